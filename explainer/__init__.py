@@ -1,0 +1,33 @@
+"""Concept Explainer: which concepts does a text classifier rely on, and can I prove it?
+
+Only what `__all__` names is public. The names load on first use, which keeps the command line quick to start.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from explainer.clustering import average_linkage
+    from explainer.errors import ExplainerError
+    from explainer.pipeline import explain
+    from explainer.run import Run, open_run
+
+__all__ = ["ExplainerError", "Run", "average_linkage", "explain", "open_run"]
+
+_MODULES = {
+    "ExplainerError": "errors",
+    "Run": "run",
+    "average_linkage": "clustering",
+    "explain": "pipeline",
+    "open_run": "run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'explainer' has no attribute {name!r}")
+    return getattr(import_module(f"explainer.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,75 @@
+"""Ablation (the paper's section 4.6.1): remove concepts from a class's held-out texts, and measure its recall."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from explainer.edits import Edit, removal
+from explainer.errors import one_of
+from explainer.experiments import RANDOM_DRAWS, Condition, Design, amounts, held_out_texts, ranked_concepts
+from explainer.lab import Arm
+from explainer.ranking import Ranking
+from explainer.results import Results
+from explainer.seeds import stream
+from explainer.settings import ABLATION_TOP, MATCHES, REMOVALS
+
+
+def design_ablation(
+    results: Results,
+    ranking: Ranking,
+    *,
+    top: int | Sequence[int] = ABLATION_TOP,
+    concepts: Sequence[int] | None = None,
+    match: str | None = None,
+    removal: str = "delete",
+    max_texts: int | None = None,
+) -> Design:
+    """For each number in `top`, or for these `concepts`: remove them, as many of the lowest, or as many random words."""
+    match = one_of("way to match words", match or results.settings.choices.match, MATCHES)
+    one_of("way to remove words", removal, REMOVALS)
+    if concepts is None:
+        ranked = ranked_concepts(results, ranking)
+        choices = [(count, ranked[:count]) for count in amounts("The number of concepts", top)]
+    else:
+        ranked = [position for position in ranking.table.index if position not in concepts]
+        choices = [(len(concepts), list(concepts))]
+
+    conditions = []
+    for count, chosen in choices:
+        conditions += [
+            Condition(count, "top", ablation_arm(results, chosen, match, removal)),
+            Condition(count, "lowest", ablation_arm(results, ranked[::-1][:count], match, removal)),
+            Condition(count, "random", ablation_arm(results, chosen, match, removal, random=True)),
+        ]
+    of_class = f"of the class {results.classes[ranking.class_id]!r}"
+    text_ids = held_out_texts(results, results.labels[:, ranking.class_id], max_texts, of_class)
+    return Design("ablation", ranking.class_id, text_ids, conditions)
+
+
+def concept_words(results: Results, concepts: Sequence[int], match: str) -> np.ndarray:
+    """Which of the run's held-out words these concepts claim: by membership (sense), or by spelling."""
+    if match == "spelling":
+        spellings = {word for position in concepts for word in results.concepts["words"].iloc[position]}
+        return results.words["word"].isin(spellings).to_numpy()
+    claimed = np.zeros(len(results.words), dtype=bool)
+    for found_in in set(results.concepts["class_id"].iloc[list(concepts)]):
+        claimed |= np.isin(results.held_out_concepts(found_in), concepts)
+    return claimed
+
+
+def ablation_arm(results: Results, concepts: Sequence[int], match: str, how: str, *, random: bool = False) -> Arm:
+    """Remove the concepts' words from a text or, if `random`, as many of its words at random."""
+    claimed = cache(lambda: concept_words(results, concepts, match))
+    places = results.words[["start", "end"]].to_numpy()
+
+    def edits(text_id: int) -> list[Edit]:
+        words = np.arange(*np.searchsorted(results.text_of, [text_id, text_id + 1]))
+        hits = words[claimed()[words]]
+        if not random:
+            return [removal(places[hits].tolist(), how)]
+        rng = stream(results.settings.seed, "ablation", text_id)
+        return [removal(places[rng.permutation(words)[: len(hits)]].tolist(), how) for _ in range(RANDOM_DRAWS)]
+
+    ids = sorted(results.concepts["id"].iloc[list(concepts)])
+    return Arm({"test": "ablation", "concepts": ids, "match": match, "removal": how, "random": random}, edits)

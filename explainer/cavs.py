@@ -1,0 +1,73 @@
+"""Concept activation vectors (the paper's section 3.2), for concepts and for random word sets alike."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from explainer.clustering import unit
+from store.vectors import Activations
+
+RANDOM_SETS = 999
+MAX_SVM_WORDS = 1000  # per side: the fit's cost grows with the square
+
+
+def pattern_cavs(activations: Activations, word_sets: Sequence[np.ndarray], all_words: np.ndarray) -> np.ndarray:
+    """(sets, width): each set's mean activation minus the mean of all words, at unit length."""
+    overall = activations.mean(all_words)
+    return unit(np.array([activations.mean(words) - overall for words in word_sets]).reshape(-1, len(overall)))
+
+
+def paper_cavs(
+    activations: Activations,
+    word_sets: Sequence[np.ndarray],
+    class_words: Sequence[np.ndarray],
+    rng: np.random.Generator,
+    advance: Callable[[int], None] = lambda fitted: None,
+) -> np.ndarray:
+    """(sets, width): the unit normal of a linear SVM between each set and a fresh, equally large neutral set."""
+    from sklearn import config_context
+    from threadpoolctl import threadpool_limits
+
+    normals = np.zeros((len(word_sets), activations.half.shape[1]))
+    # The fits are so small that waking threads and checking arguments would take longer than they do.
+    with threadpool_limits(1, "blas"), config_context(assume_finite=True, skip_parameter_validation=True):
+        for index, words in enumerate(word_sets):
+            neutral = neutral_words(words, class_words, rng)
+            if len(neutral):
+                inside = rng.choice(words, len(neutral), replace=False)
+                normals[index] = svm_normal(activations[inside], activations[neutral])
+            advance(index + 1)
+    return unit(normals)
+
+
+def neutral_words(words: np.ndarray, class_words: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """As many words from outside the set as it holds, or as exist, spread over the classes as evenly as can be."""
+    wanted = min(len(words), MAX_SVM_WORDS)
+    drawn = []
+    for index in rng.permutation(len(class_words)):
+        pool = class_words[index]
+        candidates = rng.choice(pool, min(wanted + len(words), len(pool)), replace=False)
+        drawn.append(candidates[~np.isin(candidates, words)][:wanted])
+    turns = np.concatenate([np.arange(len(one)) for one in drawn])  # the classes take turns, while their words last
+    return np.concatenate(drawn)[np.argsort(turns, kind="stable")[:wanted]]
+
+
+def svm_normal(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """The weights of a linear SVM (C = 1), pointing to `inside`.
+
+    With far fewer words than dimensions, fitting on the words' dot products gives the same SVM many times faster.
+    """
+    from sklearn.svm import SVC
+
+    points = np.concatenate([inside, outside]).astype(np.float64)
+    points -= points.mean(axis=0)
+    labels = np.arange(len(points)) < len(inside)
+    svm = SVC(kernel="precomputed", max_iter=1_000_000).fit(points @ points.T, labels)
+    return svm.dual_coef_[0] @ points[svm.support_]
+
+
+def random_word_sets(sizes: Sequence[int], all_words: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Sets of random words, each as large as some concept: what a score is compared with."""
+    if not sizes:
+        return []
+    return [rng.choice(all_words, size, replace=False) for size in rng.choice(sizes, RANDOM_SETS)]

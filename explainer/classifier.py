@@ -1,0 +1,126 @@
+"""A transformers model and its tokenizer, behind the few operations that the method needs."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from explainer.heads import Head
+
+TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache
+GPU_TOKEN_BUDGET = 16384
+
+Spans = Sequence[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """One text as the model reads it."""
+
+    ids: np.ndarray
+    offsets: np.ndarray  # (tokens, 2) character offsets; empty for special tokens
+    read_to: int  # the model reads text[:read_to]
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: list[int]  # positions in the list that was batched
+    ids: torch.Tensor  # (texts, tokens), padded on the right
+    mask: torch.Tensor
+
+
+class Classifier:
+    def __init__(self, model: Any, tokenizer: Any, head: Head, *, source: str, max_tokens: int) -> None:
+        self.model, self.tokenizer, self.head = model, tokenizer, head
+        self.source = source  # the hub id or folder; empty if the model exists only in memory
+        self.max_tokens = max_tokens
+        self.layers: int = model.config.num_hidden_layers
+        self.device: torch.device = model.device
+        self.pad_id = self._pad_id()
+        self._lock = threading.RLock()
+
+    def _pad_id(self) -> int:
+        """GPT-style heads read the last token that is not padding, so the pad must not be what ends a text."""
+        if getattr(self.model.config, "pad_token_id", None) in range(len(self.tokenizer)):
+            return int(self.model.config.pad_token_id)
+        last = self.tokenizer("a")["input_ids"][-1:]
+        spare = [self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, self.tokenizer.unk_token_id, 0, 1]
+        return next(token for token in spare if token is not None and token not in last)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Sole use of the model, frozen and in evaluation mode. Afterwards it is as its owner left it."""
+        with self._lock:
+            training = {module: module.training for module in self.model.modules()}
+            learning = {weight: weight.requires_grad for weight in self.model.parameters()}
+            config = self.model.config
+            overrides = {"pad_token_id": self.pad_id, "use_cache": False}
+            saved = {key: getattr(config, key) for key in overrides if hasattr(config, key)}
+            self.model.eval().requires_grad_(False)
+            config.update({key: overrides[key] for key in saved})
+            try:
+                yield
+            finally:
+                config.update(saved)
+                for module, flag in training.items():
+                    module.training = flag
+                for weight, flag in learning.items():
+                    weight.requires_grad_(flag)
+
+    def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        if not texts:
+            return []
+        with self._lock:
+            encoded = self.tokenizer(
+                list(texts), truncation=True, max_length=self.max_tokens, split_special_tokens=True
+            )
+        return [self._tokens(text, encoding) for text, encoding in zip(texts, encoded.encodings, strict=True)]
+
+    def _tokens(self, text: str, encoding: Any) -> Tokens:
+        if not encoding.ids:  # an empty text, for a tokenizer that adds no special tokens
+            return Tokens(np.array([self.pad_id]), np.zeros((1, 2), dtype=int), len(text))
+        offsets = np.array(encoding.offsets)
+        offsets[np.array(encoding.special_tokens_mask, dtype=bool)] = 0
+        return Tokens(np.array(encoding.ids), offsets, int(offsets.max()) if encoding.overflowing else len(text))
+
+    def batches(self, ids: Sequence[np.ndarray]) -> Iterator[Batch]:
+        """Texts of like length together, as many as fit the token budget."""
+        budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
+        order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
+        while order:
+            width = len(ids[order[0]])
+            # A text much shorter than the first would be mostly padding, and waits for the next batch.
+            rows = [row for row in order[: max(budget // width, 1)] if len(ids[row]) >= 0.8 * width - 2]
+            order = order[len(rows) :]
+            padded = np.full((len(rows), width), self.pad_id)
+            mask = np.zeros_like(padded)
+            for line, row in enumerate(rows):
+                padded[line, : len(ids[row])] = ids[row]
+                mask[line, : len(ids[row])] = 1
+            yield Batch(rows, *(torch.as_tensor(a, dtype=torch.long, device=self.device) for a in (padded, mask)))
+
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """(texts, classes) log-odds. Call it inside `borrowed`."""
+        return self.head.log_odds(self.model(input_ids=ids, attention_mask=mask, return_dict=True).logits.float())
+
+    def log_odds(self, texts: Sequence[str], masked: Sequence[Spans] | None = None) -> np.ndarray:
+        """(texts, classes) log-odds, with the tokens in each text's `masked` spans replaced by the mask token."""
+        tokens = self.tokenize(texts)
+        ids = [self._mask(one, spans) for one, spans in zip(tokens, masked or [()] * len(texts), strict=True)]
+        result = np.empty((len(texts), len(self.head.classes)), dtype=np.float32)
+        with self.borrowed(), torch.no_grad():
+            for batch in self.batches(ids):
+                result[batch.rows] = self.forward(batch.ids, batch.mask).cpu().numpy()
+        return result
+
+    def _mask(self, tokens: Tokens, spans: Spans) -> np.ndarray:
+        ids = tokens.ids.copy()
+        blanks = (self.tokenizer.mask_token_id, self.tokenizer.unk_token_id, self.pad_id)
+        for start, end in spans:
+            inside = (tokens.offsets[:, 0] < end) & (tokens.offsets[:, 1] > start)
+            ids[inside] = next(blank for blank in blanks if blank is not None)
+        return ids

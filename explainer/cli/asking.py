@@ -1,0 +1,147 @@
+"""The commands that put questions to a finished run."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from explainer.cli import options
+from explainer.cli.output import print_json, print_table, remark, say
+from explainer.errors import whole_number
+from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, MATCHES, REMOVALS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from explainer.run import Run
+
+SHOWN = 20  # rows of a table for people, unless --top says otherwise
+
+
+def concepts(
+    name: options.RunName,
+    class_name: options.Class,
+    all_concepts: options.AllConcepts = False,
+    top: Annotated[int | None, Option(metavar="N", help=f"Rows to print. [default: {SHOWN}; all in JSON]")] = None,
+    threshold: options.Threshold = None,
+    method: options.Method = None,
+    rank_by: options.RankBy = "tcav",
+    as_json: options.AsJson = False,
+) -> None:
+    """Rank the concepts for a class."""
+    from explainer import overview
+    from explainer.ranking import rank
+    from explainer.run import open_run
+
+    top = None if top is None else whole_number("--top", top)
+    results = open_run(name).results
+    class_id, found_in = results.class_id(class_name), "all" if all_concepts else None
+    ranking = rank(results, class_id, threshold=threshold, method=method, rank_by=rank_by, found_in=found_in)
+    if ranking.table.empty:
+        remark(overview.why_no_concepts(results, class_id))
+    if as_json:
+        print_json(ranking.table[:top])
+    elif not ranking.table.empty:
+        shown = ranking.table[: top or SHOWN].to_dict("records")
+        say(f"The top {len(shown)} of {len(ranking.table)} concepts for {results.classes[class_id]}, by {rank_by}.")
+        print_table(
+            [">#", "id", "concept", "found in", ">size", ">texts", ">TCAV", ">sensitivity", ">p"],
+            [
+                [place, *(row[key] for key in ("id", "name", "found_in", "size", "texts"))]
+                + [f"{row['tcav']:.3f}", f"{row['sensitivity']:.3g}", f"{row['p_value']:.3f}"]
+                for place, row in enumerate(shown, 1)
+            ],
+        )
+        say(overview.basis(results, ranking))
+
+
+def ablate(
+    name: options.RunName,
+    class_name: options.Class,
+    top: Annotated[str, Option(metavar="N,N", help="How many concepts to remove.")] = options.joined(ABLATION_TOP),
+    concepts: options.Concepts = None,
+    match: Annotated[
+        str | None, Option(metavar="|".join(MATCHES), help="How a concept's words are found. [default: the run's]")
+    ] = None,
+    removal: Annotated[str, Option(metavar="|".join(REMOVALS), help="What happens to them.")] = "delete",
+    max_texts: options.TestTexts = None,
+    all_concepts: options.AllConcepts = False,
+    threshold: options.Threshold = None,
+    method: options.Method = None,
+    rank_by: options.RankBy = "tcav",
+    model: options.MovedModel = None,
+    device: options.Device = "auto",
+    as_json: options.AsJson = False,
+) -> None:
+    """Remove concepts from a class's held-out texts, and measure its recall."""
+    from explainer.run import open_run
+
+    run = open_run(name, model=model, device=device)
+    table = run.ablate(
+        class_name,
+        top=options.numbers("--top", top),
+        concepts=None if concepts is None else options.items(concepts),
+        match=match,
+        removal=removal,
+        max_texts=max_texts,
+        threshold=threshold,
+        method=method,
+        rank_by=rank_by,
+        found_in="all" if all_concepts else None,
+    )
+    _print_experiment(run, class_name, "ablation", table, as_json)
+
+
+def inject(
+    name: options.RunName,
+    class_name: options.Class,
+    top: Annotated[int, Option(metavar="N", help="Draw words from this many concepts.")] = INJECTION_TOP,
+    concepts: options.Concepts = None,
+    words: Annotated[str, Option(metavar="N,N", help="How many words to insert.")] = options.joined(INJECTION_WORDS),
+    max_texts: options.TestTexts = None,
+    all_concepts: options.AllConcepts = False,
+    threshold: options.Threshold = None,
+    method: options.Method = None,
+    rank_by: options.RankBy = "tcav",
+    model: options.MovedModel = None,
+    device: options.Device = "auto",
+    as_json: options.AsJson = False,
+) -> None:
+    """Insert concepts' words into other classes' held-out texts, and measure specificity."""
+    from explainer.run import open_run
+
+    run = open_run(name, model=model, device=device)
+    table = run.inject(
+        class_name,
+        top=top,
+        concepts=None if concepts is None else options.items(concepts),
+        words=options.numbers("--words", words),
+        max_texts=max_texts,
+        threshold=threshold,
+        method=method,
+        rank_by=rank_by,
+        found_in="all" if all_concepts else None,
+    )
+    _print_experiment(run, class_name, "injection", table, as_json)
+
+
+def _print_experiment(run: "Run", class_name: str, kind: str, table: "pd.DataFrame", as_json: bool) -> None:
+    from explainer.experiments import measure_of, points
+
+    if as_json:
+        print_json(table)
+        return
+    name, first = run.classes[run.results.class_id(class_name)], table.iloc[0]
+    whose = f"{name} texts" if kind == "ablation" else f"texts outside {name}"
+    measure = measure_of(run.results, kind)
+    say(f"{measure.capitalize()} on {first['texts']:,} held-out {whose}: {first['before']:.3f} before the {kind}.")
+    counts = {"top": ">concepts", "words_removed": ">words removed"} if kind == "ablation" else {"words": ">words"}
+    print_table(
+        [*counts.values(), "condition", f">{measure}", ">change (95% interval)", ">net of random words"],
+        [
+            [*(row[key] for key in counts), row["condition"], f"{row['after']:.3f}"]
+            + [points(row["after"] - row["before"], row["low"], row["high"])]
+            + [points(row["net"], row["net_low"], row["net_high"])]
+            for row in table.to_dict("records")
+        ],
+    )
+    say("Changes are in percentage points.")

@@ -1,0 +1,125 @@
+"""The commands that make, list and delete runs."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from explainer.cli.options import AsJson, Device, RunName, number, pairs
+from explainer.cli.output import print_json, print_table, remark, say
+from explainer.errors import ExplainerError
+from explainer.settings import MAX_TEXTS, PRESETS, SEED
+
+if TYPE_CHECKING:
+    from explainer.run import Run
+
+
+def run(
+    model: Annotated[str, Option(metavar="M", help="A Hugging Face hub id, or a folder.")],
+    data: Annotated[str, Option(metavar="FILE", help="Texts, with or without labels.")],
+    name: Annotated[str | None, Option(metavar="N", help="The run's name. [default: after the file]")] = None,
+    layer: Annotated[int | None, Option(metavar="L", help="From 1. [default: the middle one]")] = None,
+    clusters: Annotated[
+        str | None, Option(metavar="K|a=K,b=K", help="Clusters per class. [default: one per 15 words, up to 600]")
+    ] = None,
+    max_texts: Annotated[str, Option(metavar="N|all", help="Sample at most this many texts.")] = str(MAX_TEXTS),
+    preset: Annotated[str, Option(metavar="|".join(PRESETS), help="'paper' is the paper as written.")] = "default",
+    text_column: Annotated[str | None, Option(metavar="C", help="The column of texts.")] = None,
+    label_column: Annotated[str | None, Option(metavar="C", help="The column of labels.")] = None,
+    label_map: Annotated[str | None, Option(metavar="a=X,b=Y", help="The class that each label means.")] = None,
+    stop_words: Annotated[str | None, Option(metavar="none|FILE", help="Words that join no concept.")] = None,
+    seed: Annotated[int, Option(metavar="S", help="Decides every random choice.")] = SEED,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Find and score a model's concepts, and store them as a run."""
+    from explainer.pipeline import explain
+
+    made = explain(
+        model,
+        data,
+        name=name,
+        layer=layer,
+        clusters=None if clusters is None else _clusters(clusters),
+        max_texts="all" if max_texts.lower() == "all" else number("--max-texts", max_texts),
+        preset=preset,
+        text_column=text_column,
+        label_column=label_column,
+        label_map=None if label_map is None else pairs("--label-map", label_map),
+        stop_words=stop_words,
+        seed=seed,
+        device=device,
+    )
+    _announce(made, as_json)
+
+
+def _clusters(value: str) -> int | dict[str, int]:
+    if "=" not in value:
+        return number("--clusters", value)
+    return {name: number("--clusters", count) for name, count in pairs("--clusters", value).items()}
+
+
+def demo(device: Device = "auto", as_json: AsJson = False) -> None:
+    """Explain a sentiment model on the sentences that ship with the package."""
+    from explainer.demo import CORPUS, MODEL, NAME
+    from explainer.pipeline import explain
+
+    remark("The demo's sentences are model-written and model-labelled.")
+    _announce(explain(MODEL, CORPUS, name=NAME, device=device), as_json)
+
+
+def _announce(made: "Run", as_json: bool) -> None:
+    from explainer import overview
+
+    results = made.results
+    for line in overview.notes(results):
+        remark(line)
+    for line in overview.warnings(results):
+        remark(f"Warning: {line}")
+    facts, accuracy = overview.summary(made.folder), overview.accuracy(results)
+    if as_json:
+        print_json(facts | {"accuracy": accuracy})
+        return
+    right = "" if accuracy is None else f" The model's accuracy is {accuracy:.3f}."
+    say(f"Run {made.name!r}: {facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts.{right}")
+    if with_concepts := [made.classes[class_id] for class_id in results.concepts["class_id"].unique()]:
+        leading = [(name, " | ".join(made.concepts(name)["name"][:3])) for name in with_concepts]
+        print_table(["class", "leading concepts"], leading)
+        say(f'Next: explainer app, or: explainer concepts "{made.name}" --class "{with_concepts[0]}"')
+
+
+def runs(as_json: AsJson = False) -> None:
+    """List the finished runs."""
+    from explainer import overview, workspace
+
+    found = []
+    for folder in workspace.folders():
+        try:
+            found.append(overview.summary(workspace.locate(folder.name)))
+        except ExplainerError as error:  # one bad run must not hide the others
+            remark(str(error))
+    if as_json:
+        print_json(found)
+    elif not found:
+        say(f"No finished runs in {workspace.home()}. Make one with `explainer demo` or `explainer run`.")
+    else:
+        for facts in found:
+            facts["classes"] = ", ".join(facts["classes"]) if len(facts["classes"]) < 7 else len(facts["classes"])
+        print_table(["name", "model", ">layer", "classes", ">texts", ">concepts"], [[*row.values()] for row in found])
+
+
+def delete(name: Annotated[str, Argument(metavar="RUN", help="A run's name.")]) -> None:
+    """Delete a run, finished or not."""
+    from explainer import workspace
+
+    workspace.delete(name)
+    say(f"Deleted the run {name!r}.")
+
+
+def project(name: RunName) -> None:
+    """Compute a run's UMAP maps. The dashboard queues this."""
+    from explainer import projection
+    from explainer.progress import reporting
+    from explainer.run import open_run
+
+    with reporting() as report:
+        projection.project(open_run(name).results, report)

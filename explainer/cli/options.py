@@ -1,0 +1,49 @@
+"""The options that several commands share, and the reading of their values."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from explainer.errors import ExplainerError
+from explainer.settings import METHODS, RANKINGS
+
+RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or folder.")]
+Class = Annotated[str, Option("--class", metavar="K", help="The class, in any letter case.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1, mps.")]
+MovedModel = Annotated[str | None, Option(metavar="M", help="Where the run's model is, if it has moved.")]
+Threshold = Annotated[
+    float | None, Option(metavar="T", help="Count only sensitivities above this. [default: the run's]")
+]
+Method = Annotated[str | None, Option(metavar="|".join(METHODS), help="The kind of CAV. [default: the run's]")]
+RankBy = Annotated[str, Option(metavar="|".join(RANKINGS), help="What orders the concepts.")]
+AllConcepts = Annotated[bool, Option("--all", help="Rank the concepts found in any class, not only in this one.")]
+Concepts = Annotated[str | None, Option(metavar="ID,ID", help="Test these concepts instead of the top ones.")]
+TestTexts = Annotated[int | None, Option(metavar="N", help="Use at most this many held-out texts. [default: all]")]
+
+
+def items(value: str) -> list[str]:
+    return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def number(option: str, value: str) -> int:
+    try:
+        return int(value)
+    except ValueError:
+        raise ExplainerError(f"{option} takes whole numbers, and {value!r} is not one.") from None
+
+
+def numbers(option: str, value: str) -> list[int]:
+    return [number(option, item) for item in items(value)]
+
+
+def pairs(option: str, value: str) -> dict[str, str]:
+    """`a=x,b=y` as a dict."""
+    split = [item.rpartition("=") for item in items(value)]
+    if not all(key and right for key, _, right in split):
+        raise ExplainerError(f"{option} takes pairs such as a=x,b=y, not {value!r}.")
+    return {key.strip(): right.strip() for key, _, right in split}
+
+
+def joined(values: tuple[int, ...]) -> str:
+    return ",".join(map(str, values))

@@ -1,0 +1,108 @@
+"""Concept discovery (the paper's section 3.1): cluster one class's words, and cut the tree into concepts."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainer.clustering import link, unit
+from store.vectors import Activations
+
+MAX_WORDS = 120_000  # per class; past this, discovery takes a sample
+MIN_SIZE = 10  # smaller clusters are outliers
+WORDS_PER_CLUSTER = 15
+MAX_CLUSTERS = 600
+LARGE_SIZE, LARGE_SHARE = 100, 0.05  # a cluster past both is cut further
+IDENTICAL = 1e-5  # no cut separates words that are this close
+RADIUS_PERCENTILE = 95
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One class's words, clustered."""
+
+    word_ids: np.ndarray  # the leaves
+    mean: np.ndarray  # what was subtracted from their activations
+    linkage: np.ndarray  # in SciPy's format
+
+
+@dataclass(frozen=True)
+class Concept:
+    class_id: int  # the class that it was found in
+    word_ids: np.ndarray
+    centroid: np.ndarray  # the unit mean of its words' directions
+    radius: float  # a cosine distance from the centroid
+
+
+def directions(activations: Activations, word_ids: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """(words, width) unit vectors from a class's mean to these words: the space in which concepts are found."""
+    units = np.empty((len(word_ids), len(mean)), dtype=np.float32)
+    for start in range(0, len(word_ids), 8192):
+        units[start : start + 8192] = unit(activations[word_ids[start : start + 8192]] - mean)
+    units[~units.any(axis=1), 0] = 1  # words that lie on the mean itself, as when all are identical, stay together
+    return units
+
+
+def grow_tree(
+    activations: Activations,
+    word_ids: np.ndarray,
+    centre: bool,
+    rng: np.random.Generator,
+    advance: Callable[[int], None] = lambda merged: None,
+) -> Tree:
+    if len(word_ids) > MAX_WORDS:
+        word_ids = np.sort(rng.choice(word_ids, MAX_WORDS, replace=False))
+    mean = activations.mean(word_ids if centre else word_ids[:0])
+    linkage = link(directions(activations, word_ids, mean), advance) if len(word_ids) else np.empty((0, 4))
+    return Tree(word_ids, mean, linkage)
+
+
+def default_clusters(words: int) -> int:
+    return min(max(round(words / WORDS_PER_CLUSTER), 1), MAX_CLUSTERS)
+
+
+def cut(linkage: np.ndarray, clusters: int, split_large: bool = False) -> np.ndarray:
+    """Each leaf's cluster, numbered from 0, when the last `clusters` − 1 merges are undone."""
+    leaves = len(linkage) + 1
+    undone = np.arange(leaves - 1) >= leaves - clusters
+    if split_large:
+        undone |= linkage[:, 3] > max(LARGE_SIZE, LARGE_SHARE * leaves)
+    undone &= linkage[:, 2] > IDENTICAL
+    owner = list(range(2 * leaves - 1))
+    children = linkage[:, :2].astype(int).tolist()
+    for step in np.flatnonzero(~undone)[::-1].tolist():
+        for child in children[step]:
+            owner[child] = owner[leaves + step]
+    return np.unique(owner[:leaves], return_inverse=True)[1]
+
+
+def find_concepts(
+    tree: Tree, class_id: int, activations: Activations, clusters: int | None, split_large: bool
+) -> list[Concept]:
+    """The clusters of a cut that are large enough, largest first."""
+    labels = cut(tree.linkage, clusters or default_clusters(len(tree.word_ids)), split_large)
+    sizes = np.bincount(labels)
+    concepts = []
+    for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= MIN_SIZE)]:
+        word_ids = tree.word_ids[labels == label]
+        units = directions(activations, word_ids, tree.mean)
+        total = units.sum(axis=0, keepdims=True)
+        leave_one_out = 1 - np.vecdot(units, unit(total - units))
+        radius = float(np.percentile(leave_one_out, RADIUS_PERCENTILE))
+        concepts.append(Concept(class_id, word_ids, unit(total)[0], radius))
+    return concepts
+
+
+def assign(units: np.ndarray, centroids: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """For words outside discovery: the nearest concept's position, or −1 if the word lies beyond its radius."""
+    similarity = units @ centroids.T
+    nearest = similarity.argmax(axis=1)
+    return np.where(1 - similarity.max(axis=1) <= radii[nearest] + IDENTICAL, nearest, -1)
+
+
+def name_concept(words: Sequence[str], overall: Counter[str]) -> str:
+    """Up to three words that are frequent in the concept and rare outside it. `overall` counts all words."""
+    weight = {word: count * (count / overall[word]) ** 0.5 for word, count in Counter(words).items()}
+    leading = sorted(weight, key=lambda word: (-weight[word], word))[:3]
+    return ", ".join(word for word in leading if weight[word] >= 0.04 * weight[leading[0]])

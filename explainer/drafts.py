@@ -1,0 +1,55 @@
+"""An unfinished run: its name, and the folder that keeps its chunks until it is published."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from explainer import workspace
+from explainer.errors import ExplainerError
+from store.results import ResultsFile
+
+_PREFIX = "unfinished-"  # followed by the digest of the model, texts and settings
+
+
+def _is_free_for(folder: Path, key: str) -> bool:
+    """Whether the folder holds nothing, or the run with this key, finished or not."""
+    if workspace.is_finished(folder):
+        with suppress(ExplainerError):
+            return ResultsFile(folder).meta["key"] == key
+        return False
+    return (folder / f"{_PREFIX}{key}").is_dir() or not any(folder.glob("*"))
+
+
+def free_name(source: str, key: str) -> str:
+    """A name after the data's file that no other run has."""
+    stem = re.sub(r"[^\w-]+", "-", source.split(".")[0]).strip("-")[:40]
+    stem = stem if workspace.is_name(stem) else "run"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if _is_free_for(workspace.run_folder(name), key))
+
+
+@contextmanager
+def drafting(name: str, key: str) -> Iterator[Path | None]:
+    """Sole use of a run's name. Yields the folder for its chunks, or None if this very run is finished already."""
+    with workspace.claimed(name) as folder:
+        if not _is_free_for(folder, key):
+            raise ExplainerError(
+                f"The name {name!r} is taken by a run with another model, data or settings. Choose another name, "
+                f'or first remove that run with: explainer delete "{name}"'
+            )
+        chunks = folder / f"{_PREFIX}{key}"
+        try:
+            if workspace.is_finished(folder):
+                yield None
+            else:
+                chunks.mkdir(parents=True, exist_ok=True)
+                yield chunks
+        except OSError as error:
+            raise ExplainerError(
+                f"Cannot write to {folder}: {error.strerror or error}. Make room on the disk, then repeat the "
+                "command: the run resumes where it stopped."
+            ) from error
+        shutil.rmtree(chunks, ignore_errors=True)

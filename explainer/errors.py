@@ -1,0 +1,42 @@
+"""Errors for the user, and the checks that several modules share."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+from store.errors import ExplainerError
+
+__all__ = ["ExplainerError", "find_class", "first_line", "listed", "one_of", "whole_number"]
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """`'a', 'b', 'c'`, cut short if there are many."""
+    names = [repr(str(item)[:60]) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def one_of(what: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise ExplainerError(f"There is no {what} {value!r}. Choose one of {listed(choices)}.")
+    return value
+
+
+def whole_number(what: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ExplainerError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def find_class(name: object, classes: Sequence[str]) -> int:
+    """The position of a class, whose name may be in any letter case."""
+    if str(name) in classes:
+        return classes.index(str(name))
+    folded = [known.casefold() for known in classes]
+    wanted = str(name).strip().casefold()
+    if folded.count(wanted) != 1:
+        raise ExplainerError(f"The model has no class {str(name)!r}. Choose one of {listed(classes)}.")
+    return folded.index(wanted)

@@ -1,0 +1,152 @@
+"""What ablation and injection share: conditions on held-out texts, and the table of their results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from explainer.errors import ExplainerError, whole_number
+from explainer.intervals import paired_interval
+from explainer.lab import Arm, Lab, Notebook, Trial
+from explainer.progress import Report
+from explainer.ranking import Ranking
+from explainer.results import Results
+from explainer.seeds import stream
+
+RANDOM_DRAWS = 5
+FIRST_TEXTS = 8  # the first results come from this many; later rounds double, up to MOST_TEXTS
+MOST_TEXTS = 32
+
+
+@dataclass(frozen=True)
+class Condition:
+    amount: int  # concepts removed, or words inserted
+    name: Literal["top", "lowest", "random"]
+    arm: Arm
+
+
+@dataclass(frozen=True)
+class Design:
+    kind: Literal["ablation", "injection"]
+    class_id: int
+    text_ids: list[int]
+    conditions: list[Condition]
+
+    @property
+    def amount_column(self) -> str:
+        return "top" if self.kind == "ablation" else "words"
+
+
+def amounts(what: str, values: int | Sequence[int]) -> list[int]:
+    checked = sorted({whole_number(what, value, least=0) for value in np.atleast_1d(np.array(values, dtype=object))})
+    if not checked:
+        raise ExplainerError(f"{what} is missing. Give at least one, such as 10.")
+    return checked
+
+
+def ranked_concepts(results: Results, ranking: Ranking) -> list[int]:
+    if ranking.table.empty:
+        raise ExplainerError(
+            f"No concepts were found for {results.classes[ranking.class_id]!r}, so there is nothing to test. "
+            "Make a run with more texts, or with fewer clusters."
+        )
+    return ranking.table.index.tolist()
+
+
+def held_out_texts(results: Results, wanted: np.ndarray, most: int | None, what: str) -> list[int]:
+    """Held-out texts in a seeded order, so that the first few are a fair sample."""
+    order = stream(results.settings.seed, "held-out order").permutation(len(wanted))
+    text_ids = order[(wanted & results.held_out)[order]].tolist()
+    if not text_ids:
+        raise ExplainerError(f"This run holds out no texts {what}, so this test cannot run. Make a run with more texts.")
+    return text_ids if most is None else text_ids[: whole_number("The number of texts", most)]
+
+
+def measure_of(results: Results, kind: str) -> str:
+    if not results.meta["labelled"]:
+        return "predictions kept"
+    return "recall" if kind == "ablation" else "specificity"
+
+
+def points(change: float, low: float, high: float) -> str:
+    """A change in a share and its interval, in percentage points."""
+    return "" if np.isnan(change) else f"{100 * change:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
+class Experiment:
+    """A design and its trials so far."""
+
+    def __init__(self, lab: Lab, design: Design) -> None:
+        self.results, self.design = lab.results, design
+        self.notebook = Notebook(lab, [condition.arm for condition in design.conditions])
+
+    @property
+    def measure(self) -> str:
+        return measure_of(self.results, self.design.kind)
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """(done, total), counting each text once per condition."""
+        design = self.design
+        return sum(len(self._done(one)) for one in design.conditions), len(design.conditions) * len(design.text_ids)
+
+    def steps(self) -> Iterator[None]:
+        """Run what is missing, and yield whenever the table has grown. Closing the iterator cancels, and loses none."""
+        text_ids, rounds, start = self.design.text_ids, [], 0
+        while start < len(text_ids):
+            rounds.append(text_ids[start : start + min(max(start, FIRST_TEXTS), MOST_TEXTS)])
+            start += len(rounds[-1])
+        return self.notebook.run([(one.arm, texts) for texts in rounds for one in self.design.conditions])
+
+    def finish(self, report: Report) -> pd.DataFrame:
+        for _ in self.steps():
+            report(f"Testing by {self.design.kind}", *self.progress)
+        return self.table()
+
+    def _done(self, condition: Condition) -> list[int]:
+        trials = self.notebook[condition.arm]
+        return [text_id for text_id in self.design.text_ids if text_id in trials]
+
+    def _is_right(self, log_odds: np.ndarray) -> np.ndarray:
+        """Ablation's texts are of the class, and injection's are not."""
+        return self.results.head.decide(log_odds)[:, self.design.class_id] == (self.design.kind == "ablation")
+
+    def _after(self, condition: Condition, text_ids: list[int]) -> np.ndarray:
+        """For each text, the share of its draws that the model still gets right."""
+        trials = self.notebook[condition.arm]
+        log_odds = np.array([trial.log_odds for text_id in text_ids for trial in trials[text_id]])
+        return self._is_right(log_odds).reshape(len(text_ids), -1).mean(axis=1)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each condition that has results. docs/reference.md describes the columns."""
+        controls = {one.amount: one for one in self.design.conditions if one.name == "random"}
+        return pd.DataFrame([self._row(one, controls[one.amount]) for one in self.design.conditions if self._done(one)])
+
+    def _row(self, condition: Condition, control: Condition) -> dict[str, Any]:
+        text_ids = self._done(condition)
+        before, after = self._is_right(self.results.log_odds[text_ids]), self._after(condition, text_ids)
+        row = {self.design.amount_column: condition.amount, "condition": condition.name, "texts": len(text_ids)}
+        if self.design.kind == "ablation":
+            row["words_removed"] = sum(self.notebook[condition.arm][text_id][0].edit.words for text_id in text_ids)
+        row["before"], row["after"] = before.mean(), after.mean()
+        row["low"], row["high"] = paired_interval(after - before)
+        row["net"] = row["net_low"] = row["net_high"] = np.nan
+        both = [text_id for text_id in text_ids if text_id in self.notebook[control.arm]]
+        if both and condition is not control:
+            net = self._after(condition, both) - self._after(control, both)
+            row["net"], (row["net_low"], row["net_high"]) = net.mean(), paired_interval(net)
+        return row
+
+    def flips(self, amount: int) -> list[tuple[int, Trial]]:
+        """The texts that the model got right until the concepts were removed or inserted, largest change first."""
+        condition = next(one for one in self.design.conditions if (one.amount, one.name) == (amount, "top"))
+        before, class_id = self.results.log_odds, self.design.class_id
+        pairs = [(text_id, self.notebook[condition.arm][text_id][0]) for text_id in self._done(condition)]
+        flipped = [
+            (text_id, trial)
+            for text_id, trial in pairs
+            if self._is_right(np.array([before[text_id], trial.log_odds])).tolist() == [True, False]
+        ]
+        return sorted(flipped, key=lambda pair: -abs(pair[1].log_odds[class_id] - before[pair[0], class_id]))

@@ -1,0 +1,79 @@
+"""From observations to findings: each class's tree, its concepts, and their CAVs."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainer.cavs import paper_cavs, pattern_cavs, random_word_sets
+from explainer.discovery import MAX_WORDS, Concept, Tree, find_concepts, grow_tree, name_concept
+from explainer.errors import find_class
+from explainer.observations import Observations
+from explainer.progress import Report
+from explainer.seeds import stream
+from explainer.settings import Settings
+
+
+@dataclass(frozen=True)
+class Findings:
+    trees: list[Tree]  # one per class
+    concepts: list[Concept]
+    names: list[str]
+    cavs: dict[str, np.ndarray]  # by method: a row for each concept, then one for each random word set
+
+
+def clusters_by_class(settings: Settings, classes: Sequence[str]) -> list[int | None]:
+    """The number of clusters asked for in each class; None leaves it to the default."""
+    if not isinstance(settings.clusters, Mapping):
+        return [settings.clusters] * len(classes)
+    asked = {find_class(name, classes): count for name, count in settings.clusters.items()}
+    return [asked.get(class_id) for class_id in range(len(classes))]
+
+
+def grow_trees(seen: Observations, held_out: np.ndarray, settings: Settings, report: Report) -> list[Tree]:
+    class_words = [np.flatnonzero((member & ~held_out)[seen.words[:, 0]]) for member in seen.labels.T]
+    total = sum(min(len(words), MAX_WORDS) for words in class_words)
+    trees: list[Tree] = []
+
+    def advance(merged: int) -> None:
+        report("Clustering words", sum(len(tree.word_ids) for tree in trees) + merged, total)
+
+    for class_id, words in enumerate(class_words):
+        advance(0)
+        rng = stream(settings.seed, "discovery", class_id)
+        trees.append(grow_tree(seen.activations, words, settings.choices.centre, rng, advance))
+    return trees
+
+
+def find(
+    seen: Observations,
+    held_out: np.ndarray,
+    trees: list[Tree],
+    classes: Sequence[str],
+    settings: Settings,
+    report: Report,
+) -> Findings:
+    concepts = [
+        concept
+        for class_id, (tree, clusters) in enumerate(zip(trees, clusters_by_class(settings, classes), strict=True))
+        for concept in find_concepts(tree, class_id, seen.activations, clusters, settings.choices.split_large)
+    ]
+    all_words = np.flatnonzero(~held_out[seen.words[:, 0]])
+    overall = Counter(seen.spellings[word] for word in all_words)
+    names = [name_concept([seen.spellings[word] for word in concept.word_ids], overall) for concept in concepts]
+
+    sets = [concept.word_ids for concept in concepts]
+    sets += random_word_sets([len(words) for words in sets], all_words, stream(settings.seed, "random sets"))
+    unlabelled = all_words[~seen.labels.any(axis=1)[seen.words[all_words, 0]]]  # a multi-label model has such texts
+    cavs = {
+        "pattern": pattern_cavs(seen.activations, sets, all_words),
+        "paper": paper_cavs(
+            seen.activations,
+            sets,
+            [*(tree.word_ids for tree in trees), unlabelled],
+            stream(settings.seed, "neutral words"),
+            lambda fitted: report("Fitting CAVs", fitted, len(sets)),
+        ),
+    }
+    return Findings(trees, concepts, names, cavs)

@@ -1,0 +1,52 @@
+"""Injection (the paper's section 4.6.2): insert concepts' words into other classes' texts, and measure specificity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from explainer.edits import Edit, gaps, insertion
+from explainer.errors import whole_number
+from explainer.experiments import RANDOM_DRAWS, Condition, Design, amounts, held_out_texts, ranked_concepts
+from explainer.lab import Arm
+from explainer.ranking import Ranking
+from explainer.results import Results
+from explainer.seeds import stream
+from explainer.settings import INJECTION_TOP, INJECTION_WORDS
+
+
+def design_injection(
+    results: Results,
+    ranking: Ranking,
+    *,
+    top: int = INJECTION_TOP,
+    concepts: Sequence[int] | None = None,
+    words: int | Sequence[int] = INJECTION_WORDS,
+    max_texts: int | None = None,
+) -> Design:
+    """For each number of `words`: insert that many from the `top` (or these) concepts, or from all the run's words."""
+    if concepts is None:
+        concepts = ranked_concepts(results, ranking)[: whole_number("The number of concepts", top)]
+    conditions = []
+    for count in amounts("The number of words", words):
+        conditions += [
+            Condition(count, "top", _arm(results, sorted(concepts), count)),
+            Condition(count, "random", _arm(results, None, count)),
+        ]
+    outside = f"outside the class {results.classes[ranking.class_id]!r}"
+    text_ids = held_out_texts(results, ~results.labels[:, ranking.class_id], max_texts, outside)
+    return Design("injection", ranking.class_id, text_ids, conditions)
+
+
+def _arm(results: Results, concepts: list[int] | None, count: int) -> Arm:
+    """Insert words drawn from these concepts' occurrences or, for None, from all. Both use the same positions."""
+    pool = results.discovery_words if concepts is None else np.concatenate([results.members[c] for c in concepts])
+    seed = results.settings.seed
+
+    def edits(text_id: int) -> list[Edit]:
+        positions = stream(seed, "positions", text_id).choice(gaps(results.read_texts[text_id]), count)
+        rng = stream(seed, "injection", text_id)
+        draws = RANDOM_DRAWS if concepts is None else 1
+        return [insertion(positions, results.spellings[rng.choice(pool, count)]) for _ in range(draws)]
+
+    ids = None if concepts is None else results.concepts["id"].iloc[concepts].tolist()
+    return Arm({"test": "injection", "concepts": ids, "words": count}, edits)

@@ -1,0 +1,159 @@
+"""Long work for the dashboard: a command of the command line, in a process of its own, one at a time.
+
+A job is a folder in the workspace, so it outlives the page and the server that started it.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from filelock import FileLock
+
+from explainer import workspace
+from explainer.progress import FILE_VARIABLE
+from explainer.seeds import digest
+
+State = Literal["waiting", "running", "done", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    arguments: list[str]
+    queued: float
+    state: State
+    stage: str
+    done: int
+    total: int
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("waiting", "running")
+
+    @property
+    def error(self) -> str:
+        """Why the job failed."""
+        output = (self.folder / "output.txt").read_text(encoding="utf-8", errors="replace").strip()
+        if "Error: " in output:
+            return output.rpartition("Error: ")[2]
+        return "The process ended before its work was done. Start it again: it resumes where it stopped."
+
+
+def _root() -> Path:
+    return workspace.home() / "jobs"
+
+
+def _folder(arguments: Sequence[str]) -> Path:
+    return _root() / digest(list(arguments))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return {}
+
+
+def _process(facts: dict[str, Any]) -> psutil.Process | None:
+    """The job's process, if it lives. Its start time tells it from a later one with the same id."""
+    with suppress(psutil.Error):
+        process = psutil.Process(facts["pid"])
+        if abs(process.create_time() - facts["started"]) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None
+
+
+def _job(folder: Path) -> Job | None:
+    facts = _read(folder / "job.json")
+    if not facts:
+        return None
+    alive = _process(facts) is not None  # first: a job writes its ending before it ends
+    progress = _read(folder / "progress.json")
+    running: State = "running" if progress else "waiting"
+    state = _read(folder / "end.json").get("state") or (running if alive else "failed")
+    stage, done, total = progress.get("stage", ""), progress.get("done", 0), progress.get("total", 1)
+    return Job(folder, facts["arguments"], facts["queued"], state, stage, done, total)
+
+
+def find(arguments: Sequence[str]) -> Job | None:
+    """The latest job with these arguments."""
+    return _job(_folder(arguments))
+
+
+def all_jobs() -> list[Job]:
+    """In the order in which they were queued."""
+    return sorted(filter(None, map(_job, _root().glob("*/"))), key=lambda job: job.queued)
+
+
+def start(arguments: Sequence[str]) -> None:
+    """Queue `explainer ARGUMENTS`, unless it is queued already."""
+    folder = _folder(arguments)
+    _root().mkdir(parents=True, exist_ok=True)
+    with FileLock(_root() / "start.lock"):
+        if (job := _job(folder)) and job.active:
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        # From a checkout that is not installed, the child finds the package only through its path.
+        paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+        environment = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "PYTHONUTF8": "1",
+            FILE_VARIABLE: str(folder / "progress.json"),
+        }
+        with (folder / "output.txt").open("wb") as output:
+            child = psutil.Popen(
+                [sys.executable, "-P", "-m", "explainer.jobs", str(folder)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                start_new_session=True,
+            )
+        facts = {"arguments": list(arguments), "queued": time.time(), "pid": child.pid, "started": child.create_time()}
+        (folder / "job.json").write_text(json.dumps(facts), encoding="utf-8")
+
+
+def cancel(job: Job) -> None:
+    """Stop a job. What it has saved stays, so starting it again resumes it."""
+    if process := _process(_read(job.folder / "job.json")):
+        _end(job.folder, "cancelled")
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]  # on Windows, a venv's python is a launcher
+            for member in family:
+                member.kill()
+            psutil.wait_procs(family, timeout=5)
+
+
+def _end(folder: Path, state: State) -> None:
+    (folder / "end.json").write_text(json.dumps({"state": state}), encoding="utf-8")
+
+
+def _work(folder: Path) -> None:
+    """The job's own process: wait for the earlier jobs, then run the command."""
+    from explainer.cli import run_command
+    from explainer.progress import reporting
+
+    with FileLock(_root() / "start.lock"):  # until job.json is written
+        arguments = _read(folder / "job.json")["arguments"]
+    while next((job.folder for job in all_jobs() if job.active), folder) != folder:
+        time.sleep(0.3)
+    with suppress(psutil.Error):  # the dashboard stays quick meanwhile
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    with reporting() as report:
+        report("Starting", 0, 1)
+    _end(folder, "failed" if run_command(arguments) else "done")
+
+
+if __name__ == "__main__":
+    _work(Path(sys.argv[1]))

@@ -1,0 +1,84 @@
+"""What a reader should know about a run as a whole, in figures and in sentences."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from explainer.discovery import MAX_WORDS, MIN_SIZE
+from explainer.ranking import Ranking
+from explainer.results import Results
+
+
+def summary(folder: Path) -> dict[str, Any]:
+    results = Results(folder)
+    model = results.meta["model"]["source"]
+    facts = {"name": folder.name, "model": model, "layer": results.layer, "classes": list(results.classes)}
+    return facts | results.file.sizes()
+
+
+def accuracy(results: Results) -> float | None:
+    """The share of the source's texts that the model gets right; None without labels."""
+    if not results.meta["labelled"]:
+        return None
+    return float(np.average((results.predicted == results.labels).all(axis=1), weights=results.texts["weight"]))
+
+
+def basis(results: Results, ranking: Ranking) -> str:
+    """What a ranking's scores mean: their class, layer, texts, and what they are compared with."""
+    name = results.classes[ranking.class_id]
+    whose = f"{name} texts" if ranking.method == "paper" else f"texts ({name} and others)"
+    sentence = (
+        f"A concept's score (TCAV) is the share of {ranking.texts:,} {whose} in which it pushes the model towards "
+        f"{name} by more than {ranking.threshold:.3g}, at layer {results.layer} of {results.meta['model']['layers']}."
+    )
+    if not len(ranking.random_scores):
+        return sentence
+    return (
+        f"{sentence} Of {len(ranking.random_scores)} random word sets, half score at most "
+        f"{ranking.random_median:.2f}, and 95% at most {ranking.random_high:.2f}."
+    )
+
+
+def why_no_concepts(results: Results, class_id: int) -> str:
+    name = results.classes[class_id]
+    if not results.labels[:, class_id].any():
+        return f"The class {name!r} has no texts in this run."
+    words = np.count_nonzero(results.labels[results.text_of[results.discovery_words], class_id])
+    return (
+        f"No concepts were found in {name!r}: a concept needs {MIN_SIZE} similar words, and its texts hold {words:,} "
+        "words in all, stop words apart. Use more texts, fewer clusters, or --stop-words none."
+    )
+
+
+def warnings(results: Results) -> list[str]:
+    """What limits this run's answers."""
+    found = []
+    if results.layer == results.meta["model"]["layers"]:
+        found.append(
+            "This is the model's last layer. Most classifiers read only one pooled token there, so words have no "
+            "gradient of their own, scores crowd near 0 and 1, and the ranking says little. Prefer a middle layer."
+        )
+    empty = sorted(set(range(len(results.classes))) - set(results.concepts["class_id"]))
+    if len(empty) > 3:
+        found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
+    else:
+        found += [why_no_concepts(results, class_id) for class_id in empty]
+    return found
+
+
+def notes(results: Results) -> list[str]:
+    """What the run left out, and why."""
+    data, texts = results.meta["data"], results.texts
+    found = [f"Skipped {count:,} of the source's rows: {reason}." for reason, count in data["skipped"].items()]
+    if len(texts) < data["rows"]:
+        found.append(f"Sampled {len(texts):,} of {data['rows']:,} texts; --max-texts all takes every one.")
+    if not results.meta["labelled"]:
+        found.append("The data has no labels, so the model's own predictions serve as the classes.")
+    if truncated := np.count_nonzero(texts["read_to"] < texts["text"].str.len()):
+        found.append(f"Truncated {truncated:,} of the texts to {results.meta['model']['max_tokens']} tokens.")
+    if dropped := results.meta["dropped_words"]:
+        found.append(f"Dropped {dropped:,} of the words, whose activation was zero or not a number.")
+    if results.labels[results.text_of[results.discovery_words]].sum(axis=0).max() > MAX_WORDS:
+        found.append(f"Concepts were found in a sample of {MAX_WORDS:,} words a class.")
+    return found

@@ -1,0 +1,96 @@
+"""A class's concepts in order of their scores, at any threshold."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from explainer import scores
+from explainer.errors import ExplainerError, one_of
+from explainer.results import Results
+from explainer.settings import METHODS, RANKINGS
+
+_ORDER = {"tcav": ["tcav", "sensitivity"], "sensitivity": ["sensitivity"]}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    class_id: int
+    method: str
+    threshold: float
+    rank_by: str
+    texts: int  # how many were scored
+    table: pd.DataFrame  # best first, indexed by each concept's position in the run
+    random_scores: np.ndarray  # the TCAV scores of the random word sets
+
+    @property
+    def random_high(self) -> float:
+        """The score that 95% of the random word sets do not exceed."""
+        return float(np.percentile(self.random_scores, 95)) if len(self.random_scores) else math.nan
+
+    @property
+    def random_median(self) -> float:
+        return float(np.median(self.random_scores)) if len(self.random_scores) else math.nan
+
+
+def method_of(results: Results, method: str | None) -> str:
+    return results.settings.choices.method if method is None else one_of("method", method, METHODS)
+
+
+def rank(
+    results: Results,
+    class_id: int,
+    *,
+    threshold: float | None = None,
+    method: str | None = None,
+    rank_by: str = "tcav",
+    found_in: str | None = None,
+) -> Ranking:
+    """None means the run's default. `found_in` is a class's name or "all"; by default, the class itself."""
+    method = method_of(results, method)
+    one_of("ranking", rank_by, RANKINGS)
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise ExplainerError(f"The threshold must be a number, such as 0 or 1e-12, not {threshold!r}.")
+    sensitivity = results.scores(class_id, method)
+    if not len(sensitivity.concepts):
+        raise ExplainerError(
+            f"The class {results.classes[class_id]!r} has no texts in this run, apart from any that are held out, "
+            "so nothing can be scored for it. Choose another class, or make a run with texts of this one."
+        )
+    threshold = sensitivity.default_threshold if threshold is None else float(threshold)
+
+    concepts = results.concepts
+    tcav, random_scores = scores.tcav(sensitivity.concepts, threshold), scores.tcav(sensitivity.random, threshold)
+    table = concepts[["id", "name"]].assign(
+        found_in=[results.classes[found] for found in concepts["class_id"]],
+        size=concepts["size"],
+        texts=concepts["texts"],
+        words=concepts["words"],
+        tcav=tcav,
+        threshold=threshold,
+        sensitivity=sensitivity.concepts.mean(axis=0, dtype=np.float64),
+        p_value=scores.p_values(tcav, random_scores),
+    )
+    if found_in != "all":
+        table = table[concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in))]
+    table = table.sort_values(_ORDER[rank_by], ascending=False, kind="stable")
+    return Ranking(class_id, method, threshold, rank_by, len(sensitivity.concepts), table, random_scores)
+
+
+def moves(before: Ranking, after: Ranking) -> pd.Series:
+    """How many places each concept of `after` has risen; negative if it fell."""
+    places = [pd.Series(np.arange(len(one.table)), index=one.table.index) for one in (before, after)]
+    return (places[0].reindex(places[1].index) - places[1]).fillna(0).astype(int)
+
+
+def search(table: pd.DataFrame, query: str) -> pd.DataFrame:
+    """The concepts that hold a word beginning with any word of the query, or whose id it is."""
+    from explainer.words import spelling
+
+    terms = tuple(spelling(query).replace(",", " ").split())
+    if not terms:
+        return table
+    holds = np.array([any(word.startswith(terms) for word in words) for words in table["words"]], dtype=bool)
+    return table[holds | table["id"].isin(terms)]

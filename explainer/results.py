@@ -1,0 +1,154 @@
+"""A finished run's tables as arrays and frames, each read once. Nothing here needs the model."""
+
+from collections import Counter
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from explainer import scores
+from explainer.discovery import assign, directions
+from explainer.errors import ExplainerError, find_class
+from explainer.heads import Head
+from explainer.settings import Settings
+from store.extras import ExtrasFile
+from store.results import ResultsFile
+
+
+class Results:
+    """Texts, words and concepts are known by their position in `texts`, `words` and `concepts`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file = ResultsFile(folder)
+        self.extras = ExtrasFile(folder)
+        self.meta: dict[str, Any] = self.file.meta
+        self.settings = Settings(**self.meta["settings"])
+        self.head = Head(self.meta["head"], self.file.classes())
+        self.classes = self.head.classes
+        self.layer: int = self.meta["layer"]
+        self.scores = lru_cache(maxsize=8)(self._scores)
+        self.cavs = lru_cache(maxsize=2)(self.file.cavs)
+        self.random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
+        self.held_out_concepts = lru_cache(maxsize=8)(self._held_out_concepts)
+
+    def class_id(self, name: str) -> int:
+        return find_class(name, self.classes)
+
+    def position(self, concept_id: str) -> int:
+        if concept_id not in self._positions:
+            raise ExplainerError(
+                f"The run {self.folder.name!r} has no concept {concept_id!r}. `explainer concepts` lists the ids."
+            )
+        return self._positions[concept_id]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {concept_id: position for position, concept_id in enumerate(self.concepts["id"])}
+
+    @cached_property
+    def texts(self) -> pd.DataFrame:
+        """row, text, read_to, held_out, weight."""
+        return self.file.texts()
+
+    @cached_property
+    def read_texts(self) -> list[str]:
+        """Each text as far as the model read it."""
+        return [text[:end] for text, end in zip(self.texts["text"], self.texts["read_to"], strict=True)]
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        return self.texts["held_out"].to_numpy()
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """(texts, classes) booleans."""
+        rows = self.file.labels()
+        labels = np.zeros((len(self.texts), len(self.classes)), dtype=bool)
+        labels[rows["text_id"], rows["class_id"]] = True
+        return labels
+
+    @cached_property
+    def log_odds(self) -> np.ndarray:
+        """(texts, classes)."""
+        return self.file.log_odds().reshape(-1, len(self.classes))
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """(texts, classes) booleans."""
+        return self.head.decide(self.log_odds)
+
+    @cached_property
+    def words(self) -> pd.DataFrame:
+        """text_id, start, end, word: every occurrence, in order of text and place."""
+        return self.file.words()
+
+    @cached_property
+    def spellings(self) -> np.ndarray:
+        return self.words["word"].to_numpy(dtype=object)
+
+    @cached_property
+    def text_of(self) -> np.ndarray:
+        """Each word's text."""
+        return self.words["text_id"].to_numpy()
+
+    @cached_property
+    def discovery_words(self) -> np.ndarray:
+        return np.flatnonzero(~self.held_out[self.text_of])
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        """Each concept's words."""
+        return self.file.members()
+
+    @cached_property
+    def concepts(self) -> pd.DataFrame:
+        """id, class_id, name, radius, size, texts, and words: {word: count}, commonest first."""
+        frame = self.file.concepts().rename(columns={"concept_id": "id"})
+        frame["size"] = np.array([len(words) for words in self.members], dtype=int)
+        frame["texts"] = np.array([len(set(self.text_of[words].tolist())) for words in self.members], dtype=int)
+        frame["words"] = pd.Series(
+            [dict(Counter(self.spellings[words]).most_common()) for words in self.members], dtype=object
+        )
+        return frame
+
+    @cached_property
+    def centroids(self) -> np.ndarray:
+        return self.file.centroids()
+
+    @cached_property
+    def class_means(self) -> np.ndarray:
+        return self.file.class_means()
+
+    def gradients(self, class_id: int, method: str) -> np.ndarray:
+        """(texts, width) for the texts that this method scores."""
+        text_ids, gradients = self.file.gradients(class_id)
+        return gradients[self.labels[text_ids, class_id]] if method == "paper" else gradients
+
+    def _scores(self, class_id: int, method: str) -> scores.Scores:
+        gradients = self.gradients(class_id, method)
+        concepts = scores.sensitivities(gradients, self.cavs(method))
+        random = scores.sensitivities(gradients, self.random_cavs(method))
+        return scores.Scores(concepts, random, scores.default_threshold(concepts, method))
+
+    def _held_out_concepts(self, found_in: int) -> np.ndarray:
+        """For each word, the concept of this class that it belongs to; −1 for none, and for discovery words."""
+        owners = np.full(len(self.words), -1)
+        candidates = np.flatnonzero(self.concepts["class_id"] == found_in)
+        word_ids = np.flatnonzero(self.held_out[self.text_of])
+        if len(candidates) and len(word_ids):
+            units = directions(self.file.activations(word_ids), np.arange(len(word_ids)), self.class_means[found_in])
+            nearest = assign(units, self.centroids[candidates], self.concepts["radius"].to_numpy()[candidates])
+            owners[word_ids] = np.where(nearest < 0, -1, candidates[nearest])
+        return owners
+
+    def occurrences(self, position: int) -> pd.DataFrame:
+        """word (as typed), row, text, start, end."""
+        words = self.words.iloc[self.members[position]]
+        texts = self.texts.iloc[words["text_id"]]
+        frame = pd.DataFrame({"row": texts["row"].to_numpy(), "text": texts["text"].to_numpy()})
+        frame["start"], frame["end"] = words["start"].to_numpy(), words["end"].to_numpy()
+        frame.insert(0, "word", [text[start:end] for _, text, start, end in frame.itertuples(index=False)])
+        return frame

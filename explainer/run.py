@@ -1,0 +1,151 @@
+"""`Run`: the public face of a finished run. It only delegates."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from explainer import workspace
+from explainer.ablation import design_ablation
+from explainer.errors import ExplainerError
+from explainer.experiments import Design, Experiment
+from explainer.injection import design_injection
+from explainer.lab import Lab, load_model
+from explainer.progress import reporting
+from explainer.ranking import Ranking, method_of, rank
+from explainer.results import Results
+from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS
+
+if TYPE_CHECKING:
+    from explainer.classifier import Classifier
+
+
+def open_run(run: str | os.PathLike[str], *, model: Any = None, device: str = "auto") -> "Run":
+    """Open a finished run by its name or folder. `model` says where its model is, if that has moved."""
+    return Run(workspace.locate(run), model=model, device=device)
+
+
+class Run:
+    """A finished run, from `explain` or `open_run`. `results` and `lab` are internal.
+
+    Wherever a method takes them, `threshold`, `method`, `rank_by` and `found_in` choose the ranking, and None means
+    the run's default. Class names match in any letter case.
+    """
+
+    def __init__(
+        self, folder: Path, *, model: Any = None, device: str = "auto", classifier: "Classifier | None" = None
+    ) -> None:
+        self.results = results = Results(folder)
+        self.lab = Lab(results, lambda: classifier or load_model(results, model, device))
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def folder(self) -> Path:
+        return self.results.folder
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.results.classes)
+
+    @property
+    def layer(self) -> int:
+        return self.results.layer
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}: layer {self.layer}, {len(self.results.concepts)} concepts, classes {self.classes}>"
+
+    def concepts(
+        self,
+        class_name: str,
+        *,
+        threshold: float | None = None,
+        method: str | None = None,
+        rank_by: str = "tcav",
+        found_in: str | None = None,
+    ) -> pd.DataFrame:
+        """The concepts found in this class (or in another, or in "all"), scored for it, best first."""
+        table = self._rank(class_name, threshold, method, rank_by, found_in).table.reset_index(drop=True)
+        return table.assign(words=table["words"].map(dict))  # copies, which the caller may change
+
+    def occurrences(self, concept_id: str) -> pd.DataFrame:
+        """word, row, text, start, end: each of the concept's words in its source text."""
+        return self.results.occurrences(self.results.position(concept_id))
+
+    def activations(self, concept_id: str) -> np.ndarray:
+        """(occurrences, width), in the order of `occurrences`."""
+        return self.results.file.activations(self.results.members[self.results.position(concept_id)])[:]
+
+    def cav(self, concept_id: str, *, method: str | None = None) -> np.ndarray:
+        """(width,), of length 1."""
+        return self.results.cavs(method_of(self.results, method))[self.results.position(concept_id)].copy()
+
+    def gradients(self, class_name: str, *, method: str | None = None) -> np.ndarray:
+        """(texts, width) for the texts that the method scores, so that TCAV is `(gradients @ cav > t).mean()`."""
+        return self.results.gradients(self.results.class_id(class_name), method_of(self.results, method)).copy()
+
+    def ablate(
+        self,
+        class_name: str,
+        *,
+        top: int | Sequence[int] = ABLATION_TOP,
+        concepts: Sequence[str] | None = None,
+        match: str | None = None,
+        removal: str = "delete",
+        max_texts: int | None = None,
+        threshold: float | None = None,
+        method: str | None = None,
+        rank_by: str = "tcav",
+        found_in: str | None = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """Recall on held-out texts after removing the top (or these) concepts, the lowest ones, or random words."""
+        ranking = self._rank(class_name, threshold, method, rank_by, found_in)
+        chosen = self._positions(concepts)
+        design = design_ablation(
+            self.results, ranking, top=top, concepts=chosen, match=match, removal=removal, max_texts=max_texts
+        )
+        return self._conduct(design, progress)
+
+    def inject(
+        self,
+        class_name: str,
+        *,
+        top: int = INJECTION_TOP,
+        concepts: Sequence[str] | None = None,
+        words: int | Sequence[int] = INJECTION_WORDS,
+        max_texts: int | None = None,
+        threshold: float | None = None,
+        method: str | None = None,
+        rank_by: str = "tcav",
+        found_in: str | None = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """Specificity on other classes' held-out texts after inserting the top (or these) concepts' words."""
+        ranking = self._rank(class_name, threshold, method, rank_by, found_in)
+        chosen = self._positions(concepts)
+        design = design_injection(self.results, ranking, top=top, concepts=chosen, words=words, max_texts=max_texts)
+        return self._conduct(design, progress)
+
+    def _rank(
+        self, class_name: str, threshold: float | None, method: str | None, rank_by: str, found_in: str | None
+    ) -> Ranking:
+        class_id = self.results.class_id(class_name)
+        return rank(self.results, class_id, threshold=threshold, method=method, rank_by=rank_by, found_in=found_in)
+
+    def _positions(self, concepts: Sequence[str] | None) -> list[int] | None:
+        if concepts is None:
+            return None
+        ids = [concepts] if isinstance(concepts, str) else list(concepts)
+        if not ids:
+            raise ExplainerError("The list of concepts is empty. Give at least one id, or leave it out.")
+        return [self.results.position(concept_id) for concept_id in dict.fromkeys(ids)]
+
+    def _conduct(self, design: Design, progress: bool) -> pd.DataFrame:
+        with reporting(progress) as report:
+            return Experiment(self.lab, design).finish(report)

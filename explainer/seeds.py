@@ -1,0 +1,16 @@
+"""Digests and random streams that are the same in every process."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def digest(*parts: object) -> str:
+    """32 hex digits that stand for these JSON values."""
+    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def stream(seed: int, *purpose: object) -> np.random.Generator:
+    """A generator of its own for each purpose, so that no draw depends on what was drawn before."""
+    return np.random.default_rng(int(digest(seed, *purpose), 16))

@@ -1,0 +1,91 @@
+"""What a run is asked to do, and the two presets. Each default is stated here, once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from explainer.errors import ExplainerError, one_of, whole_number
+
+MAX_TEXTS = 5000
+SEED = 0
+METHODS = ("pattern", "paper")
+RANKINGS = ("tcav", "sensitivity")
+
+ABLATION_TOP = (10, 20, 30, 100)  # the paper's table 2
+INJECTION_TOP = 30  # the paper's table 3
+INJECTION_WORDS = (10, 15, 20)
+MATCHES = ("sense", "spelling")
+REMOVALS = ("delete", "mask")
+
+
+@dataclass(frozen=True)
+class Preset:
+    """The choices in which the default differs from the paper; docs/method.md gives the reasons."""
+
+    last_layer: bool  # else the middle one
+    tokens: bool  # each token on its own, else whole words
+    centre: bool  # cluster activations less their class's mean
+    split_large: bool  # cut a cluster further if it swallows the rest
+    usual_stop_list: bool  # scikit-learn's, else our short one
+    probability: bool  # gradients of the probability, else of the log-odds
+    method: str
+    match: str  # how ablation finds a concept's words
+
+
+PRESETS = {
+    "default": Preset(
+        last_layer=False,
+        tokens=False,
+        centre=True,
+        split_large=True,
+        usual_stop_list=False,
+        probability=False,
+        method="pattern",
+        match="sense",
+    ),
+    "paper": Preset(
+        last_layer=True,
+        tokens=True,
+        centre=False,
+        split_large=False,
+        usual_stop_list=True,
+        probability=True,
+        method="paper",
+        match="spelling",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """With the model and the texts, these decide a run's result. None leaves the choice to the preset."""
+
+    preset: str = "default"
+    layer: int | None = None
+    clusters: int | Mapping[str, int] | None = None
+    max_texts: int | None = MAX_TEXTS  # None: all
+    stop_words: tuple[str, ...] | None = None
+    seed: int = SEED
+
+    def __post_init__(self) -> None:
+        one_of("preset", self.preset, list(PRESETS))
+        checked: dict[str, object] = {"seed": whole_number("The seed", self.seed, least=0)}
+        if self.max_texts is not None:
+            checked["max_texts"] = whole_number("The number of texts", self.max_texts)
+        if isinstance(self.clusters, Mapping):
+            checked["clusters"] = {str(k): whole_number("The number of clusters", n) for k, n in self.clusters.items()}
+        elif self.clusters is not None:
+            checked["clusters"] = whole_number("The number of clusters", self.clusters)
+        for field, value in checked.items():  # NumPy's integers become Python's, which JSON can hold
+            object.__setattr__(self, field, value)
+
+    @property
+    def choices(self) -> Preset:
+        return PRESETS[self.preset]
+
+    def layer_among(self, layers: int) -> int:
+        """The layer to explain, in a model that has this many."""
+        if self.layer is None:
+            return layers if self.choices.last_layer else max(layers // 2, 1)
+        if self.layer not in range(1, layers + 1):
+            raise ExplainerError(f"The model has no layer {self.layer!r}. Choose a layer from 1 to {layers}.")
+        return int(self.layer)

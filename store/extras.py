@@ -1,0 +1,86 @@
+"""`extras.duckdb`: what arrives after a run is published.
+
+DuckDB lets a writer shut out every other process, and a reader shut out a writer. So both take a file lock, and
+hold it for one short transaction.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock
+
+from store import schema
+from store.database import Connection, attached, created, empty_result, file_stamp, insert, read_meta
+from store.errors import ExplainerError
+
+
+class ExtrasFile:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "extras.duckdb"
+
+    def _lock(self) -> AbstractContextManager[Any]:
+        folder = self.path.parent
+        return FileLock(folder / "extras.lock") if os.access(folder, os.W_OK) else nullcontext()
+
+    def _query(self, sql: str, *parameters: Any) -> pa.Table:
+        if not self.path.exists():
+            return empty_result(schema.EXTRAS, sql, parameters)
+        with self._lock(), attached(self.path) as connection:
+            read_meta(connection, self.path)
+            return connection.sql(sql, params=parameters or None).to_arrow_table()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        if not self.path.parent.is_dir():
+            raise ExplainerError(f"The run in {self.path.parent} has been deleted, so nothing can be added to it.")
+        with self._lock():
+            if not self.path.exists():
+                with created(self.path, schema.EXTRAS, {}):
+                    pass
+            with attached(self.path, write=True) as connection:
+                read_meta(connection, self.path)
+                connection.begin()
+                yield connection
+                connection.commit()
+
+    def stamp(self) -> tuple[int, int] | None:
+        """Changes whenever something is added."""
+        return file_stamp(self.path)
+
+    def trials(self, arm_ids: Sequence[str]) -> Iterator[tuple[str, int, str, np.ndarray]]:
+        """(arm, text, edit, log-odds), in order of draw."""
+        rows = self._query(
+            "SELECT * FROM trials WHERE arm_id IN (SELECT unnest(?::JSON::VARCHAR[])) ORDER BY arm_id, text_id, draw",
+            json.dumps(list(arm_ids)),
+        )
+        keys = (rows[column].to_pylist() for column in ("arm_id", "text_id", "edit"))
+        return zip(*keys, rows["log_odds"].to_numpy(), strict=True)
+
+    def add_trials(self, definitions: Mapping[str, str], trials: Mapping[str, Any]) -> None:
+        """Store trials and the definitions of their arms. A trial that another process stored first is kept."""
+        with self._transaction() as connection:
+            connection.execute("CREATE TEMP TABLE new_arms AS FROM arms LIMIT 0")
+            connection.execute("CREATE TEMP TABLE new_trials AS FROM trials LIMIT 0")
+            insert(connection, "new_arms", {"arm_id": list(definitions), "definition": list(definitions.values())})
+            insert(connection, "new_trials", trials)
+            connection.execute("INSERT OR IGNORE INTO arms FROM new_arms")
+            connection.execute("INSERT INTO trials FROM new_trials ANTI JOIN trials USING (arm_id, text_id, draw)")
+
+    def concept_points(self) -> pd.DataFrame:
+        return self._query("SELECT * FROM concept_points ORDER BY concept_id").to_pandas()
+
+    def word_points(self) -> pd.DataFrame:
+        return self._query("SELECT * FROM word_points ORDER BY word_id").to_pandas()
+
+    def set_points(self, concept_points: Mapping[str, Any], word_points: Mapping[str, Any]) -> None:
+        with self._transaction() as connection:
+            connection.execute("DELETE FROM concept_points; DELETE FROM word_points")
+            insert(connection, "concept_points", concept_points)
+            insert(connection, "word_points", word_points)

@@ -1,0 +1,36 @@
+"""The tables of both files. docs/storage.md describes each column."""
+
+FORMAT_VERSION = 1
+# DuckDB's own on-disk format: pinned, so that upgrading DuckDB does not lock colleagues out of new runs.
+STORAGE_VERSION = "v1.4.0"
+
+_META = "CREATE TABLE meta (key VARCHAR NOT NULL, value JSON NOT NULL);"
+
+RESULTS = f"""
+{_META}
+CREATE TABLE classes (class_id INTEGER, name VARCHAR, mean FLOAT[]);
+CREATE TABLE texts (
+    text_id INTEGER, "row" BIGINT, text VARCHAR, read_to INTEGER, held_out BOOLEAN, weight DOUBLE
+);
+CREATE TABLE labels (text_id INTEGER, class_id INTEGER);
+CREATE TABLE predictions (text_id INTEGER, class_id INTEGER, log_odds FLOAT, predicted BOOLEAN);
+CREATE TABLE words (word_id INTEGER, text_id INTEGER, start INTEGER, "end" INTEGER, word VARCHAR);
+CREATE TABLE activations (word_id INTEGER, scale FLOAT, vector BLOB);
+CREATE TABLE gradients (text_id INTEGER, class_id INTEGER, layer INTEGER, vector FLOAT[]);
+CREATE TABLE leaves (class_id INTEGER, leaf INTEGER, word_id INTEGER);
+CREATE TABLE merges (
+    class_id INTEGER, step INTEGER, "left" INTEGER, "right" INTEGER, distance DOUBLE, size INTEGER
+);
+CREATE TABLE concepts (concept_id VARCHAR, class_id INTEGER, name VARCHAR, radius FLOAT, centroid FLOAT[]);
+CREATE TABLE members (concept_id VARCHAR, word_id INTEGER);
+CREATE TABLE cavs (concept_id VARCHAR, method VARCHAR, vector FLOAT[]);
+CREATE TABLE random_cavs (set_id INTEGER, method VARCHAR, vector FLOAT[]);
+"""
+
+EXTRAS = f"""
+{_META}
+CREATE TABLE arms (arm_id VARCHAR PRIMARY KEY, definition JSON);
+CREATE TABLE trials (arm_id VARCHAR, text_id INTEGER, draw INTEGER, edit JSON, log_odds FLOAT[]);
+CREATE TABLE concept_points (concept_id VARCHAR, x FLOAT, y FLOAT);
+CREATE TABLE word_points (word_id INTEGER, x FLOAT, y FLOAT);
+"""

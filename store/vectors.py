@@ -1,0 +1,65 @@
+"""How vectors travel between NumPy and DuckDB."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Activations:
+    """Row vectors in float16. Each row has a power-of-two scale, because float16 ends at 65,504."""
+
+    half: np.ndarray  # (n, d) float16
+    scale: np.ndarray  # (n,) float32
+
+    @classmethod
+    def pack(cls, vectors: np.ndarray) -> "Activations":
+        _, exponent = np.frexp(np.abs(vectors).max(axis=1, initial=0))
+        scale = np.ldexp(np.float32(1), np.clip(exponent, -100, 127))
+        return cls((vectors / scale[:, None]).astype(np.float16), scale)
+
+    @classmethod
+    def join(cls, parts: Sequence["Activations"]) -> "Activations":
+        return cls(np.concatenate([part.half for part in parts]), np.concatenate([part.scale for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        """These rows in float32."""
+        vectors = self.half[rows].astype(np.float32)
+        vectors *= self.scale[rows, None]
+        return vectors
+
+    def select(self, rows: np.ndarray) -> "Activations":
+        return Activations(self.half[rows], self.scale[rows])
+
+    def mean(self, rows: np.ndarray) -> np.ndarray:
+        """The mean of these rows, without unpacking them all at once; zero if there are none."""
+        total = np.zeros(self.half.shape[1])
+        for start in range(0, len(rows), 8192):
+            total += self[rows[start : start + 8192]].sum(axis=0, dtype=np.float64)
+        return (total / max(len(rows), 1)).astype(np.float32)
+
+
+def to_lists(matrix: np.ndarray) -> pa.Array:
+    """An (n, d) matrix as a FLOAT[] column."""
+    offsets = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
+    return pa.LargeListArray.from_arrays(offsets, np.asarray(matrix, dtype=np.float32).ravel())
+
+
+def from_lists(column: pa.ChunkedArray, width: int) -> np.ndarray:
+    """A FLOAT[] column as an (n, width) matrix."""
+    return column.combine_chunks().flatten().to_numpy().reshape(len(column), width)
+
+
+def to_blobs(half: np.ndarray) -> pa.Array:
+    """An (n, d) float16 matrix as a BLOB column, little-endian."""
+    data = pa.py_buffer(np.ascontiguousarray(half, dtype="<f2"))
+    return pa.FixedSizeBinaryArray.from_buffers(pa.binary(2 * half.shape[1]), len(half), [None, data])
+
+
+def from_blobs(column: pa.ChunkedArray, width: int) -> np.ndarray:
+    return np.frombuffer(b"".join(column.to_pylist()), dtype="<f2").reshape(len(column), width)
