@@ -25,7 +25,7 @@ def design_ablation(
     removal: str = "delete",
     max_texts: int | None = None,
 ) -> Design:
-    """For each number in `top`, or for these `concepts`: remove them, as many of the lowest, or as many random words."""
+    """For each number in `top`, or for these `concepts`: remove them, the lowest, or as many random words."""
     match = one_of("way to match words", match or results.settings.choices.match, MATCHES)
     one_of("way to remove words", removal, REMOVALS)
     if concepts is None:

@@ -1,6 +1,6 @@
 """What ablation and injection share: conditions on held-out texts, and the table of their results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -60,7 +60,9 @@ def held_out_texts(results: Results, wanted: np.ndarray, most: int | None, what:
     order = stream(results.settings.seed, "held-out order").permutation(len(wanted))
     text_ids = order[(wanted & results.held_out)[order]].tolist()
     if not text_ids:
-        raise ExplainerError(f"This run holds out no texts {what}, so this test cannot run. Make a run with more texts.")
+        raise ExplainerError(
+            f"This run holds out no texts {what}, so this test cannot run. Make a run with more texts."
+        )
     return text_ids if most is None else text_ids[: whole_number("The number of texts", most)]
 
 
@@ -92,7 +94,7 @@ class Experiment:
         design = self.design
         return sum(len(self._done(one)) for one in design.conditions), len(design.conditions) * len(design.text_ids)
 
-    def steps(self) -> Iterator[None]:
+    def steps(self) -> Generator[None, None, None]:
         """Run what is missing, and yield whenever the table has grown. Closing the iterator cancels, and loses none."""
         text_ids, rounds, start = self.design.text_ids, [], 0
         while start < len(text_ids):

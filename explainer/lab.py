@@ -8,7 +8,7 @@ where it stopped, and one that is finished needs no model.
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -101,7 +101,7 @@ class Notebook:
         """An arm's trials so far, by text."""
         return self._trials[arm.id]
 
-    def run(self, steps: Sequence[tuple[Arm, Sequence[int]]]) -> Iterator[None]:
+    def run(self, steps: Sequence[tuple[Arm, Sequence[int]]]) -> Generator[None, None, None]:
         """Take these steps, each an arm and some texts, and yield after each that was not done already."""
         try:
             for arm, text_ids in steps:

@@ -59,11 +59,6 @@ def warnings(results: Results) -> list[str]:
             "This is the model's last layer. Most classifiers read only one pooled token there, so words have no "
             "gradient of their own, scores crowd near 0 and 1, and the ranking says little. Prefer a middle layer."
         )
-    empty = sorted(set(range(len(results.classes))) - set(results.concepts["class_id"]))
-    if len(empty) > 3:
-        found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
-    else:
-        found += [why_no_concepts(results, class_id) for class_id in empty]
     return found
 
 
@@ -75,6 +70,11 @@ def notes(results: Results) -> list[str]:
         found.append(f"Sampled {len(texts):,} of {data['rows']:,} texts; --max-texts all takes every one.")
     if not results.meta["labelled"]:
         found.append("The data has no labels, so the model's own predictions serve as the classes.")
+    empty = sorted(set(range(len(results.classes))) - set(results.concepts["class_id"]))
+    if len(empty) > 3:
+        found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
+    else:
+        found += [why_no_concepts(results, class_id) for class_id in empty]
     if truncated := np.count_nonzero(texts["read_to"] < texts["text"].str.len()):
         found.append(f"Truncated {truncated:,} of the texts to {results.meta['model']['max_tokens']} tokens.")
     if dropped := results.meta["dropped_words"]:

@@ -31,6 +31,11 @@ class Ranking:
         return float(np.percentile(self.random_scores, 95)) if len(self.random_scores) else math.nan
 
     @property
+    def standing_out(self) -> int:
+        """How many concepts score higher than 95% of the random word sets."""
+        return int((self.table["tcav"] > self.random_high).sum())
+
+    @property
     def random_median(self) -> float:
         return float(np.median(self.random_scores)) if len(self.random_scores) else math.nan
 

@@ -1,10 +1,12 @@
 """Sensitivities, TCAV scores and p-values (the paper's section 3.3)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 DEFAULT_PERCENTILE = 90
+SLIDER_STEPS = 40
 
 
 def sensitivities(gradients: np.ndarray, cavs: np.ndarray) -> np.ndarray:
@@ -38,15 +40,15 @@ class Scores:
     random: np.ndarray  # (texts, random word sets)
     default_threshold: float
 
+    @cached_property
+    def stops(self) -> list[float]:
+        """Thresholds from 0 to the largest sensitivity, for a slider.
 
-def threshold_stops(scores: Scores, steps: int = 60) -> list[float]:
-    """Thresholds from 0 to the largest sensitivity, for a slider.
-
-    They follow the quantiles of the positive sensitivities, since these may span many orders of magnitude, and lie
-    closest among the large ones, where the ranking is decided.
-    """
-    positive = scores.concepts[scores.concepts > 0]
-    if not positive.size:
-        return [0.0]
-    levels = 1 - np.linspace(1, 0, steps + 1)[1:] ** 2.5
-    return sorted({0.0, *(float(f"{stop:.3g}") for stop in np.quantile(positive, levels))})
+        They follow the quantiles of the positive sensitivities, since these may span many orders of magnitude, and
+        lie closest among the large ones, where the ranking is decided.
+        """
+        positive = self.concepts[self.concepts > 0]
+        if not positive.size:
+            return [0.0]
+        levels = 1 - np.linspace(1, 0, SLIDER_STEPS + 1)[1:] ** 2.5
+        return sorted({0.0, *(float(f"{stop:.3g}") for stop in np.quantile(positive, levels))})

@@ -80,7 +80,8 @@ def _announce(made: "Run", as_json: bool) -> None:
         print_json(facts | {"accuracy": accuracy})
         return
     right = "" if accuracy is None else f" The model's accuracy is {accuracy:.3f}."
-    say(f"Run {made.name!r}: {facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts.{right}")
+    found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"
+    say(f"Run {made.name!r}: {found}.{right}")
     if with_concepts := [made.classes[class_id] for class_id in results.concepts["class_id"].unique()]:
         leading = [(name, " | ".join(made.concepts(name)["name"][:3])) for name in with_concepts]
         print_table(["class", "leading concepts"], leading)

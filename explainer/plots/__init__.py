@@ -1,0 +1,1 @@
+"""Plots, as functions from results to figures."""

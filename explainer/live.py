@@ -1,0 +1,87 @@
+"""Experiments that run in the background of the dashboard's process, which holds one model at a time."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from itertools import zip_longest
+
+from explainer.errors import ExplainerError, first_line
+from explainer.experiments import Design, Experiment
+from explainer.lab import Lab
+from explainer.progress import log
+from explainer.seeds import digest
+
+_lock = threading.RLock()
+_started: dict[str, "LiveTest"] = {}
+_labs: set[Lab] = set()  # those that may hold a model
+
+
+def use(lab: Lab) -> None:
+    """Make room for this lab's model: let go of every other that no test is using."""
+    with _lock:
+        for other in _labs - {lab} - {test.lab for test in running()}:
+            other.release()
+            _labs.remove(other)
+        _labs.add(lab)
+
+
+def running() -> list["LiveTest"]:
+    with _lock:
+        return [test for test in _started.values() if test.running]
+
+
+def find(lab: Lab, designs: Sequence[Design]) -> "LiveTest":
+    """The test of these designs, if it is running or has failed; otherwise one that holds what is stored."""
+    arms = [(design.class_id, design.text_ids, [one.arm.id for one in design.conditions]) for design in designs]
+    key = digest(str(lab.results.folder), lab.results.meta["created"], arms)
+    with _lock:
+        return _started.get(key) or LiveTest(key, lab, designs)
+
+
+class LiveTest:
+    """Experiments to be shown side by side. They take turns, and can be read while they run."""
+
+    def __init__(self, key: str, lab: Lab, designs: Sequence[Design]) -> None:
+        self.key, self.lab = key, lab
+        self.experiments = [Experiment(lab, design) for design in designs]
+        self.running = False
+        self.error = ""
+        self._cancelled = threading.Event()
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        done, total = zip(*(experiment.progress for experiment in self.experiments), strict=True)
+        return sum(done), sum(total)
+
+    @property
+    def stopping(self) -> bool:
+        return self.running and self._cancelled.is_set()
+
+    def start(self) -> None:
+        with _lock:
+            if _started.get(self.key, self).running:
+                return
+            use(self.lab)
+            self.running, self.error, _started[self.key] = True, "", self
+            self._cancelled.clear()
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def _work(self) -> None:
+        try:
+            with ExitStack() as stack:
+                steps = [stack.enter_context(closing(experiment.steps())) for experiment in self.experiments]
+                for _ in zip_longest(*steps):
+                    if self._cancelled.is_set():
+                        break
+        except ExplainerError as error:
+            self.error = str(error)
+        except Exception as error:  # nobody else would hear of it in this thread
+            log.exception("The test failed")
+            self.error = f"The test failed: {first_line(error)}. The terminal has the details."
+        with _lock:
+            self.running = False
+            if not self.error:
+                del _started[self.key]

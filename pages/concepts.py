@@ -1,0 +1,45 @@
+"""What does the model rely on for this class?"""
+
+import streamlit as st
+
+from explainer import overview
+from explainer.plots.scores import score_distribution
+from pages.shared.concept_card import concept_card
+from pages.shared.frame import class_name, page
+from pages.shared.markup import chart, clickable, hint, listing, show, tag
+from pages.shared.ranked_list import ranked_list
+from pages.shared.threshold import threshold_controls
+from pages.shared.view import change, go
+
+with page("concepts", "What does the model rely on for") as view:
+    ranking = view.ranking
+    chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.table[:3].itertuples()]
+    if ranking.standing_out:
+        answer = tag("p.answer", "To call a text ", class_name(view), ", it leans most on ", listing(chips), ".")
+    else:
+        answer = tag(
+            "p.answer", "At this threshold, no concept for ", class_name(view), " stands out from random words."
+        )
+    meaning = tag(
+        "p.hint", "A concept is a group of words that the model sees alike. ", overview.basis(view.results, ranking)
+    )
+    clickable(tag("div", answer, meaning), "answer", lambda concept_id: change(concept=concept_id))
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        threshold_controls(view)
+        ranked_list(view)
+    with right:
+        concept_card(view)
+        with st.container(horizontal=True):
+            if st.button("Test this concept", icon=":material/science:", type="primary"):
+                go("experiments", test=ranking.table.loc[view.selected, "id"])
+            if st.button("See it on the map", icon=":material/scatter_plot:"):
+                go("map")
+
+    show(tag("h2", "Do the scores stand out from chance?"))
+    hint(
+        f"{ranking.standing_out} of {len(ranking.table)} concepts score higher than 95% of random word sets; chance "
+        f"alone would give about {len(ranking.table) / 20:.0f}. A score is a hint, and Experiments puts it to the test."
+    )
+    chart(score_distribution(ranking, ranking.table.loc[view.selected, "tcav"]), "distribution")

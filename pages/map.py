@@ -1,0 +1,58 @@
+"""How do the concepts relate?"""
+
+from typing import Any
+
+import streamlit as st
+
+from explainer import jobs, overview, projection
+from explainer.plots import maps
+from pages.shared.concept_card import concept_card
+from pages.shared.frame import page
+from pages.shared.markup import chart, hint, listing, notice, show, tag
+from pages.shared.view import View, change
+
+
+def clickable_map(figure: Any, name: str, view: View) -> None:
+    key = f"{name}-{view.selected}"  # a new selection starts with no point picked
+
+    def pick() -> None:
+        if points := st.session_state[key].selection.points:
+            change(concept=points[0]["customdata"][0])
+
+    chart(figure, key, on_select=pick, selection_mode="points")
+
+
+def request_umap(view: View) -> None:
+    arguments = ["project", view.run.name]
+    job = jobs.find(arguments)
+    if job is None or job.state == "done":
+        jobs.start(arguments)
+    elif not job.active:
+        notice("These maps are PCA, because UMAP did not finish. ", job.error if job.state == "failed" else "")
+        st.button("Compute UMAP", on_click=jobs.start, args=(arguments,))
+        return
+    notice("These maps are PCA for now. UMAP takes a minute or two in the background, and will replace them.")
+
+
+with page("map", "How do the concepts relate, for") as view:
+    results = view.results
+    concepts, words = projection.concept_map(results), projection.word_map(results, view.selected)
+    own, *near = (tag("span.chip", name) for name in results.concepts["name"][words.points["concept"].unique()])
+    relation = (" lies nearest to ", listing(near[:2]), ".") if near else (" is the only concept of its class.",)
+    show(
+        tag("p.answer", own, *relation),
+        tag("p.hint", "Points that lie close together look alike to the model. Click one to open its concept."),
+    )
+    with st.container():
+        if projection.needs_umap(results):
+            request_umap(view)
+
+    left, right = st.columns(2, gap="medium")
+    with left.container(border=True):
+        show(tag("h2", f"Concepts ({concepts.method})"))
+        clickable_map(maps.concept_map(concepts, view.ranking, view.selected), "concept-map", view)
+    with right.container(border=True):
+        show(tag("h2", f"Its words among their neighbours ({words.method})"))
+        clickable_map(maps.word_map(words, results.concepts, view.selected, view.colour), "word-map", view)
+    hint(overview.basis(results, view.ranking))
+    concept_card(view)

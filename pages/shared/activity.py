@@ -1,0 +1,79 @@
+"""Work in the background: its progress, its cancelling, and the demo that an empty workspace starts with."""
+
+import streamlit as st
+
+from explainer import jobs, live, workspace
+from explainer.jobs import Job
+from pages.shared.markup import hint, notice, show, tag
+
+DEMO = ["demo"]
+_TITLES = {"demo": "Building the demo", "project": "Drawing the UMAP map"}
+
+
+def _state() -> object:
+    return workspace.finished_runs(), [(job.folder, job.active) for job in jobs.all_jobs()]
+
+
+def watch() -> None:
+    """List the work under way, and redraw the page when a run appears or a job ends."""
+    st.session_state["activity"] = _state()
+    _watch()
+
+
+@st.fragment(run_every=2)
+def _watch() -> None:
+    if _state() != st.session_state["activity"]:
+        st.rerun()
+    for job in jobs.all_jobs():
+        if job.active and (job.arguments != DEMO or workspace.finished_runs()):
+            hint(tag("b", _TITLES[job.arguments[0]]))
+            job_progress(job, "sidebar")
+    for test in live.running():
+        done, total = test.progress
+        st.progress(done / total, "A live test is running")
+        st.button("Cancel the test", key=f"cancel-{test.key}", on_click=test.cancel, type="tertiary")
+
+
+def job_progress(job: Job, place: str) -> None:
+    counts = f": {job.done:,} of {job.total:,}" if job.total > 1 else "…"
+    text = "Waiting to start…" if job.state == "waiting" else job.stage + counts
+    st.progress(min(job.done / max(job.total, 1), 1.0), text)
+    st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=jobs.cancel, args=(job,))
+
+
+def welcome() -> None:
+    """The page of an empty workspace. The demo starts by itself only once."""
+    if jobs.find(DEMO) is None:
+        jobs.start(DEMO)
+    show(
+        tag("p.answer", "Which concepts does your model rely on, and can you prove it?"),
+        tag(
+            "p.finding",
+            "Concept Explainer groups the words that a text classifier sees alike into concepts, ranks them by how "
+            "hard they push each prediction, and then tests that ranking on the model itself.",
+        ),
+    )
+    with st.container(border=True, width=720):
+        _demo()
+    hint("To explain a model of your own:")
+    st.code("explainer run --model MODEL --data texts.csv", language="bash", width=720)
+
+
+@st.fragment(run_every=1)
+def _demo() -> None:
+    job = jobs.find(DEMO)
+    if job and job.active:
+        show(tag("h2", "Building the demo"))
+        hint(
+            "A real sentiment model (DistilBERT) is reading review sentences, which are model-written and "
+            "model-labelled. It takes about a minute, once, after a download of 270 MB."
+        )
+        job_progress(job, "welcome")
+        return
+    if workspace.finished_runs():
+        st.rerun()
+    if job and job.state == "failed":
+        notice("The demo could not be built. ", job.error, kind="error")
+    else:
+        notice("The demo was cancelled." if job and job.state == "cancelled" else "This workspace has no runs.")
+    st.button("Build the demo", type="primary", on_click=jobs.start, args=(DEMO,))

@@ -1,0 +1,78 @@
+"""One concept: its word cloud, its words and its sentences. A cloud alone hides negation, so they come together."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from explainer.plots.cloud import word_cloud
+from explainer.words import spelling
+from pages.shared.markup import Html, clickable, join, tag
+from pages.shared.view import View
+
+SENTENCES_AT_ONCE = 50
+CONTEXT = 140  # characters on either side of the word, in a long text
+MORE = "+"  # no word is spelt so
+
+
+def concept_card(view: View) -> None:
+    concept = view.ranking.table.loc[view.selected]
+    state = st.session_state.get("card")
+    if not state or state["of"] != (view.run.name, concept["id"]):
+        state = st.session_state["card"] = {"of": (view.run.name, concept["id"]), "word": None, "pages": 1}
+
+    def pick(word: str) -> None:
+        if word == MORE:
+            state["pages"] += 1
+        else:
+            state.update(word=None if word == state["word"] else word, pages=1)
+
+    words = (
+        tag(
+            "button",
+            word,
+            " ",
+            tag("span.faint", count),
+            data_pick=word,
+            aria_pressed=str(word == state["word"]).lower(),
+        )
+        for word, count in concept["words"].items()
+    )
+    occurrences = view.results.occurrences(view.selected)
+    if state["word"]:
+        occurrences = occurrences[occurrences["word"].map(spelling) == state["word"]]
+    shown = occurrences[: state["pages"] * SENTENCES_AT_ONCE]
+    more = tag("button.chip", f"Show more of the {len(occurrences):,}", data_pick=MORE)
+    card = tag(
+        "div.card",
+        tag("h2", concept["name"], " ", tag("span.faint", concept["id"])),
+        tag("p.hint", _standing(view, concept)),
+        tag("div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words)),
+        tag("h3", f"Sentences with “{state['word']}” " if state["word"] else "Sentences ", _tip(state["word"])),
+        tag("div.sentences", *map(_sentence, shown.itertuples()), more if len(shown) < len(occurrences) else ""),
+    )
+    clickable(card, "concept-card", pick)
+
+
+def _tip(word: str | None) -> Html:
+    return tag("span.faint", "click it again for all" if word else "click a word above to see only its own")
+
+
+def _standing(view: View, concept: pd.Series) -> str:
+    ranking = view.ranking
+    return (
+        f"Rank {ranking.table.index.get_loc(view.selected) + 1} of {len(ranking.table)}. It pushes towards "
+        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts at layer {view.run.layer}; a typical "
+        f"random word set does in {ranking.random_median:.0%} (p = {concept['p_value']:.3f}). Its words occur "
+        f"{concept['size']:,} times, in {concept['texts']:,} {concept['found_in']} texts."
+    )
+
+
+def _sentence(occurrence: Any) -> Html:
+    text, start, end = occurrence.text, occurrence.start, occurrence.end
+    before, after = text[:start], text[end:]
+    if len(text) > 3 * CONTEXT:
+        before = before if len(before) <= CONTEXT else f"…{before[-CONTEXT:]}"
+        after = after if len(after) <= CONTEXT else f"{after[:CONTEXT]}…"
+    marked = join([before, tag("mark", text[start:end]), after])
+    return tag("div.sentence", tag("span.typed", marked), tag("span.faint", f"row {occurrence.row}"))

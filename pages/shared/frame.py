@@ -1,0 +1,132 @@
+"""What surrounds every page: the sidebar, the choice of class, and the handling of errors.
+
+Each page sets this up itself, because a deep link does not pass through app.py.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from explainer import demo, overview, workspace
+from explainer.errors import ExplainerError
+from explainer.plots.style import class_colour
+from explainer.run import Run
+from pages.shared import activity
+from pages.shared.markup import Html, clickable, hint, notice, show, tag
+from pages.shared.view import View, bound, carried, change, open_cached, read_view
+
+PAGES = {
+    "concepts": ("Concepts", "format_list_numbered"),
+    "gallery": ("Gallery", "grid_view"),
+    "map": ("Map", "scatter_plot"),
+    "experiments": ("Experiments", "science"),
+}
+MOST_CLASS_BUTTONS = 8
+_STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
+_METHODS = {"pattern": "Pattern (recommended)", "paper": "Paper (linear SVM)"}
+
+
+@contextmanager
+def page(name: str, question: str) -> Iterator[View]:
+    """A page about one class's concepts. Its body runs only if there are some."""
+    try:
+        view = _set_up(name, question)
+    except ExplainerError as error:
+        notice(error, kind="error")
+        st.stop()
+    try:
+        yield view
+    except ExplainerError as error:
+        notice(error, kind="error")
+
+
+def class_name(view: View) -> Html:
+    return tag("span.class-name", view.class_name)
+
+
+def _set_up(name: str, question: str) -> View:
+    st.set_page_config(f"{PAGES[name][0]} · Concept Explainer", "🔎", layout="wide", initial_sidebar_state=230)
+    st.html(f"<style>{_STYLE}</style>")
+    with st.sidebar:
+        show(tag("p.brand", "Concept Explainer"))
+        links, controls = st.container(gap=None), st.container()
+        activity.watch()
+    try:
+        run = _choose_run(controls)
+        view, problems = read_view(run)
+    finally:
+        for key, (label, icon) in PAGES.items():
+            links.page_link(
+                f"pages/{key}.py", label=label, icon=f":material/{icon}:", query_params=carried(), width="stretch"
+            )
+    st.html(f"<style>:root {{ --class: {view.colour}; }}</style>")
+    with controls:
+        _describe(view)
+    _choose_class(view, question)
+    slot = st.empty()  # always there, so that what follows keeps its place and its state
+    if warnings := [*problems, *overview.warnings(view.results)]:
+        with slot.container(gap="xsmall"):
+            for warning in warnings:
+                notice(warning, kind="warning")
+    if view.ranking.table.empty:
+        notice(overview.why_no_concepts(view.results, view.class_id))
+        st.stop()
+    return view
+
+
+def _choose_run(controls: st.delta_generator.DeltaGenerator) -> Run:
+    names = workspace.finished_runs()
+    if not names:
+        activity.welcome()
+        st.stop()
+    asked = st.query_params.get("run")
+    if asked is None:
+        st.query_params["run"] = asked = names[0]
+    controls.selectbox("Run", names, index=None, **bound("run", asked if asked in names else None))
+    if asked not in names:
+        raise ExplainerError(f"There is no finished run {asked!r} in this workspace. Choose one in the sidebar.")
+    return open_cached(asked)
+
+
+def _describe(view: View) -> None:
+    st.selectbox(
+        "Method",
+        list(_METHODS),
+        format_func=_METHODS.__getitem__,
+        help="How a concept's direction in the layer (its CAV) is found. **Pattern**: the mean of its words minus "
+        "the mean of all words. **Paper**: a linear SVM between its words and neutral ones.",
+        **bound("method", view.method),
+    )
+    results = view.results
+    accuracy = overview.accuracy(results)
+    facts = [
+        tag("b", Path(results.meta["model"]["source"]).name or "A model from Python"),
+        f"Layer {results.layer} of {results.meta['model']['layers']} · {len(results.concepts):,} concepts",
+        f"{len(results.texts):,} texts" + ("" if accuracy is None else f" · accuracy {accuracy:.1%}"),
+        *overview.notes(results),
+    ]
+    if (view.run.name, results.meta["data"]["source"]) == (demo.NAME, demo.CORPUS.name):
+        facts.append("The demo's sentences are model-written and model-labelled.")
+    hint(*(part for fact in facts for part in (fact, Html("<br>"))))
+
+
+def _choose_class(view: View, question: str) -> None:
+    classes = view.run.classes
+    if len(classes) > MOST_CLASS_BUTTONS:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.html(tag("div.ce", tag("h1", question)), width="content")
+            st.selectbox("Class", classes, label_visibility="collapsed", width=320, **bound("class", view.class_name))
+        return
+    buttons = (
+        tag(
+            "button",
+            name,
+            data_pick=name,
+            aria_pressed=str(class_id == view.class_id).lower(),
+            style=f"--class: {class_colour(class_id)}",
+        )
+        for class_id, name in enumerate(classes)
+    )
+    clickable(tag("div.classes", tag("h1", question), *buttons), "classes", lambda name: change(**{"class": name}))

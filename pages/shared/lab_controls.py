@@ -1,0 +1,134 @@
+"""The controls of the Experiments page, and the designs that they ask for."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from explainer.ablation import design_ablation
+from explainer.errors import ExplainerError
+from explainer.experiments import Design
+from explainer.injection import design_injection
+from explainer.ranking import Ranking
+from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, MATCHES, REMOVALS
+from pages.shared.markup import hint
+from pages.shared.view import View, bound, parse_threshold
+
+_TEXTS = {"32": 32, "100": 100, "300": 300, "All": None}
+_BY_SENSE = (
+    "**Sense**: only where the model sees the word as this concept, so *light* (weight) stays when *light* (lamp) "
+    "goes. **Spelling**: wherever the same letters occur, as in the paper."
+)
+
+
+def kept(key: str) -> dict[str, Any]:
+    """Arguments that keep a widget's value while the user is on another page."""
+    return {"key": f"lab-{key}", "persist_state": "session"}
+
+
+def chosen_concepts(view: View) -> list[int]:
+    """The concepts picked by hand; none means the top of the ranking."""
+    concepts = view.results.concepts
+    labels = dict(zip(concepts["id"], concepts["name"] + " (" + concepts["id"] + ")", strict=True))
+    asked = [key for key in dict.fromkeys(st.query_params.get("test", "").split(",")) if key in labels]
+    chosen = st.multiselect(
+        "Concepts",
+        list(dict.fromkeys([*view.ranking.table["id"], *labels])),
+        format_func=labels.__getitem__,
+        placeholder="The top of the ranking, or choose your own",
+        **bound("test", asked, lambda ids: ",".join(ids) or None),
+    )
+    return [view.results.position(key) for key in chosen]
+
+
+def _amounts(label: str, usual: Sequence[int], key: str) -> list[int]:
+    typed = st.text_input(label, ", ".join(map(str, usual)), width=150, **kept(key))
+    try:
+        return [int(number) for number in typed.replace(",", " ").split()]
+    except ValueError:
+        raise ExplainerError(f"{label} takes whole numbers, such as 10, 20, and not {typed!r}.") from None
+
+
+def _texts() -> int | None:
+    about = (
+        "Texts that played no part in finding or scoring the concepts. More give narrower intervals, and take longer."
+    )
+    return _TEXTS[st.selectbox("Held-out texts", list(_TEXTS), index=1, help=about, width=130, **kept("texts"))]
+
+
+def _at_thresholds(view: View, design: Callable[[Ranking], Design]) -> dict[str, Design]:
+    typed = st.text_input("Other threshold", "0" if view.ranking.threshold else "1e-12", width=130, **kept("other"))
+    other = parse_threshold(typed)
+    if other is None or other == view.ranking.threshold:
+        raise ExplainerError(f"The other threshold must be a different number, such as 0 or 1e-12, not {typed!r}.")
+    return {f"Threshold {one.threshold:.3g}": design(one) for one in (view.ranking, view.ranking_at(other))}
+
+
+def _ranking_used(view: View, chosen: list[int]) -> str:
+    ranking = view.ranking
+    return "" if chosen else f" Concepts are ranked as on the first page, at threshold {ranking.threshold:.3g}."
+
+
+def ablation(view: View) -> dict[str, Design]:
+    about = st.empty()
+    with st.container(horizontal=True):
+        chosen = chosen_concepts(view)
+        top = ABLATION_TOP if chosen else _amounts("How many", ABLATION_TOP, "top")
+        texts = _texts()
+    with st.container(horizontal=True):
+        comparisons = ["Nothing", "Sense and spelling", *([] if chosen else ["Two thresholds"])]
+        compare = st.selectbox("Compare", comparisons, width=190, **kept("compare-removal"))
+        match = st.selectbox(
+            "Find their words by",
+            MATCHES,
+            index=MATCHES.index(view.results.settings.choices.match),
+            help=_BY_SENSE,
+            disabled=compare == "Sense and spelling",
+            width=170,
+            **kept("match"),
+        )
+        masking = "A masked word is replaced by the model's mask token, so the sentence keeps its shape."
+        removal = st.selectbox("Then", REMOVALS, help=masking, width=120, **kept("removal"))
+        with about:
+            hint(
+                "Ablation: if the model relies on these concepts, taking their words out should lower its recall, "
+                f"the share of {view.class_name} texts that it recognises, by more than taking out as many random "
+                f"words does.{_ranking_used(view, chosen)}"
+            )
+
+        def design(ranking: Ranking, match: str = match) -> Design:
+            return design_ablation(
+                view.results, ranking, top=top, concepts=chosen or None, match=match, removal=removal, max_texts=texts
+            )
+
+        if compare == "Two thresholds":
+            return _at_thresholds(view, design)
+    if compare == "Sense and spelling":
+        return {f"By {match}": design(view.ranking, match) for match in MATCHES}
+    return {"": design(view.ranking)}
+
+
+def injection(view: View) -> dict[str, Design]:
+    about = st.empty()
+    with st.container(horizontal=True):
+        chosen = chosen_concepts(view)
+        top = (
+            INJECTION_TOP if chosen else st.number_input("How many", 1, value=INJECTION_TOP, width=150, **kept("pool"))
+        )
+        texts = _texts()
+    with st.container(horizontal=True):
+        compare = not chosen and st.selectbox("Compare", ["Nothing", "Two thresholds"], width=190, **kept("compare"))
+        words = _amounts("Words to insert", (3, *INJECTION_WORDS), "words")
+        with about:
+            hint(
+                "Injection: if the model relies on these concepts, putting their words into other texts should lower "
+                f"its specificity, the share of those texts that it does not call {view.class_name}, by more than "
+                f"random words do.{_ranking_used(view, chosen)}"
+            )
+
+        def design(ranking: Ranking) -> Design:
+            return design_injection(
+                view.results, ranking, top=top, concepts=chosen or None, words=words, max_texts=texts
+            )
+
+        return _at_thresholds(view, design) if compare == "Two thresholds" else {"": design(view.ranking)}

@@ -1,0 +1,127 @@
+"""Running experiments side by side, and showing their results as they arrive."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import streamlit as st
+
+from explainer import live
+from explainer.edits import Edit
+from explainer.experiments import Design, Experiment, points
+from explainer.heads import probability
+from explainer.plots.experiments import experiment_chart
+from pages.shared.frame import class_name
+from pages.shared.markup import Html, chart, hint, join, notice, show, table, tag
+from pages.shared.view import View
+
+MOST_FLIPS = 30
+_CONDITIONS = {"top": "these concepts", "lowest": "lowest concepts", "random": "random words"}
+
+
+def live_test(view: View, designs: Mapping[str, Design]) -> None:
+    """`designs` go side by side, each under its title."""
+    test = live.find(view.run.lab, list(designs.values()))
+    st.fragment(_panel, run_every=0.7 if test.running else None)(view, test, list(designs), test.running)
+
+
+def _panel(view: View, test: live.LiveTest, titles: list[str], was_running: bool) -> None:
+    if test.running != was_running:
+        st.rerun()  # starts or stops the polling
+    _controls(test)
+    tables = [experiment.table() for experiment in test.experiments]
+    lowest = min((max((one["before"] + one["low"]).min(), 0) for one in tables if not one.empty), default=0)
+    for number, column in enumerate(st.columns(len(titles), gap="medium")):
+        if not tables[number].empty:
+            with column:
+                _result(view, test.experiments[number], tables[number], titles[number], lowest, number)
+
+
+def _controls(test: live.LiveTest) -> None:
+    done, total = test.progress
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        if test.running:
+            st.button("Cancel", on_click=test.cancel, disabled=test.stopping)
+            st.progress(
+                done / total,
+                f"{done / total:.0%} done; the intervals narrow as texts arrive" if done else "Loading the model…",
+            )
+        elif done < total:
+            st.button("Continue the test" if done else "Run the test", type="primary", on_click=test.start)
+            hint(
+                f"{done / total:.0%} is done and stored."
+                if done
+                else "It runs on the real model. Results fill in as they arrive."
+            )
+        else:
+            hint("✓ Measured on the real model, and stored.")
+    if test.error:
+        notice(test.error, kind="error")
+
+
+def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, lowest: float, number: int) -> None:
+    amount = experiment.design.amount_column
+    first = rows[(rows["condition"] == "top") & (rows[amount] == rows[amount].min())].iloc[0]
+    show(tag("h2", title) if title else "", tag("p.finding", _finding(view, experiment, first)))
+    chart(experiment_chart(experiment, rows, lowest), f"experiment-{number}")
+    cells = [
+        [
+            row[amount],
+            _CONDITIONS[row["condition"]],
+            f"{row['after']:.1%}",
+            points(row["after"] - row["before"], row["low"], row["high"]),
+            points(row["net"], row["net_low"], row["net_high"]),
+        ]
+        for row in rows.to_dict("records")
+    ]
+    with st.expander("The figures"):
+        heads = ["Concepts" if amount == "top" else "Words", "Condition", experiment.measure.capitalize()]
+        show(table([*heads, "Change", "Net of random words"], cells))
+        hint("Changes are in percentage points, with paired 95% intervals.")
+    flips = experiment.flips(first[amount])
+    before, class_id = view.results.log_odds, view.class_id
+    lines = (
+        tag(
+            "div.sentence",
+            edited(view.results.read_texts[text_id], trial.edit),
+            tag(
+                "span.faint",
+                f"{probability(before[text_id, class_id]):.0%} → {probability(trial.log_odds[class_id]):.0%}",
+                f" · row {view.results.texts['row'].iloc[text_id]}",
+            ),
+        )
+        for text_id, trial in flips[:MOST_FLIPS]
+    )
+    step = f"{first[amount]} {'concept' if amount == 'top' else 'word'}{'' if first[amount] == 1 else 's'}"
+    show(
+        tag("h3", f"Predictions that flipped with {step}: {len(flips)} of {first['texts']}"),
+        tag("p.hint", f"Beside each: the probability of {view.class_name} before and after the edit.") if flips else "",
+        tag("div.sentences", *lines),
+    )
+
+
+def edited(text: str, edit: Edit) -> Html:
+    """A text with what the edit takes struck out, and what it adds marked."""
+    tags = {"removed": "del", "inserted": "ins"}
+    return tag("span.typed", *(tag(tags[kind], piece) if kind in tags else piece for piece, kind in edit.pieces(text)))
+
+
+def _finding(view: View, experiment: Experiment, row: pd.Series) -> Html:
+    amount = row[experiment.design.amount_column]
+    if experiment.design.kind == "ablation":
+        action = f"Removing {amount} concept{'' if amount == 1 else 's'} from {row['texts']} "
+        opening = [action, class_name(view), " texts"]
+    else:
+        action = f"Inserting {amount} of their words into {row['texts']} texts that are not "
+        opening = [action, class_name(view)]
+    change = [f" takes {experiment.measure} from {row['before']:.0%} to ", tag("b", f"{row['after']:.0%}"), ". "]
+    if pd.isna(row["net"]):
+        return join([*opening, *change])
+    if row["net_high"] < 0:
+        verdict = "so the model relies on them"
+    elif row["net_low"] > 0:
+        verdict = "so these concepts matter less than random words"
+    else:
+        verdict = "and these texts cannot tell the two apart"
+    return join(
+        [*opening, *change, f"As many random words give {row['after'] - row['net']:.0%}, ", tag("b", verdict), "."]
+    )

@@ -1,0 +1,70 @@
+"""The ranked list of concepts."""
+
+import pandas as pd
+import streamlit as st
+
+from explainer.ranking import moves, search
+from pages.shared.markup import Html, clickable, hint, notice, tag
+from pages.shared.view import View, bound, change
+
+MOST_ROWS = 300
+_ORDERS = {"tcav": "By score", "sensitivity": "By mean sensitivity"}
+
+
+def ranked_list(view: View) -> None:
+    with st.container(horizontal=True, wrap=False):
+        query = st.text_input(
+            "Search", placeholder="Search by word", icon=":material/search:", label_visibility="collapsed", live=True
+        )
+        st.selectbox(
+            "Order",
+            list(_ORDERS),
+            format_func=_ORDERS.__getitem__,
+            label_visibility="collapsed",
+            width=180,
+            **bound("rank_by", view.rank_by),
+        )
+    ranking = view.ranking
+    table = ranking.table.assign(place=range(1, len(ranking.table) + 1), move=moves(view.ranking_at(None), ranking))
+    found = search(table, query)
+    if found.empty:
+        notice(f"No concept here holds a word that begins with {query.strip()!r}. Try fewer letters.")
+    else:
+        clickable(_rows(view, found[:MOST_ROWS]), "ranking", lambda concept_id: change(concept=concept_id))
+        hint(
+            "The mark on each bar is the score that 95% of random word sets stay within.",
+            "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
+            f" These are the first {MOST_ROWS} of {len(found):,}; search for the rest." * (len(found) > MOST_ROWS),
+        )
+    st.toggle(
+        "Also rank concepts found in other classes",
+        **bound("found_in", view.found_in == "all", lambda on: "all" if on else None),
+    )
+
+
+def _rows(view: View, table: pd.DataFrame) -> Html:
+    longest = max(view.ranking.table["tcav"].max(), view.ranking.random_high, 1e-9)
+    mark = view.ranking.random_high / longest
+    rows = [
+        tag(
+            "button.row",
+            tag("span.faint.number", row.place),
+            tag("span.name", row.name, title=f"{row.name} (found in {row.found_in})"),
+            _move(row.move),
+            tag("span.bar", style=f"--value: {row.tcav / longest:.0%}; --mark: {mark:.0%}"),
+            tag("span.number", f"{row.tcav:.2f}"),
+            tag("span.faint.number", f"{row.texts:,}"),
+            data_pick=row.id,
+            aria_pressed=str(row.Index == view.selected).lower(),
+        )
+        for row in table.itertuples()
+    ]
+    heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span"), tag("span", "Score"), tag("span")]
+    texts = tag("span.number", "Texts", title="How many texts hold the concept")
+    return tag("div", tag("div.heads", *heads, texts), tag("div.rows", *rows))
+
+
+def _move(places: int) -> Html:
+    if not places:
+        return tag("span.move")
+    return tag("span.move.rose", f"▲{places}") if places > 0 else tag("span.move.fell", f"▼{-places}")

@@ -1,0 +1,30 @@
+"""The threshold's controls: a slider, a field to type in, and a way back to the default."""
+
+import streamlit as st
+
+from pages.shared.view import View, bound, change
+
+HELP = (
+    "A concept's *sensitivity* in a text is how hard it pushes the model towards the class there. The score counts "
+    "only pushes above this threshold. At 0 the faintest push counts; higher values favour strong concepts."
+)
+
+
+def threshold_controls(view: View) -> None:
+    scores = view.results.scores(view.class_id, view.method)
+    default, current = scores.default_threshold, view.ranking.threshold
+    # Options are told apart by their labels, so the default and the current value replace stops that read alike.
+    stops = {f"{stop:.3g}": stop for stop in [*scores.stops, default, current]}
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        if len(stops) > 1:
+            st.select_slider(
+                "Threshold",
+                sorted(stops, key=stops.__getitem__),
+                help=HELP,
+                **bound(
+                    "threshold", f"{current:.3g}", lambda label: None if stops[label] == default else label, "slider"
+                ),
+            )
+        typed = f"{current:.3g}" if view.threshold is None else f"{current:.12g}"
+        st.text_input("Exact value", width=86, **bound("threshold", typed, lambda text: text.strip() or None, "typed"))
+        st.button("Default", disabled=view.threshold is None, on_click=change, kwargs={"threshold": None})

@@ -1,0 +1,137 @@
+"""What the user is looking at. It lives in the URL alone, so a link shows a colleague the same."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from explainer import workspace
+from explainer.errors import ExplainerError
+from explainer.plots.style import class_colour
+from explainer.ranking import Ranking, method_of, rank
+from explainer.results import Results
+from explainer.run import Run
+from explainer.settings import METHODS, RANKINGS
+from store.database import file_stamp
+from store.results import FILE_NAME
+
+# The parameters that carry over between pages, each with those that lose their meaning when it changes.
+PARAMETERS = {
+    "run": ("class", "method", "threshold", "concept", "test"),
+    "class": ("concept", "test"),
+    "method": ("threshold",),
+    "threshold": (),
+    "rank_by": (),
+    "found_in": (),
+    "concept": (),
+    "test": (),
+}
+
+
+@dataclass(frozen=True)
+class View:
+    run: Run
+    class_id: int
+    method: str
+    threshold: float | None  # None: the default
+    rank_by: str
+    found_in: str | None
+
+    @property
+    def results(self) -> Results:
+        return self.run.results
+
+    @property
+    def class_name(self) -> str:
+        return self.results.classes[self.class_id]
+
+    @property
+    def colour(self) -> str:
+        return class_colour(self.class_id)
+
+    def ranking_at(self, threshold: float | None) -> Ranking:
+        options: dict[str, Any] = {"method": self.method, "rank_by": self.rank_by, "found_in": self.found_in}
+        return rank(self.results, self.class_id, threshold=threshold, **options)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return self.ranking_at(self.threshold)
+
+    @cached_property
+    def selected(self) -> int:
+        """The selected concept's position. At first it is the best one, which then stays selected."""
+        table = self.ranking.table
+        chosen = table.index[table["id"] == st.query_params.get("concept")]
+        if not len(chosen):
+            change(concept=table["id"].iloc[0])
+        return int([*chosen, table.index[0]][0])
+
+
+def change(**values: str | None) -> None:
+    """Set parameters of the URL; None removes one."""
+    parameters = st.query_params.to_dict()
+    for name, value in values.items():
+        if parameters.get(name) != value:
+            parameters = {key: kept for key, kept in parameters.items() if key not in (name, *PARAMETERS[name])}
+    parameters |= {name: value for name, value in values.items() if value is not None}
+    if parameters != st.query_params.to_dict():
+        st.query_params.from_dict(parameters)
+
+
+def carried() -> dict[str, str]:
+    return {name: st.query_params[name] for name in PARAMETERS if name in st.query_params}
+
+
+def go(page: str, **values: str | None) -> NoReturn:
+    change(**values)
+    st.switch_page(f"pages/{page}.py", query_params=carried())
+
+
+def bound(name: str, value: Any, write: Callable[[Any], str | None] = str, key: str = "") -> dict[str, Any]:
+    """Arguments that tie a widget to a parameter: it shows `value`, and a change goes to the URL."""
+    key = key or name
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: change(**{name: write(st.session_state[key])})}
+
+
+def parse_threshold(text: str) -> float | None:
+    try:
+        value = float(text.replace("−", "-"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _open(folder: str, stamp: object) -> Run:
+    return Run(Path(folder))
+
+
+def open_cached(name: str) -> Run:
+    folder = workspace.run_folder(name)
+    return _open(str(folder), file_stamp(folder / FILE_NAME))
+
+
+def read_view(run: Run) -> tuple[View, list[str]]:
+    """The view that the URL asks for, and what was wrong in it."""
+    asked, results, problems = st.query_params.to_dict(), run.results, []
+    class_id = int(min(results.concepts["class_id"], default=0))
+    try:
+        class_id = results.class_id(asked["class"]) if "class" in asked else class_id
+    except ExplainerError:
+        problems.append(f"This run has no class {asked['class']!r}, so the page shows {run.classes[class_id]!r}.")
+    threshold = parse_threshold(asked.get("threshold", ""))
+    if threshold is None and asked.get("threshold"):
+        problems.append(
+            f"The threshold {asked['threshold']!r} is not a number such as 0.02 or 1e-12, so the default holds."
+        )
+        change(threshold=None)
+    method = method_of(results, asked["method"] if asked.get("method") in METHODS else None)
+    rank_by = asked["rank_by"] if asked.get("rank_by") in RANKINGS else RANKINGS[0]
+    if asked.get("class") != run.classes[class_id]:
+        st.query_params["class"] = run.classes[class_id]
+    return View(run, class_id, method, threshold, rank_by, "all" if asked.get("found_in") == "all" else None), problems
