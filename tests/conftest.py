@@ -1,0 +1,52 @@
+"""Fixtures for all tests. EXPLAINER_HOME always names a temporary folder, which subprocesses inherit."""
+
+import shutil
+
+import pytest
+
+import explainer
+from tests import tiny
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_home(tmp_path_factory):
+    """The workspace of fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EXPLAINER_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """This test's own workspace, empty."""
+    monkeypatch.setenv("EXPLAINER_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """A model of NEGATIVE and POSITIVE (`.model`, a folder) and 400 labelled texts (`.csv`)."""
+    return tiny.plant(tmp_path_factory.mktemp("planted"))
+
+
+@pytest.fixture(scope="session")
+def planted_three(tmp_path_factory):
+    """The same with a third class, NEUTRAL."""
+    return tiny.plant(tmp_path_factory.mktemp("planted-three"), classes=3, texts=450)
+
+
+@pytest.fixture(scope="session")
+def finished_home(planted, tmp_path_factory):
+    """A workspace with the finished run "tiny". All tests share it, so copy it before writing to it."""
+    folder = tmp_path_factory.mktemp("finished")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EXPLAINER_HOME", str(folder))
+        explainer.explain(planted.model, planted.csv, name="tiny", progress=False)
+    return folder
+
+
+@pytest.fixture
+def run(finished_home, home):
+    """The run "tiny", copied into this test's own workspace."""
+    shutil.copytree(finished_home, home, dirs_exist_ok=True)
+    return explainer.open_run("tiny")
