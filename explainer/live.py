@@ -10,6 +10,7 @@ from explainer.experiments import Design, Experiment
 from explainer.lab import Lab
 from explainer.progress import log
 from explainer.seeds import digest
+from explainer.workspace import live_lock
 
 _lock = threading.RLock()
 _started: dict[str, "LiveTest"] = {}
@@ -72,6 +73,7 @@ class LiveTest:
     def _work(self) -> None:
         try:
             with ExitStack() as stack:
+                stack.enter_context(live_lock())
                 steps = [stack.enter_context(closing(experiment.steps())) for experiment in self.experiments]
                 for _ in zip_longest(*steps):
                     if self._cancelled.is_set():

@@ -33,7 +33,12 @@ def reporting(show: bool = True) -> Iterator[Report]:
 
 
 def _to_file(path: Path) -> Report:
+    """For the dashboard's jobs. Each report is also where a job gives way to live work."""
+    from explainer.workspace import live_lock
+
     def report(stage: str, done: int, total: int) -> None:
+        with live_lock():
+            pass
         draft = path.with_suffix(".draft")
         with suppress(OSError):  # progress is not worth failing the work for
             draft.write_text(json.dumps({"stage": stage, "done": done, "total": total}), encoding="utf-8")

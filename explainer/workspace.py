@@ -22,6 +22,12 @@ def home() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("concept-explainer", appauthor=False)
 
 
+def live_lock() -> FileLock:
+    """Held while the dashboard does live work. Jobs wait for it, since two busy models slow each other severalfold."""
+    (home() / "locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(home() / "locks" / ".live", thread_local=False, is_singleton=True)
+
+
 def is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and not _WINDOWS_DEVICE.fullmatch(name) and len(name.encode()) <= 200
 

@@ -11,7 +11,7 @@ from pages.shared.ranked_list import ranked_list
 from pages.shared.threshold import threshold_controls
 from pages.shared.view import change, go
 
-with page("concepts", "What does the model rely on for") as view:
+with page("concepts", "What does the model rely on?") as view:
     ranking = view.ranking
     chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.table[:3].itertuples()]
     if ranking.standing_out:

@@ -6,7 +6,7 @@ from pages.shared import lab_controls
 from pages.shared.frame import page
 from pages.shared.lab_results import live_test
 
-with page("experiments", "Do these concepts really cause") as view:
+with page("experiments", "Do the concepts really cause the prediction?") as view:
     kinds = {"Remove concepts": lab_controls.ablation, "Insert their words": lab_controls.injection}
     kind = st.segmented_control(
         "Test",

@@ -16,7 +16,7 @@ def grid(title: str, concepts: pd.DataFrame, colour: str) -> None:
     cards = (
         tag(
             "button.card",
-            Html(word_cloud(row.words)),
+            Html(word_cloud(row.words, most=14)),
             tag("span.name", row.name),
             tag("span.faint", f"#{row.place} · score {row.tcav:.2f} · {row.texts:,} texts"),
             data_pick=row.id,
@@ -28,7 +28,7 @@ def grid(title: str, concepts: pd.DataFrame, colour: str) -> None:
         go("concepts", concept=picked)
 
 
-with page("gallery", "Which concepts rank highest and lowest for") as view:
+with page("gallery", "Which concepts rank highest and lowest?") as view:
     table = view.ranking.table.assign(place=range(1, len(view.ranking.table) + 1))
     best, last = (tag("span.chip", name) for name in table["name"].iloc[[0, -1]])
     others = (", and ", last, " least") if len(table) > 1 else ()

@@ -34,7 +34,7 @@ def request_umap(view: View) -> None:
     notice("These maps are PCA for now. UMAP takes a minute or two in the background, and will replace them.")
 
 
-with page("map", "How do the concepts relate, for") as view:
+with page("map", "How do the concepts relate?") as view:
     results = view.results
     concepts, words = projection.concept_map(results), projection.word_map(results, view.selected)
     own, *near = (tag("span.chip", name) for name in results.concepts["name"][words.points["concept"].unique()])

@@ -15,7 +15,7 @@ from explainer.plots.style import class_colour
 from explainer.run import Run
 from pages.shared import activity
 from pages.shared.markup import Html, clickable, hint, notice, show, tag
-from pages.shared.view import View, bound, carried, change, open_cached, read_view
+from pages.shared.view import View, bound, carried, change, open_cached, pin_selection, read_view
 
 PAGES = {
     "concepts": ("Concepts", "format_list_numbered"),
@@ -25,7 +25,7 @@ PAGES = {
 }
 MOST_CLASS_BUTTONS = 8
 _STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
-_METHODS = {"pattern": "Pattern (recommended)", "paper": "Paper (linear SVM)"}
+_METHODS = {"pattern": "Pattern", "paper": "Paper (SVM)"}
 
 
 @contextmanager
@@ -51,11 +51,11 @@ def _set_up(name: str, question: str) -> View:
     st.html(f"<style>{_STYLE}</style>")
     with st.sidebar:
         show(tag("p.brand", "Concept Explainer"))
-        links, controls = st.container(gap=None), st.container()
+        links, controls = st.container(gap="xsmall"), st.container()
         activity.watch()
     try:
-        run = _choose_run(controls)
-        view, problems = read_view(run)
+        view, problems = read_view(_choose_run(controls))
+        pin_selection(view)
     finally:
         for key, (label, icon) in PAGES.items():
             links.page_link(
@@ -70,7 +70,7 @@ def _set_up(name: str, question: str) -> View:
         with slot.container(gap="xsmall"):
             for warning in warnings:
                 notice(warning, kind="warning")
-    if view.ranking.table.empty:
+    if not view.has_concepts:
         notice(overview.why_no_concepts(view.results, view.class_id))
         st.stop()
     return view
@@ -84,7 +84,9 @@ def _choose_run(controls: st.delta_generator.DeltaGenerator) -> Run:
     asked = st.query_params.get("run")
     if asked is None:
         st.query_params["run"] = asked = names[0]
-    controls.selectbox("Run", names, index=None, **bound("run", asked if asked in names else None))
+    controls.selectbox(
+        "Run", names, index=0 if asked in names else None, **bound("run", asked if asked in names else None)
+    )
     if asked not in names:
         raise ExplainerError(f"There is no finished run {asked!r} in this workspace. Choose one in the sidebar.")
     return open_cached(asked)

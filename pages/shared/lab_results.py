@@ -14,7 +14,7 @@ from pages.shared.frame import class_name
 from pages.shared.markup import Html, chart, hint, join, notice, show, table, tag
 from pages.shared.view import View
 
-MOST_FLIPS = 30
+MOST_FLIPS = 100
 _CONDITIONS = {"top": "these concepts", "lowest": "lowest concepts", "random": "random words"}
 
 

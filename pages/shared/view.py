@@ -61,14 +61,22 @@ class View:
     def ranking(self) -> Ranking:
         return self.ranking_at(self.threshold)
 
+    @property
+    def has_concepts(self) -> bool:
+        scored = len(self.results.scores(self.class_id, self.method).concepts)
+        return bool(scored) and not self.ranking.table.empty
+
     @cached_property
     def selected(self) -> int:
-        """The selected concept's position. At first it is the best one, which then stays selected."""
+        """The position of the concept that the URL names, or else of the best one."""
         table = self.ranking.table
-        chosen = table.index[table["id"] == st.query_params.get("concept")]
-        if not len(chosen):
-            change(concept=table["id"].iloc[0])
-        return int([*chosen, table.index[0]][0])
+        return int([*table.index[table["id"] == st.query_params.get("concept")], table.index[0]][0])
+
+
+def pin_selection(view: View) -> None:
+    """Put the selected concept into the URL, so that it stays selected when the ranking changes."""
+    if view.has_concepts:
+        change(concept=view.ranking.table.loc[view.selected, "id"])
 
 
 def change(**values: str | None) -> None:

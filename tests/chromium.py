@@ -1,0 +1,16 @@
+"""Finds a Chromium for the browser tests. Run as a module, it has Playwright fetch one if the machine has none."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+
+def installed_chromium():
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+if __name__ == "__main__" and not installed_chromium():
+    if subprocess.call([sys.executable, "-m", "playwright", "install", "chromium"]):
+        sys.exit("The browser tests need Chromium. Install it (apt-get install chromium), or set CHROMIUM to its path.")
