@@ -108,28 +108,35 @@ def random_model(family="bert", classes=2, *, seed=0, **options):
 
 
 def trained_model(classes=2, seed=0):
-    """(model, tokenizer): a BERT in which each planted word adds about 2 to its class's logit.
+    """(model, tokenizer): a BERT whose logits follow each planted family's share of a text.
 
-    It learns to count them in mixed texts. Trained on labels alone it would saturate, and its gradients be noise.
+    The right explanation must be known. So only the word embeddings learn, the last block averages the words, and the
+    targets are shares rather than labels, on which the model would saturate and leave gradients that are only noise.
     """
     import torch
 
-    quiet = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-    model, words = random_model("bert", classes, seed=seed, initializer_range=0.05, **quiet)
-    steps, size, rng = 120, 24, np.random.default_rng([seed, 1])
+    model, words = random_model("bert", classes, seed=seed, initializer_range=0.03)
+    last, embeddings = model.requires_grad_(False).bert.encoder.layer[-1].attention, model.get_input_embeddings()
+    last.self.query.weight.zero_()
+    for dense in (last.self.value, last.output.dense, model.bert.pooler.dense, model.classifier):
+        torch.nn.init.orthogonal_(dense.weight)
+    model.bert.pooler.dense.weight *= 0.3  # where tanh is nearly straight
+    model.classifier.weight *= 20
+
+    steps, size, rng = 100, 24, np.random.default_rng([seed, 1])
     counts = rng.multinomial(rng.integers(0, 4, steps * size), [1 / classes] * classes)
     inputs = words([_text(np.repeat(class_names(classes), row), rng) for row in counts], padding=True)
     ids, mask = torch.tensor(inputs["input_ids"]), torch.tensor(inputs["attention_mask"])
-    targets = torch.tensor(2 * (counts - counts.mean(axis=1, keepdims=True)), dtype=torch.float32)
-    optimiser = torch.optim.AdamW(model.parameters(), lr=3e-3, fused=True)
+    targets = torch.tensor(counts).float() * 16 / mask.sum(dim=1, keepdim=True)
+    optimiser = torch.optim.Adam(embeddings.requires_grad_().parameters(), lr=1e-2)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.05, steps)
     for batch in torch.arange(steps * size).split(size):
-        logits = model(input_ids=ids[batch], attention_mask=mask[batch]).logits
-        torch.nn.functional.mse_loss(logits, targets[batch]).backward()
+        errors = model(input_ids=ids[batch], attention_mask=mask[batch]).logits - targets[batch]
+        errors.var(dim=1).mean().backward()  # only the differences between logits matter
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()
-    return model, words
+    return model.requires_grad_(True), words
 
 
 def save(pair, folder):
