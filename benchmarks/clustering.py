@@ -9,7 +9,8 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
 from explainer import average_linkage, open_run
-from explainer.discovery import MAX_CLUSTERS, cut
+from explainer.discovery import cut
+from explainer.settings import MAX_CLUSTERS
 
 
 def main(run: str, words: int = 16_000) -> None:

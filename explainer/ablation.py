@@ -61,15 +61,14 @@ def concept_words(results: Results, concepts: Sequence[int], match: str) -> np.n
 def ablation_arm(results: Results, concepts: Sequence[int], match: str, how: str, *, random: bool = False) -> Arm:
     """Remove the concepts' words from a text or, if `random`, as many of its words at random."""
     claimed = cache(lambda: concept_words(results, concepts, match))
-    places = results.words[["start", "end"]].to_numpy()
 
     def edits(text_id: int) -> list[Edit]:
         words = np.arange(*np.searchsorted(results.text_of, [text_id, text_id + 1]))
         hits = words[claimed()[words]]
         if not random:
-            return [removal(places[hits].tolist(), how)]
+            return [removal(results.places[hits].tolist(), how)]
         rng = stream(results.settings.seed, "ablation", text_id)
-        return [removal(places[rng.permutation(words)[: len(hits)]].tolist(), how) for _ in range(RANDOM_DRAWS)]
+        return [removal(results.places[rng.permutation(words)[: len(hits)]].tolist(), how) for _ in range(RANDOM_DRAWS)]
 
     ids = sorted(results.concepts["id"].iloc[list(concepts)])
     return Arm({"test": "ablation", "concepts": ids, "match": match, "removal": how, "random": random}, edits)

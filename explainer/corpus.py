@@ -11,7 +11,6 @@ from explainer.settings import Settings
 
 @dataclass(frozen=True)
 class Corpus:
-    table: Table  # the whole source
     texts: list[str]
     rows: np.ndarray  # each text's row in the source
     labels: np.ndarray | None  # (texts, classes) booleans
@@ -25,4 +24,4 @@ def draw_corpus(table: Table, labels: np.ndarray | None, settings: Settings) -> 
     texts = [table.texts[position] for position in chosen]
     held_out = np.array([is_held_out(text, settings.seed) for text in texts])
     rows = np.array(table.rows)[chosen]
-    return Corpus(table, texts, rows, None if labels is None else labels[chosen], weights, held_out)
+    return Corpus(texts, rows, None if labels is None else labels[chosen], weights, held_out)

@@ -11,8 +11,6 @@ from store.vectors import Activations
 
 MAX_WORDS = 120_000  # per class; past this, discovery takes a sample
 MIN_SIZE = 10  # smaller clusters are outliers
-WORDS_PER_CLUSTER = 15
-MAX_CLUSTERS = 600
 LARGE_SIZE, LARGE_SHARE = 100, 0.05  # a cluster past both is cut further
 IDENTICAL = 1e-5  # no cut separates words that are this close
 RADIUS_PERCENTILE = 95
@@ -58,10 +56,6 @@ def grow_tree(
     return Tree(word_ids, mean, linkage)
 
 
-def default_clusters(words: int) -> int:
-    return min(max(round(words / WORDS_PER_CLUSTER), 1), MAX_CLUSTERS)
-
-
 def cut(linkage: np.ndarray, clusters: int, split_large: bool = False) -> np.ndarray:
     """Each leaf's cluster, numbered from 0, when the last `clusters` − 1 merges are undone."""
     leaves = len(linkage) + 1
@@ -78,10 +72,10 @@ def cut(linkage: np.ndarray, clusters: int, split_large: bool = False) -> np.nda
 
 
 def find_concepts(
-    tree: Tree, class_id: int, activations: Activations, clusters: int | None, split_large: bool
+    tree: Tree, class_id: int, activations: Activations, clusters: int, split_large: bool
 ) -> list[Concept]:
     """The clusters of a cut that are large enough, largest first."""
-    labels = cut(tree.linkage, clusters or default_clusters(len(tree.word_ids)), split_large)
+    labels = cut(tree.linkage, clusters, split_large)
     sizes = np.bincount(labels)
     concepts = []
     for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= MIN_SIZE)]:

@@ -4,14 +4,22 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
 from explainer import workspace
 from explainer.errors import ExplainerError
+from explainer.seeds import digest
+from explainer.settings import Settings
 from store.results import ResultsFile
 
 _PREFIX = "unfinished-"  # followed by the digest of the model, texts and settings
+
+
+def run_key(inputs: str, settings: Settings) -> str:
+    """Equal for runs that give the same result. `inputs` is a digest of the model and the texts."""
+    return digest(inputs, asdict(settings))
 
 
 def _is_free_for(folder: Path, key: str) -> bool:

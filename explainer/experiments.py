@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
@@ -9,15 +10,15 @@ import pandas as pd
 
 from explainer.errors import ExplainerError, whole_number
 from explainer.intervals import paired_interval
-from explainer.lab import Arm, Lab, Notebook, Trial
+from explainer.lab import Arm, Lab, Notebook, Step, Trial
 from explainer.progress import Report
 from explainer.ranking import Ranking
 from explainer.results import Results
 from explainer.seeds import stream
 
 RANDOM_DRAWS = 5
-FIRST_TEXTS = 8  # the first results come from this many; later rounds double, up to MOST_TEXTS
-MOST_TEXTS = 32
+FIRST_TEXTS = 8  # the first results come from this many
+LATER_TEXTS = 24  # and each later round adds this many
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,14 @@ class Experiment:
         design = self.design
         return sum(len(self._done(one)) for one in design.conditions), len(design.conditions) * len(design.text_ids)
 
-    def steps(self) -> Generator[None, None, None]:
+    def steps(self) -> Generator[int, None, None]:
         """Run what is missing, and yield whenever the table has grown. Closing the iterator cancels, and loses none."""
-        text_ids, rounds, start = self.design.text_ids, [], 0
-        while start < len(text_ids):
-            rounds.append(text_ids[start : start + min(max(start, FIRST_TEXTS), MOST_TEXTS)])
-            start += len(rounds[-1])
-        return self.notebook.run([(one.arm, texts) for texts in rounds for one in self.design.conditions])
+        text_ids, conditions = self.design.text_ids, self.design.conditions
+        steps: list[Step] = [[(one.arm, text_ids[:FIRST_TEXTS])] for one in conditions]  # small, for a quick start
+        for start in range(FIRST_TEXTS, len(text_ids), LATER_TEXTS):
+            texts = text_ids[start : start + LATER_TEXTS]
+            steps += [[(one.arm, texts) for one in alike] for _, alike in groupby(conditions, lambda one: one.amount)]
+        return self.notebook.run(steps)
 
     def finish(self, report: Report) -> pd.DataFrame:
         for _ in self.steps():

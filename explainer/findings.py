@@ -1,14 +1,13 @@
 """From observations to findings: each class's tree, its concepts, and their CAVs."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from explainer.cavs import paper_cavs, pattern_cavs, random_word_sets
 from explainer.discovery import MAX_WORDS, Concept, Tree, find_concepts, grow_tree, name_concept
-from explainer.errors import find_class
 from explainer.observations import Observations
 from explainer.progress import Report
 from explainer.seeds import stream
@@ -21,14 +20,6 @@ class Findings:
     concepts: list[Concept]
     names: list[str]
     cavs: dict[str, np.ndarray]  # by method: a row for each concept, then one for each random word set
-
-
-def clusters_by_class(settings: Settings, classes: Sequence[str]) -> list[int | None]:
-    """The number of clusters asked for in each class; None leaves it to the default."""
-    if not isinstance(settings.clusters, Mapping):
-        return [settings.clusters] * len(classes)
-    asked = {find_class(name, classes): count for name, count in settings.clusters.items()}
-    return [asked.get(class_id) for class_id in range(len(classes))]
 
 
 def grow_trees(seen: Observations, held_out: np.ndarray, settings: Settings, report: Report) -> list[Tree]:
@@ -54,11 +45,10 @@ def find(
     settings: Settings,
     report: Report,
 ) -> Findings:
-    concepts = [
-        concept
-        for class_id, (tree, clusters) in enumerate(zip(trees, clusters_by_class(settings, classes), strict=True))
-        for concept in find_concepts(tree, class_id, seen.activations, clusters, settings.choices.split_large)
-    ]
+    concepts = []
+    for class_id, (name, tree) in enumerate(zip(classes, trees, strict=True)):
+        clusters = settings.clusters_for(name, len(tree.word_ids))
+        concepts += find_concepts(tree, class_id, seen.activations, clusters, settings.choices.split_large)
     all_words = np.flatnonzero(~held_out[seen.words[:, 0]])
     overall = Counter(seen.spellings[word] for word in all_words)
     names = [name_concept([seen.spellings[word] for word in concept.word_ids], overall) for concept in concepts]

@@ -15,3 +15,11 @@ def paired_interval(differences: np.ndarray) -> tuple[float, float]:
     variance = (np.square(differences).sum() + 1) / texts - (differences.sum() / texts) ** 2
     margin = NormalDist().inv_cdf(0.975) * np.sqrt(variance / texts)
     return float(max(differences.mean() - margin, -1)), float(min(differences.mean() + margin, 1))
+
+
+def mean_interval(values: np.ndarray, level: float) -> tuple[float, float]:
+    """Student's interval for the mean of at least two values."""
+    from scipy.special import stdtrit
+
+    margin = stdtrit(len(values) - 1, (1 + level) / 2) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - margin), float(values.mean() + margin)

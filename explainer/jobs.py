@@ -118,7 +118,7 @@ def start(arguments: Sequence[str]) -> None:
                 stdout=output,
                 stderr=output,
                 env=environment,
-                start_new_session=True,
+                process_group=0,  # Ctrl-C in the server's terminal does not reach it
             )
         facts = {"arguments": list(arguments), "queued": time.time(), "pid": child.pid, "started": child.create_time()}
         (folder / "job.json").write_text(json.dumps(facts), encoding="utf-8")
@@ -127,7 +127,8 @@ def start(arguments: Sequence[str]) -> None:
 def cancel(job: Job) -> None:
     """Stop a job. What it has saved stays, so starting it again resumes it."""
     if process := _process(_read(job.folder / "job.json")):
-        _end(job.folder, "cancelled")
+        if not (job.folder / "end.json").exists():  # a process outlives its work by a moment
+            _end(job.folder, "cancelled")
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]  # on Windows, a venv's python is a launcher
             for member in family:

@@ -37,6 +37,9 @@ class Arm:
         return digest(self.definition)
 
 
+Step = Sequence[tuple[Arm, Sequence[int]]]  # arms and their texts, which go through the model together
+
+
 @dataclass(frozen=True)
 class Trial:
     edit: Edit
@@ -101,32 +104,32 @@ class Notebook:
         """An arm's trials so far, by text."""
         return self._trials[arm.id]
 
-    def run(self, steps: Sequence[tuple[Arm, Sequence[int]]]) -> Generator[None, None, None]:
-        """Take these steps, each an arm and some texts, and yield after each that was not done already."""
+    def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
+        """Take these steps, and yield the number of each that was not done already."""
         try:
-            for arm, text_ids in steps:
-                missing = [text_id for text_id in text_ids if text_id not in self[arm]]
+            for number, step in enumerate(steps):
+                missing = {(arm.id, text): arm for arm, texts in step for text in texts if text not in self[arm]}
                 if missing:
-                    self._try(arm, missing)
+                    self._try([(arm, text_id) for (_, text_id), arm in missing.items()])
                     if time.monotonic() - self._saved_at > SAVE_SECONDS:
                         self._save()
-                    yield
+                    yield number
         finally:
             self._save()
 
-    def _try(self, arm: Arm, text_ids: Sequence[int]) -> None:
+    def _try(self, tasks: Sequence[tuple[Arm, int]]) -> None:
         results = self._lab.results
-        edits = {text_id: arm.edits(text_id) for text_id in text_ids}
-        self._answers.update({(text_id, Edit()): results.log_odds[text_id] for text_id in text_ids})
-        asked = dict.fromkeys((text_id, edit) for text_id in text_ids for edit in edits[text_id])
+        edits = [arm.edits(text_id) for arm, text_id in tasks]
+        self._answers.update({(text_id, Edit()): results.log_odds[text_id] for _, text_id in tasks})
+        asked = dict.fromkeys((text, edit) for (_, text), draws in zip(tasks, edits, strict=True) for edit in draws)
         new = [question for question in asked if question not in self._answers]
         if new:
             texts = [edit.apply(results.read_texts[text_id]) for text_id, edit in new]
             answers = self._lab.classifier.log_odds(texts, [edit.masked for _, edit in new])
             self._answers.update(zip(new, answers, strict=True))
-        for text_id in text_ids:
-            self._trials[arm.id][text_id] = [Trial(edit, self._answers[text_id, edit]) for edit in edits[text_id]]
-            self._unsaved.append((arm, text_id))
+        for (arm, text_id), draws in zip(tasks, edits, strict=True):
+            self._trials[arm.id][text_id] = [Trial(edit, self._answers[text_id, edit]) for edit in draws]
+        self._unsaved += tasks
 
     def _save(self) -> None:
         unsaved, self._unsaved = self._unsaved, []

@@ -1,8 +1,8 @@
 """Experiments that run in the background of the dashboard's process, which holds one model at a time."""
 
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from itertools import zip_longest
 
 from explainer.errors import ExplainerError, first_line
@@ -17,8 +17,16 @@ _started: dict[str, "LiveTest"] = {}
 _labs: set[Lab] = set()  # those that may hold a model
 
 
-def use(lab: Lab) -> None:
-    """Make room for this lab's model: let go of every other that no test is using."""
+@contextmanager
+def using(lab: Lab) -> Iterator[None]:
+    """Live work with this lab's model. Jobs pause meanwhile."""
+    _make_room(lab)
+    with live_lock():
+        yield
+
+
+def _make_room(lab: Lab) -> None:
+    """Let go of every other model that no test is using."""
     with _lock:
         for other in _labs - {lab} - {test.lab for test in running()}:
             other.release()
@@ -62,7 +70,6 @@ class LiveTest:
         with _lock:
             if _started.get(self.key, self).running:
                 return
-            use(self.lab)
             self.running, self.error, _started[self.key] = True, "", self
             self._cancelled.clear()
             threading.Thread(target=self._work, daemon=True).start()
@@ -72,8 +79,7 @@ class LiveTest:
 
     def _work(self) -> None:
         try:
-            with ExitStack() as stack:
-                stack.enter_context(live_lock())
+            with using(self.lab), ExitStack() as stack:
                 steps = [stack.enter_context(closing(experiment.steps())) for experiment in self.experiments]
                 for _ in zip_longest(*steps):
                     if self._cancelled.is_set():

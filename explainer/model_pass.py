@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from captum.attr import LayerGradientXActivation
 
 from explainer.chunks import Chunk, LayerChunk
 from explainer.classifier import Batch, Classifier
 from explainer.heads import probability
 from explainer.layers import tapped
-from explainer.words import Word, find_words
+from explainer.settings import Settings
+from explainer.words import Word, default_stop_words, find_words
 from store.vectors import Activations
 
 
@@ -22,6 +22,12 @@ class PassOptions:
     stop_words: frozenset[str]
     each_token: bool = False  # each token is a word of its own
     probability: bool = False  # gradients of the probability, not of the log-odds
+
+
+def pass_options(settings: Settings, *layers: int) -> PassOptions:
+    choices = settings.choices
+    stops = default_stop_words(choices.usual_stop_list) if settings.stop_words is None else settings.stop_words
+    return PassOptions(layers, frozenset(stops), choices.tokens, choices.probability)
 
 
 @dataclass(frozen=True)
@@ -118,6 +124,8 @@ def _sweep(classifier: Classifier, batch: Batch, layers: Sequence[int], classes:
             tap.register_forward_hook(keep)
         ids, mask = batch.ids.clone(), batch.mask.clone()  # ordinary tensors, even if the caller is in inference mode
         if classes:
+            from captum.attr import LayerGradientXActivation
+
             captum = LayerGradientXActivation(forward, taps, multiply_by_inputs=False)
             for per_token in captum.attribute(ids, target=classes, additional_forward_args=(mask,)):
                 total = per_token.float().masked_fill(mask[:, :, None] == 0, 0).sum(dim=1)

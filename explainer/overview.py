@@ -9,6 +9,13 @@ from explainer.discovery import MAX_WORDS, MIN_SIZE
 from explainer.ranking import Ranking
 from explainer.results import Results
 
+EFFECT_MEANING = (
+    "A concept's effect is the mean change in the class's log-odds when 2 of its words are inserted into held-out "
+    "texts, net of 200 random word sets. It is confirmed if it beats 97.5% of those sets and its interval is clear of "
+    "their mean, and opposite if it lies likewise below. Removal is the change when it is deleted from texts that "
+    "hold it."
+)
+
 
 def summary(folder: Path) -> dict[str, Any]:
     results = Results(folder)
@@ -70,7 +77,7 @@ def notes(results: Results) -> list[str]:
         found.append(f"Sampled {len(texts):,} of {data['rows']:,} texts; --max-texts all takes every one.")
     if not results.meta["labelled"]:
         found.append("The data has no labels, so the model's own predictions serve as the classes.")
-    empty = sorted(set(range(len(results.classes))) - set(results.concepts["class_id"]))
+    empty = sorted(set(range(len(results.classes))) - set(results.classes_with_concepts))
     if len(empty) > 3:
         found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
     else:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from explainer import workspace
 from explainer.corpus import Corpus, draw_corpus
-from explainer.drafts import drafting, free_name
+from explainer.drafts import drafting, free_name, run_key
 from explainer.labels import label_matrix
 from explainer.progress import Report, log, reporting
-from explainer.reading import read_table
+from explainer.reading import Table, read_table
 from explainer.run import Run
 from explainer.seeds import digest
 from explainer.settings import MAX_TEXTS, SEED, Settings
-from explainer.words import default_stop_words, read_stop_words
+from explainer.words import read_stop_words
 
 if TYPE_CHECKING:
     from explainer.classifier import Classifier
@@ -51,16 +51,14 @@ def explain(
 
     with reporting(progress) as report:
         report("Loading the model", 0, 1)
-        from explainer.findings import clusters_by_class
         from explainer.models import load_classifier
 
         classifier = load_classifier(model, device=device)
         classes = classifier.head.classes
-        clusters_by_class(settings, classes)  # likewise refuses an unknown class
-        settings = replace(settings, layer=settings.layer_among(classifier.layers))
+        settings = replace(settings, layer=settings.layer_among(classifier.layers)).with_classes(classes)
         labels = None if table.labels is None else label_matrix(table.labels, classes, label_map or {})
         corpus = draw_corpus(table, labels, settings)
-        meta = _describe(classifier, corpus, settings)
+        meta = _describe(classifier, table, corpus, settings)
         name = name or free_name(table.source, meta["key"])
         with drafting(name, meta["key"]) as chunks:
             if chunks is None:
@@ -76,15 +74,11 @@ def _compute(
 ) -> None:
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     from explainer.findings import find, grow_trees
-    from explainer.model_pass import PassOptions
+    from explainer.model_pass import pass_options
     from explainer.observations import observe
     from explainer.publishing import publish
 
-    choices = settings.choices
-    stops = default_stop_words(choices.usual_stop_list) if settings.stop_words is None else settings.stop_words
-    layers = (settings.layer_among(classifier.layers),)
-    options = PassOptions(layers, frozenset(stops), choices.tokens, choices.probability)
-
+    options = pass_options(settings, settings.layer_among(classifier.layers))
     seen = observe(classifier, corpus, options, settings.seed, chunks, report)
     trees = grow_trees(seen, corpus.held_out, settings, report)
     found = find(seen, corpus.held_out, trees, classifier.head.classes, settings, report)
@@ -93,15 +87,17 @@ def _compute(
     report("Saving the run", 1, 1)
 
 
-def _describe(classifier: "Classifier", corpus: Corpus, settings: Settings) -> dict[str, Any]:
-    """What is needed to repeat the run. Its `key` is equal for runs that give the same result."""
+def _describe(classifier: "Classifier", table: Table, corpus: Corpus, settings: Settings) -> dict[str, Any]:
+    """What is needed to repeat the run."""
     from explainer.models import fingerprint
 
     weights = fingerprint(classifier)
     labels = None if corpus.labels is None else [axis.tolist() for axis in corpus.labels.nonzero()]
-    inputs = (corpus.texts, corpus.rows.tolist(), corpus.weights.tolist(), labels)
+    texts = (corpus.texts, corpus.rows.tolist(), corpus.weights.tolist(), labels)
+    inputs = digest(weights, classifier.head.classes, classifier.max_tokens, texts)
     return {
-        "key": digest(weights, classifier.head.classes, classifier.max_tokens, asdict(settings), inputs),
+        "key": run_key(inputs, settings),
+        "inputs": inputs,
         "settings": asdict(settings),
         "model": {
             "source": classifier.source,
@@ -111,5 +107,5 @@ def _describe(classifier: "Classifier", corpus: Corpus, settings: Settings) -> d
             "layers": classifier.layers,
             "max_tokens": classifier.max_tokens,
         },
-        "data": {"source": corpus.table.source, "rows": len(corpus.table.texts), "skipped": corpus.table.skipped},
+        "data": {"source": table.source, "rows": len(table.texts), "skipped": table.skipped},
     }

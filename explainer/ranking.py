@@ -12,8 +12,6 @@ from explainer.errors import ExplainerError, one_of
 from explainer.results import Results
 from explainer.settings import METHODS, RANKINGS
 
-_ORDER = {"tcav": ["tcav", "sensitivity"], "sensitivity": ["sensitivity"]}
-
 
 @dataclass(frozen=True)
 class Ranking:
@@ -78,9 +76,11 @@ def rank(
         sensitivity=sensitivity.concepts.mean(axis=0, dtype=np.float64),
         p_value=scores.p_values(tcav, random_scores),
     )
+    table["impact"] = table["sensitivity"] * table["texts"]
+    table = table.join(results.verdicts_for(class_id)[["effect", "removal_effect", "verdict"]])
     if found_in != "all":
         table = table[concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in))]
-    table = table.sort_values(_ORDER[rank_by], ascending=False, kind="stable")
+    table = table.sort_values(list(dict.fromkeys([rank_by, "tcav", "sensitivity"])), ascending=False)  # untested last
     return Ranking(class_id, method, threshold, rank_by, len(sensitivity.concepts), table, random_scores)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from explainer import scores
-from explainer.discovery import assign, directions
+from explainer.discovery import Tree, assign, directions
 from explainer.errors import ExplainerError, find_class
 from explainer.heads import Head
 from explainer.settings import Settings
@@ -33,6 +33,7 @@ class Results:
         self.cavs = lru_cache(maxsize=2)(self.file.cavs)
         self.random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
         self.held_out_concepts = lru_cache(maxsize=8)(self._held_out_concepts)
+        self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
 
     def class_id(self, name: str) -> int:
         return find_class(name, self.classes)
@@ -95,6 +96,11 @@ class Results:
         return self.words["text_id"].to_numpy()
 
     @cached_property
+    def places(self) -> np.ndarray:
+        """(words, 2): each word's start and end."""
+        return self.words[["start", "end"]].to_numpy()
+
+    @cached_property
     def discovery_words(self) -> np.ndarray:
         return np.flatnonzero(~self.held_out[self.text_of])
 
@@ -115,6 +121,10 @@ class Results:
         return frame
 
     @cached_property
+    def classes_with_concepts(self) -> list[int]:
+        return sorted(set(self.concepts["class_id"].tolist()))
+
+    @cached_property
     def centroids(self) -> np.ndarray:
         return self.file.centroids()
 
@@ -133,16 +143,40 @@ class Results:
         random = scores.sensitivities(gradients, self.random_cavs(method))
         return scores.Scores(concepts, random, scores.default_threshold(concepts, method))
 
+    def tree(self, class_id: int) -> Tree:
+        word_ids, linkage = self.file.tree(class_id)
+        return Tree(word_ids, self.class_means[class_id], linkage)
+
+    def place(self, units: np.ndarray, found_in: int) -> np.ndarray:
+        """For words outside discovery, given as directions from this class's mean: their concepts, or −1."""
+        candidates = np.flatnonzero(self.concepts["class_id"] == found_in)
+        if not len(candidates):
+            return np.full(len(units), -1)
+        nearest = assign(units, self.centroids[candidates], self.concepts["radius"].to_numpy()[candidates])
+        return np.where(nearest < 0, -1, candidates[nearest])
+
     def _held_out_concepts(self, found_in: int) -> np.ndarray:
         """For each word, the concept of this class that it belongs to; −1 for none, and for discovery words."""
         owners = np.full(len(self.words), -1)
-        candidates = np.flatnonzero(self.concepts["class_id"] == found_in)
         word_ids = np.flatnonzero(self.held_out[self.text_of])
-        if len(candidates) and len(word_ids):
-            units = directions(self.file.activations(word_ids), np.arange(len(word_ids)), self.class_means[found_in])
-            nearest = assign(units, self.centroids[candidates], self.concepts["radius"].to_numpy()[candidates])
-            owners[word_ids] = np.where(nearest < 0, -1, candidates[nearest])
+        units = directions(self.file.activations(word_ids), np.arange(len(word_ids)), self.class_means[found_in])
+        owners[word_ids] = self.place(units, found_in)
         return owners
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """By (concept, class). Read again whenever any process has added to the run."""
+        return self._verdicts(self.extras.stamp())
+
+    def _read_verdicts(self, _stamp: object) -> pd.DataFrame:
+        rows = self.extras.verdicts()
+        index = [np.array([self.position(key) for key in rows.pop("concept_id")], dtype=int), rows.pop("class_id")]
+        return rows.set_index(pd.MultiIndex.from_arrays(index, names=["concept", "class_id"]))
+
+    def verdicts_for(self, class_id: int) -> pd.DataFrame:
+        """By concept."""
+        verdicts = self.verdicts
+        return verdicts[verdicts.index.get_level_values("class_id") == class_id].droplevel("class_id")
 
     def occurrences(self, position: int) -> pd.DataFrame:
         """word (as typed), row, text, start, end."""

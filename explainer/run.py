@@ -18,6 +18,7 @@ from explainer.progress import reporting
 from explainer.ranking import Ranking, method_of, rank
 from explainer.results import Results
 from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS
+from explainer.verdicts import verify
 
 if TYPE_CHECKING:
     from explainer.classifier import Classifier
@@ -71,7 +72,8 @@ class Run:
     ) -> pd.DataFrame:
         """The concepts found in this class (or in another, or in "all"), scored for it, best first."""
         table = self._rank(class_name, threshold, method, rank_by, found_in).table.reset_index(drop=True)
-        return table.assign(words=table["words"].map(dict))  # copies, which the caller may change
+        verdicts = table["verdict"].astype(object).where(table["verdict"].notna(), None)
+        return table.assign(words=table["words"].map(dict), verdict=verdicts)  # copies, which the caller may change
 
     def occurrences(self, concept_id: str) -> pd.DataFrame:
         """word, row, text, start, end: each of the concept's words in its source text."""
@@ -131,6 +133,23 @@ class Run:
         chosen = self._positions(concepts)
         design = design_injection(self.results, ranking, top=top, concepts=chosen, words=words, max_texts=max_texts)
         return self._conduct(design, progress)
+
+    def verify(
+        self,
+        class_name: str | None = None,
+        *,
+        top: int | None = None,
+        threshold: float | None = None,
+        method: str | None = None,
+        rank_by: str = "tcav",
+        found_in: str | None = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """Test concepts on the real model, best first, and store their verdicts: by default all, each for its class."""
+        names = [self.classes[k] for k in self.results.classes_with_concepts] if class_name is None else [class_name]
+        rankings = [self._rank(name, threshold, method, rank_by, found_in) for name in names]
+        with reporting(progress) as report:
+            return verify(self.lab, rankings, top, report)
 
     def _rank(
         self, class_name: str, threshold: float | None, method: str | None, rank_by: str, found_in: str | None

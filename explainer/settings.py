@@ -1,14 +1,16 @@
 """What a run is asked to do, and the two presets. Each default is stated here, once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from explainer.errors import ExplainerError, one_of, whole_number
+from explainer.errors import ExplainerError, find_class, one_of, whole_number
 
 MAX_TEXTS = 5000
 SEED = 0
+WORDS_PER_CLUSTER = 15
+MAX_CLUSTERS = 600
 METHODS = ("pattern", "paper")
-RANKINGS = ("tcav", "sensitivity")
+RANKINGS = ("tcav", "sensitivity", "impact", "effect")
 
 ABLATION_TOP = (10, 20, 30, 100)  # the paper's table 2
 INJECTION_TOP = 30  # the paper's table 3
@@ -81,6 +83,17 @@ class Settings:
     @property
     def choices(self) -> Preset:
         return PRESETS[self.preset]
+
+    def with_classes(self, classes: Sequence[str]) -> "Settings":
+        """With the classes in `clusters` spelt as the model spells them."""
+        if not isinstance(self.clusters, Mapping):
+            return self
+        return replace(self, clusters={classes[find_class(name, classes)]: n for name, n in self.clusters.items()})
+
+    def clusters_for(self, class_name: str, words: int) -> int:
+        """How many clusters a class with this many words is cut into."""
+        asked = self.clusters.get(class_name) if isinstance(self.clusters, Mapping) else self.clusters
+        return asked or min(max(round(words / WORDS_PER_CLUSTER), 1), MAX_CLUSTERS)
 
     def layer_among(self, layers: int) -> int:
         """The layer to explain, in a model that has this many."""

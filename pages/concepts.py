@@ -9,13 +9,16 @@ from pages.shared.frame import class_name, page
 from pages.shared.markup import chart, clickable, hint, listing, show, tag
 from pages.shared.ranked_list import ranked_list
 from pages.shared.threshold import threshold_controls
+from pages.shared.verdicts import proof, verify_all, verify_top
 from pages.shared.view import change, go
 
 with page("concepts", "What does the model rely on?") as view:
     ranking = view.ranking
     chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.table[:3].itertuples()]
     if ranking.standing_out:
-        answer = tag("p.answer", "To call a text ", class_name(view), ", it leans most on ", listing(chips), ".")
+        answer = tag(
+            "p.answer", "To call a text ", class_name(view), ", it leans most on ", listing(chips), ". ", proof(view)
+        )
     else:
         answer = tag(
             "p.answer", "At this threshold, no concept for ", class_name(view), " stands out from random words."
@@ -34,8 +37,13 @@ with page("concepts", "What does the model rely on?") as view:
         with st.container(horizontal=True):
             if st.button("Test this concept", icon=":material/science:", type="primary"):
                 go("experiments", test=ranking.table.loc[view.selected, "id"])
-            if st.button("See it on the map", icon=":material/scatter_plot:"):
+            if st.button("On the map", icon=":material/scatter_plot:"):
                 go("map")
+            verify_top(view)
+
+    show(tag("h2", "Does the model itself agree?"))
+    hint("A score is only a gradient's guess, and a verdict tests it on the real model. ", overview.EFFECT_MEANING)
+    verify_all(view)
 
     show(tag("h2", "Do the scores stand out from chance?"))
     hint(

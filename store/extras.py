@@ -73,6 +73,23 @@ class ExtrasFile:
             connection.execute("INSERT OR IGNORE INTO arms FROM new_arms")
             connection.execute("INSERT INTO trials FROM new_trials ANTI JOIN trials USING (arm_id, text_id, draw)")
 
+    def verdicts(self) -> pd.DataFrame:
+        return self._query("SELECT * FROM verdicts ORDER BY class_id, concept_id").to_pandas()
+
+    def set_verdicts(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        with self._transaction() as connection:
+            connection.register("incoming", pa.Table.from_pylist(list(rows)))
+            connection.execute("INSERT OR REPLACE INTO verdicts BY NAME FROM incoming")
+
+    def measure(self, name: str, class_id: int) -> Any:
+        """A stored quality measure, or None."""
+        rows = self._query("SELECT value FROM measures WHERE name = ? AND class_id = ?", name, class_id)
+        return json.loads(rows["value"][0].as_py()) if rows.num_rows else None
+
+    def set_measure(self, name: str, class_id: int, value: Any) -> None:
+        with self._transaction() as connection:
+            connection.execute("INSERT OR REPLACE INTO measures VALUES (?, ?, ?)", [name, class_id, json.dumps(value)])
+
     def concept_points(self) -> pd.DataFrame:
         return self._query("SELECT * FROM concept_points ORDER BY concept_id").to_pandas()
 

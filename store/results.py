@@ -81,6 +81,12 @@ class ResultsFile:
         rows = self._query("SELECT text_id, vector FROM gradients WHERE class_id = ? ORDER BY text_id", class_id)
         return rows["text_id"].to_numpy(), from_lists(rows["vector"], self.meta["width"])
 
+    def tree(self, class_id: int) -> tuple[np.ndarray, np.ndarray]:
+        """A class's clustered words, and their linkage matrix."""
+        leaves = self._query("SELECT word_id FROM leaves WHERE class_id = ? ORDER BY leaf", class_id)
+        merges = self._query("SELECT * EXCLUDE (class_id, step) FROM merges WHERE class_id = ? ORDER BY step", class_id)
+        return leaves["word_id"].to_numpy(), merges.to_pandas().to_numpy(dtype=float)
+
     def concepts(self) -> pd.DataFrame:
         return self._query("SELECT * EXCLUDE (centroid) FROM concepts ORDER BY concept_id").to_pandas()
 

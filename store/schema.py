@@ -31,6 +31,12 @@ EXTRAS = f"""
 {_META}
 CREATE TABLE arms (arm_id VARCHAR PRIMARY KEY, definition JSON);
 CREATE TABLE trials (arm_id VARCHAR, text_id INTEGER, draw INTEGER, edit JSON, log_odds FLOAT[]);
+CREATE TABLE verdicts (
+    concept_id VARCHAR, class_id INTEGER, verdict VARCHAR, effect DOUBLE, low DOUBLE, high DOUBLE,
+    random_low DOUBLE, random_high DOUBLE, texts INTEGER, removal_effect DOUBLE,
+    PRIMARY KEY (concept_id, class_id)
+);
+CREATE TABLE measures (name VARCHAR, class_id INTEGER, value JSON, PRIMARY KEY (name, class_id));
 CREATE TABLE concept_points (concept_id VARCHAR, x FLOAT, y FLOAT);
 CREATE TABLE word_points (word_id INTEGER, x FLOAT, y FLOAT);
 """

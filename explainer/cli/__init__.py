@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from explainer.cli import asking, making, serving
+from explainer.cli import asking, judging, making, serving
 from explainer.errors import ExplainerError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 for command in (making.demo, serving.app, making.run, making.runs, making.delete):
     app.command()(command)
-for command in (asking.concepts, asking.ablate, asking.inject):
+for command in (asking.concepts, asking.ablate, asking.inject, judging.verify, judging.quality, making.recut):
     app.command()(command)
 app.command(hidden=True)(making.project)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from explainer.cli import options
-from explainer.cli.output import print_json, print_table, remark, say
+from explainer.cli.output import cell, print_json, print_table, remark, say
 from explainer.errors import whole_number
 from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, MATCHES, REMOVALS
 
@@ -38,16 +38,23 @@ def concepts(
     ranking = rank(results, class_id, threshold=threshold, method=method, rank_by=rank_by, found_in=found_in)
     if ranking.table.empty:
         remark(overview.why_no_concepts(results, class_id))
+    elif rank_by == "effect" and (untested := ranking.table["effect"].isna().sum()):
+        remark(f"{untested} concepts have no measured effect yet, and come last. `explainer verify` tests them.")
     if as_json:
         print_json(ranking.table[:top])
     elif not ranking.table.empty:
         shown = ranking.table[: top or SHOWN].to_dict("records")
         say(f"The top {len(shown)} of {len(ranking.table)} concepts for {results.classes[class_id]}, by {rank_by}.")
+        figures = {"tcav": ".3f", "p_value": ".3f", "sensitivity": ".3g", "impact": ".3g", "effect": "+.2f"}
+        wanted = {"impact": rank_by == "impact", "effect": ranking.table["effect"].notna().any()}
+        figures = {key: form for key, form in figures.items() if wanted.get(key, True)}
+        facts = ["id", "name", *(["found_in"] if all_concepts else [])]
         print_table(
-            [">#", "id", "concept", "found in", ">size", ">texts", ">TCAV", ">sensitivity", ">p"],
+            [">#", *facts, ">texts", *(f">{key}" for key in figures), "verdict" if wanted["effect"] else ""],
             [
-                [place, *(row[key] for key in ("id", "name", "found_in", "size", "texts"))]
-                + [f"{row['tcav']:.3f}", f"{row['sensitivity']:.3g}", f"{row['p_value']:.3f}"]
+                [place, *(row[key] for key in facts), row["texts"]]
+                + [cell(row[key], form) for key, form in figures.items()]
+                + [cell(row["verdict"])]
                 for place, row in enumerate(shown, 1)
             ],
         )

@@ -52,6 +52,22 @@ def run(
     _announce(made, as_json)
 
 
+def recut(
+    run_name: RunName,
+    clusters: Annotated[str, Option(metavar="K|a=K,b=K", help="Clusters per class.")],
+    name: Annotated[str, Option(metavar="NEW", help="The new run's name.")],
+    as_json: AsJson = False,
+) -> None:
+    """Make a new run from another cut of a run's trees, without the model."""
+    from explainer import recutting
+    from explainer.progress import reporting
+    from explainer.run import Run, open_run
+
+    with reporting() as report:
+        folder = recutting.recut(open_run(run_name).results, _clusters(clusters), name, report)
+    _announce(Run(folder), as_json)
+
+
 def _clusters(value: str) -> int | dict[str, int]:
     if "=" not in value:
         return number("--clusters", value)
@@ -82,7 +98,7 @@ def _announce(made: "Run", as_json: bool) -> None:
     right = "" if accuracy is None else f" The model's accuracy is {accuracy:.3f}."
     found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"
     say(f"Run {made.name!r}: {found}.{right}")
-    if with_concepts := [made.classes[class_id] for class_id in results.concepts["class_id"].unique()]:
+    if with_concepts := [made.classes[class_id] for class_id in results.classes_with_concepts]:
         leading = [(name, " | ".join(made.concepts(name)["name"][:3])) for name in with_concepts]
         print_table(["class", "leading concepts"], leading)
         say(f'Next: explainer app, or: explainer concepts "{made.name}" --class "{with_concepts[0]}"')

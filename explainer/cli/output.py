@@ -38,6 +38,11 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def cell(value: Any, form: str = "") -> str:
+    """A value for a table, where one that is missing stays blank."""
+    return "" if _plain(value) is None else format(value, form)
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A header that begins with `>` is aligned right."""
     from rich import box

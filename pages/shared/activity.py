@@ -1,28 +1,38 @@
 """Work in the background: its progress, its cancelling, and the demo that an empty workspace starts with."""
 
+from typing import Any
+
 import streamlit as st
 
-from explainer import jobs, live, workspace
+from explainer import demo, jobs, live, workspace
 from explainer.jobs import Job
+from explainer.results import Results
+from explainer.run import Run
 from pages.shared.markup import hint, notice, show, tag
 
 DEMO = ["demo"]
-_TITLES = {"demo": "Building the demo", "project": "Drawing the UMAP map"}
+DEMO_VERDICTS = ["verify", demo.NAME, "--top=10"]
+_TITLES = {
+    "demo": "Building the demo",
+    "project": "Drawing the UMAP map",
+    "verify": "Verifying concepts",
+    "recut": "Cutting a new run",
+}
 
 
-def _state() -> object:
-    return workspace.finished_runs(), [(job.folder, job.active) for job in jobs.all_jobs()]
+def _state(run: Run | None) -> object:
+    verdicts = run and run.results.verdicts[["effect", "verdict"]].count().tolist()
+    return workspace.finished_runs(), [(job.folder, job.active) for job in jobs.all_jobs()], verdicts
 
 
-def watch() -> None:
-    """List the work under way, and redraw the page when a run appears or a job ends."""
-    st.session_state["activity"] = _state()
-    _watch()
+def watch(run: Run | None) -> None:
+    """List the work under way, and redraw the page when a run appears, a job ends or verdicts arrive."""
+    _watch(run, _state(run))
 
 
 @st.fragment(run_every=2)
-def _watch() -> None:
-    if _state() != st.session_state["activity"]:
+def _watch(run: Run | None, drawn: object) -> None:
+    if _state(run) != drawn:
         st.rerun()
     for job in jobs.all_jobs():
         if job.active and (job.arguments != DEMO or workspace.finished_runs()):
@@ -39,6 +49,23 @@ def job_progress(job: Job, place: str) -> None:
     text = "Waiting to start…" if job.state == "waiting" else job.stage + counts
     st.progress(min(job.done / max(job.total, 1), 1.0), text)
     st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=jobs.cancel, args=(job,))
+
+
+def verify_demo(results: Results) -> None:
+    """The demo's top tens get their verdicts unasked, unless the user has cancelled that."""
+    job = jobs.find(DEMO_VERDICTS)
+    if results.verdicts.empty and (job is None or job.state == "done"):
+        jobs.start(DEMO_VERDICTS)
+
+
+def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
+    """A button that queues a job, and says why if its last attempt failed."""
+    job = jobs.find(arguments)
+    disabled = options.pop("disabled", False) or bool(job and job.active)
+    st.button(label, on_click=jobs.start, args=(arguments,), disabled=disabled, **options)
+    if job and job.state == "failed":
+        notice(job.error, kind="error")
+    return job
 
 
 def welcome() -> None:

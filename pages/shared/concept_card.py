@@ -8,6 +8,7 @@ import streamlit as st
 from explainer.plots.cloud import word_cloud
 from explainer.words import spelling
 from pages.shared.markup import Html, clickable, join, tag
+from pages.shared.verdicts import measured
 from pages.shared.view import View
 
 SENTENCES_AT_ONCE = 50
@@ -47,6 +48,7 @@ def concept_card(view: View) -> None:
         "div.card",
         tag("h2", concept["name"], " ", tag("span.faint", concept["id"])),
         tag("p.hint", _standing(view, concept)),
+        measured(view),
         tag("div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words)),
         tag("h3", f"Sentences with “{state['word']}” " if state["word"] else "Sentences ", _tip(state["word"])),
         tag("div.sentences", *map(_sentence, shown.itertuples()), more if len(shown) < len(occurrences) else ""),

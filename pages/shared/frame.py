@@ -22,6 +22,7 @@ PAGES = {
     "gallery": ("Gallery", "grid_view"),
     "map": ("Map", "scatter_plot"),
     "experiments": ("Experiments", "science"),
+    "quality": ("Quality", "verified"),
 }
 MOST_CLASS_BUTTONS = 8
 _STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
@@ -52,11 +53,14 @@ def _set_up(name: str, question: str) -> View:
     with st.sidebar:
         show(tag("p.brand", "Concept Explainer"))
         links, controls = st.container(gap="xsmall"), st.container()
-        activity.watch()
+    run = None
     try:
-        view, problems = read_view(_choose_run(controls))
+        run = _choose_run(controls)
+        view, problems = read_view(run)
         pin_selection(view)
     finally:
+        with st.sidebar:
+            activity.watch(run)
         for key, (label, icon) in PAGES.items():
             links.page_link(
                 f"pages/{key}.py", label=label, icon=f":material/{icon}:", query_params=carried(), width="stretch"
@@ -110,6 +114,7 @@ def _describe(view: View) -> None:
         *overview.notes(results),
     ]
     if (view.run.name, results.meta["data"]["source"]) == (demo.NAME, demo.CORPUS.name):
+        activity.verify_demo(results)
         facts.append("The demo's sentences are model-written and model-labelled.")
     hint(*(part for fact in facts for part in (fact, Html("<br>"))))
 

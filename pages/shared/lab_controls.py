@@ -26,14 +26,20 @@ def kept(key: str) -> dict[str, Any]:
     return {"key": f"lab-{key}", "persist_state": "session"}
 
 
+def concept_labels(view: View) -> dict[str, str]:
+    """By id, the ranked concepts first. Labels differ even where names are equal."""
+    concepts = view.results.concepts
+    names = dict(zip(concepts["id"], concepts["name"], strict=True))
+    return {key: f"{names[key]} ({key})" for key in [*view.ranking.table["id"], *names]}
+
+
 def chosen_concepts(view: View) -> list[int]:
     """The concepts picked by hand; none means the top of the ranking."""
-    concepts = view.results.concepts
-    labels = dict(zip(concepts["id"], concepts["name"] + " (" + concepts["id"] + ")", strict=True))
+    labels = concept_labels(view)
     asked = [key for key in dict.fromkeys(st.query_params.get("test", "").split(",")) if key in labels]
     chosen = st.multiselect(
         "Concepts",
-        list(dict.fromkeys([*view.ranking.table["id"], *labels])),
+        list(labels),
         format_func=labels.__getitem__,
         placeholder="The top of the ranking, or choose your own",
         **bound("test", asked, lambda ids: ",".join(ids) or None),

@@ -30,10 +30,11 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
     return Html(f"<{element}{written}>{join(children)}</{element}>")
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], long: bool = False) -> Html:
+    """A `long` table scrolls."""
     head = tag("tr", *(tag("th", header) for header in headers))
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
-    return tag("div.table", tag("table", tag("thead", head), tag("tbody", *body)))
+    return tag("div.table.long" if long else "div.table", tag("table", tag("thead", head), tag("tbody", *body)))
 
 
 def listing(parts: Sequence[object]) -> Html:

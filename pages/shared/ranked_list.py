@@ -5,10 +5,32 @@ import streamlit as st
 
 from explainer.ranking import moves, search
 from pages.shared.markup import Html, clickable, hint, notice, tag
+from pages.shared.verdicts import badge
 from pages.shared.view import View, bound, change
 
 MOST_ROWS = 300
-_ORDERS = {"tcav": "By score", "sensitivity": "By mean sensitivity"}
+# For each order: its label, its column's heading, the format of its figure, and what it means.
+_ORDERS = {
+    "tcav": ("By score", "Score", ".2f", "The mark on each bar is the score that 95% of random word sets stay within."),
+    "sensitivity": (
+        "By mean sensitivity",
+        "Sensitivity",
+        ".2g",
+        "Mean sensitivity is the average push, at any threshold.",
+    ),
+    "impact": (
+        "By impact",
+        "Impact",
+        ".3g",
+        "Impact is mean sensitivity × texts: what it leans on most across the data.",
+    ),
+    "effect": (
+        "By measured effect",
+        "Effect",
+        "+.2f",
+        "Effects are in log-odds, net of random words. Untested concepts come last.",
+    ),
+}
 
 
 def ranked_list(view: View) -> None:
@@ -19,7 +41,7 @@ def ranked_list(view: View) -> None:
         st.selectbox(
             "Order",
             list(_ORDERS),
-            format_func=_ORDERS.__getitem__,
+            format_func=lambda order: _ORDERS[order][0],
             label_visibility="collapsed",
             width=180,
             **bound("rank_by", view.rank_by),
@@ -32,7 +54,7 @@ def ranked_list(view: View) -> None:
     else:
         clickable(_rows(view, found[:MOST_ROWS]), "ranking", lambda concept_id: change(concept=concept_id))
         hint(
-            "The mark on each bar is the score that 95% of random word sets stay within.",
+            _ORDERS[view.rank_by][3],
             "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
             f" These are the first {MOST_ROWS} of {len(found):,}; search for the rest." * (len(found) > MOST_ROWS),
         )
@@ -43,23 +65,26 @@ def ranked_list(view: View) -> None:
 
 
 def _rows(view: View, table: pd.DataFrame) -> Html:
-    longest = max(view.ranking.table["tcav"].max(), view.ranking.random_high, 1e-9)
-    mark = view.ranking.random_high / longest
+    _, heading, form, _ = _ORDERS[view.rank_by]
+    chance = view.ranking.random_high if view.rank_by == "tcav" else 0
+    longest = max(view.ranking.table[view.rank_by].fillna(0).max(), chance, 1e-300)
     rows = [
         tag(
             "button.row",
             tag("span.faint.number", row.place),
-            tag("span.name", row.name, title=f"{row.name} (found in {row.found_in})"),
-            _move(row.move),
-            tag("span.bar", style=f"--value: {row.tcav / longest:.0%}; --mark: {mark:.0%}"),
-            tag("span.number", f"{row.tcav:.2f}"),
+            tag(
+                "span.lead", tag("span.name", row.name, title=f"{row.name} (found in {row.found_in})"), _move(row.move)
+            ),
+            badge(row.verdict, row.effect),
+            tag("span.bar", style=f"--value: {max(0, value) / longest:.0%}; --mark: {chance / longest:.0%}"),
+            tag("span.number", "" if pd.isna(value) else format(value, form)),
             tag("span.faint.number", f"{row.texts:,}"),
             data_pick=row.id,
             aria_pressed=str(row.Index == view.selected).lower(),
         )
-        for row in table.itertuples()
+        for row, value in zip(table.itertuples(), table[view.rank_by], strict=True)
     ]
-    heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span"), tag("span", "Score"), tag("span")]
+    heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span", "Verdict"), tag("span", heading), tag("span")]
     texts = tag("span.number", "Texts", title="How many texts hold the concept")
     return tag("div", tag("div.heads", *heads, texts), tag("div.rows", *rows))
 

@@ -1,0 +1,60 @@
+"""Other ways to rank a run's concepts, for the faithfulness benchmark. Each keeps TCAV, so a slider would re-rank."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from explainer import scores
+from explainer.clustering import unit
+from explainer.results import Results
+
+
+def _group_means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, the mean of its group."""
+    return pd.DataFrame(vectors).groupby(groups).transform("mean").to_numpy()
+
+
+def directions(results: Results) -> dict[str, np.ndarray]:
+    """(concepts, width) for each candidate."""
+    words = results.discovery_words
+    vectors = results.file.activations(words)[:]
+    vectors -= vectors.mean(axis=0)
+
+    def pooled(per_word: np.ndarray) -> np.ndarray:
+        return np.array([per_word[np.searchsorted(words, members)].mean(axis=0) for members in results.members])
+
+    means = pooled(vectors)
+    by_spelling = _group_means(vectors, results.spellings[words])
+    spread, axes = np.linalg.eigh(np.cov(vectors.T))
+    return {
+        "mean difference": unit(means),
+        "mean difference, at its own length": means,
+        "less the class's mean": unit(
+            pooled(vectors - _group_means(vectors, results.labels[results.text_of[words]].argmax(1)))
+        ),
+        "less each text's mean": unit(pooled(vectors - _group_means(vectors, results.text_of[words]))),
+        "by spelling, from all classes": unit(pooled(by_spelling)),
+        "by spelling, at its own length": pooled(by_spelling),
+        "whitened": unit(means @ (axes / np.sqrt(spread + spread.mean())) @ axes.T),
+    }
+
+
+def _tcav_order(sensitivity: np.ndarray, threshold: float) -> np.ndarray:
+    return np.lexsort((-sensitivity.mean(axis=0), -scores.tcav(sensitivity, threshold)))
+
+
+def orders(results: Results, class_id: int, cavs: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+    """(name, all concepts best first)."""
+    own = results.scores(class_id, "pattern")
+    yield "paper, t = 0", _tcav_order(results.scores(class_id, "paper").concepts, 0)
+    yield "pattern, t = 0", _tcav_order(own.concepts, 0)
+    yield "THE DEFAULT", _tcav_order(own.concepts, own.default_threshold)
+    yield "mean sensitivity", np.argsort(-own.concepts.mean(axis=0))
+    gradients = results.gradients(class_id, "pattern")
+    for weighting, weighted in (("", gradients), ("; unit gradients", unit(gradients))):
+        for name, vectors in cavs.items():
+            sensitivity = scores.sensitivities(weighted, vectors)
+            for percentile in (80, 90, 97):
+                threshold = float(np.percentile(np.abs(sensitivity), percentile))
+                yield f"{name}{weighting}; percentile {percentile}", _tcav_order(sensitivity, threshold)

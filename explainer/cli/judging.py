@@ -1,0 +1,114 @@
+"""The commands that say how far a run's concepts can be trusted."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from explainer.cli import options
+from explainer.cli.output import cell, print_json, print_table, remark, say
+
+
+def verify(
+    name: options.RunName,
+    class_name: Annotated[str | None, Option("--class", metavar="K", help="[default: every class]")] = None,
+    top: Annotated[int | None, Option(metavar="N", help="Concepts per class. [default: all]")] = None,
+    all_concepts: options.AllConcepts = False,
+    threshold: options.Threshold = None,
+    method: options.Method = None,
+    rank_by: options.RankBy = "tcav",
+    model: options.MovedModel = None,
+    device: options.Device = "auto",
+    as_json: options.AsJson = False,
+) -> None:
+    """Test concepts on the real model, best first, and give each a verdict. It resumes where it stopped."""
+    from explainer import overview
+    from explainer.run import open_run
+
+    run, found_in = open_run(name, model=model, device=device), "all" if all_concepts else None
+    table = run.verify(class_name, top=top, threshold=threshold, method=method, rank_by=rank_by, found_in=found_in)
+    if table.empty:
+        remark("There are no concepts to verify. Make a run with more texts, or with fewer clusters.")
+    if as_json:
+        print_json(table)
+        return
+    for known_as, rows in table.groupby("class", sort=False):
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in rows["verdict"].value_counts().items())
+        say(f"{known_as}, layer {run.layer}: {counts}.")
+        print_table(
+            ["id", "name", "verdict", ">effect (97.5% interval)", ">texts", ">random sets", ">removal"],
+            [
+                [row.id, row.name, row.verdict, f"{row.effect:+.2f} ({row.low:+.2f} to {row.high:+.2f})", row.texts]
+                + [f"{row.random_low:+.2f} to {row.random_high:+.2f}", f"{row.removal_effect:+.2f}"]
+                for row in rows.itertuples()
+            ],
+        )
+    say(overview.EFFECT_MEANING)
+
+
+def quality(name: options.RunName, as_json: options.AsJson = False) -> None:
+    """Measure the clusters' separation, the concepts' coherence in WordNet, and the ranking's faithfulness."""
+    from explainer.progress import reporting
+    from explainer.quality import assess
+    from explainer.run import open_run
+    from explainer.wordnet import HOW_TO_GET
+
+    run = open_run(name)
+    with reporting() as report:
+        classes = assess(run.results, report)
+    if not classes:
+        remark("This run has no concepts to measure. Make a run with more texts, or with fewer clusters.")
+    if any(found["wordnet"] is None for found in classes):
+        remark(HOW_TO_GET)
+    if as_json:
+        print_json({"run": run.name, "layer": run.layer, "classes": classes})
+        return
+    for found in classes:
+        say(f"== {found['class']}, layer {run.layer} ==")
+        _print_clustering(found["clustering"])
+        if found["wordnet"]:
+            _print_wordnet(found["wordnet"])
+        _print_faithfulness(found["faithfulness"])
+
+
+def _print_clustering(found: dict[str, Any]) -> None:
+    say(
+        f"{found['concepts']} concepts cover {found['coverage']:.0%} of {found['words']:,} words. "
+        f"{found['outlier_words']:,} words lie in {found['outlier_clusters']} clusters too small to count."
+    )
+    print_table(
+        [">clusters", ">concepts", ">coverage", ">silhouette", ">Davies-Bouldin", ""],
+        [
+            [row["clusters"], row["concepts"], f"{row['coverage']:.0%}", cell(row["silhouette"], ".3f")]
+            + [cell(row["davies_bouldin"], ".2f"), "this run" if row["clusters"] == found["clusters"] else ""]
+            for row in found["cuts"]
+        ],
+    )
+
+
+def _print_wordnet(found: dict[str, Any]) -> None:
+    from explainer.coherence import MEASURES, PAIRS_MEANING
+
+    rows = [
+        [title, cell(found["mean"][key], ".3f"), cell(found["random"][key], ".3f")] for key, title in MEASURES.items()
+    ]
+    print_table(["WordNet", ">concepts", ">random word sets"], rows)
+    say(PAIRS_MEANING)
+    say()
+
+
+def _print_faithfulness(found: dict[str, Any]) -> None:
+    import pandas as pd
+
+    from explainer.faithfulness import MEANING, MIN_TESTED, best_threshold
+
+    if not found["thresholds"]:
+        say(f"Faithfulness needs {MIN_TESTED} verified concepts; {found['tested']} are. Run `explainer verify`.")
+        say()
+        return
+    rows = []
+    for method, curve in pd.DataFrame(found["thresholds"]).groupby("method", sort=False):
+        for which, row in (("default", curve[curve["default"]].iloc[0]), ("best", best_threshold(curve))):
+            figures = [cell(row[key], ".2f") for key in ("top_ten_share", "rho")]
+            rows.append([method, f"{row['threshold']:.3g} ({which})", *figures])
+    say(f"Among {found['tested']} verified concepts. {MEANING}")
+    print_table(["method", "threshold", ">top-ten share", ">ρ"], rows)

@@ -1,0 +1,53 @@
+"""Can these concepts be trusted? The three answers for a class, of which the slow ones are stored."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from explainer.coherence import coherence
+from explainer.errors import ExplainerError
+from explainer.faithfulness import by_threshold
+from explainer.progress import Report
+from explainer.ranking import rank
+from explainer.results import Results
+from explainer.separation import separation
+from explainer.wordnet import find_wordnet
+
+
+def _stored(results: Results, name: str, class_id: int, compute: Callable[[], Any]) -> Any:
+    value = results.extras.measure(name, class_id)
+    if value is None and (value := compute()) is not None:
+        with suppress(ExplainerError):  # a run on a read-only disk is measured each time
+            results.extras.set_measure(name, class_id, value)
+    return value
+
+
+def clustering_of(results: Results, class_id: int) -> dict[str, Any]:
+    return _stored(results, "clustering", class_id, lambda: separation(results, class_id))
+
+
+def wordnet_of(results: Results, class_id: int) -> dict[str, Any] | None:
+    """None if WordNet is missing."""
+
+    def compute() -> dict[str, Any] | None:
+        wordnet = find_wordnet()
+        return None if wordnet is None else coherence(results, class_id, wordnet)
+
+    return _stored(results, "wordnet", class_id, compute)
+
+
+def ranking_of(results: Results, class_id: int) -> dict[str, Any]:
+    effects = rank(results, class_id).table["effect"]
+    return {"tested": int(effects.count()), "thresholds": by_threshold(results, class_id).to_dict("records")}
+
+
+def assess(results: Results, report: Report) -> list[dict[str, Any]]:
+    """One entry for each class that has concepts. docs/reference.md describes the keys."""
+    parts = {"clustering": clustering_of, "wordnet": wordnet_of, "faithfulness": ranking_of}
+    found = []
+    for done, class_id in enumerate(results.classes_with_concepts):
+        report("Measuring quality", done, len(results.classes_with_concepts))
+        found.append(
+            {"class": results.classes[class_id]} | {key: part(results, class_id) for key, part in parts.items()}
+        )
+    return found

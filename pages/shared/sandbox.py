@@ -1,0 +1,64 @@
+"""A sentence of the user's own: take concepts out or put them in, and watch the probabilities."""
+
+import numpy as np
+import streamlit as st
+
+from explainer import live
+from explainer.heads import probability
+from explainer.plots.style import class_colour
+from explainer.sentences import edit_sentence, read_sentence
+from pages.shared.lab_controls import concept_labels, kept
+from pages.shared.lab_results import edited
+from pages.shared.markup import Html, hint, join, show, tag
+from pages.shared.view import View
+
+MOST_CLASSES = 8
+
+
+def sandbox(view: View) -> None:
+    results, labels = view.results, concept_labels(view)
+    hint(
+        f"Type any sentence. Its words join the nearest concepts found in {view.class_name}, where one is near enough."
+    )
+    example = results.read_texts[results.text_of[results.members[view.selected][0]]][:300]
+    typed = st.text_input("Your sentence", placeholder="Type a sentence, and press Enter", **kept("sentence"))
+    with st.spinner("Asking the model…"), live.using(view.run.lab):
+        sentence = read_sentence(view.run.lab, typed.strip() or example, view.class_id)
+
+    present = list(dict.fromkeys(results.concepts["id"].iloc[sentence.concepts[sentence.concepts >= 0]]))
+    left, right = st.columns(2)
+    remove = left.multiselect(
+        "Remove a concept",
+        [key for key in labels if key in present],
+        format_func=labels.__getitem__,
+        placeholder=f"It holds {len(present)}",
+    )
+    insert = right.multiselect("Insert a concept", list(labels), format_func=labels.__getitem__, placeholder="Any")
+    edit = edit_sentence(results, sentence, [*map(results.position, remove)], [*map(results.position, insert)])
+    with live.using(view.run.lab):
+        after = view.run.lab.classifier.log_odds([edit.apply(sentence.text)])[0] if edit.words else sentence.log_odds
+
+    show(
+        tag(
+            "div.card",
+            "" if typed.strip() else tag("p.hint", "Until you type one, a text from the data:"),
+            tag("p.answer", edited(sentence.text, edit)),
+            _probabilities(view, probability(sentence.log_odds), probability(after), bool(edit.words)),
+        )
+    )
+
+
+def _probabilities(view: View, before: np.ndarray, after: np.ndarray, changed: bool) -> Html:
+    """A bar for each likely class, with a mark where it stood before the edit."""
+    shown = sorted({view.class_id, *np.argsort(-np.maximum(before, after))[:MOST_CLASSES].tolist()})
+    rows = (
+        join(
+            [
+                tag("span", view.results.classes[k]),
+                tag("span.bar", style=f"--class: {class_colour(k)}; --value: {after[k]:.1%}; --mark: {before[k]:.1%}"),
+                tag("span.number", f"{before[k]:.1%} → " if changed else "", tag("b", f"{after[k]:.1%}")),
+            ]
+        )
+        for k in shown
+    )
+    return tag("div.odds", *rows)

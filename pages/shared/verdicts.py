@@ -1,0 +1,69 @@
+"""Showing verdicts, and asking for them."""
+
+import pandas as pd
+
+from explainer.faithfulness import TOP
+from pages.shared.activity import job_button
+from pages.shared.markup import Html, hint, tag
+from pages.shared.view import View
+
+_BADGES = {
+    "confirmed": ("✓ confirmed", "On the real model, it pushes towards the class more than random words do"),
+    "opposite": ("✕ opposite", "On the real model, it pushes away from the class more than random words do"),
+    "unclear": ("≈ unclear", "On the real model, it could not be told from random words"),
+    "close": ("… close call", "It needs more texts, which verifying goes on to give it"),
+    "untested": ("untested", "Verifying tests it on the real model"),
+}
+
+
+def badge(verdict: object, effect: float) -> Html:
+    kind = verdict if isinstance(verdict, str) else "untested" if pd.isna(effect) else "close"
+    return tag(f"span.verdict.{kind}", _BADGES[kind][0], title=_BADGES[kind][1])
+
+
+def proof(view: View) -> Html:
+    """How many of the top ten the model itself has borne out, once all are tested."""
+    verdicts = view.ranking.table["verdict"][:TOP]
+    if verdicts.isna().any():
+        return Html()
+    return tag(
+        "span.proof", f"Tests on the model confirm {(verdicts == 'confirmed').sum()} of the top {len(verdicts)}."
+    )
+
+
+def measured(view: View) -> Html:
+    """The selected concept's verdict, and the figures behind it."""
+    verdicts = view.results.verdicts_for(view.class_id)
+    if view.selected not in verdicts.index:
+        return Html()
+    row = verdicts.loc[view.selected]
+    return tag(
+        "p.measured",
+        badge(row["verdict"], row["effect"]),
+        f" Inserting it moves {view.class_name} by {row['effect']:+.1f} log-odds ({row['low']:+.1f} to "
+        f"{row['high']:+.1f}, on {row['texts']} texts); random words by {row['random_low']:+.1f} to "
+        f"{row['random_high']:+.1f}. Deleting it: {row['removal_effect']:+.1f}.",
+    )
+
+
+def _arguments(view: View) -> list[str]:
+    return ["verify", view.run.name, f"--class={view.class_name}", *(["--all"] if view.found_in else [])]
+
+
+def verify_top(view: View) -> None:
+    if view.ranking.table["verdict"][:TOP].isna().any():
+        ranking = [f"--method={view.method}", f"--threshold={view.ranking.threshold!r}", f"--rank-by={view.rank_by}"]
+        job_button("Verify the top ten", [*_arguments(view), f"--top={TOP}", *ranking], icon=":material/verified:")
+
+
+def verify_all(view: View) -> None:
+    verdicts = view.ranking.table["verdict"]
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.value_counts().items())
+    if not verdicts.isna().any():
+        hint(tag("b", f"All {len(verdicts)} concepts are verified: {counts}."))
+        return
+    job_button(f"Verify all {len(verdicts)} concepts", _arguments(view), icon=":material/verified:")
+    hint(
+        f"So far: {counts}. " if counts else "",
+        "It runs in the background, best first, and resumes if it is cancelled. On a CPU, allow some minutes.",
+    )
