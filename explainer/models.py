@@ -28,6 +28,7 @@ def load_classifier(model: Any, *, device: str = "auto", revision: str | None = 
         network.to(target)
     elif isinstance(model, tuple | list) and len(model) == 2 and hasattr(model[0], "config"):
         network, tokenizer = model[0], copy.deepcopy(model[1])
+        _check_kind(network)
         source = network.name_or_path
         target = network.device if device == "auto" else target
         if network.device != target or network.dtype != torch.float32:
@@ -102,6 +103,16 @@ def _quiet() -> Iterator[None]:
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
+
+
+def _check_kind(network: Any) -> None:
+    """A class of the user's own may have any name, so only transformers' are judged by theirs."""
+    kind = type(network)
+    if kind.__module__.startswith("transformers.") and "SequenceClassification" not in kind.__name__:
+        raise ExplainerError(
+            f"A {kind.__name__} has no head that classifies texts. Load a fine-tuned model with "
+            "AutoModelForSequenceClassification."
+        )
 
 
 def _check_tokenizer(tokenizer: Any, source: str) -> None:
