@@ -49,7 +49,7 @@ class Edit:
                 gap = True
             elif piece:
                 # A deleted word takes a space with it, since to some tokenizers a stray space is a token.
-                if gap and (not result or result.endswith(" ")) and not piece[0].isalnum():
+                if gap and (not result or result.endswith(" ")) and piece[0] in " .,;:!?)":
                     result, piece = (result, piece[1:]) if piece[0] == " " else (result[:-1], piece)
                 result, gap = result + piece, gap and not piece
         return result.rstrip(" ") if gap else result

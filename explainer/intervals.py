@@ -8,11 +8,11 @@ import numpy as np
 def paired_interval(differences: np.ndarray) -> tuple[float, float]:
     """A 95% interval for a change in a share, from each text's own change (between −1 and 1).
 
-    The spread counts two imagined texts more, as in Agresti and Min's interval: half a gain, half a loss and one tie.
+    The spread counts two imagined texts more, as in Bonett and Price's interval: one gain and one loss.
     Without them, a few texts that all happen to agree would claim certainty.
     """
     texts = len(differences) + 2
-    variance = (np.square(differences).sum() + 1) / texts - (differences.sum() / texts) ** 2
+    variance = (np.square(differences).sum() + 2) / texts - (differences.sum() / texts) ** 2
     margin = NormalDist().inv_cdf(0.975) * np.sqrt(variance / texts)
     return float(max(differences.mean() - margin, -1)), float(min(differences.mean() + margin, 1))
 

@@ -1,11 +1,14 @@
 """Fixtures for all tests. EXPLAINER_HOME always names a temporary folder, which subprocesses inherit."""
 
+import os
 import shutil
 
 import pytest
 
 import explainer
 from tests import tiny
+
+os.environ["OMP_NUM_THREADS"] = "1"  # tiny models gain nothing from threads, and servers and jobs run beside the tests
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -59,3 +59,7 @@ def test_gaps_never_break_a_word(text, expected):
 )
 def test_an_edit_survives_json(edit):
     assert Edit.from_json(edit.to_json()) == edit
+
+
+def test_deleting_half_of_a_hyphenated_word_glues_nothing_together():
+    assert Edit(deleted=((5, 9),)).apply("very well-made") == "very -made"

@@ -5,9 +5,9 @@ from scipy import stats
 from explainer.intervals import paired_interval
 
 
-def test_the_width_is_agresti_and_mins():
+def test_the_width_is_bonett_and_prices():
     gains, losses, texts = 5, 20, 100
-    b, c, n = gains + 0.5, losses + 0.5, texts + 2
+    b, c, n = gains + 1, losses + 1, texts + 2
     margin = stats.norm.ppf(0.975) * np.sqrt(b + c - (b - c) ** 2 / n) / n
     differences = np.repeat([1, -1, 0], [gains, losses, texts - gains - losses])
     assert paired_interval(differences) == pytest.approx((-0.15 - margin, -0.15 + margin))
@@ -19,11 +19,11 @@ def test_many_texts_give_the_t_interval():
     assert paired_interval(differences) == pytest.approx(tuple(expected), abs=1e-4)
 
 
-@pytest.mark.parametrize(("texts", "loss", "gain"), [(30, 0.2, 0.1), (40, 0.3, 0.05), (200, 0.02, 0.02)])
-def test_the_interval_covers_the_true_change_about_95_times_in_100(texts, loss, gain):
+@pytest.mark.parametrize(("texts", "loss", "gain"), [(30, 0.2, 0.1), (40, 0.3, 0.05), (200, 0.02, 0.02), (20, 0.1, 0)])
+def test_the_interval_covers_the_true_change_at_least_93_times_in_100(texts, loss, gain):
     samples = np.random.default_rng(0).choice([-1, 1, 0], (2000, texts), p=[loss, gain, 1 - loss - gain])
     low, high = np.array([paired_interval(sample) for sample in samples]).T
-    assert 0.92 < ((low <= gain - loss) & (gain - loss <= high)).mean() < 0.98
+    assert ((low <= gain - loss) & (gain - loss <= high)).mean() > 0.93
 
 
 @pytest.mark.parametrize("change", [-1, 0, 1])

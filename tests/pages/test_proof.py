@@ -1,0 +1,50 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import explainer
+from explainer.wordnet import find_wordnet
+
+pytestmark = pytest.mark.browser
+
+
+def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run, home):
+    with serve(home) as address:
+        page.goto(f"{address}/concepts?run=tiny")
+        expect(page.locator(".row .verdict").first).to_have_text("untested")
+        page.get_by_role("button", name="Verify the top ten").click()
+        expect(page.locator(".proof")).to_be_visible()
+        verdicts = run.concepts("NEGATIVE")["verdict"].fillna("untested")
+        expect(page.locator(".row .verdict")).to_contain_text(verdicts.tolist())
+        expect(page.locator(".measured")).to_contain_text(f"{run.concepts('NEGATIVE')['effect'][0]:+.1f} log-odds")
+
+        page.get_by_role("link", name="Quality").click()
+        expect(page.locator(".answer")).to_contain_text("has not been checked")
+        page.get_by_role("button", name=re.compile("Verify all")).click()
+        expect(page.get_by_text("may mislead")).to_have_count(0)
+        expect(page.locator(".js-plotly-plot")).to_have_count(7)
+        expect(page.get_by_test_id("stMain")).to_contain_text("WordNet knows" if find_wordnet() else "nltk.downloader")
+
+        page.get_by_label("Clusters per class").fill("9")
+        page.get_by_label("Clusters per class").press("Enter")
+        expect(page.get_by_label("Name of the new run")).to_have_value("tiny-9")
+        page.get_by_role("button", name="Make a run from this cut").click()
+        page.get_by_role("button", name="Open it").click()
+        expect(page.locator(".row .name")).to_have_text(
+            explainer.open_run("tiny-9").concepts("NEGATIVE")["name"].tolist()
+        )
+
+
+def test_inserting_a_concept_into_a_sentence_moves_the_probabilities(page, address):
+    concept = explainer.open_run("tiny").concepts("POSITIVE").iloc[0]
+    page.goto(f"{address}/experiments?run=tiny&class=POSITIVE")
+    page.get_by_text("Try a sentence").click()
+    page.get_by_label("Your sentence").fill("We saw the <b>film today")
+    page.get_by_label("Your sentence").press("Enter")
+    expect(page.locator(".card .typed")).to_have_text("We saw the <b>film today")
+    page.get_by_role("combobox", name="Insert a concept").click()
+    page.get_by_role("option", name=concept["id"]).click()
+    expect(page.locator(".card ins")).to_have_text(next(iter(concept["words"])))
+    before, after = map(float, re.findall(r"[\d.]+", page.locator(".odds .number").last.inner_text()))
+    assert after > max(before, 90)
