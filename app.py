@@ -1,5 +1,13 @@
-"""The dashboard's entry point: `streamlit run app.py`. It opens the Concepts page."""
+"""The dashboard's entry point: `streamlit run app.py`.
+
+Streamlit imports this file once to build the server, and then runs it as the script of the address `/`.
+"""
 
 import streamlit as st
 
-st.switch_page("pages/concepts.py", query_params=st.query_params.to_dict())
+if __name__ == "__main__":
+    st.switch_page("pages/concepts.py", query_params=st.query_params.to_dict())
+else:
+    from pages.shared.server import MIDDLEWARE, open_browser
+
+    app = st.App(__file__, middleware=MIDDLEWARE, lifespan=open_browser)

@@ -1,1 +1,1 @@
-"""Measurements on real models and data. Run each as `python -m benchmarks.NAME`; docs/performance.md has the figures."""
+"""Measurements on real models and data. Run each as `python -m benchmarks.NAME`."""

@@ -55,6 +55,6 @@ def orders(results: Results, class_id: int, cavs: dict[str, np.ndarray]) -> Iter
     for weighting, weighted in (("", gradients), ("; unit gradients", unit(gradients))):
         for name, vectors in cavs.items():
             sensitivity = scores.sensitivities(weighted, vectors)
-            for percentile in (80, 90, 97):
+            for percentile in (50, 70, 90, 97):
                 threshold = float(np.percentile(np.abs(sensitivity), percentile))
                 yield f"{name}{weighting}; percentile {percentile}", _tcav_order(sensitivity, threshold)

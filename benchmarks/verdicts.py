@@ -21,7 +21,7 @@ from explainer.verdicts import Examiner
 
 
 def verdicts(examiner: Examiner, word_sets: list[dict[str, int]], class_id: int) -> dict[str, int]:
-    found = {}
+    found: dict[int, str] = {}
     for look in examiner.examine([(examiner.carriers.arm(words), class_id) for words in word_sets]):
         found |= {index: judgement.verdict for index, (judgement, _) in look.items()}
     return dict(Counter(found.values()))

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from explainer.progress import FILE_VARIABLE
 
 
 def main(data: Path, model: str = MODEL) -> None:
-    seconds: dict[str, float] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
     with tempfile.TemporaryDirectory() as home:
         progress = Path(home) / "progress.json"
         process = psutil.Popen(

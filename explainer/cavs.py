@@ -1,5 +1,6 @@
 """Concept activation vectors (the paper's section 3.2), for concepts and for random word sets alike."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from explainer.clustering import unit
 from store.vectors import Activations
 
 RANDOM_SETS = 999
-MAX_SVM_WORDS = 1000  # per side: the fit's cost grows with the square
+MAX_SVM_WORDS = 500  # per side: once the words outnumber the dimensions by far, a fit takes seconds
 
 
 def pattern_cavs(activations: Activations, word_sets: Sequence[np.ndarray], all_words: np.ndarray) -> np.ndarray:
@@ -57,12 +58,14 @@ def svm_normal(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
 
     With far fewer words than dimensions, fitting on the words' dot products gives the same SVM many times faster.
     """
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC
 
     points = np.concatenate([inside, outside]).astype(np.float64)
     points -= points.mean(axis=0)
     labels = np.arange(len(points)) < len(inside)
-    svm = SVC(kernel="precomputed", max_iter=1_000_000).fit(points @ points.T, labels)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # random sets may never separate
+        svm = SVC(kernel="precomputed", max_iter=200_000).fit(points @ points.T, labels)
     return svm.dual_coef_[0] @ points[svm.support_]
 
 

@@ -38,7 +38,7 @@ class Classifier:
         self.model, self.tokenizer, self.head = model, tokenizer, head
         self.source = source  # the hub id or folder; empty if the model exists only in memory
         self.max_tokens = max_tokens
-        self.layers: int = model.config.num_hidden_layers
+        self.layers: int = model.config.get_text_config().num_hidden_layers
         self.device: torch.device = model.device
         self.pad_id = self._pad_id()
         self._lock = threading.RLock()

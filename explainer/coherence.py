@@ -72,7 +72,7 @@ def measure_set(counts: Mapping[str, int], entries: Mapping[str, Entry | None]) 
         return found
     pairs = list(combinations(known, 2))
     weights = np.array([2 * times * others for (_, times), (_, others) in pairs], dtype=float)
-    values = {
+    values: dict[str, list[float]] = {
         "path_similarity": [path_similarity(one, other) for (one, _), (other, _) in pairs],
         "common_synsets": [not one.neighbourhood.isdisjoint(other.neighbourhood) for (one, _), (other, _) in pairs],
     }

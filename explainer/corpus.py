@@ -13,6 +13,7 @@ from explainer.settings import Settings
 class Corpus:
     texts: list[str]
     rows: np.ndarray  # each text's row in the source
+    ids: list[str] | None  # from the source's id column
     labels: np.ndarray | None  # (texts, classes) booleans
     weights: np.ndarray  # how many texts of the source each stands for
     held_out: np.ndarray
@@ -24,4 +25,5 @@ def draw_corpus(table: Table, labels: np.ndarray | None, settings: Settings) -> 
     texts = [table.texts[position] for position in chosen]
     held_out = np.array([is_held_out(text, settings.seed) for text in texts])
     rows = np.array(table.rows)[chosen]
-    return Corpus(texts, rows, None if labels is None else labels[chosen], weights, held_out)
+    ids = table.ids and [table.ids[position] for position in chosen]
+    return Corpus(texts, rows, ids, None if labels is None else labels[chosen], weights, held_out)

@@ -1,5 +1,6 @@
 """An unfinished run: its name, and the folder that keeps its chunks until it is published."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from explainer.settings import Settings
 from store.results import ResultsFile
 
 _PREFIX = "unfinished-"  # followed by the digest of the model, texts and settings
+_COMMAND = "command.json"
 
 
 def run_key(inputs: str, settings: Settings) -> str:
@@ -39,9 +41,22 @@ def free_name(source: str, key: str) -> str:
     return next(name for name in names if _is_free_for(workspace.run_folder(name), key))
 
 
+def resuming_arguments(folder: Path) -> list[str] | None:
+    """The command that resumes the unfinished run in this folder. The folder may be anyone's, so it is checked."""
+    for path in folder.glob(f"{_PREFIX}*/{_COMMAND}"):
+        with suppress(OSError, ValueError, TypeError, LookupError):
+            command, *options = json.loads(path.read_text(encoding="utf-8"))
+            if command == "run" and not any("--trust-remote-code" in option for option in options):
+                return ["run", *map(str, options)]
+    return None
+
+
 @contextmanager
-def drafting(name: str, key: str) -> Iterator[Path | None]:
-    """Sole use of a run's name. Yields the folder for its chunks, or None if this very run is finished already."""
+def drafting(name: str, key: str, arguments: list[str] | None = None) -> Iterator[Path | None]:
+    """Sole use of a run's name. Yields the folder for its chunks, or None if this very run is finished already.
+
+    `arguments` are those of the command that resumes it, where one can.
+    """
     with workspace.claimed(name) as folder:
         if not _is_free_for(folder, key):
             raise ExplainerError(
@@ -54,6 +69,8 @@ def drafting(name: str, key: str) -> Iterator[Path | None]:
                 yield None
             else:
                 chunks.mkdir(parents=True, exist_ok=True)
+                if arguments:
+                    (chunks / _COMMAND).write_text(json.dumps(arguments), encoding="utf-8")
                 yield chunks
         except OSError as error:
             raise ExplainerError(

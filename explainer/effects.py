@@ -25,13 +25,13 @@ class Carriers:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.text_ids = held_out_texts(results, results.held_out, MOST_CARRIERS, "at all")
+        self.text_ids = held_out_texts(results, np.isfinite(results.log_odds).all(axis=1), MOST_CARRIERS, "at all")
         self.plain = Arm({"test": "effect", "words": None}, lambda text_id: [Edit(deleted=self._places[text_id][1])])
 
     @cached_property
     def _places(self) -> dict[int, tuple[np.ndarray, tuple[tuple[int, int], ...]]]:
         """For each text: where the words go, and the end that is cut off."""
-        places = {}
+        places: dict[int, tuple[np.ndarray, tuple[tuple[int, int], ...]]] = {}
         for text_id in self.text_ids:
             text = self.results.read_texts[text_id]
             opening = gaps(text)[: CARRIER_WORDS + 1]

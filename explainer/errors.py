@@ -6,13 +6,17 @@ from typing import Any
 
 from store.errors import ExplainerError
 
-__all__ = ["ExplainerError", "find_class", "first_line", "listed", "one_of", "whole_number"]
+__all__ = ["ExplainerError", "find_class", "first_line", "listed", "one_of", "shortened", "whole_number"]
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
     """`'a', 'b', 'c'`, cut short if there are many."""
-    names = [repr(str(item)[:60]) for item in items]
+    names = [repr(shortened(str(item), 60)) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def first_line(error: BaseException) -> str:
@@ -37,6 +41,9 @@ def find_class(name: object, classes: Sequence[str]) -> int:
         return classes.index(str(name))
     folded = [known.casefold() for known in classes]
     wanted = str(name).strip().casefold()
+    numbered = [f"label_{number}" for number in range(len(classes))]  # what the model may have called them
+    if wanted not in folded and wanted in numbered:
+        return numbered.index(wanted)
     if folded.count(wanted) != 1:
         raise ExplainerError(f"The model has no class {str(name)!r}. Choose one of {listed(classes)}.")
     return folded.index(wanted)

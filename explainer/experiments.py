@@ -131,7 +131,11 @@ class Experiment:
     def _row(self, condition: Condition, control: Condition) -> dict[str, Any]:
         text_ids = self._done(condition)
         before, after = self._is_right(self.results.log_odds[text_ids]), self._after(condition, text_ids)
-        row = {self.design.amount_column: condition.amount, "condition": condition.name, "texts": len(text_ids)}
+        row: dict[str, Any] = {
+            self.design.amount_column: condition.amount,
+            "condition": condition.name,
+            "texts": len(text_ids),
+        }
         if self.design.kind == "ablation":
             row["words_removed"] = sum(self.notebook[condition.arm][text_id][0].edit.words for text_id in text_ids)
         row["before"], row["after"] = before.mean(), after.mean()

@@ -55,7 +55,7 @@ def find(
 
     sets = [concept.word_ids for concept in concepts]
     sets += random_word_sets([len(words) for words in sets], all_words, stream(settings.seed, "random sets"))
-    unlabelled = all_words[~seen.labels.any(axis=1)[seen.words[all_words, 0]]]  # a multi-label model has such texts
+    unlabelled = all_words[~seen.labels[seen.words[all_words, 0]].any(axis=1)]  # a multi-label model has such texts
     cavs = {
         "pattern": pattern_cavs(seen.activations, sets, all_words),
         "paper": paper_cavs(

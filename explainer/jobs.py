@@ -18,7 +18,7 @@ from typing import Any, Literal
 import psutil
 from filelock import FileLock
 
-from explainer import workspace
+from explainer import demo, workspace
 from explainer.progress import FILE_VARIABLE
 from explainer.seeds import digest
 
@@ -38,6 +38,12 @@ class Job:
     @property
     def active(self) -> bool:
         return self.state in ("waiting", "running")
+
+    @property
+    def run_name(self) -> str:
+        """The run that the job makes, or else the one that it works on."""
+        named = [argument.removeprefix("--name=") for argument in self.arguments if argument.startswith("--name=")]
+        return [*named, *self.arguments[1:2], demo.NAME][0]
 
     @property
     def error(self) -> str:
@@ -134,6 +140,14 @@ def cancel(job: Job) -> None:
             for member in family:
                 member.kill()
             psutil.wait_procs(family, timeout=5)
+
+
+def dismiss(run_name: str) -> None:
+    """Stop a run's jobs, and count them as done, so that none is offered again or starts again by itself."""
+    for job in all_jobs():
+        if job.run_name == run_name:
+            cancel(job)
+            _end(job.folder, "done")
 
 
 def _end(folder: Path, state: State) -> None:

@@ -67,7 +67,7 @@ class Lab:
         self._classifier = None
 
 
-def load_model(results: Results, model: Any = None, device: str = "auto") -> "Classifier":
+def load_model(results: Results, model: Any = None, **options: Any) -> "Classifier":
     """The model that made a run, from where it was then or from `model`. Any other model is refused."""
     from explainer.models import fingerprint, load_classifier
 
@@ -77,14 +77,15 @@ def load_model(results: Results, model: Any = None, device: str = "auto") -> "Cl
         raise ExplainerError(f"This run's model was handed over in Python, and was never saved. {cure}")
     try:
         if model is None:
-            classifier = load_classifier(made_with["source"], device=device, revision=made_with["revision"])
+            classifier = load_classifier(made_with["source"], revision=made_with["revision"], **options)
         else:
-            classifier = load_classifier(model, device=device)
+            classifier = load_classifier(model, **options)
     except ExplainerError as error:
-        raise ExplainerError(f"This test needs the run's model. {error} Has it moved? {cure}") from error
+        moved = "" if "--trust-remote-code" in str(error) else f" Has it moved? {cure}"
+        raise ExplainerError(f"This test needs the run's model. {error}{moved}") from error
     if fingerprint(classifier) != made_with["fingerprint"]:
         raise ExplainerError(f"The weights of {classifier.source!r} are not those that made this run. {cure}")
-    classifier.max_tokens = made_with["max_tokens"]
+    classifier.max_tokens, classifier.head = made_with["max_tokens"], results.head
     return classifier
 
 

@@ -12,7 +12,7 @@ from explainer.errors import ExplainerError
 
 def block_of(model: Any, layer: int) -> tuple[torch.nn.Module, int]:
     """The module whose output is this layer, and at which of its calls: ALBERT runs one block many times."""
-    config = model.config
+    config = model.config.get_text_config()
     depth = config.num_hidden_layers
     groups = getattr(config, "num_hidden_groups", None) or depth
     for module in model.modules():

@@ -12,7 +12,7 @@ from explainer.classifier import Batch, Classifier
 from explainer.heads import probability
 from explainer.layers import tapped
 from explainer.settings import Settings
-from explainer.words import Word, default_stop_words, find_words
+from explainer.words import Word, find_words
 from store.vectors import Activations
 
 
@@ -26,8 +26,7 @@ class PassOptions:
 
 def pass_options(settings: Settings, *layers: int) -> PassOptions:
     choices = settings.choices
-    stops = default_stop_words(choices.usual_stop_list) if settings.stop_words is None else settings.stop_words
-    return PassOptions(layers, frozenset(stops), choices.tokens, choices.probability)
+    return PassOptions(layers, frozenset(settings.stop_words or ()), choices.tokens, choices.probability)
 
 
 @dataclass(frozen=True)

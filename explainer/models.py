@@ -1,10 +1,8 @@
-"""Loading a model, and refusing one that cannot be explained."""
+"""Loading a model."""
 
 import copy
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,31 +11,66 @@ import transformers
 
 from explainer.classifier import Classifier
 from explainer.errors import ExplainerError, first_line, listed
-from explainer.heads import Head
+from explainer.heads import head_of
+from explainer.hub import fetch, source_of
+from explainer.model_checks import check_config, check_kind, check_tokenizer, no_tokenizer
 
 DEFAULT_MAX_TOKENS = 512  # for a model that states no limit
+_TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
 
 
-def load_classifier(model: Any, *, device: str = "auto", revision: str | None = None) -> Classifier:
-    """A classifier from a hub id, a folder, or a (model, tokenizer) pair, which is left as it was."""
+def load_classifier(
+    model: Any, *, device: str = "auto", revision: str | None = None, trust_remote_code: bool = False
+) -> Classifier:
+    """A classifier in float32 from a hub id, a folder, or a (model, tokenizer) pair, which is left as it was."""
     target = _device(device)
     if isinstance(model, str | os.PathLike):
-        folder = Path(model).expanduser()
-        source = str(folder.resolve()) if folder.is_dir() else os.fspath(model)
-        network, tokenizer = _load(source, revision)
+        source = source_of(model)
+        network, tokenizer = fetch(source, _read, revision=revision, trust_remote_code=trust_remote_code)
         network.to(target)
     elif isinstance(model, tuple | list) and len(model) == 2 and hasattr(model[0], "config"):
         network, tokenizer = model[0], copy.deepcopy(model[1])
-        _check_kind(network)
+        if type(network).__module__.startswith("transformers."):  # a class of the user's own may have any name
+            check_kind(type(network).__name__)
+        check_config(network.config)
         source = network.name_or_path
+        source = str(Path(source).resolve()) if source and Path(source).is_dir() else source
+        check_tokenizer(tokenizer, source)
         target = network.device if device == "auto" else target
         if network.device != target or network.dtype != torch.float32:
             network = copy.deepcopy(network).to(target, torch.float32)
     else:
         raise ExplainerError("The model must be a hub id, a folder, or a (model, tokenizer) pair from transformers.")
-    _check_tokenizer(tokenizer, source)
     tokenizer.truncation_side = "right"
-    return Classifier(network, tokenizer, _head(network), source=source, max_tokens=_max_tokens(network, tokenizer))
+    head, max_tokens = head_of(network.config), _max_tokens(network, tokenizer)
+    return Classifier(network, tokenizer, head, source=source, max_tokens=max_tokens)
+
+
+def check_saved_config(config: Any) -> None:
+    """What can be refused before any weights are fetched."""
+    check_config(config)
+    for name in config.architectures or ():
+        if hasattr(transformers, name) and not hasattr(config, "auto_map"):
+            check_kind(name)
+
+
+def _read(source: str, **options: Any) -> tuple[Any, Any]:
+    config = transformers.AutoConfig.from_pretrained(source, **options)
+    check_saved_config(config)
+    if Path(source).is_dir() and not any(any(Path(source).glob(pattern)) for pattern in _TOKENIZER_FILES):
+        raise no_tokenizer(source)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    check_tokenizer(tokenizer, source)
+    network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+        source, dtype=torch.float32, output_loading_info=True, **options
+    )
+    if report["missing_keys"]:
+        raise ExplainerError(
+            f"The model {source!r} has no trained head that classifies texts (it lacks "
+            f"{listed(sorted(report['missing_keys']), 3)}), so its predictions would be random. Use a model that "
+            "was fine-tuned for text classification."
+        )
+    return network, tokenizer
 
 
 def fingerprint(classifier: Classifier) -> str:
@@ -57,83 +90,6 @@ def _device(name: str) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         message = f"Cannot use the device {name!r}: {first_line(error)[:120]}. Choose 'auto' or 'cpu'."
         raise ExplainerError(message) from error
-
-
-def _load(source: str, revision: str | None) -> tuple[Any, Any]:
-    with _quiet():
-        with suppress(Exception):  # a model that is on disk must not wait for the network
-            return _from_pretrained(source, revision=revision, local_files_only=True)
-        try:
-            return _from_pretrained(source, revision=revision, local_files_only=False)
-        except ExplainerError:
-            raise
-        except Exception as error:  # transformers and the hub raise many kinds for a bad folder or id
-            raise ExplainerError(
-                f"Cannot load the model {source!r}: {first_line(error)}. Give the id of a text classifier on the "
-                "Hugging Face hub, or a folder written by save_pretrained, and check the connection."
-            ) from error
-
-
-def _from_pretrained(source: str, **options: Any) -> tuple[Any, Any]:
-    options["trust_remote_code"] = False
-    network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-        source, dtype=torch.float32, output_loading_info=True, **options
-    )
-    if report["missing_keys"]:
-        raise ExplainerError(
-            f"The model {source!r} has no trained classification head (it lacks "
-            f"{listed(sorted(report['missing_keys']), 3)}), so its predictions would be random. Use a model that "
-            "was fine-tuned for text classification."
-        )
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-    _check_tokenizer(tokenizer, source)
-    return network, tokenizer
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide transformers' loading report: what matters in it is raised as an error."""
-    logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
-
-
-def _check_kind(network: Any) -> None:
-    """A class of the user's own may have any name, so only transformers' are judged by theirs."""
-    kind = type(network)
-    if kind.__module__.startswith("transformers.") and "SequenceClassification" not in kind.__name__:
-        raise ExplainerError(
-            f"A {kind.__name__} has no head that classifies texts. Load a fine-tuned model with "
-            "AutoModelForSequenceClassification."
-        )
-
-
-def _check_tokenizer(tokenizer: Any, source: str) -> None:
-    if not getattr(tokenizer, "is_fast", False):
-        raise ExplainerError(
-            f"The tokenizer of {source!r} cannot tell where its tokens lie in a text. Use a fast tokenizer "
-            "(one with a tokenizer.json)."
-        )
-    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-        raise ExplainerError(
-            f"The model {source!r} has no tokenizer files, so every word would be unknown to it. Save the tokenizer "
-            "into the same folder with tokenizer.save_pretrained."
-        )
-
-
-def _head(network: Any) -> Head:
-    config = network.config
-    names = tuple(str(config.id2label[index]) for index in range(config.num_labels))
-    if len(names) == 1:
-        return Head("single", ("LABEL_0", "LABEL_1") if names[0] == "LABEL_0" else (f"not {names[0]}", names[0]))
-    return Head("multi-label" if config.problem_type == "multi_label_classification" else "softmax", names)
 
 
 def _max_tokens(network: Any, tokenizer: Any) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from explainer.accuracy import swap_warning
 from explainer.discovery import MAX_WORDS, MIN_SIZE
 from explainer.ranking import Ranking
 from explainer.results import Results
@@ -24,11 +25,8 @@ def summary(folder: Path) -> dict[str, Any]:
     return facts | results.file.sizes()
 
 
-def accuracy(results: Results) -> float | None:
-    """The share of the source's texts that the model gets right; None without labels."""
-    if not results.meta["labelled"]:
-        return None
-    return float(np.average((results.predicted == results.labels).all(axis=1), weights=results.texts["weight"]))
+def truncated(results: Results) -> int:
+    return int(np.count_nonzero(results.texts["read_to"] < results.texts["text"].str.len()))
 
 
 def basis(results: Results, ranking: Ranking) -> str:
@@ -60,7 +58,7 @@ def why_no_concepts(results: Results, class_id: int) -> str:
 
 def warnings(results: Results) -> list[str]:
     """What limits this run's answers."""
-    found = []
+    found = [swapped] if (swapped := swap_warning(results)) else []
     if results.layer == results.meta["model"]["layers"]:
         found.append(
             "This is the model's last layer. Most classifiers read only one pooled token there, so words have no "
@@ -73,6 +71,7 @@ def notes(results: Results) -> list[str]:
     """What the run left out, and why."""
     data, texts = results.meta["data"], results.texts
     found = [f"Skipped {count:,} of the source's rows: {reason}." for reason, count in data["skipped"].items()]
+    found += data["remarks"]
     if len(texts) < data["rows"]:
         found.append(f"Sampled {len(texts):,} of {data['rows']:,} texts; --max-texts all takes every one.")
     if not results.meta["labelled"]:
@@ -82,8 +81,10 @@ def notes(results: Results) -> list[str]:
         found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
     else:
         found += [why_no_concepts(results, class_id) for class_id in empty]
-    if truncated := np.count_nonzero(texts["read_to"] < texts["text"].str.len()):
-        found.append(f"Truncated {truncated:,} of the texts to {results.meta['model']['max_tokens']} tokens.")
+    if cut := truncated(results):
+        found.append(f"{cut:,} of the texts were truncated to {results.meta['model']['max_tokens']} tokens.")
+    if failed := np.count_nonzero(np.isnan(results.log_odds).any(axis=1)):
+        found.append(f"The model's output was not a number for {failed:,} of the texts, which have no prediction.")
     if dropped := results.meta["dropped_words"]:
         found.append(f"Dropped {dropped:,} of the words, whose activation was zero or not a number.")
     if results.labels[results.text_of[results.discovery_words]].sum(axis=0).max() > MAX_WORDS:

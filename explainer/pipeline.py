@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal
 from explainer import workspace
 from explainer.corpus import Corpus, draw_corpus
 from explainer.drafts import drafting, free_name, run_key
-from explainer.labels import label_matrix
+from explainer.labels import Labelling, label_texts
 from explainer.progress import Report, log, reporting
-from explainer.reading import Table, read_table
+from explainer.reading import ReadOptions, Table, read_table
+from explainer.request import run_arguments
 from explainer.run import Run
 from explainer.seeds import digest
 from explainer.settings import MAX_TEXTS, SEED, Settings
-from explainer.words import read_stop_words
+from explainer.words import default_stop_words, read_stop_words
 
 if TYPE_CHECKING:
     from explainer.classifier import Classifier
@@ -32,41 +33,66 @@ def explain(
     preset: str = "default",
     text_column: str | None = None,
     label_column: str | None = None,
+    id_column: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
     label_map: Mapping[str, str] | None = None,
+    cutoffs: Mapping[str, float] | None = None,
     stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
     seed: int = SEED,
     device: str = "auto",
+    trust_remote_code: bool = False,
     progress: bool = True,
 ) -> Run:
     """Find and score the concepts that a classifier relies on, and store them as a run in the workspace.
 
-    `model` is a hub id, a folder, or a (model, tokenizer) pair; `data` is a file or a DataFrame. The same call again
-    resumes an unfinished run, and opens a finished one. docs/reference.md describes the options.
+    `model` is a hub id, a folder, or a (model, tokenizer) pair; `data` is a path, a list of strings, a DataFrame or a
+    Dataset. The same call again resumes an unfinished run, and opens a finished one. docs/reference.md describes the
+    options.
     """
     stops = None if stop_words is None else read_stop_words(stop_words)
-    settings = Settings(preset, layer, clusters, None if max_texts == "all" else max_texts, stops, seed)
+    asked = Settings(preset, layer, clusters, None if max_texts == "all" else max_texts, stops, seed, cutoffs or {})
     if name is not None:
         workspace.run_folder(name)  # refuses a bad name before any slow work
-    table = read_table(data, text_column=text_column, label_column=label_column)
+    reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet)
+    table = read_table(data, reading)
 
     with reporting(progress) as report:
         report("Loading the model", 0, 1)
         from explainer.models import load_classifier
 
-        classifier = load_classifier(model, device=device)
-        classes = classifier.head.classes
-        settings = replace(settings, layer=settings.layer_among(classifier.layers)).with_classes(classes)
-        labels = None if table.labels is None else label_matrix(table.labels, classes, label_map or {})
-        corpus = draw_corpus(table, labels, settings)
-        meta = _describe(classifier, table, corpus, settings)
+        classifier = load_classifier(model, device=device, trust_remote_code=trust_remote_code)
+        corpus, settings, meta = _plan(classifier, table, asked, label_map or {})
         name = name or free_name(table.source, meta["key"])
-        with drafting(name, meta["key"]) as chunks:
+        repeatable = table.source and isinstance(model, str | os.PathLike) and stops is None and not trust_remote_code
+        command = run_arguments(classifier.source, data, name, reading, label_map or {}, asked) if repeatable else None
+        with drafting(name, meta["key"], command) as chunks:
             if chunks is None:
                 log.warning(f"The run {name!r} is finished already, with this model, data and settings.")
             else:
                 _compute(classifier, corpus, settings, meta, chunks, report)
     # A model that exists only in the caller's memory cannot be loaded again, so the run keeps it at hand.
     return Run(workspace.run_folder(name), classifier=classifier)
+
+
+def _plan(
+    classifier: "Classifier", table: Table, settings: Settings, label_map: Mapping[str, str]
+) -> tuple[Corpus, Settings, dict[str, Any]]:
+    """Settle all that was left open, the classifier's head too, so that whatever is refused is refused now."""
+    from explainer.model_checks import check_behaviour
+
+    layer = settings.layer_among(classifier.layers)
+    check_behaviour(classifier, layer)
+    open_head = classifier.model.config.problem_type is None
+    labelling = label_texts(table, classifier.head, label_map, classifier.log_odds, open_head=open_head)
+    settings = replace(settings, layer=layer).with_classes(labelling.head.classes)
+    classifier.head = replace(labelling.head, cutoffs=settings.cutoffs)
+    corpus = draw_corpus(table, labelling.matrix, settings)
+    if settings.stop_words is None:
+        settings = replace(settings, stop_words=default_stop_words(corpus.texts, settings.choices.usual_stop_list))
+    return corpus, settings, _describe(classifier, table, labelling, corpus, settings)
 
 
 def _compute(
@@ -87,14 +113,16 @@ def _compute(
     report("Saving the run", 1, 1)
 
 
-def _describe(classifier: "Classifier", table: Table, corpus: Corpus, settings: Settings) -> dict[str, Any]:
+def _describe(
+    classifier: "Classifier", table: Table, labelling: Labelling, corpus: Corpus, settings: Settings
+) -> dict[str, Any]:
     """What is needed to repeat the run."""
     from explainer.models import fingerprint
 
     weights = fingerprint(classifier)
     labels = None if corpus.labels is None else [axis.tolist() for axis in corpus.labels.nonzero()]
-    texts = (corpus.texts, corpus.rows.tolist(), corpus.weights.tolist(), labels)
-    inputs = digest(weights, classifier.head.classes, classifier.max_tokens, texts)
+    texts = (corpus.texts, corpus.rows.tolist(), corpus.ids, corpus.weights.tolist(), labels)
+    inputs = digest(weights, classifier.head.kind, classifier.head.classes, classifier.max_tokens, texts)
     return {
         "key": run_key(inputs, settings),
         "inputs": inputs,
@@ -107,5 +135,15 @@ def _describe(classifier: "Classifier", table: Table, corpus: Corpus, settings: 
             "layers": classifier.layers,
             "max_tokens": classifier.max_tokens,
         },
-        "data": {"source": table.source, "rows": len(table.texts), "skipped": table.skipped},
+        "data": {
+            "source": table.source,
+            "format": table.form,
+            "rows": len(table.texts),
+            "text_column": table.text_column,
+            "label_columns": table.label_columns,
+            "id_column": table.id_column,
+            "class_of": labelling.class_of,
+            "skipped": table.skipped,
+            "remarks": labelling.remarks,
+        },
     }

@@ -54,6 +54,7 @@ def _texts(head: Head, corpus: Corpus, seen: Observations, found: Findings) -> R
     means = to_lists(np.array([tree.mean for tree in found.trees]))
     yield "classes", {"class_id": range(len(head.classes)), "name": head.classes, "mean": means}
     texts = {"text_id": range(len(corpus.texts)), "row": corpus.rows, "text": corpus.texts}
+    texts |= {"source_id": corpus.ids} if corpus.ids else {}
     yield "texts", {**texts, "read_to": seen.read_to, "held_out": corpus.held_out, "weight": corpus.weights}
     text_ids, class_ids = np.nonzero(seen.labels)
     yield "labels", {"text_id": text_ids, "class_id": class_ids}

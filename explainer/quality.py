@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import pandas as pd
+
 from explainer.coherence import coherence
 from explainer.errors import ExplainerError
 from explainer.faithfulness import by_threshold
@@ -41,13 +43,25 @@ def ranking_of(results: Results, class_id: int) -> dict[str, Any]:
     return {"tested": int(effects.count()), "thresholds": by_threshold(results, class_id).to_dict("records")}
 
 
+# Each answer's function, and the key of its rows.
+_PARTS = {
+    "clustering": (clustering_of, "cuts"),
+    "wordnet": (wordnet_of, "concepts"),
+    "faithfulness": (ranking_of, "thresholds"),
+}
+
+
 def assess(results: Results, report: Report) -> list[dict[str, Any]]:
     """One entry for each class that has concepts. docs/reference.md describes the keys."""
-    parts = {"clustering": clustering_of, "wordnet": wordnet_of, "faithfulness": ranking_of}
     found = []
     for done, class_id in enumerate(results.classes_with_concepts):
         report("Measuring quality", done, len(results.classes_with_concepts))
-        found.append(
-            {"class": results.classes[class_id]} | {key: part(results, class_id) for key, part in parts.items()}
-        )
+        answers = {part: measure(results, class_id) for part, (measure, _) in _PARTS.items()}
+        found.append({"class": results.classes[class_id], **answers})
     return found
+
+
+def part_table(results: Results, class_id: int, part: str) -> pd.DataFrame:
+    """The rows of one of a class's three answers."""
+    measure, rows = _PARTS[part]
+    return pd.DataFrame((measure(results, class_id) or {}).get(rows, []))

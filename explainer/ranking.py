@@ -78,6 +78,7 @@ def rank(
     )
     table["impact"] = table["sensitivity"] * table["texts"]
     table = table.join(results.verdicts_for(class_id)[["effect", "removal_effect", "verdict"]])
+    table["note"] = concepts["note"]
     if found_in != "all":
         table = table[concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in))]
     table = table.sort_values(list(dict.fromkeys([rank_by, "tcav", "sensitivity"])), ascending=False)  # untested last
@@ -91,11 +92,13 @@ def moves(before: Ranking, after: Ranking) -> pd.Series:
 
 
 def search(table: pd.DataFrame, query: str) -> pd.DataFrame:
-    """The concepts that hold a word beginning with any word of the query, or whose id it is."""
+    """The concepts with a word, in them or their name, that begins with a word of the query; or with that id."""
     from explainer.words import spelling
 
     terms = tuple(spelling(query).replace(",", " ").split())
     if not terms:
         return table
-    holds = np.array([any(word.startswith(terms) for word in words) for words in table["words"]], dtype=bool)
+    named = (spelling(name).replace(",", " ").split() for name in table["name"])
+    everything = ([*words, *name] for words, name in zip(table["words"], named, strict=True))
+    holds = np.array([any(word.startswith(terms) for word in words) for words in everything], dtype=bool)
     return table[holds | table["id"].isin(terms)]

@@ -39,11 +39,12 @@ def recut(results: Results, clusters: int | Mapping[str, int], name: str, report
 def _restore(results: Results) -> tuple[Corpus, Observations]:
     texts = results.texts
     labels = results.labels if results.meta["labelled"] else None
+    ids = texts["source_id"].tolist() if results.meta["data"]["id_column"] else None
     corpus = Corpus(
-        texts["text"].tolist(), texts["row"].to_numpy(), labels, texts["weight"].to_numpy(), results.held_out
+        texts["text"].tolist(), texts["row"].to_numpy(), ids, labels, texts["weight"].to_numpy(), results.held_out
     )
     by_class = [results.file.gradients(class_id) for class_id in range(len(results.classes))]
-    scored = [np.column_stack([ids, np.full(len(ids), class_id)]) for class_id, (ids, _) in enumerate(by_class)]
+    scored = [np.column_stack([own, np.full(len(own), class_id)]) for class_id, (own, _) in enumerate(by_class)]
     return corpus, Observations(
         layer=results.layer,
         log_odds=results.log_odds,

@@ -26,13 +26,14 @@ class Results:
         self.extras = ExtrasFile(folder)
         self.meta: dict[str, Any] = self.file.meta
         self.settings = Settings(**self.meta["settings"])
-        self.head = Head(self.meta["head"], self.file.classes())
+        self.head = Head(self.meta["head"], self.file.classes(), self.settings.cutoffs)
         self.classes = self.head.classes
         self.layer: int = self.meta["layer"]
         self.scores = lru_cache(maxsize=8)(self._scores)
         self.cavs = lru_cache(maxsize=2)(self.file.cavs)
         self.random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
         self.held_out_concepts = lru_cache(maxsize=8)(self._held_out_concepts)
+        self._annotated = lru_cache(maxsize=1)(self._annotate)
         self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
 
     def class_id(self, name: str) -> int:
@@ -47,11 +48,11 @@ class Results:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {concept_id: position for position, concept_id in enumerate(self.concepts["id"])}
+        return {concept_id: position for position, concept_id in enumerate(self.discovered["id"])}
 
     @cached_property
     def texts(self) -> pd.DataFrame:
-        """row, text, read_to, held_out, weight."""
+        """row, source_id, text, read_to, held_out, weight."""
         return self.file.texts()
 
     @cached_property
@@ -109,9 +110,20 @@ class Results:
         """Each concept's words."""
         return self.file.members()
 
-    @cached_property
+    @property
     def concepts(self) -> pd.DataFrame:
-        """id, class_id, name, radius, size, texts, and words: {word: count}, commonest first."""
+        """id, class_id, name, note, radius, size, texts, and words: {word: count}, commonest first."""
+        return self._annotated(self.extras.stamp())
+
+    def _annotate(self, _stamp: object) -> pd.DataFrame:
+        """With the names and notes that the user has given."""
+        frame = self.discovered
+        own = self.extras.annotations().set_index("concept_id").reindex(frame["id"]).reset_index()
+        return frame.assign(name=own["name"].fillna(frame["name"]), note=own["note"].fillna(""))
+
+    @cached_property
+    def discovered(self) -> pd.DataFrame:
+        """The concepts under the names that discovery gave them."""
         frame = self.file.concepts().rename(columns={"concept_id": "id"})
         frame["size"] = np.array([len(words) for words in self.members], dtype=int)
         frame["texts"] = np.array([len(set(self.text_of[words].tolist())) for words in self.members], dtype=int)

@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from explainer.classifier import Classifier
 
 
-def open_run(run: str | os.PathLike[str], *, model: Any = None, device: str = "auto") -> "Run":
+def open_run(
+    run: str | os.PathLike[str], *, model: Any = None, device: str = "auto", trust_remote_code: bool = False
+) -> "Run":
     """Open a finished run by its name or folder. `model` says where its model is, if that has moved."""
-    return Run(workspace.locate(run), model=model, device=device)
+    return Run(workspace.locate(run), model=model, device=device, trust_remote_code=trust_remote_code)
 
 
 class Run:
@@ -36,11 +38,9 @@ class Run:
     the run's default. Class names match in any letter case.
     """
 
-    def __init__(
-        self, folder: Path, *, model: Any = None, device: str = "auto", classifier: "Classifier | None" = None
-    ) -> None:
+    def __init__(self, folder: Path, *, classifier: "Classifier | None" = None, **loading: Any) -> None:
         self.results = results = Results(folder)
-        self.lab = Lab(results, lambda: classifier or load_model(results, model, device))
+        self.lab = Lab(results, lambda: classifier or load_model(results, **loading))
 
     @property
     def name(self) -> str:

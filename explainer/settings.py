@@ -1,7 +1,9 @@
 """What a run is asked to do, and the two presets. Each default is stated here, once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
 
 from explainer.errors import ExplainerError, find_class, one_of, whole_number
 
@@ -17,6 +19,8 @@ INJECTION_TOP = 30  # the paper's table 3
 INJECTION_WORDS = (10, 15, 20)
 MATCHES = ("sense", "spelling")
 REMOVALS = ("delete", "mask")
+
+READ_ONLY_VARIABLE = "EXPLAINER_READ_ONLY"  # 1 or 0, for the dashboard
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Settings:
     max_texts: int | None = MAX_TEXTS  # None: all
     stop_words: tuple[str, ...] | None = None
     seed: int = SEED
+    cutoffs: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         one_of("preset", self.preset, list(PRESETS))
@@ -77,18 +82,25 @@ class Settings:
             checked["clusters"] = {str(k): whole_number("The number of clusters", n) for k, n in self.clusters.items()}
         elif self.clusters is not None:
             checked["clusters"] = whole_number("The number of clusters", self.clusters)
-        for field, value in checked.items():  # NumPy's integers become Python's, which JSON can hold
-            object.__setattr__(self, field, value)
+        for name, cutoff in self.cutoffs.items():
+            if not (isinstance(cutoff, Real) and 0 < float(cutoff) < 1):
+                raise ExplainerError(f"The cutoff for {name!r} must be a probability between 0 and 1, not {cutoff!r}.")
+        checked["cutoffs"] = {str(name): float(cutoff) for name, cutoff in self.cutoffs.items()}
+        for name, value in checked.items():  # NumPy's integers become Python's, which JSON can hold
+            object.__setattr__(self, name, value)
 
     @property
     def choices(self) -> Preset:
         return PRESETS[self.preset]
 
     def with_classes(self, classes: Sequence[str]) -> "Settings":
-        """With the classes in `clusters` spelt as the model spells them."""
-        if not isinstance(self.clusters, Mapping):
-            return self
-        return replace(self, clusters={classes[find_class(name, classes)]: n for name, n in self.clusters.items()})
+        """With the classes in `clusters` and `cutoffs` spelt as the model spells them."""
+
+        def respelt(by_class: Mapping[str, Any]) -> dict[str, Any]:
+            return {classes[find_class(name, classes)]: value for name, value in by_class.items()}
+
+        clusters = respelt(self.clusters) if isinstance(self.clusters, Mapping) else self.clusters
+        return replace(self, clusters=clusters, cutoffs=respelt(self.cutoffs))
 
     def clusters_for(self, class_name: str, words: int) -> int:
         """How many clusters a class with this many words is cut into."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from explainer.effects import Carriers, random_sets, removal_test
 from explainer.errors import ExplainerError, whole_number
+from explainer.exports import verdicts_table
 from explainer.intervals import mean_interval
 from explainer.lab import Arm, Lab, Notebook
 from explainer.progress import Report, silent
@@ -128,12 +129,7 @@ def verify(lab: Lab, rankings: Sequence[Ranking], top: int | None, report: Repor
             _settle(examiner, pending[start : start + GROUP])
         report("Verifying concepts", len(asked), len(asked))
 
-    pairs = [pair for one in lists for pair in one]
-    table = results.verdicts.loc[pairs].reset_index(drop=True)
-    table.insert(0, "class", [results.classes[class_id] for _, class_id in pairs])
-    table.insert(0, "name", [results.concepts["name"].iloc[position] for position, _ in pairs])
-    table.insert(0, "id", [results.concepts["id"].iloc[position] for position, _ in pairs])
-    return table
+    return verdicts_table(results, [pair for one in lists for pair in one])
 
 
 def _settle(examiner: Examiner, pairs: Sequence[tuple[int, int]]) -> None:

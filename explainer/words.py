@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,14 @@ from explainer.errors import ExplainerError
 # Articles, auxiliaries, plain prepositions and conjunctions. Usual stop lists also drop negations, pronouns,
 # question words, numerals and words such as "alone", on all of which classifiers lean.
 STOP_WORDS = frozenset(
-    {
-        *("a", "an", "the", "this", "that", "these", "those", "there", "that's", "there's"),
-        *("am", "is", "are", "was", "were", "be", "been", "being"),
-        *("do", "does", "did", "have", "has", "had", "having"),
-        *("and", "or", "as", "than", "then", "also"),
-        *("about", "at", "by", "for", "from", "in", "into", "of", "on", "onto", "to", "upon", "via", "with"),
-    }
+    "a an the this that these those there that's there's am is are was were be been being do does did have has had "
+    "having and or as than then also about at by for from in into of on onto to upon via with "
+    "的 了 是 在 和 与 这 那 这个 那个 一个 也 就 着 把 被 地 得".split()
+)
+# A list of its own, since "die", "war" and "hat" matter in English.
+GERMAN_STOP_WORDS = frozenset(
+    "der die das den dem des ein eine einen einem einer eines diese dieser ist sind war waren bin wird werden wurde "
+    "hat habe haben hatte und oder als dass auch dann am an auf aus bei für im in mit nach von vom zu zum zur".split()
 )
 
 _LETTER = r"[[\p{L}\p{N}]--[\p{Han}\p{Default_Ignorable_Code_Point}]]"
@@ -28,7 +30,7 @@ _PIECE = regex.compile(
     rf"""
       (?P<markup> (?i: </?br\s*/?> ) | &(?:[A-Za-z]{{2,8}}\d?|\#\d{{1,7}}|\#[xX][0-9A-Fa-f]{{1,6}}); )
     | (?=[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]) \X
-    | \p{{Han}}
+    | (?P<chinese> \p{{Han}}+ )
     | {_LETTERS} (?: (?: ['’] | (?<=\d)[.,](?=\d) ) {_LETTERS} )*
     """,
     regex.VERBOSE | regex.VERSION1,
@@ -51,7 +53,13 @@ def spelling(word: str) -> str:
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
     """Where a text's words are, stop words included."""
-    return (match.span() for match in _PIECE.finditer(text) if not match["markup"])
+    for match in _PIECE.finditer(text):
+        if match["chinese"]:
+            import rjieba
+
+            yield from pairwise(accumulate(map(len, rjieba.cut(match[0])), initial=match.start()))
+        elif not match["markup"]:
+            yield match.span()
 
 
 def find_words(text: str, offsets: np.ndarray, stop_words: frozenset[str], each_token: bool) -> Iterator[Word]:
@@ -78,12 +86,14 @@ def _pieces(text: str, word: Word, offsets: np.ndarray) -> Iterator[Word]:
     return (Word(start, end, tokens) for (start, end), tokens in pieces.items())
 
 
-def default_stop_words(usual: bool) -> frozenset[str]:
-    if not usual:
-        return STOP_WORDS
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+def default_stop_words(texts: Sequence[str], usual: bool) -> tuple[str, ...]:
+    """scikit-learn's list if `usual`; else ours, in the language of these texts."""
+    if usual:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    return frozenset(ENGLISH_STOP_WORDS)
+        return tuple(sorted(ENGLISH_STOP_WORDS))
+    words = " ".join(text[:200] for text in texts).lower().split()
+    return tuple(sorted(max(STOP_WORDS, GERMAN_STOP_WORDS, key=lambda stops: sum(word in stops for word in words))))
 
 
 def read_stop_words(source: str | os.PathLike[str] | Iterable[str]) -> tuple[str, ...]:

@@ -93,6 +93,17 @@ def claimed(name: str) -> Iterator[Path]:
         lock.release()
 
 
+def is_claimed(name: str) -> bool:
+    """Whether some process is making this run now."""
+    try:
+        with FileLock(home() / "locks" / f"{name}.lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:
+        return False
+
+
 def delete(name: str) -> None:
     """Delete a run of the workspace, finished or not."""
     with claimed(name) as folder:

@@ -4,10 +4,12 @@ import streamlit as st
 
 from explainer import overview
 from explainer.plots.scores import score_distribution
+from pages.shared.annotation import annotation_form
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import class_name, page
 from pages.shared.markup import chart, clickable, hint, listing, show, tag
 from pages.shared.ranked_list import ranked_list
+from pages.shared.server import read_only
 from pages.shared.threshold import threshold_controls
 from pages.shared.verdicts import proof, verify_all, verify_top
 from pages.shared.view import change, go
@@ -37,9 +39,10 @@ with page("concepts", "What does the model rely on?") as view:
         with st.container(horizontal=True):
             if st.button("Test this concept", icon=":material/science:", type="primary"):
                 go("experiments", test=ranking.table.loc[view.selected, "id"])
-            if st.button("On the map", icon=":material/scatter_plot:"):
-                go("map")
             verify_top(view)
+            if not read_only():
+                with st.popover("Rename or note", icon=":material/edit:"):
+                    annotation_form(view.results, view.selected)
 
     show(tag("h2", "Does the model itself agree?"))
     hint("A score is only a gradient's guess, and a verdict tests it on the real model. ", overview.EFFECT_MEANING)

@@ -6,12 +6,18 @@ from pages.shared import lab_controls
 from pages.shared.frame import page
 from pages.shared.lab_results import live_test
 from pages.shared.sandbox import sandbox
+from pages.shared.server import read_only
 
 KINDS = ("Remove concepts", "Insert their words", "Try a sentence")
 
 with page("experiments", "Do the concepts really cause the prediction?") as view:
     kind = st.segmented_control(
-        "Test", KINDS, default=KINDS[0], required=True, label_visibility="collapsed", **lab_controls.kept("kind")
+        "Test",
+        KINDS[:2] if read_only() else KINDS,
+        default=KINDS[0],
+        required=True,
+        label_visibility="collapsed",
+        **lab_controls.kept("kind"),
     )
     if kind == KINDS[2]:
         sandbox(view)

@@ -9,6 +9,7 @@ from explainer.plots import maps
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import page
 from pages.shared.markup import chart, hint, listing, notice, show, tag
+from pages.shared.server import read_only
 from pages.shared.view import View, change
 
 
@@ -46,7 +47,7 @@ with page("map", "How do the concepts relate?") as view:
         tag("p.hint", "Points that lie close together look alike to the model. Click one to open its concept."),
     )
     with st.container():
-        if projection.needs_umap(results):
+        if projection.needs_umap(results) and not read_only():
             request_umap(view)
 
     left, right = st.columns(2, gap="medium")

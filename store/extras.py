@@ -81,6 +81,14 @@ class ExtrasFile:
             connection.register("incoming", pa.Table.from_pylist(list(rows)))
             connection.execute("INSERT OR REPLACE INTO verdicts BY NAME FROM incoming")
 
+    def annotations(self) -> pd.DataFrame:
+        return self._query("SELECT * FROM annotations").to_pandas()
+
+    def annotate(self, concept_id: str, name: str | None, note: str) -> None:
+        """A name of None restores the one that discovery gave."""
+        with self._transaction() as connection:
+            connection.execute("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", [concept_id, name, note])
+
     def measure(self, name: str, class_id: int) -> Any:
         """A stored quality measure, or None."""
         rows = self._query("SELECT value FROM measures WHERE name = ? AND class_id = ?", name, class_id)

@@ -10,7 +10,7 @@ RESULTS = f"""
 {_META}
 CREATE TABLE classes (class_id INTEGER, name VARCHAR, mean FLOAT[]);
 CREATE TABLE texts (
-    text_id INTEGER, "row" BIGINT, text VARCHAR, read_to INTEGER, held_out BOOLEAN, weight DOUBLE
+    text_id INTEGER, "row" BIGINT, source_id VARCHAR, text VARCHAR, read_to INTEGER, held_out BOOLEAN, weight DOUBLE
 );
 CREATE TABLE labels (text_id INTEGER, class_id INTEGER);
 CREATE TABLE predictions (text_id INTEGER, class_id INTEGER, log_odds FLOAT, predicted BOOLEAN);
@@ -36,6 +36,7 @@ CREATE TABLE verdicts (
     random_low DOUBLE, random_high DOUBLE, texts INTEGER, removal_effect DOUBLE,
     PRIMARY KEY (concept_id, class_id)
 );
+CREATE TABLE annotations (concept_id VARCHAR PRIMARY KEY, name VARCHAR, note VARCHAR);
 CREATE TABLE measures (name VARCHAR, class_id INTEGER, value JSON, PRIMARY KEY (name, class_id));
 CREATE TABLE concept_points (concept_id VARCHAR, x FLOAT, y FLOAT);
 CREATE TABLE word_points (word_id INTEGER, x FLOAT, y FLOAT);

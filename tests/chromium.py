@@ -11,6 +11,7 @@ def installed_chromium():
     return next(filter(None, map(shutil.which, names)), None)
 
 
-if __name__ == "__main__" and not installed_chromium():
-    if subprocess.call([sys.executable, "-m", "playwright", "install", "chromium"]):
+if __name__ == "__main__":
+    fetch = [sys.executable, "-m", "playwright", "install", "chromium"]
+    if not installed_chromium() and subprocess.call(fetch):
         sys.exit("The browser tests need Chromium. Install it (apt-get install chromium), or set CHROMIUM to its path.")

@@ -17,7 +17,18 @@ FILLERS = (
     *("soup", "bread", "waiter", "table", "monday", "winter", "evening", "street", "we", "saw", "found", "today"),
 )
 STOPS = ("the", "was", "and", "of")
-FAMILIES = ("bert", "distilbert", "roberta", "gpt2", "modernbert", "deberta-v2", "albert")
+FAMILIES = (
+    "bert",
+    "distilbert",
+    "roberta",
+    "gpt2",
+    "modernbert",
+    "deberta-v2",
+    "albert",
+    "xlm-roberta",
+    "electra",
+    "llama",
+)
 LAYERS, WIDTH, MAX_TOKENS = 4, 32, 64
 
 _WORDS = (*STOPS, *FILLERS, *(word for family in PLANTED.values() for word in family))
@@ -50,12 +61,18 @@ def _text(families, rng):
 
 
 def tokenizer(family="bert"):
-    """Byte-level BPE for RoBERTa and GPT-2, else WordPiece. Words outside the corpus fall into several pieces."""
+    """Of the kind that the family uses. Words outside the corpus fall into several pieces."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
     from transformers import PreTrainedTokenizerFast
 
-    special = {"eos_token": "<|endoftext|>"} if family == "gpt2" else {**_SPECIAL, "mask_token": "[MASK]"}
-    if family in ("roberta", "gpt2"):
+    special = {"eos_token": "<|endoftext|>"} if family in ("gpt2", "llama") else {**_SPECIAL, "mask_token": "[MASK]"}
+    if family in ("xlm-roberta", "llama"):
+        core = Tokenizer(models.BPE(unk_token=special.get("unk_token")))
+        core.pre_tokenizer = pre_tokenizers.Metaspace()
+        letters = list("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,")
+        trainer = trainers.BpeTrainer(special_tokens=[*special.values()], initial_alphabet=letters, show_progress=False)
+        core.train_from_iterator(_WORDS, trainer)
+    elif family in ("roberta", "gpt2"):
         core = Tokenizer(models.BPE())
         core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
         alphabet = pre_tokenizers.ByteLevel.alphabet()
@@ -68,7 +85,7 @@ def tokenizer(family="bert"):
         pieces = [*special.values(), *_WORDS, *letters, *(f"##{letter}" for letter in letters), *".,!?'[]<>"]
         core = Tokenizer(models.WordPiece({piece: number for number, piece in enumerate(pieces)}, unk_token="[UNK]"))
         core.normalizer, core.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
-    if family != "gpt2":
+    if family not in ("gpt2", "llama"):
         ends = [(token, core.token_to_id(token)) for token in ("[CLS]", "[SEP]")]
         core.post_processor = processors.TemplateProcessing(single="[CLS] $A [SEP]", special_tokens=ends)
     return PreTrainedTokenizerFast(tokenizer_object=core, **special)
@@ -86,6 +103,7 @@ def random_model(family="bert", classes=2, *, seed=0, **options):
         "gpt2": {"n_inner": 2 * WIDTH},
         "modernbert": {**inner, "cls_token_id": words.cls_token_id, "sep_token_id": words.sep_token_id},
         "deberta-v2": {**inner, "pooler_hidden_size": WIDTH},
+        "llama": {**inner, "num_key_value_heads": 1},
         "albert": {**inner, "embedding_size": WIDTH},
     }
     names = ("POSITIVE",) if classes == 1 else class_names(classes)

@@ -1,13 +1,16 @@
 """The `explainer` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import io
+import logging
 import sys
 from collections.abc import Sequence
 
 import typer
 
-from explainer.cli import asking, judging, making, serving
+from explainer.cli import asking, inspecting, judging, making, serving
+from explainer.cli.output import remark
 from explainer.errors import ExplainerError
+from explainer.progress import log
 
 app = typer.Typer(
     help="Find the concepts that a text classifier relies on, and test them on the model itself.",
@@ -16,22 +19,31 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (making.demo, serving.app, making.run, making.runs, making.delete):
+for command in (making.demo, serving.app, inspecting.inspect, making.run, making.runs, making.delete):
     app.command()(command)
-for command in (asking.concepts, asking.ablate, asking.inject, judging.verify, judging.quality, making.recut):
-    app.command()(command)
+for question in (asking.concepts, asking.ablate, asking.inject, judging.verify, judging.quality, making.recut):
+    app.command()(question)
 app.command(hidden=True)(making.project)
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())
 
 
 def run_command(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
+    handler = _Remarks()
+    log.addHandler(handler)
     try:
         app(list(arguments), prog_name="explainer")
     except ExplainerError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        remark(f"Error: {error}")
         return 2
     except SystemExit as stop:
         return int(stop.code or 0)
+    finally:
+        log.removeHandler(handler)
     return 0
 
 

@@ -77,12 +77,13 @@ def ablate(
     rank_by: options.RankBy = "tcav",
     model: options.MovedModel = None,
     device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Remove concepts from a class's held-out texts, and measure its recall."""
     from explainer.run import open_run
 
-    run = open_run(name, model=model, device=device)
+    run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
     table = run.ablate(
         class_name,
         top=options.numbers("--top", top),
@@ -111,12 +112,13 @@ def inject(
     rank_by: options.RankBy = "tcav",
     model: options.MovedModel = None,
     device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Insert concepts' words into other classes' held-out texts, and measure specificity."""
     from explainer.run import open_run
 
-    run = open_run(name, model=model, device=device)
+    run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
     table = run.inject(
         class_name,
         top=top,

@@ -18,13 +18,17 @@ def verify(
     rank_by: options.RankBy = "tcav",
     model: options.MovedModel = None,
     device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Test concepts on the real model, best first, and give each a verdict. It resumes where it stopped."""
     from explainer import overview
     from explainer.run import open_run
 
-    run, found_in = open_run(name, model=model, device=device), "all" if all_concepts else None
+    run, found_in = (
+        open_run(name, model=model, device=device, trust_remote_code=trust_remote_code),
+        "all" if all_concepts else None,
+    )
     table = run.verify(class_name, top=top, threshold=threshold, method=method, rank_by=rank_by, found_in=found_in)
     if table.empty:
         remark("There are no concepts to verify. Make a run with more texts, or with fewer clusters.")

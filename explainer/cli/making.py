@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from explainer.cli import options
 from explainer.cli.options import AsJson, Device, RunName, number, pairs
 from explainer.cli.output import print_json, print_table, remark, say
 from explainer.errors import ExplainerError
@@ -23,12 +24,21 @@ def run(
     ] = None,
     max_texts: Annotated[str, Option(metavar="N|all", help="Sample at most this many texts.")] = str(MAX_TEXTS),
     preset: Annotated[str, Option(metavar="|".join(PRESETS), help="'paper' is the paper as written.")] = "default",
-    text_column: Annotated[str | None, Option(metavar="C", help="The column of texts.")] = None,
-    label_column: Annotated[str | None, Option(metavar="C", help="The column of labels.")] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    id_column: options.IdColumn = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
     label_map: Annotated[str | None, Option(metavar="a=X,b=Y", help="The class that each label means.")] = None,
+    cutoff: Annotated[
+        list[str] | None, Option(metavar="LABEL=P", help="The probability from which a label is given. [default: 0.5]")
+    ] = None,
     stop_words: Annotated[str | None, Option(metavar="none|FILE", help="Words that join no concept.")] = None,
     seed: Annotated[int, Option(metavar="S", help="Decides every random choice.")] = SEED,
     device: Device = "auto",
+    trust_remote_code: options.TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Find and score a model's concepts, and store them as a run."""
@@ -44,6 +54,13 @@ def run(
         preset=preset,
         text_column=text_column,
         label_column=label_column,
+        id_column=id_column,
+        separator=separator,
+        encoding=encoding,
+        header=header,
+        sheet=sheet,
+        cutoffs=_cutoffs(cutoff or []),
+        trust_remote_code=trust_remote_code,
         label_map=None if label_map is None else pairs("--label-map", label_map),
         stop_words=stop_words,
         seed=seed,
@@ -68,6 +85,14 @@ def recut(
     _announce(Run(folder), as_json)
 
 
+def _cutoffs(values: list[str]) -> dict[str, float]:
+    given = pairs("--cutoff", ",".join(values))
+    try:
+        return {name: float(cutoff) for name, cutoff in given.items()}
+    except ValueError:
+        raise ExplainerError(f"--cutoff takes pairs such as toxic=0.3, not {','.join(values)!r}.") from None
+
+
 def _clusters(value: str) -> int | dict[str, int]:
     if "=" not in value:
         return number("--clusters", value)
@@ -85,15 +110,16 @@ def demo(device: Device = "auto", as_json: AsJson = False) -> None:
 
 def _announce(made: "Run", as_json: bool) -> None:
     from explainer import overview
+    from explainer.accuracy import accuracy as accuracy_of
 
     results = made.results
     for line in overview.notes(results):
         remark(line)
     for line in overview.warnings(results):
         remark(f"Warning: {line}")
-    facts, accuracy = overview.summary(made.folder), overview.accuracy(results)
+    facts, accuracy = overview.summary(made.folder), accuracy_of(results)
     if as_json:
-        print_json(facts | {"accuracy": accuracy})
+        print_json(facts | {"accuracy": accuracy, "truncated": overview.truncated(results)})
         return
     right = "" if accuracy is None else f" The model's accuracy is {accuracy:.3f}."
     found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"

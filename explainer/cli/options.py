@@ -1,5 +1,6 @@
 """The options that several commands share, and the reading of their values."""
 
+import re
 from typing import Annotated
 
 from typer import Argument, Option
@@ -20,10 +21,22 @@ RankBy = Annotated[str, Option(metavar="|".join(RANKINGS), help="What orders the
 AllConcepts = Annotated[bool, Option("--all", help="Rank the concepts found in any class, not only in this one.")]
 Concepts = Annotated[str | None, Option(metavar="ID,ID", help="Test these concepts instead of the top ones.")]
 TestTexts = Annotated[int | None, Option(metavar="N", help="Use at most this many held-out texts. [default: all]")]
+TrustCode = Annotated[bool, Option("--trust-remote-code", help="Let the model run code of its own.")]
+
+TextColumn = Annotated[str | None, Option(metavar="C", help="The column of texts, by name or number.")]
+LabelColumn = Annotated[str | None, Option(metavar="C", help="The column of labels, several of 0 and 1, or 'none'.")]
+IdColumn = Annotated[str | None, Option(metavar="C", help="A column that downloads carry, to join back by.")]
+Separator = Annotated[str | None, Option(metavar="S", help="One character, 'tab' or 'none'. [default: found out]")]
+Encoding = Annotated[str | None, Option(metavar="E", help="Such as utf-8 or cp1252. [default: found out]")]
+Header = Annotated[
+    bool | None, Option(help="Whether the first row holds names. [default: found out]", show_default=False)
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
 
 def items(value: str) -> list[str]:
-    return [item.strip() for item in value.split(",") if item.strip()]
+    """Split at commas, but not at one that follows a backslash."""
+    return [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", value) if item.strip()]
 
 
 def number(option: str, value: str) -> int:

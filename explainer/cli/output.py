@@ -24,23 +24,14 @@ def remark(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(_plain(value), indent=2, allow_nan=False))
+    from explainer.exports import plain
 
-
-def _plain(value: Any) -> Any:
-    """JSON has null where a table has NaN."""
-    if hasattr(value, "to_dict"):
-        return _plain(value.to_dict("records"))
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(value), indent=2, allow_nan=False))
 
 
 def cell(value: Any, form: str = "") -> str:
     """A value for a table, where one that is missing stays blank."""
-    return "" if _plain(value) is None else format(value, form)
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else format(value, form)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,19 +1,23 @@
 """Work in the background: its progress, its cancelling, and the demo that an empty workspace starts with."""
 
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
 from explainer import demo, jobs, live, workspace
+from explainer.errors import ExplainerError
 from explainer.jobs import Job
 from explainer.results import Results
 from explainer.run import Run
 from pages.shared.markup import hint, notice, show, tag
+from pages.shared.server import read_only
 
 DEMO = ["demo"]
 DEMO_VERDICTS = ["verify", demo.NAME, "--top=10"]
 _TITLES = {
     "demo": "Building the demo",
+    "run": "Making a run",
     "project": "Drawing the UMAP map",
     "verify": "Verifying concepts",
     "recut": "Cutting a new run",
@@ -21,7 +25,9 @@ _TITLES = {
 
 
 def _state(run: Run | None) -> object:
-    verdicts = run and run.results.verdicts[["effect", "verdict"]].count().tolist()
+    verdicts = None
+    with suppress(ExplainerError):  # the page itself says what is wrong with the run
+        verdicts = run and run.results.verdicts[["effect", "verdict"]].count().tolist()
     return workspace.finished_runs(), [(job.folder, job.active) for job in jobs.all_jobs()], verdicts
 
 
@@ -34,9 +40,11 @@ def watch(run: Run | None) -> None:
 def _watch(run: Run | None, drawn: object) -> None:
     if _state(run) != drawn:
         st.rerun()
+    if read_only():
+        return
     for job in jobs.all_jobs():
         if job.active and (job.arguments != DEMO or workspace.finished_runs()):
-            hint(tag("b", _TITLES[job.arguments[0]]))
+            hint(tag("b", _TITLES[job.arguments[0]]), f" ({job.run_name})")
             job_progress(job, "sidebar")
     for test in live.running():
         done, total = test.progress
@@ -54,15 +62,16 @@ def job_progress(job: Job, place: str) -> None:
 def verify_demo(results: Results) -> None:
     """The demo's top tens get their verdicts unasked, unless the user has cancelled that."""
     job = jobs.find(DEMO_VERDICTS)
-    if results.verdicts.empty and (job is None or job.state == "done"):
+    if not read_only() and results.verdicts.empty and (job is None or job.state == "done"):
         jobs.start(DEMO_VERDICTS)
 
 
 def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
     """A button that queues a job, and says why if its last attempt failed."""
+    if read_only():
+        return None
     job = jobs.find(arguments)
-    disabled = options.pop("disabled", False) or bool(job and job.active)
-    st.button(label, on_click=jobs.start, args=(arguments,), disabled=disabled, **options)
+    st.button(label, on_click=jobs.start, args=(arguments,), disabled=bool(job and job.active), **options)
     if job and job.state == "failed":
         notice(job.error, kind="error")
     return job
@@ -70,7 +79,10 @@ def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
 
 def welcome() -> None:
     """The page of an empty workspace. The demo starts by itself only once."""
-    if jobs.find(DEMO) is None:
+    if read_only():
+        notice("This dashboard is read-only, and has no runs to show. Its owner can make one with explainer run.")
+        return
+    if not workspace.folders() and not jobs.all_jobs():
         jobs.start(DEMO)
     show(
         tag("p.answer", "Which concepts does your model rely on, and can you prove it?"),
@@ -82,8 +94,7 @@ def welcome() -> None:
     )
     with st.container(border=True, width=720):
         _demo()
-    hint("To explain a model of your own:")
-    st.code("explainer run --model MODEL --data texts.csv", language="bash", width=720)
+    st.page_link("pages/runs.py", label="Explain a model of your own", icon=":material/arrow_forward:")
 
 
 @st.fragment(run_every=1)
@@ -102,5 +113,7 @@ def _demo() -> None:
     if job and job.state == "failed":
         notice("The demo could not be built. ", job.error, kind="error")
     else:
-        notice("The demo was cancelled." if job and job.state == "cancelled" else "This workspace has no runs.")
+        notice(
+            "The demo was cancelled." if job and job.state == "cancelled" else "This workspace has no finished runs."
+        )
     st.button("Build the demo", type="primary", on_click=jobs.start, args=(DEMO,))

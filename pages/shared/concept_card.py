@@ -49,6 +49,7 @@ def concept_card(view: View) -> None:
         tag("h2", concept["name"], " ", tag("span.faint", concept["id"])),
         tag("p.hint", _standing(view, concept)),
         measured(view),
+        tag("p.note", concept["note"]) if concept["note"] else "",
         tag("div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words)),
         tag("h3", f"Sentences with “{state['word']}” " if state["word"] else "Sentences ", _tip(state["word"])),
         tag("div.sentences", *map(_sentence, shown.itertuples()), more if len(shown) < len(occurrences) else ""),

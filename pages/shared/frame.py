@@ -4,17 +4,19 @@ Each page sets this up itself, because a deep link does not pass through app.py.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import streamlit as st
 
 from explainer import demo, overview, workspace
+from explainer.accuracy import accuracy
 from explainer.errors import ExplainerError
 from explainer.plots.style import class_colour
 from explainer.run import Run
 from pages.shared import activity
 from pages.shared.markup import Html, clickable, hint, notice, show, tag
+from pages.shared.server import read_only
 from pages.shared.view import View, bound, carried, change, open_cached, pin_selection, read_view
 
 PAGES = {
@@ -23,6 +25,7 @@ PAGES = {
     "map": ("Map", "scatter_plot"),
     "experiments": ("Experiments", "science"),
     "quality": ("Quality", "verified"),
+    "runs": ("Runs", "folder_open"),
 }
 MOST_CLASS_BUTTONS = 8
 _STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
@@ -33,12 +36,32 @@ _METHODS = {"pattern": "Pattern", "paper": "Paper (SVM)"}
 def page(name: str, question: str) -> Iterator[View]:
     """A page about one class's concepts. Its body runs only if there are some."""
     try:
-        view = _set_up(name, question)
+        view, problems = _set_up(name)
+        if view is None:
+            activity.welcome()
+            st.stop()
+        _introduce(view, question, problems)
     except ExplainerError as error:
         notice(error, kind="error")
         st.stop()
-    try:
+    with _errors_shown():
         yield view
+
+
+@contextmanager
+def plain_page(name: str) -> Iterator[View | None]:
+    """A page that works without a run, and with one that cannot be opened."""
+    view = None
+    with suppress(ExplainerError):
+        view, _ = _set_up(name)
+    with _errors_shown():
+        yield view
+
+
+@contextmanager
+def _errors_shown() -> Iterator[None]:
+    try:
+        yield
     except ExplainerError as error:
         notice(error, kind="error")
 
@@ -47,27 +70,35 @@ def class_name(view: View) -> Html:
     return tag("span.class-name", view.class_name)
 
 
-def _set_up(name: str, question: str) -> View:
+def _set_up(name: str) -> tuple[View | None, list[str]]:
+    """Draw the sidebar. Gives the view (None in an empty workspace), and what was wrong in the URL."""
     st.set_page_config(f"{PAGES[name][0]} · Concept Explainer", "🔎", layout="wide", initial_sidebar_state=230)
     st.html(f"<style>{_STYLE}</style>")
     with st.sidebar:
         show(tag("p.brand", "Concept Explainer"))
         links, controls = st.container(gap="xsmall"), st.container()
-    run = None
+    view, problems = None, list[str]()
     try:
-        run = _choose_run(controls)
-        view, problems = read_view(run)
-        pin_selection(view)
+        if run := _choose_run(controls):
+            view, problems = read_view(run)
+            pin_selection(view)
+            with controls:
+                _describe(view)
+    except ExplainerError:
+        view = None
+        raise
     finally:
-        with st.sidebar:
-            activity.watch(run)
+        st.html(f"<style>:root {{ --class: {view.colour if view else '#4B46C8'}; }}</style>")
         for key, (label, icon) in PAGES.items():
             links.page_link(
                 f"pages/{key}.py", label=label, icon=f":material/{icon}:", query_params=carried(), width="stretch"
             )
-    st.html(f"<style>:root {{ --class: {view.colour}; }}</style>")
-    with controls:
-        _describe(view)
+        with st.sidebar:
+            activity.watch(view.run if view else None)
+    return view, problems
+
+
+def _introduce(view: View, question: str, problems: list[str]) -> None:
     _choose_class(view, question)
     slot = st.empty()  # always there, so that what follows keeps its place and its state
     if warnings := [*problems, *overview.warnings(view.results)]:
@@ -77,23 +108,25 @@ def _set_up(name: str, question: str) -> View:
     if not view.has_concepts:
         notice(overview.why_no_concepts(view.results, view.class_id))
         st.stop()
-    return view
 
 
-def _choose_run(controls: st.delta_generator.DeltaGenerator) -> Run:
+def _choose_run(controls: st.delta_generator.DeltaGenerator) -> Run | None:
     names = workspace.finished_runs()
     if not names:
-        activity.welcome()
-        st.stop()
+        return None
     asked = st.query_params.get("run")
     if asked is None:
-        st.query_params["run"] = asked = names[0]
-    controls.selectbox(
-        "Run", names, index=0 if asked in names else None, **bound("run", asked if asked in names else None)
-    )
+        st.query_params["run"] = asked = next(filter(_opens, names), names[0])
+    controls.selectbox("Run", names, 0 if asked in names else None, **bound("run", asked if asked in names else None))
     if asked not in names:
         raise ExplainerError(f"There is no finished run {asked!r} in this workspace. Choose one in the sidebar.")
     return open_cached(asked)
+
+
+def _opens(name: str) -> bool:
+    with suppress(ExplainerError):
+        return bool(open_cached(name))
+    return False
 
 
 def _describe(view: View) -> None:
@@ -106,16 +139,18 @@ def _describe(view: View) -> None:
         **bound("method", view.method),
     )
     results = view.results
-    accuracy = overview.accuracy(results)
+    right = accuracy(results)
     facts = [
         tag("b", Path(results.meta["model"]["source"]).name or "A model from Python"),
         f"Layer {results.layer} of {results.meta['model']['layers']} · {len(results.concepts):,} concepts",
-        f"{len(results.texts):,} texts" + ("" if accuracy is None else f" · accuracy {accuracy:.1%}"),
+        f"{len(results.texts):,} texts" + ("" if right is None else f" · accuracy {right:.1%}"),
         *overview.notes(results),
     ]
     if (view.run.name, results.meta["data"]["source"]) == (demo.NAME, demo.CORPUS.name):
         activity.verify_demo(results)
         facts.append("The demo's sentences are model-written and model-labelled.")
+    if read_only():
+        facts.append("This dashboard is read-only.")
     hint(*(part for fact in facts for part in (fact, Html("<br>"))))
 
 

@@ -10,8 +10,10 @@ from explainer.edits import Edit
 from explainer.experiments import Design, Experiment, points
 from explainer.heads import probability
 from explainer.plots.experiments import experiment_chart
+from pages.shared.downloads import download_buttons
 from pages.shared.frame import class_name
 from pages.shared.markup import Html, chart, hint, join, notice, show, table, tag
+from pages.shared.server import read_only
 from pages.shared.view import View
 
 MOST_FLIPS = 100
@@ -39,7 +41,9 @@ def _panel(view: View, test: live.LiveTest, titles: list[str], was_running: bool
 def _controls(test: live.LiveTest) -> None:
     done, total = test.progress
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        if test.running:
+        if read_only() and done < total:
+            hint(f"This dashboard is read-only, so it shows only stored results: {done / total:.0%} of this test.")
+        elif test.running:
             st.button("Cancel", on_click=test.cancel, disabled=test.stopping)
             st.progress(
                 done / total,
@@ -77,6 +81,7 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
         heads = ["Concepts" if amount == "top" else "Words", "Condition", experiment.measure.capitalize()]
         show(table([*heads, "Change", "Net of random words"], cells))
         hint("Changes are in percentage points, with paired 95% intervals.")
+        download_buttons(experiment.table, f"{view.run.name}-{experiment.design.kind}", f"experiment-{number}")
     flips = experiment.flips(first[amount])
     before, class_id = view.results.log_odds, view.class_id
     lines = (

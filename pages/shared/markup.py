@@ -5,12 +5,16 @@ built here, where a plain string is always escaped.
 """
 
 import html
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from pages.shared.server import read_only
+
+_PATH = r"""(?<![\w.])(?:[A-Za-z]:)?[/\\][^"':]*[/\\]"""
 _SCRIPT = (Path(__file__).parent / "clickable.js").read_text(encoding="utf-8")
 
 
@@ -32,7 +36,7 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], long: bool = False) -> Html:
     """A `long` table scrolls."""
-    head = tag("tr", *(tag("th", header) for header in headers))
+    head = tag("tr", *(tag("th", header) for header in headers)) if headers else ""
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
     return tag("div.table.long" if long else "div.table", tag("table", tag("thead", head), tag("tbody", *body)))
 
@@ -53,6 +57,8 @@ def hint(*parts: object) -> None:
 
 def notice(*parts: object, kind: str = "info") -> None:
     """`kind` is info, warning or error."""
+    if read_only():  # visitors see no paths of this machine
+        parts = tuple(re.sub(_PATH, "", str(part)) if isinstance(part, Exception) else part for part in parts)
     show(tag(f"p.notice.{kind}", *parts, role="alert" if kind == "error" else None))
 
 

@@ -15,6 +15,7 @@ from explainer.wordnet import HOW_TO_GET
 from pages.shared.activity import job_button
 from pages.shared.frame import class_name
 from pages.shared.markup import chart, hint, notice, show, table, tag
+from pages.shared.server import read_only
 from pages.shared.verdicts import verify_all
 from pages.shared.view import View, change, go
 
@@ -101,7 +102,8 @@ def separation(view: View, found: dict[str, Any]) -> None:
     for (key, title), column in zip(measures.items(), st.columns(len(measures)), strict=True):
         with column:
             chart(plots.separation_curve(found, key, title, view.colour), key)
-    _recut(view, found["clusters"])
+    if not read_only():
+        _recut(view, found["clusters"])
 
 
 def _recut(view: View, current: int) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 from explainer.faithfulness import TOP
 from pages.shared.activity import job_button
 from pages.shared.markup import Html, hint, tag
+from pages.shared.server import read_only
 from pages.shared.view import View
 
 _BADGES = {
@@ -61,6 +62,9 @@ def verify_all(view: View) -> None:
     counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.value_counts().items())
     if not verdicts.isna().any():
         hint(tag("b", f"All {len(verdicts)} concepts are verified: {counts}."))
+        return
+    if read_only():
+        hint(f"So far: {counts}." if counts else "None has been verified.")
         return
     job_button(f"Verify all {len(verdicts)} concepts", _arguments(view), icon=":material/verified:")
     hint(

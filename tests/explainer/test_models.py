@@ -12,13 +12,13 @@ from tests import reference, tiny
 
 def test_a_model_without_a_trained_head_is_refused(tmp_path):
     model, tokenizer = tiny.random_model()
-    with pytest.raises(ExplainerError, match="no trained classification head"):
+    with pytest.raises(ExplainerError, match="no trained head"):
         load_classifier(tiny.save((model.bert, tokenizer), tmp_path))
 
 
 def test_a_base_model_handed_over_in_memory_is_refused():
     model, tokenizer = tiny.random_model()
-    with pytest.raises(ExplainerError, match="BertModel has no head"):
+    with pytest.raises(ExplainerError, match="BertModel has no trained head"):
         load_classifier((model.bert, tokenizer))
 
 

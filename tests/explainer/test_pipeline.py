@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import explainer
 from explainer import ExplainerError, demo, observations, overview, projection, workspace
+from explainer.accuracy import accuracy
 from tests import reference, tiny
 
 
@@ -86,7 +87,7 @@ def test_three_classes_each_find_their_own_family_and_depend_on_it(explain, plan
     run = explain(planted_three.model, frame.assign(label=frame["label"].map(planted_three.classes.index)))
 
     assert run.classes == ["NEGATIVE", "POSITIVE", "NEUTRAL"]
-    assert overview.accuracy(run.results) > 0.95
+    assert accuracy(run.results) > 0.95
     for name in run.classes:
         assert best_words(run, name) <= set(tiny.PLANTED[name])
         injected = run.inject(name, top=1, words=3, rank_by="sensitivity").iloc[0]
@@ -107,7 +108,7 @@ def test_without_labels_the_predictions_are_the_classes(explain, planted, plante
     unlabelled = explain(model, frame)
     labelled = explain(model, frame.assign(label=reference.predictions(reference.load(model), frame["text"])))
 
-    assert overview.accuracy(unlabelled.results) is None
+    assert accuracy(unlabelled.results) is None
     for name in unlabelled.classes:
         assert_allclose(unlabelled.gradients(name), labelled.gradients(name), atol=1e-4)
     assert unlabelled.results.labels.tolist() == labelled.results.labels.tolist()
@@ -167,7 +168,7 @@ def test_accuracy_of_a_sample_is_weighted_back_to_the_files_class_shares(explain
     positive = tiny.corpus(400).query("label == 'POSITIVE'")
     run = explain(planted.model, positive.assign(label=["POSITIVE"] * 180 + ["NEGATIVE"] * 20), max_texts=40)
     assert run.results.labels.sum(axis=0).tolist() == [20, 20]
-    assert overview.accuracy(run.results) == pytest.approx(0.9)
+    assert accuracy(run.results) == pytest.approx(0.9)
     assert any("Sampled 40 of 200" in note for note in overview.notes(run.results))
 
 
@@ -257,7 +258,7 @@ def test_the_demos_model_relies_on_sentiment_words(explain):
     }
 
     assert (run.layer, run.classes) == (3, ["NEGATIVE", "POSITIVE"])
-    assert overview.accuracy(run.results) > 0.75
+    assert accuracy(run.results) > 0.75
     for name, words in expected.items():
         assert words & {word for top in run.concepts(name)["words"][:3] for word in top}
         assert run.inject(name, top=2, words=3, max_texts=16)["net"][0] < -0.1

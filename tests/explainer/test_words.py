@@ -14,7 +14,7 @@ from explainer.words import STOP_WORDS, default_stop_words, find_words, read_sto
         ("well-made... 3.5/10, 1,000.", ["well", "made", "3.5", "10", "1,000"]),
         ("fine<br /><BR>food &amp; wine&#33;", ["fine", "food", "wine"]),
         ("👍🏽👩\u200d👩\u200d👧🇫🇷❤\ufe0f", ["👍🏽", "👩\u200d👩\u200d👧", "🇫🇷", "❤\ufe0f"]),
-        ("很好看ok", ["很", "好", "看", "ok"]),
+        ("很好看ok", ["很", "好看", "ok"]),
         ("बहुत अच्छा جيد", ["बहुत", "अच्छा", "جيد"]),
         ("?! -- \u200b\n", []),
     ],
@@ -36,8 +36,8 @@ def test_a_word_takes_its_tokens_despite_leading_spaces_and_shared_offsets(each_
 
 def test_the_default_stop_list_keeps_what_models_lean_on_and_the_usual_one_does_not():
     leaned_on = {"not", "no", "never", "she", "what", "how", "two", "alone", "empty"}
-    assert not leaned_on & default_stop_words(usual=False)
-    assert leaned_on <= default_stop_words(usual=True)
+    assert not leaned_on & set(default_stop_words([], usual=False))
+    assert leaned_on <= set(default_stop_words([], usual=True))
 
 
 def test_spelling_ignores_case_and_the_kind_of_apostrophe():

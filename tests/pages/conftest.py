@@ -20,12 +20,12 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @contextmanager
-def serving(home, *options):
+def serving(home, *options, python=sys.executable):
     """The address of a dashboard on this workspace. Afterwards, neither it nor any job of its is left running."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "explainer", "app", "--no-browser", "--port", str(port), *options]
+    command = [python, "-m", "explainer", "app", "--no-browser", "--port", str(port), *options]
     server = subprocess.Popen(command, env={**os.environ, "EXPLAINER_HOME": str(home)})
     address = f"http://127.0.0.1:{port}"
     try:

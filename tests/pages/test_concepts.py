@@ -114,9 +114,9 @@ def test_users_text_is_shown_as_typed(page, address):
 def test_a_chinese_concept_has_a_legible_cloud(page, address):
     frame = tiny.corpus(60).assign(text=lambda rows: rows["text"] + " 非常好看的电影")
     run = explainer.explain(tiny.random_model(), frame, name="chinese", clusters=3, progress=False)
-    concept = next(row for row in run.concepts("NEGATIVE").itertuples() if "的" in row.words)
+    concept = next(row for row in run.concepts("NEGATIVE").itertuples() if "电影" in row.words)
     page.goto(f"{address}/concepts?run=chinese&concept={concept.id}")
-    expect(page.locator(".cloud")).to_contain_text("的")
+    expect(page.locator(".cloud")).to_contain_text("电影")
     boxes = [word.bounding_box() for word in page.locator(".cloud text").all()]
     centres = [(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
     for box in boxes:

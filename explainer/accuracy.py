@@ -1,0 +1,51 @@
+"""How often the model agrees with the labels. All figures are weighted back to the whole source."""
+
+import numpy as np
+import pandas as pd
+
+from explainer.results import Results
+
+SWAP_GAIN = 0.2  # of accuracy, from which another order of the labels is suspected
+SWAP_TEXTS = 8
+
+
+def accuracy(results: Results) -> float | None:
+    """The share of texts whose labels the model gets all right; None without labels."""
+    if not results.meta["labelled"]:
+        return None
+    return float(np.average((results.predicted == results.labels).all(axis=1), weights=results.texts["weight"]))
+
+
+def confusion(results: Results) -> pd.DataFrame:
+    """Texts by label (rows) and prediction (columns). For a multi-label model: each label's four outcomes."""
+    weights, labels, predicted = results.texts["weight"].to_numpy(), results.labels, results.predicted
+    if results.head.kind != "multi-label":
+        return pd.DataFrame((labels.T * weights) @ predicted, results.classes, results.classes).round().astype(int)
+    outcomes = {
+        "found": labels & predicted,
+        "missed": labels & ~predicted,
+        "false alarm": ~labels & predicted,
+        "rightly absent": ~labels & ~predicted,
+    }
+    return pd.DataFrame({name: weights @ hits for name, hits in outcomes.items()}, results.classes).round().astype(int)
+
+
+def swap_warning(results: Results) -> str | None:
+    """If matching the labels to other classes would make the model far more accurate, say so, and how."""
+    if not results.meta["labelled"] or results.head.kind == "multi-label" or len(results.texts) < SWAP_TEXTS:
+        return None
+    counts = confusion(results).to_numpy()
+    now = np.trace(counts) / max(counts.sum(), 1)
+    if counts.max(axis=1).sum() / max(counts.sum(), 1) < now + SWAP_GAIN:  # no order can do better than this
+        return None
+    from scipy.optimize import linear_sum_assignment
+
+    rows, order = linear_sum_assignment(counts, maximize=True)
+    best = counts[rows, order].sum() / counts.sum()
+    if best < now + SWAP_GAIN:
+        return None
+    pairs = [f"{label}={order[own]}" for label, own in results.meta["data"]["class_of"].items()]
+    return (
+        f"The labels may be swapped: accuracy is {now:.0%}, and would be {best:.0%} in another order. If so, make the "
+        f"run again with --label-map {','.join(pairs) if len(pairs) <= 12 else 'LABEL=CLASS,…'} (classes count from 0)."
+    )

@@ -1,0 +1,65 @@
+"""What can be told of a run before it starts, from the model's configuration alone."""
+
+import time
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from explainer.discovery import MAX_WORDS
+from explainer.heads import Head, head_of
+from explainer.reading import Table
+from explainer.sampling import HELD_OUT_SHARE
+
+_FIXED_SECONDS = 15  # starting, loading the model, fitting CAVs, saving
+_EFFICIENCY = 0.7  # the share of a plain matrix product's rate that a model reaches
+_CHARACTERS_PER_TOKEN, _WORDS_PER_TOKEN = 4.2, 0.5
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    source: str
+    kind: str
+    head: Head
+    layers: int
+    width: int
+    max_tokens: int
+
+
+def read_blueprint(model: str) -> Blueprint:
+    """It downloads no weights, and runs no code of the model's."""
+    from transformers import AutoConfig
+
+    from explainer.hub import fetch, source_of
+    from explainer.models import DEFAULT_MAX_TOKENS, check_saved_config
+
+    source = source_of(model)
+    config = fetch(source, AutoConfig.from_pretrained, trust_remote_code=False)
+    check_saved_config(config)
+    text = config.get_text_config()
+    positions = getattr(text, "max_position_embeddings", None) or DEFAULT_MAX_TOKENS
+    return Blueprint(source, config.model_type, head_of(config), text.num_hidden_layers, text.hidden_size, positions)
+
+
+@cache
+def _operations_per_second() -> float:
+    matrix = np.ones((1024, 1024), dtype=np.float32)
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - start)
+    return 2 * 1024**3 / min(times)
+
+
+def estimate_seconds(model: Blueprint, table: Table, layer: int, max_texts: int | None) -> float:
+    """On this machine's CPU, from a count of the arithmetic."""
+    lengths = np.minimum(np.array([len(text) for text in table.texts]) / _CHARACTERS_PER_TOKEN + 2, model.max_tokens)
+    tokens = lengths.mean() * min(len(lengths), max_texts or len(lengths))
+    explored = 1 - HELD_OUT_SHARE
+    sweeps = 1 if model.head.binary else 2
+    blocks = HELD_OUT_SHARE * model.layers + explored * sweeps * (2 * model.layers - layer)  # forward, and back to it
+    classes = len(model.head.classes)
+    words = min(explored * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
+    operations = tokens * blocks * 24 * model.width**2 + classes * 3 * words**2 * model.width
+    return _FIXED_SECONDS + operations / (_EFFICIENCY * _operations_per_second())

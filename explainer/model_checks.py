@@ -1,0 +1,80 @@
+"""Refusing, by name and before any long work, a model that cannot be explained."""
+
+from typing import Any
+
+import numpy as np
+
+from explainer import limits
+from explainer.classifier import Classifier
+from explainer.errors import ExplainerError, first_line
+from explainer.model_pass import PassOptions, run_shard
+
+_SUPPORTED = "Use a BERT-style or GPT-style text classifier"
+
+
+def check_config(config: Any) -> None:
+    kind = config.model_type
+    if getattr(config, "is_encoder_decoder", False):
+        raise ExplainerError(
+            f"A {kind} model has an encoder and a decoder, so no one layer holds its words. {_SUPPORTED}."
+        )
+    if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
+        raise ExplainerError(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
+    if config.problem_type == "regression" and config.num_labels > 1:
+        raise ExplainerError(f"This {kind} model predicts numbers (regression), not classes. {_SUPPORTED}.")
+    if config.num_labels > limits.MAX_CLASSES:
+        raise ExplainerError(
+            f"This model has {config.num_labels:,} classes; the limit is {limits.MAX_CLASSES:,}. Use one with fewer."
+        )
+
+
+def check_kind(name: str) -> None:
+    """`name` is one of transformers' model classes."""
+    if "Classification" not in name or any(other in name for other in ("Token", "Image", "Audio", "Video")):
+        raise ExplainerError(
+            f"A {name} has no trained head that classifies texts, so its predictions would be random. Use a model "
+            "that was fine-tuned for text classification, as AutoModelForSequenceClassification loads."
+        )
+
+
+def check_tokenizer(tokenizer: Any, source: str) -> None:
+    if not getattr(tokenizer, "is_fast", False):
+        raise ExplainerError(
+            f"The tokenizer of {source!r} cannot tell where its tokens lie in a text. Use a fast tokenizer "
+            "(one with a tokenizer.json)."
+        )
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
+        raise no_tokenizer(source)
+
+
+def no_tokenizer(source: str) -> ExplainerError:
+    return ExplainerError(
+        f"The model {source!r} has no tokenizer files, so every word would be unknown to it. Save the tokenizer "
+        "into the same folder with tokenizer.save_pretrained."
+    )
+
+
+def check_behaviour(classifier: Classifier, layer: int) -> None:
+    """Try the model pass on two short texts: alone, and padded in one batch."""
+    kind, rows = classifier.model.config.model_type, classifier.model.get_input_embeddings().weight.shape[0]
+    if classifier.tokenizer.vocab_size > rows:
+        raise ExplainerError(
+            f"The tokenizer knows {classifier.tokenizer.vocab_size:,} tokens, and this {kind} model only {rows:,}. "
+            "Use the tokenizer that the model was trained with."
+        )
+    texts, options = ["we saw a film today", "we saw a film today ."], PassOptions((layer,), frozenset())
+    scored = np.arange(len(classifier.head.classes)) == np.zeros((2, 1))
+    try:
+        together, alone = (run_shard(classifier, texts[:count], scored[:count], options) for count in (2, 1))
+    except ExplainerError:
+        raise
+    except Exception as error:  # an unknown architecture can fail in any way
+        raise ExplainerError(
+            f"This {kind} model cannot be explained: {first_line(error)[:200]}. {_SUPPORTED}."
+        ) from error
+    if not np.isfinite(alone.log_odds).all():
+        raise ExplainerError(
+            f"This {kind} model's output is not a number. Its weights are damaged: save or train it again."
+        )
+    if not np.allclose(together.log_odds[0], alone.log_odds[0], atol=1e-2, rtol=1e-2):
+        raise ExplainerError(f"This {kind} model's answer changes when a text is padded on the right. {_SUPPORTED}.")

@@ -1,0 +1,226 @@
+"""From a grid to the texts and labels of its usable rows."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from explainer import limits
+from explainer.errors import ExplainerError
+from explainer.reading.columns import FLAGS, Columns, tidy_label
+from explainer.reading.grid import (
+    SEVERAL,
+    Grid,
+    ReadOptions,
+    Record,
+    column,
+    filled,
+    is_categorical,
+    is_number,
+    key,
+    spread,
+    usual_width,
+)
+from explainer.reading.header import find_header
+from explainer.reading.names import LABEL_WORDS, suggests
+from explainer.reading.sources import load
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str  # the file's name; empty for data in memory
+    form: str  # how it was read, in words
+    columns: list[str]
+    text_column: str
+    label_columns: list[str]  # none, one of labels, or several of 0 and 1
+    id_column: str | None
+    rows: list[int]  # in a file, as a spreadsheet numbers them; in memory, the position from 0
+    texts: list[str]
+    labels: list[tuple[str, ...]] | None  # each text's; labels that differ only in case or spacing are spelt alike
+    ids: list[str] | None
+    label_names: Mapping[str, str]  # what numbered labels mean, where the source says
+    skipped: dict[str, int]  # by reason
+
+    @cached_property
+    def label_counts(self) -> dict[str, int]:
+        flags = dict.fromkeys(self.label_columns if len(self.label_columns) > 1 else (), 0)
+        return flags | dict(Counter(label for labels in self.labels or () for label in labels).most_common())
+
+    def describe(self, limit: int | None) -> dict[str, Any]:
+        """What `explainer inspect` prints."""
+
+        def label(index: int) -> str | None:
+            return None if self.labels is None else ",".join(self.labels[index])
+
+        return {
+            "format": self.form,
+            "rows": len(self.texts),
+            "columns": self.columns,
+            "text_column": self.text_column,
+            "label_column": ",".join(self.label_columns) or None,
+            "labels": self.label_counts,
+            "skipped": self.skipped,
+            "preview": [
+                {"row": self.rows[i], "text": text, "label": label(i)} for i, text in enumerate(self.texts[:limit])
+            ],
+        }
+
+
+def read_table(data: Any, options: ReadOptions | None = None) -> Table:
+    options = options or ReadOptions()
+    source = Path(data).name if isinstance(data, str | os.PathLike) else ""
+    grid = load(data, options)
+    skipped = Counter(grid.skipped)
+    names, body, form = _body(grid, options, skipped)
+    if not body:
+        raise _no_texts(source, skipped)
+
+    even = [record for record in body if len(record[1]) == len(names)] or body
+    columns = Columns(names, [column(spread(even), index) for index in range(len(names))])
+    text = columns.text(options)
+    labels = columns.labels(text, options)
+    identity = None if options.id_column is None else columns.find(options.id_column)
+    label_names = _label_names(grid, columns, even, labels)
+
+    kept: list[tuple[int, list[str], tuple[str, ...] | None]] = []
+    for row, cells in _fitted(body, len(names), text, labels, grid.separator, skipped):
+        if len(cells[text]) > limits.MAX_TEXT_CHARACTERS:
+            raise ExplainerError(
+                f"The text in row {row} is over the limit of {limits.MAX_TEXT_CHARACTERS:,} characters. Shorten it: "
+                "a model reads only a text's beginning."
+            )
+        if cells[text].strip():
+            kept.append((row, cells, _labels_of(row, cells, labels, names, label_names)))
+        else:
+            skipped["no text"] += 1
+    labelled = any(own is not None for _, _, own in kept)
+    if labelled:
+        skipped["no label"] += sum(own is None for _, _, own in kept)
+        kept = [entry for entry in kept if entry[2] is not None]
+    if not kept:
+        raise _no_texts(source, skipped)
+    return Table(
+        source=source,
+        form=form,
+        columns=names,
+        text_column=names[text],
+        label_columns=[names[index] for index in labels if labelled],
+        id_column=None if identity is None else names[identity],
+        rows=[row for row, _, _ in kept],
+        texts=[cells[text].replace(SEVERAL, " ") for _, cells, _ in kept],
+        labels=_spelt_alike([own or () for _, _, own in kept]) if labelled else None,
+        ids=None if identity is None else [cells[identity] for _, cells, _ in kept],
+        label_names={number: name for number, name in label_names.items() if name},
+        skipped=dict(+skipped),
+    )
+
+
+def _no_texts(source: str, skipped: Counter[str]) -> ExplainerError:
+    reasons = "; ".join(f"{reason}: {count}" for reason, count in (+skipped).items())
+    why = f" (skipped: {reasons})" if reasons else ""
+    return ExplainerError(f"{source or 'The data'} has no row with a text{why}. Give a table with one text a row.")
+
+
+def _body(grid: Grid, options: ReadOptions, skipped: Counter[str]) -> tuple[list[str], list[Record], str]:
+    """The columns' names, the records below them, and how they were read."""
+    records = [record for record in grid.records if filled(record[1])]
+    skipped["blank row"] += len(grid.records) - len(records)
+    if grid.names is not None or not records:
+        return grid.names or [], records, grid.form
+    start, has_header = find_header(records, options)
+    skipped["title above the table"] += start
+    if has_header:
+        header, below = records[start][1], records[start + 1 :]
+        body = [record for record in below if record[1] != header]
+        skipped["repeated header"] += len(below) - len(body)
+        if grid.separator and _has_row_names(header, body):
+            header = ["", *header]
+    else:
+        body = records[start:]
+        header = [""] * _width(body, grid.separator)
+    names = [name.strip() or f"column {number}" for number, name in enumerate(header, 1)]
+    return names, body, grid.form + ("" if has_header else ", no header")
+
+
+def _has_row_names(header: list[str], body: Sequence[Record]) -> bool:
+    """R writes a row's number before it, and gives that column no name."""
+    return bool(body) and all(len(cells) == len(header) + 1 and is_number(cells[0]) and cells[-1] for _, cells in body)
+
+
+def _width(body: Sequence[Record], separator: str) -> int:
+    """Without a header. Where texts hold unquoted separators, the narrowest rows are the true ones."""
+    usual = usual_width(body)
+    uneven = sum(len(cells) != usual for _, cells in body) > 0.2 * len(body)
+    return min((len(cells) for _, cells in body if len(cells) > 1), default=1) if uneven and separator else usual
+
+
+def _fitted(
+    body: Sequence[Record], width: int, text: int, labels: Sequence[int], separator: str, skipped: Counter[str]
+) -> Iterable[Record]:
+    """Records of the table's width. Surplus cells are joined into the text, if that leaves a label in its place."""
+    known = {index: {key(cells[index]) for _, cells in body if len(cells) == width} for index in labels}
+    joined = {row: _join_text(cells, width, text, separator) for row, cells in body if filled(cells[width:])}
+    for index in labels:
+        if is_categorical(found := [cells[index] for cells in joined.values()]) and len(found) > 5:
+            known[index] |= set(map(key, found))
+    for row, cells in body:
+        if row not in joined:
+            yield row, (cells + [""] * width)[:width]
+        elif separator and all(key(joined[row][index]) in known[index] for index in labels):
+            yield row, joined[row]
+        else:
+            skipped["more cells than the header"] += 1
+
+
+def _join_text(cells: list[str], width: int, text: int, separator: str) -> list[str]:
+    end = text + 1 + len(cells) - width
+    return [*cells[:text], separator.join(cells[text:end]), *cells[end:]]
+
+
+def _label_names(grid: Grid, columns: Columns, records: Sequence[Record], labels: Sequence[int]) -> Mapping[str, str]:
+    """From the source's own description, or from a column such as `label_text` beside the numbers."""
+    if len(labels) != 1:
+        return {}
+    (own,) = labels
+    if columns.names[own] in grid.value_names or not all(map(is_number, filled(columns.values[own]))):
+        return grid.value_names.get(columns.names[own], {})
+    for other, name in enumerate(columns.names):
+        if other != own and suggests(name, LABEL_WORDS) and columns.twins(own, other):
+            return dict(zip(map(tidy_label, column(records, own)), map(str.strip, column(records, other)), strict=True))
+    return {}
+
+
+def _labels_of(
+    row: int, cells: list[str], labels: Sequence[int], names: Sequence[str], label_names: Mapping[str, str]
+) -> tuple[str, ...] | None:
+    """None where the row is not labelled; an empty tuple where it is labelled as having none."""
+    if len(labels) == 1 and cells[labels[0]]:
+        cell = cells[labels[0]]
+        found = tuple(label for label in map(tidy_label, cell.split(SEVERAL)) if label and label_names.get(label) != "")
+        return found if found or cell == SEVERAL else None
+    flags = {names[index]: key(tidy_label(cells[index])) for index in labels if cells[index].strip()}
+    for name, flag in flags.items():
+        if flag not in FLAGS:
+            raise ExplainerError(
+                f"With several label columns each must hold 0 or 1, but {name!r} holds {flag[:40]!r} in row {row}. "
+                "Mend it, or choose other columns with --label-column."
+            )
+    return tuple(name for name, flag in flags.items() if FLAGS[flag]) if flags else None
+
+
+def _spelt_alike(labels: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """A label that is spelt in several ways gets its commonest, in lower case."""
+    counts = Counter(label for own in labels for label in own)
+    usual: dict[str, str] = {}
+    for label, _ in counts.most_common():
+        usual[key(label)] = usual[key(label)].lower() if key(label) in usual else label
+    if len(usual) > limits.MAX_CLASSES:
+        raise ExplainerError(
+            f"The label column holds {len(usual):,} different values, and the limit is {limits.MAX_CLASSES:,} classes. "
+            "Choose another with --label-column, or give --label-column none."
+        )
+    spelt = {label: usual[key(label)] for label in counts}
+    return [tuple(spelt[label] for label in own) for own in labels]

@@ -1,0 +1,17 @@
+"""Renaming a concept, and adding a note."""
+
+import streamlit as st
+
+from explainer.results import Results
+
+
+def annotation_form(results: Results, position: int) -> None:
+    concept, discovered = results.concepts.loc[position], results.discovered["name"][position]
+    with st.form(f"annotation-{results.folder.name}-{concept['id']}", border=False):
+        name = st.text_input("Name", concept["name"], max_chars=120, help="Leave it empty to restore the first name.")
+        note = st.text_area("Note", concept["note"])
+        if st.form_submit_button("Save", type="primary"):
+            results.extras.annotate(
+                concept["id"], None if name.strip() in ("", discovered) else name.strip(), note.strip()
+            )
+            st.rerun()

@@ -1,0 +1,154 @@
+"""Starting a run: a model, a file and how it was read, the classes that its labels mean, and a few settings."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+
+from explainer import demo, drafts, jobs, workspace
+from explainer.errors import ExplainerError, shortened
+from explainer.forecast import Blueprint, estimate_seconds, read_blueprint
+from explainer.labels import is_unnamed, known_classes, label_texts
+from explainer.reading import Table
+from explainer.request import run_arguments
+from explainer.settings import MAX_TEXTS, PRESETS, SEED, Settings
+from pages.shared.data_choice import choose_data
+from pages.shared.markup import hint, notice, show, tag
+
+MOST_LABEL_MENUS = 100
+
+
+def new_run() -> None:
+    with st.container(border=True):
+        show(tag("h2", "1. Your texts"))
+        data = choose_data()
+    with st.container(border=True):
+        show(tag("h2", "2. Your model"))
+        model = _choose_model()
+        label_map = _map_labels(data[2], model) if data and model else None
+    with st.container(border=True):
+        show(tag("h2", "3. Start"))
+        if not (data and model) or label_map is None:
+            hint("Once the texts and the model are settled, choose a layer here and see how long the run will take.")
+            return
+        path, reading, table = data
+        try:
+            name, settings = _choose_settings(table, model, label_map)
+        except ExplainerError as error:
+            notice(error, kind="error")
+            return
+        seconds = estimate_seconds(model, table, settings.layer_among(model.layers), settings.max_texts)
+        texts = min(len(table.texts), settings.max_texts or len(table.texts))
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            if st.button("Start the run", type="primary"):
+                jobs.start(run_arguments(model.source, path, name, reading, label_map, settings))
+                st.session_state["started"] = name
+                st.rerun()
+            hint(
+                f"{texts:,} texts will take about {_duration(seconds)} on this machine's CPU, after any download "
+                "of the model. The run goes on if you close this page."
+            )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 55:
+        return f"{round(seconds, -1):.0f} seconds"
+    if seconds < 90:
+        return "a minute"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
+def _choose_model() -> Blueprint | None:
+    typed = st.text_input(
+        "Hugging Face hub id, or a folder on this machine", placeholder=f"such as {demo.MODEL}"
+    ).strip()
+    if not typed:
+        return None
+    try:
+        with st.spinner("Looking at the model…"):
+            model = st.cache_resource(ttl=300, show_spinner=False)(read_blueprint)(typed)
+    except ExplainerError as error:
+        notice(error, kind="error")
+        return None
+    kind = "labels, of which a text may have several" if model.head.kind == "multi-label" else "classes"
+    classes = shortened(", ".join(model.head.classes), 200)
+    hint(f"A {model.kind} model with {model.layers} layers and {len(model.head.classes)} {kind}: {classes}.")
+    return model
+
+
+def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
+    """The user's corrections, as `--label-map` takes them; None while some label has no class."""
+    classes, labels = model.head.classes, list(table.label_counts)
+    if not labels:
+        return {}
+    found: dict[str, int] = {}
+    with suppress(ExplainerError):
+        found = known_classes(table, classes, {})
+    by_model = is_unnamed(classes) and not found and len(labels) <= len(classes)
+    if model.head.kind == "multi-label" and len(table.label_columns) == 1:  # a lone 0/1 column names a class itself
+        with suppress(ExplainerError):
+            if set(label_texts(table, model.head, {}).class_of) != set(labels):
+                return {}
+    shown = (
+        labels
+        if len(labels) <= MOST_LABEL_MENUS
+        else [label for label in labels if label not in found][:MOST_LABEL_MENUS]
+    )
+    chosen = dict(found)
+    show(tag("h3", "Which class does each label mean?"))
+    with st.container(horizontal=True):
+        for number, label in enumerate(shown):
+            with st.container(width=200, gap="xxsmall"):
+                hint(tag("b", shortened(label, 40)), f" ({table.label_counts[label]:,} texts)")
+                picked = st.selectbox(
+                    f"Class of label {number + 1}",
+                    classes,
+                    found.get(label),
+                    key=f"class-{model.source}-{label}",
+                    placeholder="From its predictions" if by_model else "Choose a class",
+                    label_visibility="collapsed",
+                )
+            chosen |= {} if picked is None else {label: classes.index(picked)}
+    if chosen == found and (by_model or len(chosen) == len(labels)):
+        return {}
+    if len(chosen) < len(labels):
+        notice("Choose a class for every label. To do without labels, empty the label column above.", kind="warning")
+        return None
+    return {label: classes[class_id] for label, class_id in chosen.items()}
+
+
+def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) -> tuple[str, Settings]:
+    with st.container(horizontal=True):
+        name = st.text_input("Name", _suggested_name(table), width=220).strip()
+        preset = st.selectbox("Preset", list(PRESETS), help="*paper* is the method as first published.", width=130)
+        settings = Settings(preset)
+        about = "Middle layers show concepts best. At the last one, most classifiers no longer read the words."
+        layer = st.selectbox(
+            "Layer", range(1, model.layers + 1), settings.layer_among(model.layers) - 1, help=about, width=110
+        )
+        most = st.number_input("Texts at most", 1, value=MAX_TEXTS, step=1000, width=150)
+        seed = st.number_input("Seed", 0, value=SEED, width=120)
+    cutoffs = _choose_cutoffs(model) if model.head.kind == "multi-label" else {}
+    if layer == model.layers:
+        notice(
+            "At the last layer, words have no gradient of their own in most classifiers, and the ranking says little.",
+            kind="warning",
+        )
+    label_texts(table, model.head, label_map, open_head=True)  # what the run would refuse
+    if name != st.session_state.get("started") and any(workspace.run_folder(name).glob("*")):
+        raise ExplainerError(f"A run called {name!r} exists. Choose another name, or delete it under All runs.")
+    return name, replace(settings, layer=layer, max_texts=most, seed=seed, cutoffs=cutoffs)
+
+
+def _suggested_name(table: Table) -> str:
+    return drafts.free_name(Path(table.source).name, key="")
+
+
+def _choose_cutoffs(model: Blueprint) -> dict[str, float]:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        changed = st.multiselect("Labels with a cutoff other than 0.5", model.head.classes, width=320)
+        return {
+            name: st.number_input(f"Cutoff {number}", 0.001, 0.999, 0.5, 0.05, key=f"cutoff-{name}", width=140)
+            for number, name in enumerate(changed, 1)
+        }

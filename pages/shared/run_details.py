@@ -1,0 +1,133 @@
+"""One finished run: its accuracy, settings and downloads."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from explainer import exports, overview, quality
+from explainer.accuracy import accuracy, confusion
+from explainer.plots.confusion import confusion_chart
+from explainer.results import Results
+from pages.shared.annotation import annotation_form
+from pages.shared.downloads import download_buttons
+from pages.shared.lab_controls import concept_labels
+from pages.shared.markup import chart, hint, notice, show, table, tag
+from pages.shared.run_list import delete_button
+from pages.shared.server import read_only
+from pages.shared.view import View, bound, go
+
+
+def run_details(view: View) -> None:
+    results = view.results
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show(tag("p.answer", view.run.name))
+        if st.button("See its concepts", key="open-run", type="primary"):
+            go("concepts")
+        if not read_only():
+            delete_button(view.run.name)
+    for warning in overview.warnings(results):
+        notice(warning, kind="warning")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _accuracy(results)
+    with right:
+        show(tag("h2", "Settings"), table([], _settings(results).items()))
+        hint(" ".join(overview.notes(results)))
+    _downloads(view)
+    if view.has_concepts and not read_only():
+        with st.expander("Rename a concept, or add a note"):
+            labels = concept_labels(view)
+            annotation_form(
+                results, results.position(st.selectbox("Concept", list(labels), format_func=labels.__getitem__))
+            )
+
+
+def _accuracy(results: Results) -> None:
+    right = accuracy(results)
+    if right is None:
+        show(tag("h2", "Accuracy"))
+        hint("Without labels, there is nothing to compare the predictions with.")
+        return
+    counts = confusion(results)
+    show(tag("h2", f"Accuracy: {right:.1%}"))
+    if results.head.kind == "multi-label":
+        hint("A text counts as right if all its labels are. Counts are for the whole file.")
+        show(table(["Label", *counts.columns], counts.reset_index().to_numpy().tolist()))
+    else:
+        hint("The confusion matrix: how many texts of each label got each prediction, in the whole file.")
+        chart(confusion_chart(counts), "confusion")
+
+
+def _settings(results: Results) -> dict[str, object]:
+    model, data, settings = results.meta["model"], results.meta["data"], results.settings
+    source = Path(model["source"]).name if read_only() and Path(model["source"]).is_absolute() else model["source"]
+    labels = ", ".join(f"{label} → {results.classes[own]}" for label, own in list(data["class_of"].items())[:8])
+    facts = {
+        "Model": f"{source or 'handed over in Python'} ({model['type']})",
+        "Revision": model["revision"],
+        "Data": f"{data['source'] or 'in memory'}: {data['format']}",
+        "Columns": ", ".join([data["text_column"], *data["label_columns"], *filter(None, [data["id_column"]])]),
+        "Labels": labels + ", …" * (len(data["class_of"]) > 8),
+        "Cutoffs": ", ".join(f"{name} {cutoff:g}" for name, cutoff in settings.cutoffs.items()),
+        "Texts": f"{len(results.texts):,} of {data['rows']:,}; "
+        f"{results.held_out.sum():,} held out, {overview.truncated(results):,} truncated",
+        "Layer": f"{results.layer} of {model['layers']}",
+        "Preset": f"{settings.preset}, with seed {settings.seed} and {len(settings.stop_words or ())} stop words",
+        "Clusters": settings.clusters,
+        "Made": results.meta["created"].replace("T", " ").replace("+00:00", " UTC"),
+        "Versions": ", ".join(f"{name} {version}" for name, version in results.meta["versions"].items() if version),
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
+    """By name: what each table holds, and how to make it."""
+    results = view.results
+    tables: dict[str, tuple[str, Callable[[], pd.DataFrame]]] = {
+        "Texts by concepts": (
+            "A row for each text of the run and a column for each concept, counting the text's words in it. It joins "
+            "back to your file by row, as a spreadsheet numbers them, or by id if you named an id column.",
+            lambda: exports.texts_by_concepts(results),
+        ),
+        "Predictions": ("Each text's label, prediction and probabilities.", lambda: exports.texts_table(results)),
+        "Occurrences": ("Every word of every concept, in its text.", lambda: exports.occurrences_table(results)),
+    }
+    if results.meta["labelled"]:
+        tables["Confusion matrix"] = ("As shown above.", lambda: confusion(results).reset_index(names="(label)"))
+    if view.has_concepts:
+        ranking = view.ranking
+        about = f"The ranking for {view.class_name} by the {view.method} method, with scores, verdicts and your notes."
+        tables["Concepts"] = (about, lambda: ranking.table)
+        tables["Verdicts"] = (
+            "Every verified concept's effects and intervals.",
+            lambda: exports.verdicts_table(results),
+        )
+    if view.class_id in results.classes_with_concepts:
+        tables |= {
+            name: (
+                f"From the Quality page, for {view.class_name}.",
+                partial(quality.part_table, results, view.class_id, part),
+            )
+            for name, part in (("Cuts", "clustering"), ("WordNet", "wordnet"), ("Faithfulness", "faithfulness"))
+        }
+    return tables
+
+
+def _downloads(view: View) -> None:
+    show(tag("h2", "Downloads"))
+    tables = _tables(view)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Table", list(tables), width=220)
+        if name in ("Concepts", "Cuts", "WordNet", "Faithfulness"):
+            st.selectbox(
+                "Class",
+                [view.run.classes[k] for k in view.results.classes_with_concepts],
+                width=220,
+                **bound("class", view.class_name),
+            )
+        about, make = tables[name]
+        download_buttons(make, f"{view.run.name}-{name.lower().replace(' ', '-')}", "run")
+    hint(about)

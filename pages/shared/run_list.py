@@ -1,0 +1,124 @@
+"""The runs of the workspace: those under way, those that stopped, and the finished ones."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from explainer import drafts, jobs, overview, workspace
+from explainer.errors import ExplainerError
+from explainer.jobs import Job
+from pages.shared.activity import job_progress
+from pages.shared.markup import clickable, hint, notice, show, tag
+from pages.shared.server import read_only
+from pages.shared.view import change, go
+
+
+def _run_jobs() -> dict[str, Job]:
+    """The latest job of each run, by the run's name."""
+    return {job.run_name: job for job in jobs.all_jobs() if job.arguments[0] in ("run", "demo")}
+
+
+def under_way() -> None:
+    """Runs that are being made, have stopped, or have just been finished."""
+    active = any(job.active for job in _run_jobs().values())
+    st.fragment(_under_way, run_every=1 if active else 3)()
+
+
+def _under_way() -> None:
+    by_name = _run_jobs()
+    stopped = [folder.name for folder in workspace.folders() if not workspace.is_finished(folder)]
+    open_jobs = [name for name, job in by_name.items() if job.state != "done"]
+    for name in dict.fromkeys([*open_jobs, *stopped]):
+        job = by_name.get(name)
+        if workspace.is_finished(workspace.run_folder(name)) and not (job and job.state == "failed"):
+            continue
+        with st.container(border=True):
+            show(tag("h2", name))
+            if job and job.active:
+                job_progress(job, "runs")
+            elif workspace.is_claimed(name):
+                hint("Another process is making this run. It will appear here when it is finished.")
+            else:
+                _stopped(name, job)
+    started = st.session_state.get("started")
+    if started in workspace.finished_runs() and started not in open_jobs:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            show(tag("p.finding", "The run ", tag("b", started), " is finished."))
+            if st.button("See its concepts", type="primary"):
+                del st.session_state["started"]
+                go("concepts", run=started)
+
+
+def _stopped(name: str, job: Job | None) -> None:
+    folder = workspace.run_folder(name)
+    arguments = drafts.resuming_arguments(folder) or (job and job.arguments)
+    if job and job.state == "failed":
+        notice(job.error, kind="error")
+    else:
+        hint("This run is not finished. What it has computed is kept.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if not arguments:
+            hint("To resume it, repeat the command or the Python call that began it.")
+        elif st.button("Resume" if folder.is_dir() else "Try again", key=f"resume-{name}", type="primary"):
+            jobs.start(arguments)
+            st.session_state["started"] = name
+            st.rerun()
+        if folder.is_dir() and not workspace.is_finished(folder):
+            delete_button(name)
+        elif job:
+            st.button("Dismiss", key=f"dismiss-{name}", on_click=jobs.dismiss, args=(name,))
+
+
+def delete_button(name: str) -> None:
+    with st.popover("Delete", icon=":material/delete:", key=f"delete-{name}"):
+        hint("This deletes ", tag("b", name), " with its tests, names and notes. Your own file and model stay.")
+        if st.button("Delete for good", key=f"really-{name}", type="primary"):
+            try:
+                jobs.dismiss(name)
+                workspace.delete(name)
+            except ExplainerError as error:
+                notice(error, kind="error")
+                return
+            if st.query_params.get("run") == name:
+                change(run=None)
+            st.rerun()
+
+
+def finished_runs() -> None:
+    """A table of them, in which a click chooses one. A damaged run is listed with what is wrong."""
+    rows, damaged = [], {}
+    for name in workspace.finished_runs():
+        try:
+            facts = overview.summary(workspace.run_folder(name))
+        except ExplainerError as error:
+            damaged[name] = error
+            continue
+        cells = [
+            Path(facts["model"]).name,
+            facts["layer"],
+            len(facts["classes"]),
+            f"{facts['texts']:,}",
+            f"{facts['concepts']:,}",
+        ]
+        pressed = str(name == st.query_params.get("run")).lower()
+        rows.append(
+            tag(
+                "button.row.run",
+                tag("span.name", name),
+                *(tag("span", cell) for cell in cells),
+                data_pick=name,
+                aria_pressed=pressed,
+            )
+        )
+    heads = tag(
+        "div.heads.run", *(tag("span", head) for head in ("Run", "Model", "Layer", "Classes", "Texts", "Concepts"))
+    )
+    if rows:
+        clickable(tag("div", heads, tag("div.rows", *rows)), "runs", lambda name: change(run=name))
+    elif not damaged:
+        notice("There is no finished run yet.")
+    for name, problem in damaged.items():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            notice(tag("b", name), ": ", problem, kind="error")
+            if not read_only():
+                delete_button(name)

@@ -1,0 +1,66 @@
+"""Who may reach the dashboard, and what they may do there."""
+
+import ipaddress
+import os
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from explainer.settings import READ_ONLY_VARIABLE
+
+_REFUSAL = "This dashboard answers only to localhost. To share it, start it with: explainer app --host 0.0.0.0"
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return (host or "").lower() == "localhost"
+
+
+def read_only() -> bool:
+    """Browsing alone. Unless the variable says otherwise, that holds whenever others could reach the server."""
+    chosen = os.environ.get(READ_ONLY_VARIABLE)
+    return chosen != "0" if chosen else not is_loopback(st.get_option("server.address"))
+
+
+def _names_loopback(host_header: str) -> bool:
+    try:
+        return "@" not in host_header and is_loopback(urlsplit(f"//{host_header}").hostname)
+    except ValueError:
+        return False
+
+
+def _own_host_only(app: ASGIApp) -> ASGIApp:
+    """A web page can point its own name at 127.0.0.1, and so reach a local server; its requests then bear that name."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        local = scope["type"] != "lifespan" and is_loopback(st.get_option("server.address"))
+        if not local or _names_loopback(Headers(scope=scope).get("host", "")):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await PlainTextResponse(_REFUSAL, status_code=403)(scope, receive, send)
+
+    return guarded
+
+
+MIDDLEWARE = [Middleware(_own_host_only)]
+
+
+@asynccontextmanager
+async def open_browser(_app: object) -> AsyncIterator[None]:
+    """Streamlit leaves this to us when the server has middleware."""
+    if not st.get_option("server.headless"):
+        address = f"http://localhost:{st.get_option('server.port')}"
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    yield

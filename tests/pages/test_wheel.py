@@ -1,0 +1,58 @@
+"""The wheel, installed outside the checkout. Its dependencies are borrowed from this environment."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = [pytest.mark.browser, pytest.mark.real_model]
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path, monkeypatch):
+    source = shutil.copytree(
+        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".venv", ".git", "build", "*.egg-info", ".*_cache")
+    )
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as packed:
+        assert {name.split("/")[0] for name in packed.namelist() if "dist-info" not in name} == {"explainer", "store"}
+
+    venv.create(tmp_path / "env")
+    places = {
+        name: Path(sysconfig.get_path(name, "venv", {"base": tmp_path / "env"})) for name in ("scripts", "purelib")
+    }
+    python = places["scripts"] / "python"
+    subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", wheel], check=True)
+    (places["purelib"] / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    assert str(places["purelib"]) in subprocess.check_output(
+        [python, "-c", "import explainer; print(explainer.__file__)"], text=True
+    )
+
+    made = json.loads(subprocess.check_output([places["scripts"] / "explainer", "demo", "--json"]))
+    assert made["texts"] >= 1200
+    assert made["accuracy"] > 0.8
+    with serve(home, "--read-only", python=python) as address:
+        page.goto(address)
+        expect(page.locator(".answer")).to_contain_text("it leans most on")
+        expect(page.get_by_role("button", name="Test this concept")).to_have_css("background-color", "rgb(75, 70, 200)")
+        for name, shown in [
+            ("Gallery", ".gallery .cloud"),
+            ("Map", ".point"),
+            ("Experiments", "text=Ablation:"),
+            ("Quality", "text=well cut"),
+            ("Runs", ".row.run"),
+        ]:
+            page.get_by_role("link", name=name).click()
+            expect(page.locator(shown).first).to_be_visible()
+            expect(page.get_by_test_id("stException")).to_have_count(0)
