@@ -32,14 +32,15 @@ def design_ablation(
         ranked = ranked_concepts(results, ranking)
         choices = [(count, ranked[:count]) for count in amounts("The number of concepts", top)]
     else:
-        ranked = [position for position in ranking.table.index if position not in concepts]
+        ranked = ranking.table.index.tolist()
         choices = [(len(concepts), list(concepts))]
 
     conditions = []
     for count, chosen in choices:
+        lowest = [position for position in reversed(ranked) if position not in chosen][:count]
         conditions += [
             Condition(count, "top", ablation_arm(results, chosen, match, removal)),
-            Condition(count, "lowest", ablation_arm(results, ranked[::-1][:count], match, removal)),
+            Condition(count, "lowest", ablation_arm(results, lowest, match, removal)),
             Condition(count, "random", ablation_arm(results, chosen, match, removal, random=True)),
         ]
     of_class = f"of the class {results.classes[ranking.class_id]!r}"

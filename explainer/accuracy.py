@@ -30,6 +30,16 @@ def confusion(results: Results) -> pd.DataFrame:
     return pd.DataFrame({name: weights @ hits for name, hits in outcomes.items()}, results.classes).round().astype(int)
 
 
+def recalls(results: Results) -> np.ndarray:
+    """For each class that has texts, the share that the model finds; for a multi-label model, of its absences too."""
+    sides = [(results.labels, results.predicted)]
+    if results.head.kind == "multi-label":
+        used = results.labels.any(axis=0)
+        sides = [(results.labels[:, used] == side, results.predicted[:, used] == side) for side in (True, False)]
+    found, texts = (np.concatenate(sums) for sums in zip(*(((a & b).sum(0), a.sum(0)) for a, b in sides), strict=True))
+    return found[texts > 0] / texts[texts > 0]
+
+
 def swap_warning(results: Results) -> str | None:
     """If matching the labels to other classes would make the model far more accurate, say so, and how."""
     if not results.meta["labelled"] or results.head.kind == "multi-label" or len(results.texts) < SWAP_TEXTS:

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
@@ -33,12 +33,12 @@ def _is_free_for(folder: Path, key: str) -> bool:
     return (folder / f"{_PREFIX}{key}").is_dir() or not any(folder.glob("*"))
 
 
-def free_name(source: str, key: str) -> str:
+def free_name(source: str, key: str, taken: Collection[str] = ()) -> str:
     """A name after the data's file that no other run has."""
     stem = re.sub(r"[^\w-]+", "-", source.split(".")[0]).strip("-")[:40]
     stem = stem if workspace.is_name(stem) else "run"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if _is_free_for(workspace.run_folder(name), key))
+    return next(name for name in names if name not in taken and _is_free_for(workspace.run_folder(name), key))
 
 
 def resuming_arguments(folder: Path) -> list[str] | None:

@@ -137,6 +137,7 @@ class Experiment:
             "texts": len(text_ids),
         }
         if self.design.kind == "ablation":
+            row["concepts"] = len(condition.arm.definition["concepts"])  # fewer than asked, if no more exist
             row["words_removed"] = sum(self.notebook[condition.arm][text_id][0].edit.words for text_id in text_ids)
         row["before"], row["after"] = before.mean(), after.mean()
         row["low"], row["high"] = paired_interval(after - before)

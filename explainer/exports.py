@@ -13,7 +13,7 @@ from explainer.discovery import directions
 from explainer.heads import probability
 from explainer.results import Results
 
-_FORMULA = r"^(?=\s*[=+\-@＝＋－＠]|[\t\r])"
+_FORMULA = r"^(?![-+]?\d+(\.\d+)?$)(?=\s*[=+\-@＝＋－＠]|[\t\r])"
 
 
 def plain(value: Any) -> Any:

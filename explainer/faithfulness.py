@@ -11,6 +11,7 @@ from explainer.settings import METHODS
 
 TOP = 10
 MIN_TESTED = 2 * TOP  # with fewer, the top ten are nearly all there is to choose from
+EXTREME_STOPS = 5  # at the slider's highest thresholds nearly all scores are 0, and only ties rank
 MEANING = (
     "Top-ten share is the measured effect of the ranking's top ten over that of the truly strongest ten. ρ is the rank "
     "correlation between score and effect. For both, 1 is perfect."
@@ -42,7 +43,7 @@ def by_threshold(results: Results, class_id: int) -> pd.DataFrame:
     if rank(results, class_id).table["effect"].count() >= MIN_TESTED:
         for method in METHODS:
             scores = results.scores(class_id, method)
-            for threshold in sorted({*scores.stops[:-1:2], scores.default_threshold}):
+            for threshold in sorted({*scores.stops[:-EXTREME_STOPS:2], 0.0, scores.default_threshold}):
                 found = faithfulness_of(rank(results, class_id, method=method, threshold=threshold))
                 rows.append((method, threshold, threshold == scores.default_threshold, found.top_ten_share, found.rho))
     return pd.DataFrame(rows, columns=["method", "threshold", "default", "top_ten_share", "rho"])

@@ -11,8 +11,9 @@ import numpy as np
 from explainer.errors import ExplainerError, find_class, listed
 from explainer.heads import Head
 from explainer.reading import Table
-from explainer.reading.columns import FLAGS, tidy_label
 from explainer.reading.grid import key
+from explainer.reading.label_cells import FLAGS, tidy_label
+from explainer.reading.names import words_of
 from explainer.seeds import stream
 
 Predict = Callable[[list[str]], np.ndarray]  # texts to (texts, classes) log-odds
@@ -80,9 +81,9 @@ def known_classes(table: Table, classes: Sequence[str], label_map: Mapping[str, 
     if len(named) < len(rest) and all(map(_number, rest)):
         named = {}  # "1" and "2" against classes called "0" and "1" are a numbering, not one name and one stray
     rest = [label for label in rest if label not in named]
-    numbered = _by_number(list(spelt), rest, classes) if rest else {}
-    if any(numbered.get(label, own) != own for label, own in mapped.items()):
-        numbered = {}  # the user has said that the numbers mean something else
+    numbered = (_by_meaning(table, classes) or _by_number(list(spelt), rest, classes)) if rest else {}
+    if any(numbered.get(label, own) != own for label, own in (named | mapped).items()):
+        numbered = {}  # the numbers mean something else
     return numbered | named | mapped
 
 
@@ -112,7 +113,7 @@ def _class_named(name: object, classes: Sequence[str]) -> int:
 
 def _by_name(label: str, classes: Sequence[str]) -> int | None:
     """The class of this name, or the only one that it shortens or lengthens by letters, as `pos` does `positive`."""
-    wanted, names = key(label).replace(" ", ""), [key(name).replace(" ", "") for name in classes]
+    wanted, names = key(label).replace(" ", ""), [key(tidy_label(name)).replace(" ", "") for name in classes]
     if wanted in names:
         return names.index(wanted)
 
@@ -127,18 +128,38 @@ def _number(label: str) -> re.Match[str] | None:
     return re.fullmatch(r"(?:label ?|class ?)?(-?\d{1,9})", key(label))
 
 
+def _by_meaning(table: Table, classes: Sequence[str]) -> dict[str, int]:
+    """Signs, and yes or no, where the names of the classes or of the column say what they mean."""
+    keys = {label: key(label) for label in table.label_counts}
+    sides = {"-1": _by_name("neg", classes), "0": _by_name("neu", classes), "1": _by_name("pos", classes)}
+    if "-1" in keys.values():
+        if is_unnamed(classes) and len(classes) < 4:
+            sides = {"-1": 0, "0": 1 if len(classes) == 3 else None, "1": len(classes) - 1}
+        return {label: side for label, own in keys.items() if (side := sides.get(own)) is not None}
+    if len(classes) != 2 or not set(keys.values()) <= FLAGS.keys():
+        return {}
+    asked = words_of(table.label_columns[0]) - {"is", "has"}
+    negated = [bool(re.match(r"not?\b|non", key(name))) for name in classes]
+    by_column = [words_of(name) == asked for name in classes]
+    in_words = not any(map(_number, keys))  # a plain 0 and 1 are otherwise the model's own numbers
+    if sum(by_column) == 1:
+        yes = by_column.index(True)
+    elif in_words and sum(negated) == 1:
+        yes = negated.index(False)
+    elif in_words and (is_unnamed(classes) or sides["1"] is not None):
+        yes = 1 if sides["1"] is None else sides["1"]
+    else:
+        return {}
+    return {label: yes if FLAGS[own] else 1 - yes for label, own in keys.items()}
+
+
 def _by_number(labels: Sequence[str], open_labels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
-    """Numbers from 0 or from 1, signs, or yes and no. A number that fits no class is left out."""
+    """Numbers from 0 or from 1. One that fits no class is left out."""
     count = len(classes)
-    if count == 2 and all(key(label) in FLAGS and not _number(label) for label in labels):
-        return {label: int(FLAGS[key(label)]) for label in labels}
     numbers = {label: int(match[1]) for label in labels if (match := _number(label))}
     present = set(numbers.values())
-    if not present & {numbers.get(label) for label in open_labels}:
+    if not present & {numbers.get(label) for label in open_labels} or min(present) < 0:
         return {}
-    signs = [-1, 1] if count == 2 else [-1, 0, 1]
-    if -1 in present and count == len(signs) and present <= set(signs):
-        return {label: signs.index(number) for label, number in numbers.items()}
     if min(present) > 0 and max(present) < count:
         label = next(label for label in open_labels if label in numbers)
         raise ExplainerError(

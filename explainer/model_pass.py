@@ -35,7 +35,7 @@ class _Sweep:
 
     log_odds: np.ndarray  # (texts, classes)
     hidden: list[np.ndarray]  # (texts, tokens, width)
-    gradients: list[np.ndarray]  # (texts, width)
+    gradients: list[np.ndarray]  # (texts, tokens, width)
 
 
 def run_shard(
@@ -65,7 +65,8 @@ def run_shard(
                 classes = [targets[row][turn] for row in rows] if sweeps else []
                 sweep = _sweep(classifier, batch, options.layers, classes)
                 for line, class_id in enumerate(classes):
-                    gradients[rows[line], class_id] = [layer[line] for layer in sweep.gradients]
+                    length = len(tokens[rows[line]].ids)  # all tokens but padding
+                    gradients[rows[line], class_id] = [layer[line, :length].mean(0) for layer in sweep.gradients]
             log_odds[rows] = sweep.log_odds
             for line, row in enumerate(rows):
                 activations[row] = [_pool(layer[line], words[row]) for layer in sweep.hidden]
@@ -83,6 +84,12 @@ def run_shard(
     places = [(row, word.start, word.end) for row, found in enumerate(words) for word in found]
     read_to = np.array([one.read_to for one in tokens])
     return Chunk(log_odds, read_to, np.array(places, dtype=np.int32).reshape(-1, 3), layers)
+
+
+def token_gradients(classifier: Classifier, text: str, layer: int) -> tuple[np.ndarray, np.ndarray]:
+    """One text's (tokens, 2) offsets, and the (tokens, width) gradients of its first class's log-odds."""
+    (tokens,) = classifier.tokenize([text])
+    return tokens.offsets, _sweep(classifier, next(classifier.batches([tokens.ids])), [layer], [0]).gradients[0][0]
 
 
 def _targets(classifier: Classifier, wanted: np.ndarray) -> list[int]:
@@ -104,7 +111,7 @@ def _pool(hidden: np.ndarray, words: Sequence[Word]) -> np.ndarray:
 
 
 def _sweep(classifier: Classifier, batch: Batch, layers: Sequence[int], classes: list[int]) -> _Sweep:
-    """A forward pass and, if each text has a class, the gradient of its log-odds, averaged over its tokens."""
+    """A forward pass and, if each text has a class, the gradient of its log-odds."""
     outputs: dict[torch.nn.Module | None, np.ndarray] = {}
 
     def keep(module: torch.nn.Module | None, _inputs: object, output: torch.Tensor) -> None:
@@ -126,9 +133,8 @@ def _sweep(classifier: Classifier, batch: Batch, layers: Sequence[int], classes:
             from captum.attr import LayerGradientXActivation
 
             captum = LayerGradientXActivation(forward, taps, multiply_by_inputs=False)
-            for per_token in captum.attribute(ids, target=classes, additional_forward_args=(mask,)):
-                total = per_token.float().masked_fill(mask[:, :, None] == 0, 0).sum(dim=1)
-                gradients.append((total / mask.sum(dim=1, keepdim=True)).detach().cpu().numpy())
+            per_layer = captum.attribute(ids, target=classes, additional_forward_args=(mask,))
+            gradients = [layer.detach().float().cpu().numpy() for layer in per_layer]
         else:
             forward(ids, mask)
     return _Sweep(outputs[None], [outputs[tap] for tap in taps], gradients)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from explainer.accuracy import swap_warning
 from explainer.discovery import MAX_WORDS, MIN_SIZE
 from explainer.ranking import Ranking
 from explainer.results import Results
 
 EFFECT_MEANING = (
     "A concept's effect is the mean change in the class's log-odds when 2 of its words are inserted into held-out "
-    "texts, net of 200 random word sets. It is confirmed if it beats 97.5% of those sets and its interval is clear of "
+    "texts, net of 200 random word sets; +1 multiplies the class's odds by 2.7. "
+    "It is confirmed if it beats 97.5% of those sets and its interval is clear of "
     "their mean, and opposite if it lies likewise below. Removal is the change when it is deleted from texts that "
     "hold it."
 )
@@ -54,17 +54,6 @@ def why_no_concepts(results: Results, class_id: int) -> str:
         f"No concepts were found in {name!r}: a concept needs {MIN_SIZE} similar words, and its texts hold {words:,} "
         "words in all, stop words apart. Use more texts, fewer clusters, or --stop-words none."
     )
-
-
-def warnings(results: Results) -> list[str]:
-    """What limits this run's answers."""
-    found = [swapped] if (swapped := swap_warning(results)) else []
-    if results.layer == results.meta["model"]["layers"]:
-        found.append(
-            "This is the model's last layer. Most classifiers read only one pooled token there, so words have no "
-            "gradient of their own, scores crowd near 0 and 1, and the ranking says little. Prefer a middle layer."
-        )
-    return found
 
 
 def notes(results: Results) -> list[str]:

@@ -66,8 +66,12 @@ def explain(
         classifier = load_classifier(model, device=device, trust_remote_code=trust_remote_code)
         corpus, settings, meta = _plan(classifier, table, asked, label_map or {})
         name = name or free_name(table.source, meta["key"])
-        repeatable = table.source and isinstance(model, str | os.PathLike) and stops is None and not trust_remote_code
-        command = run_arguments(classifier.source, data, name, reading, label_map or {}, asked) if repeatable else None
+        repeatable = table.source and isinstance(model, str | os.PathLike) and not stops and not trust_remote_code
+        command = (
+            run_arguments(classifier.source, data, name, reading, label_map or {}, asked, device)
+            if repeatable
+            else None
+        )
         with drafting(name, meta["key"], command) as chunks:
             if chunks is None:
                 log.warning(f"The run {name!r} is finished already, with this model, data and settings.")
@@ -102,14 +106,19 @@ def _compute(
     from explainer.findings import find, grow_trees
     from explainer.model_pass import pass_options
     from explainer.observations import observe
+    from explainer.probes import share_with_gradient, stop_word_losses
     from explainer.publishing import publish
 
     options = pass_options(settings, settings.layer_among(classifier.layers))
     seen = observe(classifier, corpus, options, settings.seed, chunks, report)
+    probes = {
+        "words_with_gradient": share_with_gradient(classifier, corpus, seen),
+        "stop_words": stop_word_losses(classifier, corpus, seen, options.stop_words, settings.seed),
+    }
     trees = grow_trees(seen, corpus.held_out, settings, report)
     found = find(seen, corpus.held_out, trees, classifier.head.classes, settings, report)
     report("Saving the run", 0, 1)
-    publish(chunks.parent, meta, classifier.head, corpus, seen, found)
+    publish(chunks.parent, meta | {"probes": probes}, classifier.head, corpus, seen, found)
     report("Saving the run", 1, 1)
 
 

@@ -16,8 +16,9 @@ def run_arguments(
     reading: ReadOptions,
     label_map: Mapping[str, object],
     settings: Settings,
+    device: str = "auto",
 ) -> list[str]:
-    """The arguments of `explainer`, apart from any stop words. Each value is joined to its flag, whatever it holds."""
+    """The arguments of `explainer`, apart from a stop list. Each value is joined to its flag, whatever it holds."""
     options = {
         "model": model,
         "data": Path(data).expanduser().absolute(),
@@ -30,6 +31,8 @@ def run_arguments(
         "max-texts": settings.max_texts or "all",
         "cutoff": _pairs(settings.cutoffs),
         "seed": settings.seed,
+        "device": device,
+        "stop-words": "none" if settings.stop_words == () else None,
     }
     header = {None: [], True: ["--header"], False: ["--no-header"]}[reading.header]
     return ["run", *(f"--{option}={value}" for option, value in options.items() if value is not None), *header]

@@ -16,7 +16,9 @@ Connection = duckdb.DuckDBPyConnection
 
 
 @contextmanager
-def attached(path: Path, *, write: bool = False) -> Iterator[Connection]:
+def attached(
+    path: Path, *, write: bool = False, cure: str = "restore it from a copy, or delete the run and make it again"
+) -> Iterator[Connection]:
     """A connection of its own to one file, for one thread and a short time.
 
     The file is attached to an empty database, since `duckdb.connect(path)` shares one instance per path and
@@ -34,11 +36,12 @@ def attached(path: Path, *, write: bool = False) -> Iterator[Connection]:
             yield connection
         except duckdb.Error as error:
             cause = str(error).splitlines()[0]
+            if "lock" in cause.lower().split():
+                raise ExplainerError(f"Another program has {path} open. Close it there, and try again.") from error
             if write:
-                cure = "Check that the disk has room and that the folder is writable, then try again."
-                raise ExplainerError(f"Cannot write {path}: {cause}. {cure}") from error
-            cure = "The file seems damaged: restore it from a copy, or delete the run and make it again."
-            raise ExplainerError(f"Cannot read {path}: {cause}. {cure}") from error
+                check = "Check that the disk has room and that the folder is writable, then try again."
+                raise ExplainerError(f"Cannot write {path}: {cause}. {check}") from error
+            raise ExplainerError(f"Cannot read {path}: {cause}. The file seems damaged: {cure}.") from error
 
 
 @contextmanager

@@ -19,28 +19,39 @@ from filelock import FileLock
 from store import schema
 from store.database import Connection, attached, created, empty_result, file_stamp, insert, read_meta
 from store.errors import ExplainerError
+from store.results import FILE_NAME
+
+_CURE = "restore it from a copy, or move that one file away, which loses only the run's tests, maps, names and notes"
 
 
 class ExtrasFile:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "extras.duckdb"
+        self._owner = file_stamp(folder / FILE_NAME)
+
+    def _check_owner(self) -> None:
+        """What was measured for one run must not reach a later run of the same name."""
+        folder = self.path.parent
+        if not folder.is_dir() or file_stamp(folder / FILE_NAME) != self._owner:
+            raise ExplainerError(f"The run in {folder} has been deleted or replaced. Open it again.")
 
     def _lock(self) -> AbstractContextManager[Any]:
         folder = self.path.parent
         return FileLock(folder / "extras.lock") if os.access(folder, os.W_OK) else nullcontext()
 
     def _query(self, sql: str, *parameters: Any) -> pa.Table:
+        self._check_owner()
         if not self.path.exists():
             return empty_result(schema.EXTRAS, sql, parameters)
-        with self._lock(), attached(self.path) as connection:
+        with self._lock(), attached(self.path, cure=_CURE) as connection:
             read_meta(connection, self.path)
             return connection.sql(sql, params=parameters or None).to_arrow_table()
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
-        if not self.path.parent.is_dir():
-            raise ExplainerError(f"The run in {self.path.parent} has been deleted, so nothing can be added to it.")
+        self._check_owner()  # before the lock's file can bring a deleted folder back
         with self._lock():
+            self._check_owner()
             if not self.path.exists():
                 with created(self.path, schema.EXTRAS, {}):
                     pass

@@ -143,7 +143,7 @@ def _print_experiment(run: "Run", class_name: str, kind: str, table: "pd.DataFra
     whose = f"{name} texts" if kind == "ablation" else f"texts outside {name}"
     measure = measure_of(run.results, kind)
     say(f"{measure.capitalize()} on {first['texts']:,} held-out {whose}: {first['before']:.3f} before the {kind}.")
-    counts = {"top": ">concepts", "words_removed": ">words removed"} if kind == "ablation" else {"words": ">words"}
+    counts = {"concepts": ">concepts", "words_removed": ">words removed"} if kind == "ablation" else {"words": ">words"}
     print_table(
         [*counts.values(), "condition", f">{measure}", ">change (95% interval)", ">net of random words"],
         [

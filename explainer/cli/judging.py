@@ -51,6 +51,7 @@ def verify(
 
 def quality(name: options.RunName, as_json: options.AsJson = False) -> None:
     """Measure the clusters' separation, the concepts' coherence in WordNet, and the ranking's faithfulness."""
+    from explainer import cautions
     from explainer.progress import reporting
     from explainer.quality import assess
     from explainer.run import open_run
@@ -64,8 +65,10 @@ def quality(name: options.RunName, as_json: options.AsJson = False) -> None:
     if any(found["wordnet"] is None for found in classes):
         remark(HOW_TO_GET)
     if as_json:
-        print_json({"run": run.name, "layer": run.layer, "classes": classes})
+        print_json({"run": run.name, "layer": run.layer, "warnings": cautions.of_all(run.results), "classes": classes})
         return
+    for warning in cautions.messages(run.results):
+        say(f"Warning: {warning}")
     for found in classes:
         say(f"== {found['class']}, layer {run.layer} ==")
         _print_clustering(found["clustering"])

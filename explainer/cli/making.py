@@ -109,13 +109,13 @@ def demo(device: Device = "auto", as_json: AsJson = False) -> None:
 
 
 def _announce(made: "Run", as_json: bool) -> None:
-    from explainer import overview
+    from explainer import cautions, overview
     from explainer.accuracy import accuracy as accuracy_of
 
     results = made.results
     for line in overview.notes(results):
         remark(line)
-    for line in overview.warnings(results):
+    for line in cautions.messages(results):
         remark(f"Warning: {line}")
     facts, accuracy = overview.summary(made.folder), accuracy_of(results)
     if as_json:

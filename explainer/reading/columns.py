@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from explainer.errors import listed
 from explainer.reading.grid import SEVERAL, ReadOptions, Unsettled, filled, is_categorical, is_number, is_prose, key
-from explainer.reading.names import LABEL_WORDS, OTHER_WORDS, TEXT_WORDS, suggests, words_of
-
-FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
-
-
-def tidy_label(cell: str) -> str:
-    """Without the spaces, `__label__` or `.0` that saving may have added."""
-    label = cell.strip().removeprefix("__label__")
-    whole = is_number(label) and float(label.replace(",", ".")).is_integer()
-    return str(int(float(label.replace(",", ".")))) if whole else label
+from explainer.reading.label_cells import FLAGS, tidy_label
+from explainer.reading.names import (
+    LABEL_WORDS,
+    OTHER_WORDS,
+    PREDICTION_WORDS,
+    RATING_WORDS,
+    TEXT_WORDS,
+    suggests,
+    words_of,
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Columns:
         if options.text_column is not None:
             return self.find(options.text_column)
         taken = [self.find(name) for name in (options.id_column,) if name] + (self._chosen_labels(options) or [])
-        free = [index for index, cells in enumerate(self.values) if filled(cells) and index not in taken]
+        free = self._used(taken)
         lettered = [index for index in free if not all(map(is_number, filled(self.values[index])))]
         named = [index for index in lettered if suggests(self.names[index], TEXT_WORDS)]
         named = [index for index in named if not suggests(self.names[index], LABEL_WORDS)]
@@ -76,15 +76,20 @@ class Columns:
             if text in chosen:
                 raise Unsettled("One column cannot hold both texts and labels. Choose another for either.", self.names)
             return chosen
-        taken = [text, *(self.find(name) for name in (options.id_column,) if name)]
-        free = [index for index, cells in enumerate(self.values) if filled(cells) and index not in taken]
-        free = [index for index in free if not words_of(self.names[index]) & OTHER_WORDS]
-        named = [index for index in free if suggests(self.names[index], LABEL_WORDS)]
+        free = self._used([text, *(self.find(name) for name in (options.id_column,) if name)])
         recurring = [index for index in free if is_categorical(self.values[index]) and not self._counts_up(index)]
-        flags = [index for index in recurring if self._kinds(index) <= FLAGS.keys()]
-        if len(flags) > 1 and not named:
+        flags = [index for index in free if self._kinds(index) <= FLAGS.keys() and self._may_be_flag(index)]
+        named = [index for index in free if self._is_named_as_labels(index, index in recurring)]
+        rated = [
+            index for index in recurring if words_of(self.names[index]) and words_of(self.names[index]) <= RATING_WORDS
+        ]
+        stated = [index for index in named if index not in flags or words_of(self.names[index]) <= LABEL_WORDS]
+        if len(flags) > 1 and not stated and not rated:
             return flags
-        found = named or [index for index in recurring if len(self._kinds(index)) > 1] or recurring
+        unnamed = [index for index in recurring if not words_of(self.names[index]) & OTHER_WORDS]
+        varying = [index for index in unnamed if len(self._kinds(index)) > 1]
+        bare = unnamed if len(self.names) == 2 and words_of(self.names[text]) == {"column"} else []
+        found = named or rated or varying or bare
         plain = [index for index in found if key(self.names[index]) in ("label", "labels")][:1] or found[:1]
         rivals = [index for index in found if index not in plain and self._is_rival(index, plain[0])]
         if rivals:
@@ -94,6 +99,26 @@ class Columns:
                 self.names,
             )
         return plain
+
+    def _used(self, taken: Sequence[int]) -> list[int]:
+        """The other columns, apart from those that are empty, or nameless with only a stray note."""
+        least = [
+            0.2 * len(cells) if words_of(name) == {"column"} else 0
+            for name, cells in zip(self.names, self.values, strict=True)
+        ]
+        return [
+            index for index, cells in enumerate(self.values) if len(filled(cells)) > least[index] and index not in taken
+        ]
+
+    def _may_be_flag(self, index: int) -> bool:
+        words = words_of(self.names[index])
+        return not self._counts_up(index) and not words & PREDICTION_WORDS and not words <= OTHER_WORDS
+
+    def _is_named_as_labels(self, index: int, recurring: bool) -> bool:
+        """`label_id` and `Class Index` hold labels if their values recur."""
+        words = words_of(self.names[index])
+        numbered = recurring and bool(words & LABEL_WORDS) and words - LABEL_WORDS <= {"id", "idx", "index", "number"}
+        return numbered or suggests(self.names[index], LABEL_WORDS)
 
     def _tidy(self, index: int) -> list[str]:
         return [key(tidy_label(cell)) for cell in self.values[index]]

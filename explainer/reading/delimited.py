@@ -13,6 +13,12 @@ from explainer.reading.header import stated_header
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}  # the rarest in prose first
 _SAMPLE_LINES = 2000
 
+# A label set off by a space or an @, in a form that no sentence begins or ends with.
+_CODED = [
+    re.compile(r"(?P<label>-?\d{1,3}|[A-Z]+:[a-z]+) (?P<text>.+)", re.DOTALL),
+    re.compile(r"(?P<text>.+?)(?: ?@(?=\w+$)| (?=-?\d{1,3}$))(?P<label>-?\w+)", re.DOTALL),
+]
+
 _Part = tuple[list[str], Sequence[str]]  # a record's cells, and its lines
 
 
@@ -30,7 +36,9 @@ def from_text(text: str, name: str, options: ReadOptions) -> Grid:
     if separator is None:
         separator = _detect(lines[:_SAMPLE_LINES], options)
     if not separator:
-        return Grid("one text a line", _single_column(lines, name))
+        records = _single_column(lines, name)
+        coded = _with_codes(records) if options.separator is None else None
+        return coded or Grid("one text a line", records)
     form = f"separated by {SEPARATORS.get(separator, repr(separator))}"
     return Grid(form, split(lines, separator), separator=separator + " " * _is_padded(lines, separator))
 
@@ -140,6 +148,20 @@ def _quotes_are_text(parts: Sequence[_Part], plain: Callable[[str], list[str]]) 
                 return False
             bare = bare or raw == cells
     return bare
+
+
+def _with_codes(records: Sequence[Record]) -> Grid | None:
+    """None unless every line has a label at the same end."""
+    for pattern in _CODED:
+        matches = {row: pattern.fullmatch(cells[0].strip()) for row, cells in records if cells[0].strip()}
+        found = {row: [match["text"], match["label"]] for row, match in matches.items() if match}
+        if len(found) == len(matches) > 5 and is_categorical([label for _, label in found.values()]):
+            return Grid(
+                "a text and its label on each line",
+                [(row, found.get(row, [])) for row, _ in records],
+                ["text", "label"],
+            )
+    return None
 
 
 def _single_column(lines: Sequence[str], name: str) -> list[Record]:

@@ -29,6 +29,13 @@ class ReadOptions:
     header: bool | None = None
     sheet: str | None = None
 
+    def __post_init__(self) -> None:
+        for option in ("text_column", "label_column", "id_column"):  # as a DataFrame's may be: numbers, or a list
+            if (value := getattr(self, option)) is not None:
+                object.__setattr__(
+                    self, option, ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+                )
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -95,7 +102,8 @@ def is_categorical(values: Sequence[str]) -> bool:
 def is_prose(values: Sequence[str]) -> bool:
     present = filled(values)
     wordy = sum(length_in_words(value) for value in present if any(map(str.isalpha, value)))
-    return bool(present) and wordy >= 2.5 * len(present) and not is_categorical(present)
+    dates = sum(bool(re.search(r"\d\d:\d\d|\b(19|20)\d\d\b", value)) and len(value) < 40 for value in present)
+    return dates < 0.9 * len(present) and wordy >= 2.5 * len(present) and not is_categorical(present)
 
 
 def spread(records: Sequence[Record], most: int = 2000) -> Sequence[Record]:

@@ -14,19 +14,17 @@ def stated_header(records: Sequence[Record], options: ReadOptions) -> int | None
     """The position of a record that holds a usual name of a column, or one that the user gave."""
     given = {key(name) for name in (options.text_column, options.label_column) if name and not is_number(name)}
     width = _usual_fill(records)
-    lone = None
+    found: list[tuple[int, int]] = []
     for position, (_, cells) in enumerate(records[:_SEARCHED_ROWS]):
         names = [index for index, cell in enumerate(cells) if key(cell) in given or is_known_name(cell)]
         others = [other for _, other in records[:200] if other != cells]
         # A label may well be called "review" or "LABEL_0", but then it recurs, and stands beside a sentence.
-        named = any(all(other[index : index + 1] != [cells[index]] for other in others) for index in names)
-        if named and all(map(_could_be_name, cells)):
-            if len(filled(cells)) > 1:
-                return position
-            lone = position if lone is None and (len(cells) > 1 or position == 0 or width == 1) else lone
+        names = [index for index in names if all(other[index : index + 1] != [cells[index]] for other in others)]
+        if names and all(map(_could_be_name, cells)) and (len(cells) > 1 or position == 0 or width == 1):
+            found.append((len(names) + (len(filled(cells)) >= width), -position))
         if position >= 5 and len(filled(cells)) >= width:
             break
-    return lone
+    return -max(found)[1] if found else None  # a title may hold such a name too, but fewer
 
 
 def _could_be_name(cell: str) -> bool:
@@ -42,9 +40,12 @@ def find_header(records: Sequence[Record], options: ReadOptions) -> tuple[int, b
     """Where the table begins among records that are not blank, and whether its first row is a header."""
     stated = None if options.header is False else stated_header(records, options)
     wide = _usual_fill(records) > 1
-    if stated is not None and (len(records[stated][1]) > 1 or not wide or not _has_labels(records[stated + 1 :])):
-        return stated, True
     start = next(index for index, (_, cells) in enumerate(records) if len(filled(cells)) > 1 or not wide)
+    if stated is not None:
+        cells = records[stated][1]
+        title = wide and len(filled(cells)) == 1 and stated < start
+        if not title or not (_stands_out(records[start:]) or (len(cells) == 1 and _has_labels(records[start:]))):
+            return stated, True
     return start, _stands_out(records[start:]) if options.header is None else options.header
 
 
@@ -55,15 +56,17 @@ def _has_labels(records: Sequence[Record]) -> bool:
 def _stands_out(records: Sequence[Record]) -> bool:
     """Whether the first record reads as names: unlike the numbers or labels below it, and holding no sentence."""
     first, body = records[0][1], spread(records[1:])
-    if not body or len(first) < 2 or not all(map(_could_be_name, first)):
+    if not body or len(first) < 2:
         return False
-    if [cell for cell in first if cell] == [str(number) for number in range(len(filled(first)))]:
+    if filled(first) == [str(number) for number in range(len(filled(first)))]:
         return True  # pandas' names for unnamed columns
-    votes = []
+    votes, sure = [], all(map(_could_be_name, first))
     for index, cell in enumerate(first):
         below = filled(column(body, index))
         if below and all(map(is_number, below)):
             votes.append(not is_number(cell))
         elif is_categorical(below) and len(below) > 2:
-            votes.append(key(cell) not in set(map(key, below)))
-    return all(votes) if votes else all(re.fullmatch(r"\w*", cell) for cell in first)
+            counts = Counter(map(key, below))
+            votes.append(key(cell) not in counts)
+            sure = sure or min(counts.values()) >= 5  # no label is rare, so a survey's question may be a sentence
+    return sure and (all(votes) if votes else all(re.fullmatch(r"\w*", cell) for cell in first))

@@ -10,9 +10,11 @@ LABEL_WORDS = frozenset(
     "label labels class classes target y gold truth sentiment category intent polarity topic emotion "
     "klasse kategorie classe catégorie clase categoría etiqueta 标签 类别".split()
 )
+RATING_WORDS = frozenset("score rating stars star overall".split())
+PREDICTION_WORDS = frozenset("pred predicted prediction".split())
 # A name with one of these describes something else: review_id, predicted_label.
-OTHER_WORDS = frozenset(
-    "id idx index unnamed number no nr length len date time url pred predicted prediction score confidence".split()
+OTHER_WORDS = PREDICTION_WORDS | frozenset(
+    "id idx index unnamed number no nr length len count date time url score confidence split fold lang language".split()
 )
 
 

@@ -15,6 +15,7 @@ from explainer.reading import delimited, sheets, structured
 from explainer.reading.grid import Grid, ReadOptions
 
 _SHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_STRAY_BYTES = "explainer-stray-bytes"
 
 
 def load(data: Any, options: ReadOptions) -> Grid:
@@ -61,17 +62,32 @@ def _from_bytes(content: bytes, name: str, options: ReadOptions) -> Grid:
 def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     try:
-        encoding = encoding or _encoding_of(content, name)
-        return content.decode(encoding).removeprefix("\ufeff"), codecs.lookup(encoding).name
+        encoding = codecs.lookup(encoding or _encoding_of(content, name)).name
+        errors = _STRAY_BYTES if encoding == "utf-8" and _is_utf8(content) else "strict"
+        return content.decode(encoding, errors).removeprefix("\ufeff"), encoding
     except (LookupError, UnicodeError) as error:
         raise ExplainerError(
             f"Cannot read {name} as {encoding}: {first_line(error)}. Name its encoding with --encoding, such as cp1252."
         ) from error
 
 
+def _is_utf8(content: bytes) -> bool:
+    """Also with a few stray bytes among many valid sequences, which no other encoding would give by chance."""
+    text = content.decode(errors="ignore")
+    valid = len(text.encode())
+    return "\0" not in text[:1000] and valid - len(text) >= 5 * (len(content) - valid)
+
+
+def _as_western(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
+
+
+codecs.register_error(_STRAY_BYTES, _as_western)
+
+
 def _encoding_of(content: bytes, name: str) -> str:
-    text = content.decode(errors="replace")
-    if "\0" not in text[:1000] and text.count("\ufffd") == content.count("\ufffd".encode()):
+    if _is_utf8(content):
         return "utf-8"
     import chardet
 

@@ -11,7 +11,7 @@ from explainer import limits
 from explainer.errors import ExplainerError, first_line, listed
 from explainer.reading.delimited import split_lines
 from explainer.reading.grid import SEVERAL, Grid, Unsettled, is_prose, to_cell
-from explainer.reading.names import is_known_name
+from explainer.reading.names import TEXT_WORDS, is_known_name, suggests
 
 _LABELS_FIRST = re.compile(r"\s*(?P<labels>(?:__label__\S+(?:\s+|$))+)(?:, )?(?P<text>.*)", re.DOTALL)
 _LABELS_LAST = re.compile(r"(?P<text>.*?)(?P<labels>(?:\s__label__\S+)+)\s*", re.DOTALL)
@@ -108,19 +108,20 @@ def _items_of(document: Any, name: str) -> list[Any]:
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
     values = list(document.values())
-    tables = [
-        key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)
-    ]
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    tables = [key for key, value in lists.items() if isinstance(value[0], dict | list) and not is_known_name(str(key))]
+    tables = tables or [key for key, value in lists.items() if isinstance(value[0], dict)]
     if len(tables) > 1:
         raise Unsettled(f"{name} holds the lists {listed(tables)}. Save the one that you mean as a file of its own.")
     if tables:
         return document[tables[0]]
-    if values and all(isinstance(value, list) for value in values):
-        prose = all(is_prose([to_cell(one) for one in value]) for value in values)
-        by_label = len(values) > 1 and prose and not any(is_known_name(str(column)) for column in document)
-        if by_label or len({len(value) for value in values}) > 1:
-            return [{"text": text, "label": label} for label, texts in document.items() for text in texts]
-        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    prose = [key for key, value in lists.items() if is_prose([to_cell(one) for one in value])]
+    texts = [key for key in lists if suggests(str(key), TEXT_WORDS)] or prose
+    if len(prose) == len(lists) > 1 and not any(is_known_name(str(key)) for key in lists):
+        return [{"text": text, "label": label} for label, own in lists.items() for text in own]
+    if texts:  # columns; what has another length describes the set
+        columns = {key: value for key, value in lists.items() if len(value) == len(lists[texts[0]])}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if values and all(isinstance(value, dict) for value in values):
         if all(str(row).isdigit() for row in values[0]):
             return [{column: cells.get(row) for column, cells in document.items()} for row in values[0]]

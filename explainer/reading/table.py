@@ -1,6 +1,7 @@
 """From a grid to the texts and labels of its usable rows."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 
 from explainer import limits
 from explainer.errors import ExplainerError
-from explainer.reading.columns import FLAGS, Columns, tidy_label
+from explainer.reading.columns import Columns
 from explainer.reading.grid import (
     SEVERAL,
     Grid,
@@ -25,6 +26,7 @@ from explainer.reading.grid import (
     usual_width,
 )
 from explainer.reading.header import find_header
+from explainer.reading.label_cells import from_column, from_flags, tidy_label
 from explainer.reading.names import LABEL_WORDS, suggests
 from explainer.reading.sources import load
 
@@ -85,7 +87,7 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
     identity = None if options.id_column is None else columns.find(options.id_column)
     label_names = _label_names(grid, columns, even, labels)
 
-    kept: list[tuple[int, list[str], tuple[str, ...] | None]] = []
+    kept = []
     for row, cells in _fitted(body, len(names), text, labels, grid.separator, skipped):
         if len(cells[text]) > limits.MAX_TEXT_CHARACTERS:
             raise ExplainerError(
@@ -93,13 +95,17 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
                 "a model reads only a text's beginning."
             )
         if cells[text].strip():
-            kept.append((row, cells, _labels_of(row, cells, labels, names, label_names)))
+            kept.append((row, cells))
         else:
             skipped["no text"] += 1
-    labelled = any(own is not None for _, _, own in kept)
+    if len(labels) == 1:
+        found = from_column(column(kept, labels[0]), [number for number, name in label_names.items() if not name])
+    else:
+        found = [from_flags(row, [cells[i] for i in labels], [names[i] for i in labels]) for row, cells in kept]
+    labelled = any(own is not None for own in found)
     if labelled:
-        skipped["no label"] += sum(own is None for _, _, own in kept)
-        kept = [entry for entry in kept if entry[2] is not None]
+        skipped["no label"] += found.count(None)
+        kept = [record for record, own in zip(kept, found, strict=True) if own is not None]
     if not kept:
         raise _no_texts(source, skipped)
     return Table(
@@ -109,10 +115,10 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
         text_column=names[text],
         label_columns=[names[index] for index in labels if labelled],
         id_column=None if identity is None else names[identity],
-        rows=[row for row, _, _ in kept],
-        texts=[cells[text].replace(SEVERAL, " ") for _, cells, _ in kept],
-        labels=_spelt_alike([own or () for _, _, own in kept]) if labelled else None,
-        ids=None if identity is None else [cells[identity] for _, cells, _ in kept],
+        rows=[row for row, _ in kept],
+        texts=[cells[text].replace(SEVERAL, " ") for _, cells in kept],
+        labels=[own for own in found if own is not None] if labelled else None,
+        ids=None if identity is None else [cells[identity] for _, cells in kept],
         label_names={number: name for number, name in label_names.items() if name},
         skipped=dict(+skipped),
     )
@@ -160,16 +166,22 @@ def _width(body: Sequence[Record], separator: str) -> int:
 def _fitted(
     body: Sequence[Record], width: int, text: int, labels: Sequence[int], separator: str, skipped: Counter[str]
 ) -> Iterable[Record]:
-    """Records of the table's width. Surplus cells are joined into the text, if that leaves a label in its place."""
+    """Records of the table's width. Surplus cells are the rest of a text with unquoted separators, or a note."""
     known = {index: {key(cells[index]) for _, cells in body if len(cells) == width} for index in labels}
     joined = {row: _join_text(cells, width, text, separator) for row, cells in body if filled(cells[width:])}
     for index in labels:
         if is_categorical(found := [cells[index] for cells in joined.values()]) and len(found) > 5:
-            known[index] |= set(map(key, found))
+            known[index] |= set(map(key, found)) if len(found) > len(body) / 2 else set()
+
+    def labelled(cells: list[str]) -> bool:
+        return all(key(cells[index]) in known[index] for index in labels)
+
     for row, cells in body:
-        if row not in joined:
+        # A label after the text shows where that ends. Without one, a finished sentence does.
+        ended = row in joined and (max(labels, default=0) > text or re.search(r"[.!?]$", cells[text]))
+        if row not in joined or (ended and labelled(cells) and not cells[width].startswith(" ")):
             yield row, (cells + [""] * width)[:width]
-        elif separator and all(key(joined[row][index]) in known[index] for index in labels):
+        elif separator and labelled(joined[row]):
             yield row, joined[row]
         else:
             skipped["more cells than the header"] += 1
@@ -191,36 +203,3 @@ def _label_names(grid: Grid, columns: Columns, records: Sequence[Record], labels
         if other != own and suggests(name, LABEL_WORDS) and columns.twins(own, other):
             return dict(zip(map(tidy_label, column(records, own)), map(str.strip, column(records, other)), strict=True))
     return {}
-
-
-def _labels_of(
-    row: int, cells: list[str], labels: Sequence[int], names: Sequence[str], label_names: Mapping[str, str]
-) -> tuple[str, ...] | None:
-    """None where the row is not labelled; an empty tuple where it is labelled as having none."""
-    if len(labels) == 1 and cells[labels[0]]:
-        cell = cells[labels[0]]
-        found = tuple(label for label in map(tidy_label, cell.split(SEVERAL)) if label and label_names.get(label) != "")
-        return found if found or cell == SEVERAL else None
-    flags = {names[index]: key(tidy_label(cells[index])) for index in labels if cells[index].strip()}
-    for name, flag in flags.items():
-        if flag not in FLAGS:
-            raise ExplainerError(
-                f"With several label columns each must hold 0 or 1, but {name!r} holds {flag[:40]!r} in row {row}. "
-                "Mend it, or choose other columns with --label-column."
-            )
-    return tuple(name for name, flag in flags.items() if FLAGS[flag]) if flags else None
-
-
-def _spelt_alike(labels: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """A label that is spelt in several ways gets its commonest, in lower case."""
-    counts = Counter(label for own in labels for label in own)
-    usual: dict[str, str] = {}
-    for label, _ in counts.most_common():
-        usual[key(label)] = usual[key(label)].lower() if key(label) in usual else label
-    if len(usual) > limits.MAX_CLASSES:
-        raise ExplainerError(
-            f"The label column holds {len(usual):,} different values, and the limit is {limits.MAX_CLASSES:,} classes. "
-            "Choose another with --label-column, or give --label-column none."
-        )
-    spelt = {label: usual[key(label)] for label in counts}
-    return [tuple(spelt[label] for label in own) for own in labels]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from explainer import demo, overview, workspace
+from explainer import cautions, demo, overview, workspace
 from explainer.accuracy import accuracy
 from explainer.errors import ExplainerError
 from explainer.plots.style import class_colour
@@ -40,7 +40,7 @@ def page(name: str, question: str) -> Iterator[View]:
         if view is None:
             activity.welcome()
             st.stop()
-        _introduce(view, question, problems)
+        _introduce(view, question, problems, all_warnings=name == "quality")
     except ExplainerError as error:
         notice(error, kind="error")
         st.stop()
@@ -98,12 +98,19 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
     return view, problems
 
 
-def _introduce(view: View, question: str, problems: list[str]) -> None:
+def _introduce(view: View, question: str, problems: list[str], all_warnings: bool) -> None:
     _choose_class(view, question)
     slot = st.empty()  # always there, so that what follows keeps its place and its state
-    if warnings := [*problems, *overview.warnings(view.results)]:
+    found = [
+        *cautions.of_run(view.results),
+        *cautions.of_class(view.results, view.class_id, view.ranking if view.has_concepts else None),
+    ]
+    warnings = [message for _, message in found]
+    if len(warnings) > 1 and not all_warnings:
+        warnings = [f"{warnings[0]} The Quality page has {len(warnings) - 1} more."]
+    if problems or warnings:
         with slot.container(gap="xsmall"):
-            for warning in warnings:
+            for warning in [*problems, *warnings]:
                 notice(warning, kind="warning")
     if not view.has_concepts:
         notice(overview.why_no_concepts(view.results, view.class_id))

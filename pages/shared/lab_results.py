@@ -69,7 +69,7 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
     chart(experiment_chart(experiment, rows, lowest), f"experiment-{number}")
     cells = [
         [
-            row[amount],
+            row.get("concepts", row[amount]),
             _CONDITIONS[row["condition"]],
             f"{row['after']:.1%}",
             points(row["after"] - row["before"], row["low"], row["high"]),
@@ -96,7 +96,8 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
         )
         for text_id, trial in flips[:MOST_FLIPS]
     )
-    step = f"{first[amount]} {'concept' if amount == 'top' else 'word'}{'' if first[amount] == 1 else 's'}"
+    count = first.get("concepts", first[amount])
+    step = f"{count} {'concept' if amount == 'top' else 'word'}{'' if count == 1 else 's'}"
     show(
         tag("h3", f"Predictions that flipped with {step}: {len(flips)} of {first['texts']}"),
         tag("p.hint", f"Beside each: the probability of {view.class_name} before and after the edit.") if flips else "",
@@ -111,7 +112,7 @@ def edited(text: str, edit: Edit) -> Html:
 
 
 def _finding(view: View, experiment: Experiment, row: pd.Series) -> Html:
-    amount = row[experiment.design.amount_column]
+    amount = row["concepts" if experiment.design.kind == "ablation" else "words"]
     if experiment.design.kind == "ablation":
         action = f"Removing {amount} concept{'' if amount == 1 else 's'} from {row['texts']} "
         opening = [action, class_name(view), " texts"]

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import streamlit as st
 
@@ -43,7 +42,7 @@ def new_run() -> None:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             if st.button("Start the run", type="primary"):
                 jobs.start(run_arguments(model.source, path, name, reading, label_map, settings))
-                st.session_state["started"] = name
+                st.session_state.update(started=name, scroll=name)
                 st.rerun()
             hint(
                 f"{texts:,} texts will take about {_duration(seconds)} on this machine's CPU, after any download "
@@ -120,7 +119,7 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
 
 def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) -> tuple[str, Settings]:
     with st.container(horizontal=True):
-        name = st.text_input("Name", _suggested_name(table), width=220).strip()
+        name = st.text_input("Name", drafts.free_name(table.source, key="", taken=_queued()), width=220).strip()
         preset = st.selectbox("Preset", list(PRESETS), help="*paper* is the method as first published.", width=130)
         settings = Settings(preset)
         about = "Middle layers show concepts best. At the last one, most classifiers no longer read the words."
@@ -129,6 +128,7 @@ def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) 
         )
         most = st.number_input("Texts at most", 1, value=MAX_TEXTS, step=1000, width=150)
         seed = st.number_input("Seed", 0, value=SEED, width=120)
+    keep_all = st.checkbox("Let stop words such as *the* and *of* join concepts too")
     cutoffs = _choose_cutoffs(model) if model.head.kind == "multi-label" else {}
     if layer == model.layers:
         notice(
@@ -136,13 +136,15 @@ def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) 
             kind="warning",
         )
     label_texts(table, model.head, label_map, open_head=True)  # what the run would refuse
-    if name != st.session_state.get("started") and any(workspace.run_folder(name).glob("*")):
+    if name in _queued() or any(workspace.run_folder(name).glob("*")):
         raise ExplainerError(f"A run called {name!r} exists. Choose another name, or delete it under All runs.")
-    return name, replace(settings, layer=layer, max_texts=most, seed=seed, cutoffs=cutoffs)
+    return name, replace(
+        settings, stop_words=() if keep_all else None, layer=layer, max_texts=most, seed=seed, cutoffs=cutoffs
+    )
 
 
-def _suggested_name(table: Table) -> str:
-    return drafts.free_name(Path(table.source).name, key="")
+def _queued() -> list[str]:
+    return [job.run_name for job in jobs.all_jobs() if job.active]
 
 
 def _choose_cutoffs(model: Blueprint) -> dict[str, float]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from explainer import exports, overview, quality
+from explainer import cautions, exports, overview, quality
 from explainer.accuracy import accuracy, confusion
 from explainer.plots.confusion import confusion_chart
 from explainer.results import Results
@@ -28,7 +28,7 @@ def run_details(view: View) -> None:
             go("concepts")
         if not read_only():
             delete_button(view.run.name)
-    for warning in overview.warnings(results):
+    for _, warning in cautions.of_run(results):
         notice(warning, kind="warning")
     left, right = st.columns(2, gap="medium")
     with left:

@@ -20,6 +20,12 @@ def _run_jobs() -> dict[str, Job]:
 
 def under_way() -> None:
     """Runs that are being made, have stopped, or have just been finished."""
+    slot = st.empty()
+    if st.session_state.pop("scroll", None):  # the button that started the run is far below its progress
+        slot.html(
+            "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>",
+            unsafe_allow_javascript=True,
+        )
     active = any(job.active for job in _run_jobs().values())
     st.fragment(_under_way, run_every=1 if active else 3)()
 

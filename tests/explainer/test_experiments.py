@@ -33,7 +33,7 @@ def asked(monkeypatch):
     """Every text that is put to the model."""
     texts, log_odds = [], Classifier.log_odds
     monkeypatch.setattr(
-        Classifier, "log_odds", lambda self, new, masked: texts.extend(new) or log_odds(self, new, masked)
+        Classifier, "log_odds", lambda self, new, masked=None: texts.extend(new) or log_odds(self, new, masked)
     )
     return texts
 

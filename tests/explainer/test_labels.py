@@ -23,7 +23,9 @@ def classes_of(labels, classes, **label_map):
         ([" very good", "negative", "Neutral "], THREE, [2, 0, 1]),
         ([2, 0, 1], THREE, [2, 0, 1]),
         ([3, 1, 2], THREE, [2, 0, 1]),
-        ([1, -1, 0], THREE, [2, 0, 1]),
+        ([1, -1, 0], ("positive", "negative", "neutral"), [0, 1, 2]),
+        ([True, False], ("toxic", "non-toxic"), [0, 1]),
+        (["01", "02", "03"], ("03", "01", "02"), [1, 2, 0]),
         (["2.0", "0.0"], THREE, [2, 0]),
         (["LABEL_1", "LABEL_0"], TWO, [1, 0]),
         (["__label__2", "__label__1"], TWO, [1, 0]),
@@ -45,11 +47,18 @@ def test_labels_match_across_case_spacing_and_numbering(labels, classes, expecte
         ([1, 2], THREE, "'NEUTRAL' if labels count from 0, and 'NEGATIVE' if from 1.*--label-map"),
         ([1, 2, 3, 4, 5], TWO, "'1', '2', '3', '4', '5'"),
         ([0, 4], TWO, "'4'"),
+        (["TRUE", "FALSE"], ("true", "fake"), "'FALSE'"),
+        (["yes", "no"], ("spam", "ham"), "'yes', 'no'"),
     ],
 )
 def test_what_is_unknown_or_ambiguous_is_named(labels, classes, message):
     with pytest.raises(ExplainerError, match=message):
         classes_of(labels, classes)
+
+
+def test_a_yes_or_a_1_means_the_class_that_the_column_names():
+    table = read_table(pd.DataFrame({"text": "some words here", "is_spam": [1, 0, 1, 0, 0, 0]}))
+    assert label_texts(table, Head("softmax", ("spam", "ham")), {}).class_of == {"0": 1, "1": 0}
 
 
 def test_a_map_settles_it():

@@ -62,6 +62,25 @@ FILES = {
     "index.csv": FRAME[["label", "text"]].to_csv(),
     "index_no_header.csv": FRAME.to_csv(header=False),
     "r_row_names.tsv": "text\tlabel\n" + lines("{n}\t{text}\t{label}"),
+    "titles_with_known_names.csv": "Topic:,Hotels\nExported:,2024-01-01\n" + CSV,
+    "excel_title.csv": "Reviews,\nAnswer,Mood\n" + BODY,
+    "stray_note.csv": CSV.replace("007,positive", "007,positive,check this"),
+    "stray_note_label_first.csv": FRAME[["label", "text"]].to_csv(index=False).replace('not."', 'not.",check this'),
+    "overflow_columns.csv": "v1,v2,,,\n"
+    + FRAME[["label", "text"]]
+    .assign(a=["and some more words"] + [""] * 7, b="", c="")
+    .to_csv(index=False, header=False),
+    "dates.csv": FRAME.assign(date=[f"Mon Apr 06 22:19:4{n} PDT 2009" for n in range(8)]).to_csv(
+        index=False, header=False
+    ),
+    "other_columns.csv": FRAME.set_axis(["text", "Class Index"], axis=1)
+    .assign(lang="en", split=["a", "b"] * 4)
+    .to_csv(index=False),
+    "stray_byte.csv": CSV.encode().replace("û".encode(), b"\xfb"),
+    "at_signs.txt": lines("{text}@{label}"),
+    "wrapped_lists.json": json.dumps(
+        {"v": 1, "texts": list(FRAME["text"]), "labels": list(FRAME["label"]), "names": ["a"]}
+    ),
     "numbered_header.csv": "0,1\n" + BODY,
     "odd_names.csv": "What they said,Verdict\n" + BODY,
     "many_columns.csv": FRAME.assign(review_id=range(8), predicted_label="negative", shop="a").to_csv(index=False),
@@ -135,7 +154,7 @@ def test_data_in_memory():
 
 
 def test_rows_are_numbered_as_in_a_spreadsheet_and_every_skipped_one_is_counted(read):
-    table = read('\ufeffReview,Sentiment\nNA,yes\n\n"two\r\nlines, ""quoted""",no\n ,no\nlost,\n007,no\nx,no,extra\n')
+    table = read('\ufeffReview,Sentiment\nNA,yes\n\n"two\r\nlines, ""quoted""",no\n ,no\nlost,\n007,no\nx,y,z\n')
     assert (table.rows, table.texts) == ([2, 4, 7], ["NA", 'two\r\nlines, "quoted"', "007"])
     assert table.skipped == {"blank row": 1, "no text": 1, "no label": 1, "more cells than the header": 1}
     assert read('{"text": "a b c"}\n{"text": "cut sho\n{"text": "d e f"}\n', "a.jsonl").skipped == {"not valid JSON": 1}
@@ -177,6 +196,24 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, texts, sepa
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("text", "label"), *rows])
     assert pairs(read_table(path)) == rows
+
+
+def test_what_is_no_label(read):
+    assert read(FRAME.assign(label="en").set_axis(["text", "lang"], axis=1).to_csv(index=False)).labels is None
+    assert read(FRAME.assign(label=-1).to_csv(index=False)).labels is None
+    assert read(CSV.replace("007,positive", "007,#N/A")).skipped == {"no label": 1}
+    assert read(lines("{n}. {text}"), "list.txt").labels is None
+
+
+def test_several_labels_in_a_cell(read):
+    cells = ["1,2", "1", "2", "['joy', 'fear']", "[]", "Food, drink", "1", "2"]
+    expected = [("1", "2"), ("1",), ("2",), ("joy", "fear"), (), ("Food, drink",), ("1",), ("2",)]
+    assert read(FRAME.assign(label=cells).to_csv(index=False)).labels == expected
+
+
+def test_no_flag_is_lost_for_its_name(read):
+    flags = FRAME[["text"]].assign(toxic=[1, 0] * 4, off_topic=0, no_reply=1, predicted=1)
+    assert read(flags.to_csv(index=False)).label_columns == ["toxic", "off_topic", "no_reply"]
 
 
 def test_columns_of_0_and_1_are_labels(read):

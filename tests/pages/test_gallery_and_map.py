@@ -46,6 +46,6 @@ def test_few_concepts_give_a_message_or_a_small_map(page, address, concepts):
             page.wait_for_selector("[data-test-script-state=notRunning]")
             expect(page.get_by_test_id("stException")).to_have_count(0)
         else:
-            expect(page.locator(".notice")).to_contain_text("No concepts were found in 'NEGATIVE'")
+            expect(page.locator(".notice.info")).to_contain_text("No concepts were found in 'NEGATIVE'")
     page.locator(".classes button", has_text="POSITIVE").click()
-    expect(page.locator(".notice")).to_contain_text("'POSITIVE' has no texts")
+    expect(page.locator(".notice.info")).to_contain_text("'POSITIVE' has no texts")

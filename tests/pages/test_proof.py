@@ -47,4 +47,4 @@ def test_inserting_a_concept_into_a_sentence_moves_the_probabilities(page, addre
     page.get_by_role("option", name=concept["id"]).click()
     expect(page.locator(".card ins")).to_have_text(next(iter(concept["words"])))
     before, after = map(float, re.findall(r"[\d.]+", page.locator(".odds .number").last.inner_text()))
-    assert after > max(before, 90)
+    assert after > before + 20
