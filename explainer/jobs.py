@@ -24,6 +24,9 @@ from explainer.seeds import digest
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 
+# A job pauses for any with less patience: nobody's new run should wait behind an hour of verifying.
+_PATIENCE = {"project": 1, "verify": 2}
+
 
 @dataclass(frozen=True)
 class Job:
@@ -154,6 +157,21 @@ def _end(folder: Path, state: State) -> None:
     (folder / "end.json").write_text(json.dumps({"state": state}), encoding="utf-8")
 
 
+def current() -> Job | None:
+    """The job whose turn it is."""
+    return min(
+        (job for job in all_jobs() if job.active), key=lambda job: _PATIENCE.get(job.arguments[0], 0), default=None
+    )
+
+
+def wait_turn(folder: Path) -> None:
+    """Until no other job, and no live work, comes before the job in this folder."""
+    while (job := current()) and job.folder != folder:
+        time.sleep(0.3)
+    with workspace.live_lock():
+        pass
+
+
 def _work(folder: Path) -> None:
     """The job's own process: wait for the earlier jobs, then run the command."""
     from explainer.cli import run_command
@@ -161,8 +179,7 @@ def _work(folder: Path) -> None:
 
     with FileLock(_root() / "start.lock"):  # until job.json is written
         arguments = _read(folder / "job.json")["arguments"]
-    while next((job.folder for job in all_jobs() if job.active), folder) != folder:
-        time.sleep(0.3)
+    wait_turn(folder)
     with suppress(psutil.Error):  # the dashboard stays quick meanwhile
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     with reporting() as report:

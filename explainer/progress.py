@@ -33,16 +33,20 @@ def reporting(show: bool = True) -> Iterator[Report]:
 
 
 def _to_file(path: Path) -> Report:
-    """For the dashboard's jobs. Each report is also where a job gives way to live work."""
-    from explainer.workspace import live_lock
+    """For the dashboard's jobs. A report is also where a job gives way to more pressing work."""
+    from explainer.jobs import wait_turn
+
+    written: dict[str, float] = {}
 
     def report(stage: str, done: int, total: int) -> None:
-        with live_lock():
-            pass
+        if time.monotonic() - written.get(stage, -1) < 0.2:
+            return
         draft = path.with_suffix(".draft")
         with suppress(OSError):  # progress is not worth failing the work for
             draft.write_text(json.dumps({"stage": stage, "done": done, "total": total}), encoding="utf-8")
             draft.replace(path)
+        wait_turn(path.parent)
+        written[stage] = time.monotonic()
 
     return report
 

@@ -32,9 +32,7 @@ def request_umap(view: View) -> None:
         notice("These maps are PCA, because UMAP did not finish. ", job.error if job.state == "failed" else "")
         st.button("Compute UMAP", on_click=jobs.start, args=(arguments,))
         return
-    notice(
-        "These maps are PCA for now. UMAP is queued in the background, takes a minute or two, and will replace them."
-    )
+    notice("These maps are PCA for now. UMAP takes a minute or two in the background, and will replace them.")
 
 
 with page("map", "How do the concepts relate?") as view:

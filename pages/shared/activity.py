@@ -54,7 +54,8 @@ def _watch(run: Run | None, drawn: object) -> None:
 
 def job_progress(job: Job, place: str) -> None:
     counts = f": {job.done:,} of {job.total:,}" if job.total > 1 else "…"
-    text = "Waiting to start…" if job.state == "waiting" else job.stage + counts
+    waiting = (current := jobs.current()) and current.folder != job.folder
+    text = "Waiting for other work…" if waiting else (job.stage or "Starting") + counts
     st.progress(min(job.done / max(job.total, 1), 1.0), text)
     st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=jobs.cancel, args=(job,))
 

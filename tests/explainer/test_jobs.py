@@ -90,3 +90,13 @@ def test_cancelling_a_job_that_has_just_ended_keeps_its_result(blocked):
     jobs._end(job.folder, "done")  # as its process does, a moment before it exits
     jobs.cancel(job)
     assert jobs.find(blocked).state == "done"
+
+
+def test_verifying_gives_way_to_later_work(blocked):
+    verifying = ["verify", "tiny"]
+    with workspace.live_lock():
+        for arguments in (verifying, ["runs"]):
+            jobs.start(arguments)
+        assert jobs.current().arguments == ["runs"]
+    reaches(["runs"], "done")
+    assert jobs.current().arguments == verifying
