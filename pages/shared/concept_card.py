@@ -1,18 +1,19 @@
 """One concept: its word cloud, its words and its sentences. A cloud alone hides negation, so they come together."""
 
-from typing import Any
+from collections.abc import Sequence
+from itertools import islice, pairwise
 
 import pandas as pd
 import streamlit as st
 
 from explainer.plots.cloud import word_cloud
 from explainer.words import spelling
-from pages.shared.markup import Html, clickable, join, tag
+from pages.shared.markup import Html, clickable, tag
 from pages.shared.verdicts import measured
 from pages.shared.view import View
 
 SENTENCES_AT_ONCE = 50
-CONTEXT = 140  # characters on either side of the word, in a long text
+CONTEXT = 100  # characters on either side of the word, in a long text
 MORE = "+"  # no word is spelt so
 
 
@@ -42,8 +43,11 @@ def concept_card(view: View) -> None:
     occurrences = view.results.occurrences(view.selected)
     if state["word"]:
         occurrences = occurrences[occurrences["word"].map(spelling) == state["word"]]
-    shown = occurrences[: state["pages"] * SENTENCES_AT_ONCE]
-    more = tag("button.chip", f"Show more of the {len(occurrences):,}", data_pick=MORE)
+    texts: dict[tuple[int, str], list[tuple[int, int]]] = {}
+    for _, row, text, start, end in occurrences.itertuples(index=False):
+        texts.setdefault((row, text), []).append((start, end))
+    shown = [_sentence(*key, places) for key, places in islice(texts.items(), state["pages"] * SENTENCES_AT_ONCE)]
+    more = tag("button.chip", f"Show more of the {len(texts):,}", data_pick=MORE)
     card = tag(
         "div.card",
         tag("h2", concept["name"], " ", tag("span.faint", concept["id"])),
@@ -52,7 +56,7 @@ def concept_card(view: View) -> None:
         tag("p.note", concept["note"]) if concept["note"] else "",
         tag("div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words)),
         tag("h3", f"Sentences with “{state['word']}” " if state["word"] else "Sentences ", _tip(state["word"])),
-        tag("div.sentences", *map(_sentence, shown.itertuples()), more if len(shown) < len(occurrences) else ""),
+        tag("div.sentences", *shown, more if len(shown) < len(texts) else ""),
     )
     clickable(card, "concept-card", pick)
 
@@ -71,11 +75,15 @@ def _standing(view: View, concept: pd.Series) -> str:
     )
 
 
-def _sentence(occurrence: Any) -> Html:
-    text, start, end = occurrence.text, occurrence.start, occurrence.end
-    before, after = text[:start], text[end:]
-    if len(text) > 3 * CONTEXT:
-        before = before if len(before) <= CONTEXT else f"…{before[-CONTEXT:]}"
-        after = after if len(after) <= CONTEXT else f"{after[:CONTEXT]}…"
-    marked = join([before, tag("mark", text[start:end]), after])
-    return tag("div.sentence", tag("span.typed", marked), tag("span.faint", f"row {occurrence.row}"))
+def _sentence(row: int, text: str, places: Sequence[tuple[int, int]]) -> Html:
+    """A text with the concept's words marked. Of a long one, only what surrounds them."""
+    parts: list[object] = []
+    edges = [0, *(edge for place in places for edge in place), len(text)]
+    for number, (start, end) in enumerate(pairwise(edges)):
+        piece = text[start:end]
+        head, tail = piece[:CONTEXT] if number else "", piece[-CONTEXT:] if number < len(edges) - 2 else ""
+        if number % 2:
+            parts.append(tag("mark", piece))
+        else:
+            parts.append(f"{head} … {tail}" if len(text) > 3 * CONTEXT and len(head + tail) < len(piece) else piece)
+    return tag("div.sentence", tag("span.typed", *parts), tag("span.faint", f"row {row}"))

@@ -33,8 +33,8 @@ def test_a_click_anywhere_on_a_row_opens_cloud_words_and_sentences(page, address
         expect(page.locator(".card h2")).to_have_text(f"{concept['name']} {concept['id']}")
         expect(page.locator(".words button")).to_have_text([f"{w} {n}" for w, n in concept["words"].items()])
         expect(page.locator(".cloud text").first).to_have_text(next(iter(concept["words"])))
-        occurrences = run.occurrences(concept["id"])[:50]
-        expect(page.locator(".sentence .typed")).to_have_text(occurrences["text"].tolist())
+        occurrences = run.occurrences(concept["id"])
+        expect(page.locator(".sentence .typed")).to_have_text(occurrences.drop_duplicates("row")["text"].tolist())
         expect(page.locator(".sentence mark")).to_have_text(occurrences["word"].tolist())
 
 
@@ -101,7 +101,7 @@ def test_users_text_is_shown_as_typed(page, address):
     frame = tiny.corpus(60).assign(text=lambda rows: rows["text"] + " " + odd, label=[0, 1] * 30)
     run = explainer.explain(model, frame, name="odd", progress=False)
     page.goto(f"{address}/concepts?run=odd")
-    texts = run.occurrences(run.concepts(names[0])["id"][0])["text"][:50].tolist()
+    texts = run.occurrences(run.concepts(names[0])["id"][0]).drop_duplicates("row")["text"][:50].tolist()
     expect(page.locator(".sentence .typed")).to_have_text(texts)
     for name in ("Gallery", "Experiments"):
         page.get_by_role("link", name=name).click()
