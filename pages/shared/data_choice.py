@@ -92,7 +92,14 @@ def _column_options(path: Path, options: ReadOptions, found: Table | ExplainerEr
         usual = [name for name in table.label_columns if name in menu] if table else []
         about = "One column of labels, or several of 0 and 1. With none, the model's own predictions are the classes."
         labels = st.multiselect(
-            "Label column", list(menu), usual, key=f"labels-{own}-{usual}", help=about, placeholder="None", width=300
+            "Label column",
+            list(menu),
+            usual,
+            key=f"labels-{own}-{usual}",
+            help=about,
+            placeholder="None",
+            width=300,
+            select_all=False,
         )
         about = "Downloads carry it, so that they join back to your file."
         identity = st.selectbox(

@@ -42,6 +42,7 @@ def chosen_concepts(view: View) -> list[int]:
         list(labels),
         format_func=labels.__getitem__,
         placeholder="The top of the ranking, or choose your own",
+        select_all=False,
         **bound("test", asked, lambda ids: ",".join(ids) or None),
     )
     return [view.results.position(key) for key in chosen]

@@ -108,7 +108,15 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
 def edited(text: str, edit: Edit) -> Html:
     """A text with what the edit takes struck out, and what it adds marked."""
     tags = {"removed": "del", "inserted": "ins"}
-    return tag("span.typed", *(tag(tags[kind], piece) if kind in tags else piece for piece, kind in edit.pieces(text)))
+    parts: list[object] = []
+    for piece, kind in edit.pieces(text):
+        word = piece.strip()
+        parts += (
+            [piece[: piece.index(word)], tag(tags[kind], word), piece[len(piece.rstrip()) :]]
+            if kind in tags and word
+            else [piece]
+        )
+    return tag("span.typed", *parts)
 
 
 def _finding(view: View, experiment: Experiment, row: pd.Series) -> Html:

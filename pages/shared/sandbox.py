@@ -31,9 +31,12 @@ def sandbox(view: View) -> None:
         "Remove a concept",
         [key for key in labels if key in present],
         format_func=labels.__getitem__,
-        placeholder=f"It holds {len(present)}",
+        placeholder=f"The sentence holds {len(present)}",
+        select_all=False,
     )
-    insert = right.multiselect("Insert a concept", list(labels), format_func=labels.__getitem__, placeholder="Any")
+    insert = right.multiselect(
+        "Insert a concept", list(labels), format_func=labels.__getitem__, placeholder="Any", select_all=False
+    )
     edit = edit_sentence(results, sentence, [*map(results.position, remove)], [*map(results.position, insert)])
     with live.using(view.run.lab):
         after = view.run.lab.classifier.log_odds([edit.apply(sentence.text)])[0] if edit.words else sentence.log_odds
