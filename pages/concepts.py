@@ -17,7 +17,10 @@ from pages.shared.view import change, go
 with page("concepts", "What does the model rely on?") as view:
     ranking = view.ranking
     chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.table[:3].itertuples()]
-    if ranking.standing_out:
+    if view.threshold is not None and view.rank_by == "tcav" and ranking.standing_out:
+        opening = f"At threshold {ranking.threshold:.3g}, the highest scores for "
+        answer = tag("p.answer", opening, class_name(view), " go to ", listing(chips), ". ", proof(view))
+    elif ranking.standing_out or view.rank_by != "tcav":
         answer = tag(
             "p.answer", "To call a text ", class_name(view), ", it leans most on ", listing(chips), ". ", proof(view)
         )

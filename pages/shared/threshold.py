@@ -15,7 +15,7 @@ def threshold_controls(view: View) -> None:
     default, current = scores.default_threshold, view.ranking.threshold
     # Options are told apart by their labels, so the default and the current value replace stops that read alike.
     stops = {f"{stop:.3g}": stop for stop in [*scores.stops, default, current]}
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, key="threshold-row"):
         if len(stops) > 1:
             st.select_slider(
                 "Threshold",
