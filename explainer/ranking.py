@@ -34,6 +34,11 @@ class Ranking:
         return int((self.table["tcav"] > self.random_high).sum())
 
     @property
+    def leading(self) -> pd.DataFrame:
+        """The rows that are above chance, by the figure that ranks them."""
+        return self.table[self.table[self.rank_by] > (self.random_high if self.rank_by == "tcav" else 0)]
+
+    @property
     def random_median(self) -> float:
         return float(np.median(self.random_scores)) if len(self.random_scores) else math.nan
 

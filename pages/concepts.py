@@ -7,31 +7,33 @@ from explainer.plots.scores import score_distribution
 from pages.shared.annotation import annotation_form
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import class_name, page
-from pages.shared.markup import chart, clickable, hint, listing, show, tag
+from pages.shared.markup import Html, chart, clickable, hint, listing, show, tag
 from pages.shared.ranked_list import ranked_list
 from pages.shared.server import read_only
 from pages.shared.threshold import threshold_controls
 from pages.shared.verdicts import proof, verify_all, verify_top
-from pages.shared.view import change, go
+from pages.shared.view import View, change, go
+
+
+def answer(view: View) -> Html:
+    ranking = view.ranking
+    chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.leading[:3].itertuples()]
+    if not chips and view.rank_by == "effect":
+        return tag("p.answer", "No concept for ", class_name(view), " has a measured effect above chance yet.")
+    if not chips:
+        return tag("p.answer", "At this threshold, no concept for ", class_name(view), " stands out from random words.")
+    opening, verb = "To call a text ", ", it leans most on "
+    if view.threshold is not None and view.rank_by == "tcav":
+        opening, verb = f"At threshold {ranking.threshold:.3g}, the highest scores for ", " go to "
+    return tag("p.answer", opening, class_name(view), verb, listing(chips), ". ", proof(view))
+
 
 with page("concepts", "What does the model rely on?") as view:
     ranking = view.ranking
-    chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.table[:3].itertuples()]
-    if view.threshold is not None and view.rank_by == "tcav" and ranking.standing_out:
-        opening = f"At threshold {ranking.threshold:.3g}, the highest scores for "
-        answer = tag("p.answer", opening, class_name(view), " go to ", listing(chips), ". ", proof(view))
-    elif ranking.standing_out or view.rank_by != "tcav":
-        answer = tag(
-            "p.answer", "To call a text ", class_name(view), ", it leans most on ", listing(chips), ". ", proof(view)
-        )
-    else:
-        answer = tag(
-            "p.answer", "At this threshold, no concept for ", class_name(view), " stands out from random words."
-        )
     meaning = tag(
         "p.hint", "A concept is a group of words that the model sees alike. ", overview.basis(view.results, ranking)
     )
-    clickable(tag("div", answer, meaning), "answer", lambda concept_id: change(concept=concept_id))
+    clickable(tag("div", answer(view), meaning), "answer", lambda concept_id: change(concept=concept_id))
 
     left, right = st.columns(2, gap="medium")
     with left:
