@@ -95,6 +95,11 @@ class Experiment:
         design = self.design
         return sum(len(self._done(one)) for one in design.conditions), len(design.conditions) * len(design.text_ids)
 
+    @property
+    def begun(self) -> bool:
+        """Whether the concepts themselves have any result yet."""
+        return any(self._done(one) for one in self.design.conditions if one.name == "top")
+
     def steps(self) -> Generator[int, None, None]:
         """Run what is missing, and yield whenever the table has grown. Closing the iterator cancels, and loses none."""
         text_ids, conditions = self.design.text_ids, self.design.conditions

@@ -19,10 +19,17 @@ import psutil
 from filelock import FileLock
 
 from explainer import demo, workspace
+from explainer.errors import ExplainerError
 from explainer.progress import FILE_VARIABLE
 from explainer.seeds import digest
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
+
+# Ctrl-C in the server's terminal must not reach a job.
+if sys.platform == "win32":
+    _DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+else:
+    _DETACHED = {"process_group": 0}
 
 # A job pauses for any with less patience: nobody's new run should wait behind an hour of verifying.
 _PATIENCE = {"project": 1, "verify": 2}
@@ -51,9 +58,12 @@ class Job:
     @property
     def error(self) -> str:
         """Why the job failed."""
-        output = (self.folder / "output.txt").read_text(encoding="utf-8", errors="replace").strip()
-        if "Error: " in output:
-            return output.rpartition("Error: ")[2]
+        path = self.folder / "output.txt"
+        lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
+        if said := [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]:
+            return said[-1]
+        if any(line.startswith("Traceback") for line in lines):
+            return f"The work failed: {lines[-1]}. The details are in {path}."
         return "The process ended before its work was done. Start it again: it resumes where it stopped."
 
 
@@ -105,6 +115,15 @@ def all_jobs() -> list[Job]:
 
 def start(arguments: Sequence[str]) -> None:
     """Queue `explainer ARGUMENTS`, unless it is queued already."""
+    try:
+        _start(arguments)
+    except OSError as error:
+        raise ExplainerError(
+            f"Cannot start the work in {_root()}: {error.strerror}. Make room on the disk, and try again."
+        ) from error
+
+
+def _start(arguments: Sequence[str]) -> None:
     folder = _folder(arguments)
     _root().mkdir(parents=True, exist_ok=True)
     with FileLock(_root() / "start.lock"):
@@ -127,7 +146,7 @@ def start(arguments: Sequence[str]) -> None:
                 stdout=output,
                 stderr=output,
                 env=environment,
-                process_group=0,  # Ctrl-C in the server's terminal does not reach it
+                **_DETACHED,
             )
         facts = {"arguments": list(arguments), "queued": time.time(), "pid": child.pid, "started": child.create_time()}
         (folder / "job.json").write_text(json.dumps(facts), encoding="utf-8")

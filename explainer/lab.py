@@ -133,8 +133,7 @@ class Notebook:
         self._unsaved += tasks
 
     def _save(self) -> None:
-        unsaved, self._unsaved = self._unsaved, []
-        rows = [(arm, text, draw, trial) for arm, text in unsaved for draw, trial in enumerate(self[arm][text])]
+        rows = [(arm, text, draw, trial) for arm, text in self._unsaved for draw, trial in enumerate(self[arm][text])]
         if rows:
             arms, text_ids, draws, trials = zip(*rows, strict=True)
             self._lab.results.extras.add_trials(
@@ -147,4 +146,4 @@ class Notebook:
                     "log_odds": to_lists(np.array([trial.log_odds for trial in trials])),
                 },
             )
-        self._saved_at = time.monotonic()
+        self._unsaved, self._saved_at = [], time.monotonic()  # only now, so that a failed save is tried again

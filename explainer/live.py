@@ -39,12 +39,19 @@ def running() -> list["LiveTest"]:
         return [test for test in _started.values() if test.running]
 
 
+def _key(lab: Lab, designs: Sequence[Design]) -> str:
+    arms = [(design.class_id, design.text_ids, [one.arm.id for one in design.conditions]) for design in designs]
+    return digest(str(lab.results.folder), lab.results.meta["created"], arms)
+
+
+def is_running(lab: Lab, designs: Sequence[Design]) -> bool:
+    return _key(lab, designs) in [test.key for test in running()]
+
+
 def find(lab: Lab, designs: Sequence[Design]) -> "LiveTest":
     """The test of these designs, if it is running or has failed; otherwise one that holds what is stored."""
-    arms = [(design.class_id, design.text_ids, [one.arm.id for one in design.conditions]) for design in designs]
-    key = digest(str(lab.results.folder), lab.results.meta["created"], arms)
-    with _lock:
-        return _started.get(key) or LiveTest(key, lab, designs)
+    key = _key(lab, designs)
+    return _started.get(key) or LiveTest(key, lab, designs)
 
 
 class LiveTest:

@@ -61,6 +61,11 @@ def assess(results: Results, report: Report) -> list[dict[str, Any]]:
     return found
 
 
+def is_ready(results: Results, class_id: int, part: str) -> bool:
+    """Whether this answer can be given without slow work."""
+    return part == "faithfulness" or results.extras.measure(part, class_id) is not None
+
+
 def part_table(results: Results, class_id: int, part: str) -> pd.DataFrame:
     """The rows of one of a class's three answers."""
     measure, rows = _PARTS[part]

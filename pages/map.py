@@ -6,6 +6,7 @@ import streamlit as st
 
 from explainer import jobs, overview, projection
 from explainer.plots import maps
+from pages.shared.activity import start
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import page
 from pages.shared.markup import chart, hint, listing, notice, show, tag
@@ -27,10 +28,10 @@ def request_umap(view: View) -> None:
     arguments = ["project", view.run.name]
     job = jobs.find(arguments)
     if job is None or job.state == "done":
-        jobs.start(arguments)
+        start(arguments)
     elif not job.active:
         notice("These maps are PCA, because UMAP did not finish. ", job.error if job.state == "failed" else "")
-        st.button("Compute UMAP", on_click=jobs.start, args=(arguments,))
+        st.button("Compute UMAP", on_click=start, args=(arguments,))
         return
     notice("These maps are PCA for now. UMAP takes a minute or two in the background, and will replace them.")
 

@@ -1,5 +1,7 @@
 """Can I trust these concepts?"""
 
+from typing import Any
+
 import streamlit as st
 
 from explainer import quality
@@ -7,17 +9,21 @@ from explainer.overview import why_no_concepts
 from pages.shared import quality_sections
 from pages.shared.frame import page
 from pages.shared.markup import notice
+from pages.shared.server import read_only
 
 with page("quality", "Can I trust these concepts?") as view:
     if view.class_id not in view.results.classes_with_concepts:
         notice(why_no_concepts(view.results, view.class_id))
         st.stop()
     quality_sections.faithfulness(view)
-    st.divider()
-    with st.spinner("Measuring other cuts of the tree, once…"):
-        clustering = quality.clustering_of(view.results, view.class_id)
-    quality_sections.separation(view, clustering)
-    st.divider()
-    with st.spinner("Looking the words up in WordNet, once…"):
-        wordnet = quality.wordnet_of(view.results, view.class_id)
-    quality_sections.coherence(view, wordnet)
+    for part, waiting, measure, section in (
+        ("clustering", "Measuring other cuts of the tree, once…", quality.clustering_of, quality_sections.separation),
+        ("wordnet", "Looking the words up in WordNet, once…", quality.wordnet_of, quality_sections.coherence),
+    ):
+        st.divider()
+        if read_only() and not quality.is_ready(view.results, view.class_id, part):
+            notice(f"The {part} figures are not measured yet. This dashboard's owner can run explainer quality.")
+            continue
+        with st.spinner(waiting):
+            found: Any = measure(view.results, view.class_id)
+        section(view, found)

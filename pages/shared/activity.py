@@ -64,7 +64,16 @@ def verify_demo(results: Results) -> None:
     """The demo's top tens get their verdicts unasked, unless the user has cancelled that."""
     job = jobs.find(DEMO_VERDICTS)
     if not read_only() and results.verdicts.empty and (job is None or job.state == "done"):
-        jobs.start(DEMO_VERDICTS)
+        with suppress(ExplainerError):  # on a full disk, browsing still works
+            jobs.start(DEMO_VERDICTS)
+
+
+def start(arguments: list[str]) -> None:
+    """Queue a job, or say why not. As a button's callback, it runs outside the page's own handling of errors."""
+    try:
+        jobs.start(arguments)
+    except ExplainerError as error:
+        notice(error, kind="error")
 
 
 def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
@@ -72,7 +81,7 @@ def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
     if read_only():
         return None
     job = jobs.find(arguments)
-    st.button(label, on_click=jobs.start, args=(arguments,), disabled=bool(job and job.active), **options)
+    st.button(label, on_click=start, args=(arguments,), disabled=bool(job and job.active), **options)
     if job and job.state == "failed":
         notice(job.error, kind="error")
     return job
@@ -117,4 +126,4 @@ def _demo() -> None:
         notice(
             "The demo was cancelled." if job and job.state == "cancelled" else "This workspace has no finished runs."
         )
-    st.button("Build the demo", type="primary", on_click=jobs.start, args=(DEMO,))
+    st.button("Build the demo", type="primary", on_click=start, args=(DEMO,))

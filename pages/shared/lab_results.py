@@ -7,6 +7,7 @@ import streamlit as st
 
 from explainer import live
 from explainer.edits import Edit
+from explainer.errors import ExplainerError
 from explainer.experiments import Design, Experiment, points
 from explainer.heads import probability
 from explainer.plots.experiments import experiment_chart
@@ -22,38 +23,42 @@ _CONDITIONS = {"top": "these concepts", "lowest": "lowest concepts", "random": "
 
 def live_test(view: View, designs: Mapping[str, Design]) -> None:
     """`designs` go side by side, each under its title."""
-    test = live.find(view.run.lab, list(designs.values()))
-    st.fragment(_panel, run_every=0.7 if test.running else None)(view, test, list(designs), test.running)
+    running = live.is_running(view.run.lab, list(designs.values()))
+    st.fragment(_panel, run_every=0.7 if running else None)(view, designs, running)
 
 
-def _panel(view: View, test: live.LiveTest, titles: list[str], was_running: bool) -> None:
+def _panel(view: View, designs: Mapping[str, Design], was_running: bool) -> None:
+    try:
+        test = live.find(view.run.lab, list(designs.values()))
+    except ExplainerError as error:
+        notice(error, kind="error")
+        return
     if test.running != was_running:
         st.rerun()  # starts or stops the polling
-    _controls(test)
-    tables = [experiment.table() for experiment in test.experiments]
-    lowest = min((max((one["before"] + one["low"]).min(), 0) for one in tables if not one.empty), default=0)
-    for number, column in enumerate(st.columns(len(titles), gap="medium")):
-        if not tables[number].empty:
+    # Tests share their controls, so a new one may have those before it has any result of its own.
+    tables = {number: one.table() for number, one in enumerate(test.experiments) if one.begun}
+    _controls(test, begun=bool(tables))
+    lowest = min((max((one["before"] + one["low"]).min(), 0) for one in tables.values()), default=0)
+    for number, (title, column) in enumerate(zip(designs, st.columns(len(designs), gap="medium"), strict=True)):
+        if number in tables:
             with column:
-                _result(view, test.experiments[number], tables[number], titles[number], lowest, number)
+                _result(view, test.experiments[number], tables[number], title, lowest, number)
 
 
-def _controls(test: live.LiveTest) -> None:
+def _controls(test: live.LiveTest, begun: bool) -> None:
     done, total = test.progress
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if read_only() and done < total:
-            hint(f"This dashboard is read-only, so it shows only stored results: {done / total:.0%} of this test.")
+            hint("This dashboard is read-only, and shows only stored results. This test has not been run to its end.")
         elif test.running:
             st.button("Cancel", on_click=test.cancel, disabled=test.stopping)
-            st.progress(
-                done / total,
-                f"{done / total:.0%} done; the intervals narrow as texts arrive" if done else "Loading the model…",
-            )
-        elif done < total:
-            st.button("Continue the test" if done else "Run the test", type="primary", on_click=test.start)
+            arriving = f"{done / total:.0%} done; the intervals narrow as texts arrive"
+            st.progress(done / total, arriving if begun else "Loading the model…")
+        elif done < total or test.error:
+            st.button("Continue the test" if begun else "Run the test", type="primary", on_click=test.start)
             hint(
-                f"{done / total:.0%} is done and stored."
-                if done
+                f"{done / total:.0%} is done."
+                if begun
                 else "It runs on the real model. Results fill in as they arrive."
             )
         else:
@@ -64,7 +69,7 @@ def _controls(test: live.LiveTest) -> None:
 
 def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, lowest: float, number: int) -> None:
     amount = experiment.design.amount_column
-    first = rows[(rows["condition"] == "top") & (rows[amount] == rows[amount].min())].iloc[0]
+    first = rows[rows["condition"] == "top"].iloc[0]
     show(tag("h2", title) if title else "", tag("p.finding", _finding(view, experiment, first)))
     chart(experiment_chart(experiment, rows, lowest), f"experiment-{number}")
     cells = [
@@ -122,7 +127,18 @@ def edited(text: str, edit: Edit) -> Html:
 def _finding(view: View, experiment: Experiment, row: pd.Series) -> Html:
     amount = row["concepts" if experiment.design.kind == "ablation" else "words"]
     if experiment.design.kind == "ablation":
-        action = f"Removing {amount} concept{'' if amount == 1 else 's'} from {row['texts']} "
+        what = f"{amount} concept{'' if amount == 1 else 's'}"
+        if not row["words_removed"]:
+            return join(
+                [
+                    f"No word of the {what} occurs in these {row['texts']} ",
+                    class_name(view),
+                    " texts. Use more texts, or insert the words instead.",
+                ]
+            )
+        action = (
+            f"Removing {what} ({row['words_removed']:,} word{'s' * (row['words_removed'] > 1)}) from {row['texts']} "
+        )
         opening = [action, class_name(view), " texts"]
     else:
         action = f"Inserting {amount} of their words into {row['texts']} texts that are not "

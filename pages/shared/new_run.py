@@ -11,6 +11,7 @@ from explainer.forecast import Blueprint, estimate_seconds, read_blueprint
 from explainer.labels import is_unnamed, known_classes, label_texts
 from explainer.reading import Table
 from explainer.request import run_arguments
+from explainer.seeds import digest
 from explainer.settings import MAX_TEXTS, PRESETS, SEED, Settings
 from pages.shared.data_choice import choose_data
 from pages.shared.markup import hint, notice, show, tag
@@ -95,6 +96,7 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
         else [label for label in labels if label not in found][:MOST_LABEL_MENUS]
     )
     chosen = dict(found)
+    question = digest(model.source, table.source, table.label_columns, labels)  # another one starts afresh
     show(tag("h3", "Which class does each label mean?"))
     with st.container(horizontal=True):
         for number, label in enumerate(shown):
@@ -104,7 +106,7 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
                     f"Class of label {number + 1}",
                     classes,
                     found.get(label),
-                    key=f"class-{model.source}-{label}",
+                    key=f"class-{question}-{label}",
                     placeholder="From its predictions" if by_model else "Choose a class",
                     label_visibility="collapsed",
                 )

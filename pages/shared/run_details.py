@@ -41,7 +41,15 @@ def run_details(view: View) -> None:
         with st.expander("Rename a concept, or add a note"):
             labels = concept_labels(view)
             annotation_form(
-                results, results.position(st.selectbox("Concept", list(labels), format_func=labels.__getitem__))
+                results,
+                results.position(
+                    st.selectbox(
+                        "Concept",
+                        list(view.ranking.table["id"]),
+                        format_func=labels.__getitem__,
+                        **bound("concept", view.ranking.table.loc[view.selected, "id"]),
+                    )
+                ),
             )
 
 
@@ -112,6 +120,7 @@ def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
                 partial(quality.part_table, results, view.class_id, part),
             )
             for name, part in (("Cuts", "clustering"), ("WordNet", "wordnet"), ("Faithfulness", "faithfulness"))
+            if not read_only() or quality.is_ready(results, view.class_id, part)
         }
     return tables
 

@@ -7,7 +7,7 @@ import streamlit as st
 from explainer import drafts, jobs, overview, workspace
 from explainer.errors import ExplainerError
 from explainer.jobs import Job
-from pages.shared.activity import job_progress
+from pages.shared.activity import job_progress, start
 from pages.shared.markup import clickable, hint, notice, show, tag
 from pages.shared.server import read_only
 from pages.shared.view import change, go
@@ -66,7 +66,7 @@ def _stopped(name: str, job: Job | None) -> None:
         if not arguments:
             hint("To resume it, repeat the command or the Python call that began it.")
         elif st.button("Resume" if folder.is_dir() else "Try again", key=f"resume-{name}", type="primary"):
-            jobs.start(arguments)
+            start(arguments)
             st.session_state["started"] = name
             st.rerun()
         if folder.is_dir() and not workspace.is_finished(folder):

@@ -14,6 +14,7 @@ from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from explainer import workspace
 from explainer.settings import READ_ONLY_VARIABLE
 
 _REFUSAL = "This dashboard answers only to localhost. To share it, start it with: explainer app --host 0.0.0.0"
@@ -27,7 +28,9 @@ def is_loopback(host: str | None) -> bool:
 
 
 def read_only() -> bool:
-    """Browsing alone. Unless the variable says otherwise, that holds whenever others could reach the server."""
+    """Browsing alone: in a workspace that cannot be written to, and by default wherever others can connect."""
+    if workspace.home().exists() and not os.access(workspace.home(), os.W_OK):
+        return True
     chosen = os.environ.get(READ_ONLY_VARIABLE)
     return chosen != "0" if chosen else not is_loopback(st.get_option("server.address"))
 

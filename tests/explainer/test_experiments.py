@@ -198,3 +198,17 @@ def test_long_texts_are_truncated_before_they_are_edited(explain, pair, asked):
     explain(pair, frame).ablate("POSITIVE", top=100, match="spelling")
     assert asked
     assert not any("unread" in text for text in asked)
+
+
+def test_trials_whose_saving_failed_are_saved_at_the_next_try(run, monkeypatch):
+    def full(*_):
+        raise explainer.ExplainerError("no room")
+
+    design = design_ablation(run.results, rank(run.results, 1), top=1)
+    experiment = Experiment(run.lab, design)
+    with monkeypatch.context() as patch, pytest.raises(explainer.ExplainerError, match="no room"):
+        patch.setattr(run.results.extras, "add_trials", full)
+        list(experiment.steps())
+    list(experiment.steps())
+    done, total = Experiment(run.lab, design).progress
+    assert done == total > 0

@@ -10,10 +10,10 @@ import urllib.request
 from contextlib import contextmanager, suppress
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from explainer import jobs
-from tests.chromium import installed_chromium
+from tests.chromium import ADVICE, installed_chromium
 
 expect.set_options(timeout=60_000)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -71,7 +71,13 @@ def address(_address, served_home, monkeypatch):
 @pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed_chromium(), args=QUIET)
+        try:
+            launched = playwright.chromium.launch(executable_path=installed_chromium(), args=QUIET)
+        except Error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip(ADVICE)
+        yield launched
 
 
 @pytest.fixture

@@ -55,6 +55,16 @@ def test_two_variants_stand_side_by_side(page, address, comparison, titles):
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
 
 
+def test_a_new_question_whose_controls_are_stored_starts_afresh(page, address):
+    run = explainer.open_run("tiny")
+    first, second = run.concepts("POSITIVE")["id"][1:3]
+    run.ablate("POSITIVE", concepts=[first], progress=False)
+    page.goto(f"{address}/experiments?run=tiny&class=POSITIVE&test={second}")
+    run_the_test(page)
+    words = run.ablate("POSITIVE", concepts=[second], progress=False)["words_removed"][0]
+    expect(page.locator(".finding")).to_contain_text(f"({words} word" if words else "No word of")
+
+
 def test_a_missing_model_gets_a_message(page, address):
     explainer.explain(tiny.random_model(), tiny.corpus(200), name="unsaved", progress=False)
     page.goto(f"{address}/experiments?run=unsaved")

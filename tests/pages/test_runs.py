@@ -95,7 +95,7 @@ def test_a_read_only_dashboard_offers_browsing_alone(page, serve, run, home):
             ("concepts", ".row"),
             ("map", ".point"),
             ("experiments", ".finding"),
-            ("quality", ".point"),
+            ("quality", "text=figures are not measured"),
             ("runs", ".row.run"),
         ]:
             page.goto(f"{address}/{name}?run=tiny")

@@ -50,7 +50,7 @@ def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path
             ("Gallery", ".gallery .cloud"),
             ("Map", ".point"),
             ("Experiments", "text=Ablation:"),
-            ("Quality", "text=well cut"),
+            ("Quality", "text=has not been checked"),
             ("Runs", ".row.run"),
         ]:
             page.get_by_role("link", name=name).click()
