@@ -175,7 +175,7 @@ def test_a_damaged_or_unfinished_run_does_not_hide_the_others(cli, run, home):
         ("run --seed -1", "at least 0"),
         ("run --preset best", "'default', 'paper'"),
         ("run --text-column body", "'text', 'label'"),
-        ("run --label-column text", "--label-map"),
+        ("run --label-column text --text-column label", "--label-map"),
         ("run --label-map good", "pairs such as"),
         ("run --stop-words missing.txt", "missing.txt"),
         ("run --device abacus", "'auto' or 'cpu'"),

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import explainer
-from explainer import ExplainerError, demo, observations, overview, projection, workspace
+from explainer import ExplainerError, cautions, demo, observations, overview, projection, workspace
 from explainer.accuracy import accuracy
 from tests import reference, tiny
 
@@ -160,7 +160,7 @@ def test_the_paper_preset_is_the_paper_as_written(explain, planted):
     assert not run.results.class_means.any()
     assert {"t", "e"} <= set(run.results.spellings), "each token stands on its own"
     assert not {"tea", "we", "found"} & set(run.results.spellings), "the usual stop list holds the last two"
-    assert "last layer" in overview.warnings(run.results)[0]
+    assert "last layer" in cautions.messages(run.results)[0]
     assert_frame_equal(run.ablate("POSITIVE", top=2), run.ablate("POSITIVE", top=2, match="spelling"))
 
 

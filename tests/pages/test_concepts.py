@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import explainer
 from tests import tiny
+from tests.pages.acts import enter
 
 pytestmark = pytest.mark.browser
 
@@ -51,8 +52,7 @@ def test_the_threshold_reranks_keeps_the_concept_and_goes_back(page, address):
     expect(page.locator(".row[aria-pressed=true]")).to_have_attribute("data-pick", default["id"][2])
 
     for typed, shown in [("1e-12", "more than 1e-12"), ("abc", "'abc' is not a number"), ("0.001", "more than 0.001")]:
-        page.get_by_label("Exact value").fill(typed)
-        page.get_by_label("Exact value").press("Enter")
+        enter(page, "Exact value", typed)
         expect(page.get_by_test_id("stMain")).to_contain_text(shown)
     page.get_by_role("button", name="Default").click()
     expect(page).not_to_have_url(re.compile("threshold"))

@@ -3,18 +3,15 @@ from playwright.sync_api import expect
 
 import explainer
 from tests import tiny
+from tests.pages.acts import choose, settle
 
 pytestmark = pytest.mark.browser
 
 
 def run_the_test(page):
+    settle(page)
     page.get_by_role("button", name="Run the test").click()
     expect(page.get_by_text("Measured on the real model")).to_be_visible()
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
 
 
 def test_ablation_runs_live_and_is_stored(page, address):
@@ -32,6 +29,7 @@ def test_a_concept_goes_to_the_lab_in_one_click(page, address):
     concept = run.concepts("NEGATIVE").iloc[0]
     page.goto(f"{address}/concepts?run=tiny")
     page.get_by_role("button", name="Test this concept").click()
+    expect(page.get_by_role("button", name="Run the test")).to_be_visible()
     page.get_by_text("Insert their words").click()
     expect(page.get_by_label("Words to insert")).to_be_visible()
     run_the_test(page)
@@ -48,7 +46,6 @@ def test_two_variants_stand_side_by_side(page, address, comparison, titles):
     page.goto(f"{address}/experiments?run=tiny&threshold=0.001")
     choose(page, "Then", "mask" if comparison == "Two thresholds" else "delete")
     choose(page, "Compare", comparison)
-    page.wait_for_selector("[data-test-script-state=notRunning]")
     page.get_by_role("button", name="the test").click()
     expect(page.get_by_text("Measured on the real model")).to_be_visible()
     expect(page.locator(".ce h2")).to_have_text(titles)

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import explainer
 from explainer.wordnet import find_wordnet
+from tests.pages.acts import choose, enter
 
 pytestmark = pytest.mark.browser
 
@@ -26,8 +27,7 @@ def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run,
         expect(page.locator(".js-plotly-plot")).to_have_count(7)
         expect(page.get_by_test_id("stMain")).to_contain_text("WordNet knows" if find_wordnet() else "nltk.downloader")
 
-        page.get_by_label("Clusters per class").fill("9")
-        page.get_by_label("Clusters per class").press("Enter")
+        enter(page, "Clusters per class", "9")
         expect(page.get_by_label("Name of the new run")).to_have_value("tiny-9")
         page.get_by_role("button", name="Make a run from this cut").click()
         page.get_by_role("button", name="Open it").click()
@@ -40,11 +40,9 @@ def test_inserting_a_concept_into_a_sentence_moves_the_probabilities(page, addre
     concept = explainer.open_run("tiny").concepts("POSITIVE").iloc[0]
     page.goto(f"{address}/experiments?run=tiny&class=POSITIVE")
     page.get_by_text("Try a sentence").click()
-    page.get_by_label("Your sentence").fill("We saw the <b>film today")
-    page.get_by_label("Your sentence").press("Enter")
+    enter(page, "Your sentence", "We saw the <b>film today")
     expect(page.locator(".card .typed")).to_have_text("We saw the <b>film today")
-    page.get_by_role("combobox", name="Insert a concept").click()
-    page.get_by_role("option", name=concept["id"]).click()
+    choose(page, "Insert a concept", concept["id"], exact=False)
     expect(page.locator(".card ins")).to_have_text(next(iter(concept["words"])))
     before, after = map(float, re.findall(r"[\d.]+", page.locator(".odds .number").last.inner_text()))
     assert after > before + 20

@@ -10,13 +10,9 @@ from playwright.sync_api import expect
 import explainer
 from explainer import workspace
 from tests import tiny
+from tests.pages.acts import choose, enter
 
 pytestmark = pytest.mark.browser
-
-
-def enter(page, label, value):
-    page.get_by_label(label).fill(str(value))
-    page.get_by_label(label).press("Enter")
 
 
 def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, serve, run, home, planted, tmp_path):
@@ -28,17 +24,14 @@ def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, ser
         page.goto(f"{address}/runs")
         page.locator("input[type=file]").set_input_files(tmp_path / "my notes.csv")
         expect(page.get_by_role("alert")).to_contain_text("any of 'Mood', 'Shop'")
-        page.get_by_role("combobox", name="Label column").click()
-        page.get_by_role("option", name="Mood").click()
-        page.keyboard.press("Escape")
+        choose(page, "Label column", "Mood")
         expect(page.locator(".finding")).to_have_text("120 texts with 2 labels.")
 
         enter(page, "hub id", "/no/such/folder")
         expect(page.get_by_role("alert")).to_contain_text("neither a folder nor a hub id")
         enter(page, "hub id", planted.model)
         for number, name in enumerate(planted.classes, 1):
-            page.get_by_role("combobox", name=f"Class of label {number}").click()
-            page.get_by_role("option", name=name).click()
+            choose(page, f"Class of label {number}", name)
         expect(page.get_by_text(re.compile(r"120 texts will take about"))).to_be_visible()
         page.get_by_role("button", name="Start the run").click()
         page.get_by_test_id("stMain").get_by_role("button", name="Cancel").click()
@@ -79,8 +72,7 @@ def test_tables_download_and_a_concept_is_renamed(page, serve, run, home):
             return Path(started.value.path())
 
         assert pd.read_csv(download("CSV")).shape == (400, 2 + len(run.results.concepts))
-        page.get_by_role("combobox", name="Table").click()
-        page.get_by_role("option", name="Concepts", exact=True).click()
+        choose(page, "Table", "Concepts")
         expect(page.get_by_text("The ranking for NEGATIVE")).to_be_visible()
         assert pd.read_csv(download("CSV"))["name"][0] == "'=<i>insults"
         assert json.loads(download("JSON").read_text())[0]["name"] == "=<i>insults"

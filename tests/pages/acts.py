@@ -1,0 +1,33 @@
+"""What a user does on a page."""
+
+from playwright.sync_api import TimeoutError, expect
+
+
+def settle(page):
+    """Wait until the server has redrawn the page after the last action."""
+    page.wait_for_timeout(400)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+
+
+def choose(page, label, option, exact=True):
+    """Pick from a menu. A menu closes when the page scrolls under it, so it is opened again if need be."""
+    menu, wanted = page.get_by_role("combobox", name=label), page.get_by_role("option", name=option, exact=exact)
+    expect(menu).to_be_visible()
+    for attempts_left in (3, 2, 1, 0):
+        menu.scroll_into_view_if_needed()
+        settle(page)
+        menu.click()
+        try:
+            wanted.click(timeout=5000)
+            break
+        except TimeoutError:
+            if not attempts_left:
+                raise
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def enter(page, label, value):
+    page.get_by_label(label).fill(str(value))
+    page.get_by_label(label).press("Enter")
+    settle(page)
