@@ -16,7 +16,7 @@ def sensitivities(gradients: np.ndarray, cavs: np.ndarray) -> np.ndarray:
 
 def tcav(sensitivity: np.ndarray, threshold: float) -> np.ndarray:
     """Equation 2, per concept: the share of texts whose sensitivity exceeds the threshold."""
-    return np.count_nonzero(sensitivity > np.float64(threshold), axis=0) / len(sensitivity)
+    return (sensitivity > np.float64(threshold)).sum(axis=0, dtype=np.int32) / len(sensitivity)
 
 
 def p_values(scores: np.ndarray, random_scores: np.ndarray) -> np.ndarray:

@@ -50,11 +50,11 @@ def concepts(
         figures = {key: form for key, form in figures.items() if wanted.get(key, True)}
         facts = ["id", "name", *(["found_in"] if all_concepts else [])]
         print_table(
-            [">#", *facts, ">texts", *(f">{key}" for key in figures), "verdict" if wanted["effect"] else ""],
+            [">#", *facts, ">texts", *(f">{key}" for key in figures), *["verdict"] * bool(wanted["effect"])],
             [
                 [place, *(row[key] for key in facts), row["texts"]]
                 + [cell(row[key], form) for key, form in figures.items()]
-                + [cell(row["verdict"])]
+                + [cell(row["verdict"])] * bool(wanted["effect"])
                 for place, row in enumerate(shown, 1)
             ],
         )

@@ -23,14 +23,15 @@ class Html(str):
 
 
 def join(parts: Iterable[object]) -> Html:
-    return Html("".join(part if isinstance(part, Html) else html.escape(str(part)) for part in parts))
+    return Html("".join([part if isinstance(part, Html) else html.escape(str(part)) for part in parts]))
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
     """`tag("span.big.red", "text", data_pick="c1")`. Attributes that are None are left out."""
-    element, *classes = name.split(".")
-    pairs = {"class": " ".join(classes) or None, **attributes}
-    written = "".join(f' {k.replace("_", "-")}="{html.escape(str(v))}"' for k, v in pairs.items() if v is not None)
+    element, _, classes = name.partition(".")
+    written = f' class="{classes.replace(".", " ")}"' if classes else ""
+    for key, value in attributes.items():
+        written += "" if value is None else f' {key.replace("_", "-")}="{html.escape(str(value))}"'
     return Html(f"<{element}{written}>{join(children)}</{element}>")
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -32,6 +32,12 @@ PARAMETERS = {
 }
 
 
+@lru_cache(maxsize=8)
+def _ranked(results: Results, _stamp: object, class_id: int, **options: Any) -> Ranking:
+    """A click changes no ranking, and a slider move leaves the default one, against which rises are counted."""
+    return rank(results, class_id, **options)
+
+
 @dataclass(frozen=True)
 class View:
     run: Run
@@ -55,7 +61,7 @@ class View:
 
     def ranking_at(self, threshold: float | None) -> Ranking:
         options: dict[str, Any] = {"method": self.method, "rank_by": self.rank_by, "found_in": self.found_in}
-        return rank(self.results, self.class_id, threshold=threshold, **options)
+        return _ranked(self.results, self.results.extras.stamp(), self.class_id, threshold=threshold, **options)
 
     @cached_property
     def ranking(self) -> Ranking:
