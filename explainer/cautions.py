@@ -61,7 +61,8 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
         yield (
             "stop_words",
             f"{name!r} hangs on stop words, which join no concept: without them the model loses {stops['lost']} of "
-            f"{stops['texts']} texts that it got right. Make the run again with --stop-words none.",
+            f"{stops['texts']} texts that it gave this class. Make the run again with --stop-words none, or on the "
+            "Runs page let stop words join concepts.",
         )
     if ranking is not None and len(scores := ranking.table["tcav"]) >= 10:
         high, extreme = (scores > 0.9).mean(), ((scores > 0.9) | (scores < 0.1)).mean()

@@ -96,5 +96,5 @@ def texts_by_concepts(results: Results) -> pd.DataFrame:
             others = np.flatnonzero(~np.isin(word_ids, own))
             owners = results.place(directions(activations, others, results.class_means[class_id]), class_id)
             np.add.at(counts, (results.text_of[word_ids[others]][owners >= 0], owners[owners >= 0]), 1)
-    titles = [f"{row.id}: {row.name}" for row in results.concepts.itertuples()]
+    titles = [f"{row.id}: {row.name} ({results.classes[row.class_id]})" for row in results.concepts.itertuples()]
     return _keys(results).join(pd.DataFrame(counts, columns=titles))

@@ -44,6 +44,7 @@ def label_texts(
         table = _as_flags(table, head.classes)
     labels, remarks = list(table.label_counts), []
     class_of = known_classes(table, head.classes, label_map)
+    numbered = bool(class_of)
     if is_unnamed(head.classes) and not class_of and len(labels) <= len(head.classes):
         class_of, remark = _by_prediction(table, len(head.classes), predict)
         remarks.append(remark)
@@ -62,7 +63,7 @@ def label_texts(
             f"Row {table.rows[odd[0]]} has {matrix[odd[0]].sum()} labels, but this model gives each text exactly one "
             "class. Mend the row, choose a single column with --label-column, or give --label-column none."
         )
-    return Labelling(replace(head, classes=_named(table, head.classes, class_of)), matrix, class_of, remarks)
+    return Labelling(replace(head, classes=_named(table, head.classes, class_of, numbered)), matrix, class_of, remarks)
 
 
 def is_unnamed(classes: Sequence[str]) -> bool:
@@ -96,12 +97,12 @@ def _unknown(labels: Sequence[str], table: Table, classes: Sequence[str]) -> Exp
     )
 
 
-def _named(table: Table, classes: Sequence[str], class_of: Mapping[str, int]) -> tuple[str, ...]:
-    """An unnamed class takes the name of its label, if it has just one and that is more than a number."""
+def _named(table: Table, classes: Sequence[str], class_of: Mapping[str, int], numbered: bool) -> tuple[str, ...]:
+    """An unnamed class takes the name of its label, if it has just one and that is not merely its number."""
     names, uses = list(classes), Counter(class_of.values())
     for label, class_id in class_of.items() if is_unnamed(classes) else ():
         name = table.label_names.get(label, label)
-        if uses[class_id] == 1 and not _number(name):
+        if uses[class_id] == 1 and not (numbered and _number(name)):
             names[class_id] = name
     return tuple(names)
 
@@ -194,7 +195,10 @@ def _by_prediction(table: Table, count: int, predict: Predict | None) -> tuple[d
         if gained and binomtest(gained, gained + lost, alternative="greater").pvalue < 0.01:
             usual, how = best, "as the model's predictions suggest"
     pairs = ", ".join(f"LABEL_{class_id} is {label!r}" for label, class_id in list(zip(labels, usual, strict=True))[:6])
-    note = f"The model names no classes, so they took the labels {how}: {pairs}. --label-map sets another order."
+    note = (
+        f"The model names no classes, so they took the labels {how}: {pairs}. For another order, make the run again "
+        "with --label-map, or choose it on the Runs page."
+    )
     return dict(zip(labels, usual.tolist(), strict=True)), note
 
 

@@ -7,12 +7,13 @@ from explainer.plots.scores import score_distribution
 from pages.shared.annotation import annotation_form
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import class_name, page
+from pages.shared.lab_controls import open_in_lab
 from pages.shared.markup import Html, chart, clickable, hint, listing, show, tag
 from pages.shared.ranked_list import ranked_list
 from pages.shared.server import read_only
 from pages.shared.threshold import threshold_controls
 from pages.shared.verdicts import proof, verify_all, verify_top
-from pages.shared.view import View, change, go
+from pages.shared.view import View, change
 
 
 def answer(view: View) -> Html:
@@ -43,7 +44,7 @@ with page("concepts", "What does the model rely on?") as view:
         concept_card(view)
         with st.container(horizontal=True):
             if st.button("Test this concept", icon=":material/science:", type="primary"):
-                go("experiments", test=ranking.table.loc[view.selected, "id"])
+                open_in_lab(view)
             verify_top(view)
             if not read_only():
                 with st.popover("Rename or note", icon=":material/edit:"):

@@ -4,21 +4,17 @@ import streamlit as st
 
 from pages.shared import lab_controls
 from pages.shared.frame import page
+from pages.shared.lab_controls import KINDS
 from pages.shared.lab_results import live_test
 from pages.shared.sandbox import sandbox
 from pages.shared.server import read_only
 
-KINDS = ("Remove concepts", "Insert their words", "Try a sentence")
-
 with page("experiments", "Do the concepts really cause the prediction?") as view:
-    kind = st.segmented_control(
-        "Test",
-        KINDS[:2] if read_only() else KINDS,
-        default=KINDS[0],
-        required=True,
-        label_visibility="collapsed",
-        **lab_controls.kept("kind"),
-    )
+    own = lab_controls.kept("kind")
+    if "lab-opening" in st.session_state or own["key"] not in st.session_state:
+        st.session_state[own["key"]] = st.session_state.pop("lab-opening", KINDS[0])
+    kinds = KINDS[:2] if read_only() else KINDS
+    kind = st.segmented_control("Test", kinds, required=True, label_visibility="collapsed", **own)
     if kind == KINDS[2]:
         sandbox(view)
     else:

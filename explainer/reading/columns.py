@@ -89,7 +89,7 @@ class Columns:
         unnamed = [index for index in recurring if not words_of(self.names[index]) & OTHER_WORDS]
         varying = [index for index in unnamed if len(self._kinds(index)) > 1]
         bare = unnamed if len(self.names) == 2 and words_of(self.names[text]) == {"column"} else []
-        found = named or rated or varying or bare
+        found = named or list(dict.fromkeys(rated + varying)) or bare
         plain = [index for index in found if key(self.names[index]) in ("label", "labels")][:1] or found[:1]
         rivals = [index for index in found if index not in plain and self._is_rival(index, plain[0])]
         if rivals:

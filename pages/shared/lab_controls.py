@@ -1,7 +1,7 @@
 """The controls of the Experiments page, and the designs that they ask for."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -12,8 +12,10 @@ from explainer.injection import design_injection
 from explainer.ranking import Ranking
 from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, MATCHES, REMOVALS
 from pages.shared.markup import hint
-from pages.shared.view import View, bound, parse_threshold
+from pages.shared.view import View, bound, go, parse_threshold
 
+KINDS = ("Remove concepts", "Insert their words", "Try a sentence")
+RARE = 50  # texts
 _TEXTS = {"32": 32, "100": 100, "300": 300, "All": None}
 _BY_SENSE = (
     "**Sense**: only where the model sees the word as this concept, so *light* (weight) stays when *light* (lamp) "
@@ -24,6 +26,13 @@ _BY_SENSE = (
 def kept(key: str) -> dict[str, Any]:
     """Arguments that keep a widget's value while the user is on another page."""
     return {"key": f"lab-{key}", "persist_state": "session"}
+
+
+def open_in_lab(view: View) -> NoReturn:
+    """Test the selected concept. A rare one is inserted, since the held-out texts hold too little of it to remove."""
+    concept = view.ranking.table.loc[view.selected]
+    st.session_state["lab-opening"] = KINDS[1] if concept["texts"] < RARE else KINDS[0]
+    go("experiments", test=concept["id"])
 
 
 def concept_labels(view: View) -> dict[str, str]:
@@ -84,7 +93,7 @@ def ablation(view: View) -> dict[str, Design]:
         texts = _texts()
     with st.container(horizontal=True):
         comparisons = ["Nothing", "Sense and spelling", *([] if chosen else ["Two thresholds"])]
-        compare = st.selectbox("Compare", comparisons, width=190, **kept("compare-removal"))
+        compare = st.selectbox("Side by side", comparisons, width=190, **kept("compare-removal"))
         match = st.selectbox(
             "Find their words by",
             MATCHES,
@@ -95,7 +104,7 @@ def ablation(view: View) -> dict[str, Design]:
             **kept("match"),
         )
         masking = "A masked word is replaced by the model's mask token, so the sentence keeps its shape."
-        removal = st.selectbox("Then", REMOVALS, help=masking, width=120, **kept("removal"))
+        removal = st.selectbox("Delete or mask", REMOVALS, help=masking, width=150, **kept("removal"))
         with about:
             hint(
                 "Ablation: if the model relies on these concepts, taking their words out should lower its recall, "
@@ -124,7 +133,9 @@ def injection(view: View) -> dict[str, Design]:
         )
         texts = _texts()
     with st.container(horizontal=True):
-        compare = not chosen and st.selectbox("Compare", ["Nothing", "Two thresholds"], width=190, **kept("compare"))
+        compare = not chosen and st.selectbox(
+            "Side by side", ["Nothing", "Two thresholds"], width=190, **kept("compare")
+        )
         words = _amounts("Words to insert", (3, *INJECTION_WORDS), "words")
         with about:
             hint(

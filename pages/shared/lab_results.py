@@ -18,6 +18,7 @@ from pages.shared.server import read_only
 from pages.shared.view import View
 
 MOST_FLIPS = 100
+FEW_WORDS = 25
 _CONDITIONS = {"top": "these concepts", "lowest": "lowest concepts", "random": "random words"}
 
 
@@ -101,8 +102,7 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
         )
         for text_id, trial in flips[:MOST_FLIPS]
     )
-    count = first.get("concepts", first[amount])
-    step = f"{count} {'concept' if amount == 'top' else 'word'}{'' if count == 1 else 's'}"
+    step = _counted(first["concepts"], "concept") if amount == "top" else _counted(first["words"], "word")
     show(
         tag("h3", f"Predictions that flipped with {step}: {len(flips)} of {first['texts']}"),
         tag("p.hint", f"Beside each: the probability of {view.class_name} before and after the edit.") if flips else "",
@@ -124,25 +124,20 @@ def edited(text: str, edit: Edit) -> Html:
     return tag("span.typed", *parts)
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _finding(view: View, experiment: Experiment, row: pd.Series) -> Html:
-    amount = row["concepts" if experiment.design.kind == "ablation" else "words"]
-    if experiment.design.kind == "ablation":
-        what = f"{amount} concept{'' if amount == 1 else 's'}"
-        if not row["words_removed"]:
-            return join(
-                [
-                    f"No word of the {what} occurs in these {row['texts']} ",
-                    class_name(view),
-                    " texts. Use more texts, or insert the words instead.",
-                ]
-            )
-        action = (
-            f"Removing {what} ({row['words_removed']:,} word{'s' * (row['words_removed'] > 1)}) from {row['texts']} "
-        )
-        opening = [action, class_name(view), " texts"]
+    ablation = experiment.design.kind == "ablation"
+    if ablation and not row["words_removed"]:
+        absent = f"No word of the {_counted(row['concepts'], 'concept')} occurs in these {row['texts']} "
+        return join([absent, class_name(view), " texts. Use more texts, or insert the words instead."])
+    if ablation:
+        removed = f"{_counted(row['concepts'], 'concept')} ({_counted(row['words_removed'], 'word')})"
+        opening = [f"Removing {removed} from {row['texts']} ", class_name(view), " texts"]
     else:
-        action = f"Inserting {amount} of their words into {row['texts']} texts that are not "
-        opening = [action, class_name(view)]
+        opening = [f"Inserting {row['words']} of their words into {row['texts']} texts that are not ", class_name(view)]
     change = [f" takes {experiment.measure} from {row['before']:.0%} to ", tag("b", f"{row['after']:.0%}"), ". "]
     if pd.isna(row["net"]):
         return join([*opening, *change])
@@ -150,6 +145,8 @@ def _finding(view: View, experiment: Experiment, row: pd.Series) -> Html:
         verdict = "so the model relies on them"
     elif row["net_low"] > 0:
         verdict = "so these concepts matter less than random words"
+    elif ablation and row["words_removed"] < FEW_WORDS:
+        verdict = "but so few words cannot tell. Insert them instead"
     else:
         verdict = "and these texts cannot tell the two apart"
     return join(

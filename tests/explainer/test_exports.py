@@ -32,7 +32,7 @@ def test_texts_by_concepts_joins_back_by_row_and_by_id(explain, planted, tmp_pat
     )
 
     best = run.concepts("POSITIVE").iloc[0]
-    holders = table[table[f"{best['id']}: {best['name']}"] > 0]
+    holders = table[table[f"{best['id']}: {best['name']} (POSITIVE)"] > 0]
     assert set(holders["row"]) > set(run.occurrences(best["id"])["row"])
     assert holders["text"].str.lower().str.contains("|".join(tiny.PLANTED["POSITIVE"])).all()
     occurrences = exports.occurrences_table(run.results)

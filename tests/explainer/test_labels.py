@@ -67,7 +67,7 @@ def test_a_map_settles_it():
         classes_of(["negative"], TWO, god="POSITIVE")
 
 
-@pytest.mark.parametrize("names", [("bad", "good"), ("ugly", "fine")])
+@pytest.mark.parametrize("names", [("bad", "good"), ("ugly", "fine"), ("1", "5")])
 def test_unnamed_classes_take_the_files_names_in_the_models_order(explain, planted, names):
     model, tokenizer = reference.load(planted.model)
     model.config.id2label = {0: "LABEL_0", 1: "LABEL_1"}

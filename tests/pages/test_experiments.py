@@ -29,7 +29,7 @@ def test_a_concept_goes_to_the_lab_in_one_click(page, address):
     concept = run.concepts("NEGATIVE").iloc[0]
     page.goto(f"{address}/concepts?run=tiny")
     page.get_by_role("button", name="Test this concept").click()
-    expect(page.get_by_role("button", name="Run the test")).to_be_visible()
+    expect(page.get_by_text("Ablation:")).to_be_visible()
     page.get_by_text("Insert their words").click()
     expect(page.get_by_label("Words to insert")).to_be_visible()
     run_the_test(page)
@@ -44,8 +44,8 @@ def test_a_concept_goes_to_the_lab_in_one_click(page, address):
 )
 def test_two_variants_stand_side_by_side(page, address, comparison, titles):
     page.goto(f"{address}/experiments?run=tiny&threshold=0.001")
-    choose(page, "Then", "mask" if comparison == "Two thresholds" else "delete")
-    choose(page, "Compare", comparison)
+    choose(page, "Delete or mask", "mask" if comparison == "Two thresholds" else "delete")
+    choose(page, "Side by side", comparison)
     page.get_by_role("button", name="the test").click()
     expect(page.get_by_text("Measured on the real model")).to_be_visible()
     expect(page.locator(".ce h2")).to_have_text(titles)
@@ -60,6 +60,15 @@ def test_a_new_question_whose_controls_are_stored_starts_afresh(page, address):
     run_the_test(page)
     words = run.ablate("POSITIVE", concepts=[second], progress=False)["words_removed"][0]
     expect(page.locator(".finding")).to_contain_text(f"({words} word" if words else "No word of")
+
+
+def test_a_rare_concept_opens_in_the_injection_test(page, address):
+    rare = explainer.open_run("tiny").concepts("NEGATIVE").sort_values("texts").iloc[0]
+    page.goto(f"{address}/concepts?run=tiny&concept={rare['id']}")
+    page.get_by_role("button", name="Test this concept").click()
+    expect(page.get_by_text("Injection:")).to_be_visible()
+    page.get_by_text("Remove concepts").click()
+    expect(page.get_by_text("Ablation:")).to_be_visible()
 
 
 def test_a_missing_model_gets_a_message(page, address):
