@@ -15,7 +15,7 @@ from pages.shared.markup import hint
 from pages.shared.view import View, bound, go, parse_threshold
 
 KINDS = ("Remove concepts", "Insert their words", "Try a sentence")
-RARE = 50  # texts
+RARE = 0.15  # of a class's texts
 _TEXTS = {"32": 32, "100": 100, "300": 300, "All": None}
 _BY_SENSE = (
     "**Sense**: only where the model sees the word as this concept, so *light* (weight) stays when *light* (lamp) "
@@ -31,7 +31,8 @@ def kept(key: str) -> dict[str, Any]:
 def open_in_lab(view: View) -> NoReturn:
     """Test the selected concept. A rare one is inserted, since the held-out texts hold too little of it to remove."""
     concept = view.ranking.table.loc[view.selected]
-    st.session_state["lab-opening"] = KINDS[1] if concept["texts"] < RARE else KINDS[0]
+    rare = concept["texts"] < RARE * view.results.labels[:, view.class_id].sum()
+    st.session_state["lab-opening"] = KINDS[1] if rare else KINDS[0]
     go("experiments", test=concept["id"])
 
 

@@ -23,7 +23,7 @@ def choose(page, label, option, exact=True):
         except TimeoutError:
             if not attempts_left:
                 raise
-    page.keyboard.press("Escape")
+    page.mouse.click(640, 3)  # closes a menu that takes several choices; Escape would clear one that takes one
     settle(page)
 
 
