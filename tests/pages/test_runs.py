@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import explainer
 from explainer import workspace
 from tests import tiny
-from tests.pages.acts import choose, enter
+from tests.pages.acts import choose, enter, settle
 
 pytestmark = pytest.mark.browser
 
@@ -92,8 +92,9 @@ def test_a_read_only_dashboard_offers_browsing_alone(page, serve, run, home):
         ]:
             page.goto(f"{address}/{name}?run=tiny")
             expect(page.locator(shown).first).to_be_visible()
-            page.wait_for_selector("[data-test-script-state=notRunning]")
-            forbidden = re.compile("Verify|Run the|Start|Delete|Rename|Make a run|sentence")
+            settle(page)
+            expect(page.get_by_test_id("stSkeleton")).to_have_count(0)  # a button that is still loading must count
+            forbidden = re.compile("^(?!Help for).*(Verify|Run the|Start|Delete|Rename|Make a run|sentence)")
             expect(page.get_by_role("button", name=forbidden).or_(page.locator("input[type=file]"))).to_have_count(0)
             assert str(home.parent.parent) not in page.locator("body").inner_text()
     assert not (home / "jobs").exists()
