@@ -48,7 +48,7 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
             f"{name!r} has only {own.sum()} texts, {held_out} of them held out, so its concepts and tests are "
             "uncertain. A few hundred texts a class give steady answers.",
         )
-    words = np.count_nonzero(own[results.text_of[results.discovery_words]])
+    words = results.class_words[class_id]
     largest = max(results.concepts["size"][results.concepts["class_id"] == class_id], default=0)
     if largest > max(GIANT_WORDS, GIANT_SHARE * words):
         yield (

@@ -49,7 +49,7 @@ def why_no_concepts(results: Results, class_id: int) -> str:
     name = results.classes[class_id]
     if not results.labels[:, class_id].any():
         return f"The class {name!r} has no texts in this run."
-    words = np.count_nonzero(results.labels[results.text_of[results.discovery_words], class_id])
+    words = results.class_words[class_id]
     return (
         f"No concepts were found in {name!r}: a concept needs {MIN_SIZE} similar words, and its texts hold {words:,} "
         "words in all, stop words apart. Use more texts, fewer clusters, or --stop-words none."
@@ -76,6 +76,6 @@ def notes(results: Results) -> list[str]:
         found.append(f"The model's output was not a number for {failed:,} of the texts, which have no prediction.")
     if dropped := results.meta["dropped_words"]:
         found.append(f"Dropped {dropped:,} of the words, whose activation was zero or not a number.")
-    if results.labels[results.text_of[results.discovery_words]].sum(axis=0).max() > MAX_WORDS:
+    if results.class_words.max() > MAX_WORDS:
         found.append(f"Concepts were found in a sample of {MAX_WORDS:,} words a class.")
     return found

@@ -106,6 +106,11 @@ class Results:
         return np.flatnonzero(~self.held_out[self.text_of])
 
     @cached_property
+    def class_words(self) -> np.ndarray:
+        """(classes,): how many discovery words each has."""
+        return self.labels[self.text_of[self.discovery_words]].sum(axis=0)
+
+    @cached_property
     def members(self) -> list[np.ndarray]:
         """Each concept's words."""
         return self.file.members()
