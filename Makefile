@@ -8,8 +8,11 @@ endif
 PEER := $(subst .venv,.venv/interpreto,$(BIN))
 PIP := $(BIN)/python -m pip
 CPU_TORCH := torch==2.13.0+cpu
+# CI installs with CONSTRAINTS=constraints.txt.
+PINNED := $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+QUICK_TESTS := tests/store $(addprefix tests/explainer/,core texts concepts runs causal release/test_stored.py)
 
-.PHONY: run install test lint benchmark
+.PHONY: run install test lint quick constraints benchmark
 
 run: .venv/installed
 	$(BIN)/explainer app
@@ -23,7 +26,15 @@ test: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
+
+quick: lint
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile $(QUICK_TESTS)
+
+constraints: install
+	{ head -n 1 constraints.txt; $(PIP) freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new
+	mv constraints.new constraints.txt
 
 # make benchmark DATA=short.csv [LONG=long.csv] [MANY=classes.csv] [OPTIONS="--only peers"]
 benchmark: install .venv/interpreto/installed
@@ -51,13 +62,13 @@ define cpu_torch
 	fi
 endef
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/installed: requirements.txt pyproject.toml setup.py
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Python 3.11 or later is needed: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 	$(call cpu_torch,$(PIP))
-	$(PIP) install -e .
+	$(PIP) install $(PINNED) -e .
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(PIP) install --quiet -e ".[dev]"
+	$(PIP) install --quiet $(PINNED) -e ".[dev]"
 	@touch $@

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import clustering, growth, responses, whole_run
-from explainer import demo
+from explainer.pipeline import demo
 
 PARTS = ("peers", "layers", "classes", "precision", "texts", "clustering", "responses")
 

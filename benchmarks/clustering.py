@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.harness import Timing, apart, check, gigabytes, print_table, product_rate
 from explainer import average_linkage, open_run
-from explainer.clustering import unit
-from explainer.discovery import cut
-from explainer.settings import MAX_CLUSTERS
+from explainer.concepts.discovery import cut
+from explainer.core.settings import MAX_CLUSTERS
+from explainer.core.vectors import unit
 
 PEER_WORDS = (4_000, 8_000, 16_000)
 OUR_WORDS = (32_000, 64_000, 245_000)
@@ -86,7 +86,7 @@ def compare(run: str, folder: Path, plot: Path | None = None) -> None:
     from sklearn.metrics import adjusted_rand_score
 
     results, path = open_run(run).results, folder / "vectors.npy"
-    vectors = results.file.activations(np.arange(min(OUR_WORDS[-1], len(results.words))))[:]
+    vectors = results.words.activations(np.arange(min(OUR_WORDS[-1], len(results.words))))[:]
     np.save(path, np.subtract(vectors, vectors.mean(axis=0), out=vectors))
     count, width = vectors.shape
     del vectors
@@ -115,7 +115,7 @@ def _plot_growth(timings: Timings, path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import LogLocator
 
-    from explainer.plots.style import GREY, class_colour
+    from explainer.display.plots.style import GREY, class_colour
 
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     measures = {"Seconds": lambda timing: timing.seconds, "Peak memory (GB)": lambda timing: timing.peak / 1e9}

@@ -12,10 +12,10 @@ import typer
 
 from benchmarks.rankings import directions, orders
 from explainer import open_run
-from explainer.faithfulness import faithfulness
-from explainer.progress import reporting
-from explainer.seeds import stream
-from explainer.verdicts import LOOKS, Examiner
+from explainer.causal.verdicts import LOOKS, Verifier
+from explainer.core.progress import reporting
+from explainer.core.seeds import stream
+from explainer.evaluation.faithfulness import faithfulness
 
 
 def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample of this many a class.")] = None) -> None:
@@ -24,16 +24,16 @@ def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample o
     cavs = directions(results)
     figures: dict[str, dict[tuple[str, str, str], float]] = {}
     with reporting() as report:
-        examiner = Examiner(opened.lab, report)
-        chance = examiner.reference(2 * half).mean(axis=0)
-        for class_id in results.classes_with_concepts:
-            name, found = results.classes[class_id], np.flatnonzero(results.concepts["class_id"] == class_id)
+        verifier = Verifier(opened.results, opened.model, report)
+        chance = verifier.reference(2 * half).mean(axis=1, keepdims=True)
+        for class_id in results.concepts.class_ids:
+            name, found = results.classes[class_id], np.flatnonzero(results.concepts.table["class_id"] == class_id)
             sample = stream(0, "benchmark", class_id).permutation(found)[:concepts]
-            arms = [examiner.carriers.arm(results.concepts["words"].iloc[position]) for position in sample]
-            changes = examiner.measure(arms, examiner.carriers.text_ids[: 2 * half], examiner.keep_alive) - chance
+            word_sets = results.concepts.table["words"].iloc[sample].tolist()
+            changes = verifier.measure(word_sets, 2 * half, verifier.keep_alive) - chance
             halves = {
-                "choose": changes[:, :half, class_id].mean(axis=1),
-                "judge": changes[:, half:, class_id].mean(axis=1),
+                "choose": changes[:half, :, class_id].mean(axis=0),
+                "judge": changes[half:, :, class_id].mean(axis=0),
             }
             ceiling = ("ceiling: the choosing texts' effects", sample[np.argsort(-halves["choose"])])
             for candidate, order in [ceiling, *orders(results, class_id, cavs)]:

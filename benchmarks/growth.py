@@ -8,10 +8,10 @@ import pandas as pd
 from benchmarks.harness import Timing, command, gigabytes, print_table
 from benchmarks.whole_run import make_run
 from explainer import open_run
-from explainer.faithfulness import TOP
-from explainer.ranking import rank
-from explainer.reading import read_table
-from explainer.siblings import FORMED, match
+from explainer.evaluation.faithfulness import TOP
+from explainer.runs.ranking import rank
+from explainer.runs.siblings import FORMED, match
+from explainer.texts.reading import read_table
 
 
 def _side_by_side(title: str, timings: dict[str, Timing]) -> None:
@@ -60,16 +60,16 @@ def less_precision(model: str, data: Path, run: str, full: Timing, *options: obj
     timing = make_run(model, data, "bfloat16", "--precision", "bfloat16", *options)
     ours, reduced = open_run(run).results, open_run("bfloat16").results
     rows = []
-    for class_id in ours.classes_with_concepts:
+    for class_id in ours.concepts.class_ids:
         before, after = (rank(results, class_id).table["tcav"] for results in (ours, reduced))
-        matches = {position: match(ours, position, reduced) for position in before.index}
-        same = {position: found.position for position, found in matches.items() if found.overlap >= FORMED}
-        kept = sum(same.get(position) in after.index[:TOP] for position in before.index[:TOP])
+        matches = {one: match(ours, one, reduced) for one in before.index}
+        same = {one: found.concept_id for one, found in matches.items() if found.overlap >= FORMED}
+        kept = sum(same.get(one) in after.index[:TOP] for one in before.index[:TOP])
         scores = before[list(same)].to_numpy(), after[list(same.values())].to_numpy()
         figures = f"{spearmanr(*scores).statistic:.3f}", f"{np.median(np.abs(np.subtract(*scores))):.4f}"
         rows.append([ours.classes[class_id], f"{len(same)} of {len(before)}", f"{kept} of {TOP}", *figures])
     headers = ["class", "concepts found again", "top ten kept", "ρ of their scores", "median change of a score"]
     print_table("bfloat16 beside float32", headers, rows)
     slower = timing.stages["Running the model"] / full.stages["Running the model"]
-    changed = np.count_nonzero((ours.predicted != reduced.predicted).any(axis=1))
+    changed = np.count_nonzero((ours.texts.predicted != reduced.texts.predicted).any(axis=1))
     print(f"\nThe model pass takes {slower:.1f} times as long, and {changed} predictions change.", flush=True)

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from explainer.progress import FILE_VARIABLE
+from explainer.core.progress import FILE_VARIABLE
 
 POLL_SECONDS = 0.05
 

@@ -10,8 +10,8 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.svm import LinearSVC
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from explainer.discovery import MIN_SIZE
-from explainer.layers import block_of
+from explainer.concepts.discovery import MIN_SIZE
+from explainer.model.hooks import block_of
 
 BATCH = 32
 

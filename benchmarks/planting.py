@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 import explainer
-from explainer.edits import gaps, insertion
-from explainer.ranking import rank
-from explainer.sampling import is_held_out
-from explainer.seeds import stream
-from explainer.settings import METHODS, SEED
-from explainer.verdicts import Examiner
+from explainer.causal.verdicts import Verifier
+from explainer.core.seeds import stream
+from explainer.core.settings import METHODS, SEED
+from explainer.runs.ranking import rank
+from explainer.texts.edits import gaps, insertion
+from explainer.texts.sampling import is_held_out
 
 ORDERS = (*METHODS, "impact", "effect")  # both methods' scores, and two other orders of the default one
 LEARNT = 0.1  # of the other classes' texts, which one planted word must flip beyond what a decoy word does
@@ -66,17 +66,16 @@ def hunt(
     run = explainer.explain(model, planted, progress=False)
     class_id = run.results.class_id(shortcut.class_name)
 
-    examiner, table = Examiner(run.lab), rank(run.results, class_id).table
-    arms = {position: examiner.carriers.arm(words) for position, words in table["words"].items()}
-    changes = examiner.measure(list(arms.values()), examiner.carriers.text_ids[: examiner.looks[0]])
+    verifier, table = Verifier(run.results, run.model), rank(run.results, class_id).table
+    log_odds = verifier.measure(table["words"].tolist(), verifier.looks[0])
     orders = {method: rank(run.results, class_id, method=method).table.index for method in METHODS}
     orders["impact"] = rank(run.results, class_id, rank_by="impact").table.index
-    orders["effect"] = table.index[np.argsort(-changes[:, :, class_id].mean(axis=1))]
+    orders["effect"] = table.index[np.argsort(-log_odds[:, :, class_id].mean(axis=0))]
     held = table["words"].map(lambda words: sum(words.get(word, 0) for word in shortcut.words))
     holders = table.index[held > table["size"] / 2]
     verdicts: dict[int, str] = {}
-    tested = [arms[position] for position in holders] or [examiner.carriers.arm(dict.fromkeys(shortcut.words, 1))]
-    for look in examiner.examine([(arm, class_id) for arm in tested]):
+    tested = table["words"][holders].tolist() or [dict.fromkeys(shortcut.words, 1)]
+    for look in verifier.examine([(words, class_id) for words in tested]):
         verdicts |= {index: judgement.verdict for index, (judgement, _) in look.items()}
     ranks = {name: 1 + min(map(order.get_loc, holders)) for name, order in orders.items() if len(holders)}
 
@@ -84,7 +83,7 @@ def hunt(
 
     def given_the_class(words: Sequence[str]) -> float:
         rng = stream(SEED, "flipping")
-        log_odds = run.lab.classifier.log_odds([with_word(text, words, rng) for text in clean["text"][unseen]])
+        log_odds = run.model.log_odds([with_word(text, words, rng) for text in clean["text"][unseen]])
         return float(run.results.head.decide(log_odds)[:, class_id].mean())
 
     flipped = given_the_class(shortcut.words) - given_the_class(decoys)

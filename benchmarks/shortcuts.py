@@ -8,7 +8,7 @@ import pandas as pd
 import typer
 
 from benchmarks.planting import ORDERS, Shortcut, hunt
-from explainer.reading import read_table
+from explainer.texts.reading import read_table
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 FAMILIES = {

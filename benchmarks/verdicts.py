@@ -1,4 +1,4 @@
-"""Are verdicts sharp and calibrated? The top and bottom tens, fresh random word sets, and the lab's first result."""
+"""Are verdicts sharp and calibrated? The top and bottom tens, fresh random word sets, and a first live result."""
 
 import shutil
 import time
@@ -10,19 +10,19 @@ from tempfile import TemporaryDirectory
 import typer
 
 from explainer import Run, open_run
-from explainer.ablation import design_ablation
-from explainer.effects import random_sets
-from explainer.experiments import Experiment
-from explainer.faithfulness import TOP
-from explainer.injection import design_injection
-from explainer.progress import reporting
-from explainer.ranking import rank
-from explainer.verdicts import Examiner
+from explainer.causal.ablation import design_ablation
+from explainer.causal.carriers import random_sets
+from explainer.causal.experiments import Experiment
+from explainer.causal.injection import design_injection
+from explainer.causal.verdicts import Verifier
+from explainer.core.progress import reporting
+from explainer.evaluation.faithfulness import TOP
+from explainer.runs.ranking import rank
 
 
-def verdicts(examiner: Examiner, word_sets: list[dict[str, int]], class_id: int) -> dict[str, int]:
+def verdicts(verifier: Verifier, word_sets: list[dict[str, int]], class_id: int) -> dict[str, int]:
     found: dict[int, str] = {}
-    for look in examiner.examine([(examiner.carriers.arm(words), class_id) for words in word_sets]):
+    for look in verifier.examine([(words, class_id) for words in word_sets]):
         found |= {index: judgement.verdict for index, (judgement, _) in look.items()}
     return dict(Counter(found.values()))
 
@@ -32,10 +32,10 @@ def first_results(run: Run) -> None:
     for design in (design_ablation, design_injection):
         with TemporaryDirectory() as folder:
             shutil.copy(run.results.file.path, folder)
-            copy = Run(Path(folder), classifier=run.lab.classifier)
+            copy = Run(Path(folder), at_hand=run.model.loaded)
             ranking = rank(copy.results, 0)
             start = time.perf_counter()
-            experiment = Experiment(copy.lab, design(copy.results, ranking))
+            experiment = Experiment(copy.results, copy.model, design(copy.results, ranking))
             with closing(experiment.steps()) as steps:
                 next(steps)
                 texts = experiment.table()["texts"].iloc[0]
@@ -46,8 +46,8 @@ def main(run: str, fresh: int = 200) -> None:
     opened = open_run(run)
     first_results(opened)
     with reporting() as report:
-        examiner = Examiner(opened.lab, report)
-        for class_id in opened.results.classes_with_concepts:
+        verifier = Verifier(opened.results, opened.model, report)
+        for class_id in opened.results.concepts.class_ids:
             ranked = rank(opened.results, class_id).table["words"].tolist()
             strangers = random_sets(opened.results, fresh, purpose="fresh")
             for name, sets in (
@@ -55,7 +55,7 @@ def main(run: str, fresh: int = 200) -> None:
                 ("bottom ten", ranked[-TOP:]),
                 ("fresh random sets", strangers),
             ):
-                print(f"{opened.classes[class_id]}, {name}: {verdicts(examiner, sets, class_id)}", flush=True)
+                print(f"{opened.classes[class_id]}, {name}: {verdicts(verifier, sets, class_id)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ import numpy as np
 
 from benchmarks.harness import Timing, apart, check, command, gigabytes, print_table, product_rate
 from explainer import open_run
-from explainer.chunks import join_chunks, shards
-from explainer.discovery import cut
-from explainer.results import Results
+from explainer.concepts.chunks import join_chunks
+from explainer.concepts.discovery import cut
+from explainer.core.workers import shards
+from explainer.runs.results import Results
 
 ORDERS = {"file": "batches in file order", "sorted": "batches sorted by length"}
 
@@ -23,9 +24,9 @@ def make_run(model: str, data: Path, name: str, *options: object) -> Timing:
 
 def _explored(results: Results) -> tuple[list[str], np.ndarray]:
     """The texts that are not held out, which are all that a peer gets, and their words as (text, start, end)."""
-    words, kept = results.discovery_words, ~results.held_out
-    places = np.column_stack([(np.cumsum(kept) - 1)[results.text_of[words]], results.places[words]])
-    return results.texts["text"][kept].tolist(), places
+    words, kept = results.words.discovery, ~results.texts.held_out
+    places = np.column_stack([(np.cumsum(kept) - 1)[results.words.text_of[words]], results.words.places[words]])
+    return results.texts.table["text"][kept].tolist(), places
 
 
 def _clocked(stages: dict[str, float], stage: str, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -47,7 +48,7 @@ def _plain(run: str) -> dict[str, float]:
 
     from benchmarks import plain
 
-    pair, (texts, words) = plain.load(results.meta["model"]["source"]), _explored(results)
+    pair, (texts, words) = plain.load(results.meta.model.source), _explored(results)
     stages["rest"] = perf_counter() - start
     text_ids, stored = results.file.gradients(0)
     for order in ORDERS:
@@ -55,9 +56,11 @@ def _plain(run: str) -> dict[str, float]:
             stages, f"activations {order}", plain.activations, pair, texts, words, results.layer, order == "sorted"
         )
         slopes = _clocked(stages, f"gradients {order}", plain.gradients, pair, texts, results.layer, order == "sorted")
-        _check_close(results.file.activations(results.discovery_words)[:], vectors, "activations")
-        _check_close(stored, slopes[(np.cumsum(~results.held_out) - 1)[text_ids]], "gradients")
-    for class_id, (name, member) in enumerate(zip(results.classes, results.labels[~results.held_out].T, strict=True)):
+        _check_close(results.words.activations(results.words.discovery)[:], vectors, "activations")
+        _check_close(stored, slopes[(np.cumsum(~results.texts.held_out) - 1)[text_ids]], "gradients")
+    for class_id, (name, member) in enumerate(
+        zip(results.classes, results.texts.labels[~results.texts.held_out].T, strict=True)
+    ):
         own = np.flatnonzero(member[words[:, 0]])
         clusters = results.settings.clusters_for(name, len(own))
         labels = _clocked(stages, "rest", plain.discover, vectors[own], clusters)
@@ -69,10 +72,10 @@ def _plain(run: str) -> dict[str, float]:
 
 def _our_pass(run: str) -> tuple[float, float]:
     """The seconds for activations and gradients of the peers' texts, and the operations that those need."""
-    from explainer.model_pass import pass_options, run_shard
+    from explainer.concepts.model_pass import pass_options, run_shard
 
     opened = open_run(run, device="cpu")
-    results, classifier, (texts, _) = opened.results, opened.lab.classifier, _explored(opened.results)
+    results, classifier, (texts, _) = opened.results, opened.model.loaded, _explored(opened.results)
     options, wanted = pass_options(results.settings, results.layer), np.ones((len(texts), 2), dtype=bool)
     run_shard(classifier, texts[:2], wanted[:2], options)  # imports Captum
     start = perf_counter()
@@ -82,12 +85,12 @@ def _our_pass(run: str) -> tuple[float, float]:
 
 def _operations(classifier: Any, texts: list[str], layer: int) -> float:
     """In the blocks' matrix products. Padding and the last block's skipped tokens count for nothing."""
-    from explainer.layers import block_of
+    from explainer.model.hooks import block_of
 
     lengths = np.array([len(ids) for ids in classifier.token_ids(texts)])
-    weights = sum(weight.numel() for weight in block_of(classifier.model, 1)[0].parameters() if weight.ndim == 2)
+    weights = sum(weight.numel() for weight in block_of(classifier.network, 1)[0].parameters() if weight.ndim == 2)
     skipped = sum(module.weight.numel() for module in classifier.unread) * (lengths - 1).sum()
-    attention = 2 * classifier.model.config.hidden_size * np.square(lengths).sum()
+    attention = 2 * classifier.network.config.hidden_size * np.square(lengths).sum()
     forward, backward = classifier.layers, classifier.layers - layer
     products = (forward + backward) * weights * lengths.sum() - 2 * skipped + (forward + 2 * backward) * attention
     return float(2 * products)
@@ -96,10 +99,10 @@ def _operations(classifier: Any, texts: list[str], layer: int) -> float:
 def _interpreto(results: Results, python: Path, folder: Path, order: str) -> Timing:
     texts, _ = _explored(results)
     (folder / "texts.json").write_text(json.dumps(texts), encoding="utf-8")
-    script, model = Path(__file__).with_name("interpreto_run.py"), results.meta["model"]["source"]
+    script, model = Path(__file__).with_name("interpreto_run.py"), results.meta.model.source
     timing = command("-P", script, model, results.layer, folder, order, python=python)
     theirs = json.loads((folder / "predictions.json").read_text(encoding="utf-8"))
-    ours = results.log_odds[~results.held_out].argmax(axis=1)
+    ours = results.texts.log_odds[~results.texts.held_out].argmax(axis=1)
     check(np.mean(ours == [theirs[text] for text in texts]) > 0.999, "Interpreto's predictions are not ours")
     return timing
 
@@ -113,7 +116,7 @@ def compare(run: str, ours: Timing, interpreto: Path | None, folder: Path) -> No
     (seconds, operations), stages = our_pass.result, plain.result
     times = {"ours, with activations": seconds} | {f"Captum, {ORDERS[k]}": stages[f"gradients {k}"] for k in ORDERS}
     print_table(
-        f"The model pass with gradients on the CPU, on {np.count_nonzero(~results.held_out):,} texts",
+        f"The model pass with gradients on the CPU, on {np.count_nonzero(~results.texts.held_out):,} texts",
         ["by", "seconds", "× ours"],
         [[name, f"{spent:.1f}", f"{spent / seconds:.1f}"] for name, spent in times.items()],
     )

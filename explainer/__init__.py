@@ -7,13 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from explainer.audit.checking import check
-    from explainer.audit.comparison import compare
-    from explainer.clustering import average_linkage
-    from explainer.errors import ExplainerError
-    from explainer.explaining import explain, explain_layers
+    from explainer.api import explain, explain_layers
+    from explainer.concepts.clustering import average_linkage
+    from explainer.core.errors import ExplainerError
     from explainer.run import Run, open_run
-    from explainer.training.trainer import register_architecture, train
 
 __all__ = [
     "ExplainerError",
@@ -29,16 +26,16 @@ __all__ = [
 ]
 
 _MODULES = {
-    "ExplainerError": "errors",
+    "ExplainerError": "core.errors",
     "Run": "run",
-    "average_linkage": "clustering",
-    "check": "audit.checking",
-    "compare": "audit.comparison",
-    "explain": "explaining",
-    "explain_layers": "explaining",
+    "average_linkage": "concepts.clustering",
+    "check": "api",
+    "compare": "api",
+    "explain": "api",
+    "explain_layers": "api",
     "open_run": "run",
-    "register_architecture": "training.trainer",
-    "train": "training.trainer",
+    "register_architecture": "api",
+    "train": "api",
 }
 
 

@@ -3,48 +3,62 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from explainer import workspace
-from explainer.ablation import design_ablation
-from explainer.errors import whole_number
-from explainer.experiments import Design, Experiment
-from explainer.injection import design_injection
-from explainer.lab import Lab, load_model
-from explainer.leaders import leaders
-from explainer.progress import reporting
-from explainer.ranking import Ranking, method_of, rank
-from explainer.results import Results
-from explainer.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING
-from explainer.verdicts import verify
-
-if TYPE_CHECKING:
-    from explainer.audit.erasure import Erasure
-    from explainer.audit.mistakes import Errors
-    from explainer.audit.prediction import Prediction
-    from explainer.classifier import Classifier
+from explainer.audit.error_analysis import ErrorAnalysis, Errors
+from explainer.audit.own_concepts import add_concept, related_to, remove_concept
+from explainer.audit.prediction import Prediction, explain_text
+from explainer.causal.ablation import design_ablation
+from explainer.causal.experiments import Design, Experiment
+from explainer.causal.injection import design_injection
+from explainer.causal.verdicts import verify
+from explainer.causal.word_effects import WordTest
+from explainer.core.errors import whole_number
+from explainer.core.progress import reporting
+from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING
+from explainer.display.overview import leaders
+from explainer.model.interface import LoadedModel
+from explainer.model.source import ModelSource
+from explainer.repair.erasure import Erasure, erase
+from explainer.runs import workspace
+from explainer.runs.model import RunModel
+from explainer.runs.ranking import Ranking, method_of, rank
+from explainer.runs.results import Results
 
 
 def open_run(
     run: str | os.PathLike[str], *, model: Any = None, device: str = "auto", trust_remote_code: bool = False
 ) -> "Run":
-    """Open a finished run by its name or folder. `model` says where its model is, if that has moved."""
-    return Run(workspace.locate(run), model=model, device=device, trust_remote_code=trust_remote_code)
+    """Open a finished run. Its model is loaded only when a test needs it.
+
+    Args:
+        run: Its name or its folder.
+        model: Where its model is, if that has moved: a hub id, a folder, or a (model, tokenizer) pair.
+        device: "auto", "cpu", "cuda", "cuda:1" or "mps".
+        trust_remote_code: Let the model run code of its own.
+    """
+    return Run(workspace.locate(run), ModelSource(model, device=device, trust_remote_code=trust_remote_code))
 
 
 class Run:
-    """A finished run, from `explain` or `open_run`. `results` and `lab` are internal.
+    """A finished run, from `explain` or `open_run`. `results` and `model` are internal.
 
-    Wherever a method takes them, `threshold`, `method`, `rank_by` and `found_in` choose the ranking, and None means
-    the run's default. Class names match in any letter case.
+    These arguments mean the same in every method, and None means the run's default:
+        class_name: A class, in any letter case.
+        concept_id: A concept's id, or the name of one that you added.
+        threshold: TCAV counts only sensitivities above it.
+        method: The kind of CAV: "pattern" or "paper".
+        rank_by: "tcav", "sensitivity", "impact" or "effect".
+        found_in: Whose concepts are ranked: another class's, or "all". By default, the class's own.
+        progress: Show progress on standard error.
     """
 
-    def __init__(self, folder: Path, *, classifier: "Classifier | None" = None, **loading: Any) -> None:
-        self.results = results = Results(folder)
-        self.lab = Lab(results, lambda: classifier or load_model(results, **loading))
+    def __init__(self, folder: Path, source: ModelSource | None = None, *, at_hand: LoadedModel | None = None) -> None:
+        self.results = Results(folder)
+        self.model = RunModel(self.results, source or ModelSource(None), at_hand)
 
     @property
     def name(self) -> str:
@@ -66,7 +80,11 @@ class Run:
         return f"<Run {self.name!r}: layer {self.layer}, {len(self.results.concepts)} concepts, classes {self.classes}>"
 
     def overview(self, *, top: int = LEADING, method: str | None = None, rank_by: str = "tcav") -> pd.DataFrame:
-        """A row for each class, with those of its `top` concepts that stand out from chance."""
+        """A row for each class, with its best concepts among those that stand out from chance.
+
+        Args:
+            top: How many concepts a class.
+        """
         return leaders(self.results, top, method, rank_by)
 
     def concepts(
@@ -85,15 +103,15 @@ class Run:
 
     def occurrences(self, concept_id: str) -> pd.DataFrame:
         """word, row, text, start, end: each of the concept's words in its source text."""
-        return self.results.occurrences(self.results.position(concept_id))
+        return self.results.concepts.occurrences(self.results.concepts.find(concept_id))
 
     def activations(self, concept_id: str) -> np.ndarray:
         """(occurrences, width), in the order of `occurrences`."""
-        return self.results.activations(self.results.position(concept_id))
+        return self.results.concepts.activations(self.results.concepts.find(concept_id))
 
     def cav(self, concept_id: str, *, method: str | None = None) -> np.ndarray:
         """(width,), of length 1."""
-        return self.results.cavs(method_of(self.results, method))[self.results.position(concept_id)].copy()
+        return self.results.concepts.cav(self.results.concepts.find(concept_id), method_of(self.results, method)).copy()
 
     def gradients(self, class_name: str, *, method: str | None = None) -> np.ndarray:
         """(texts, width) for the texts that the method scores, so that TCAV is `(gradients @ cav > t).mean()`."""
@@ -114,9 +132,17 @@ class Run:
         found_in: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """Recall on held-out texts after removing the top (or these) concepts, the lowest ones, or random words."""
+        """Recall on held-out texts after removing the top concepts, the lowest ones, or random words.
+
+        Args:
+            top: How many concepts to remove; several numbers give a row each.
+            concepts: Ids to remove instead of the top ones.
+            match: How their words are found: "sense" or "spelling".
+            removal: "delete" or "mask".
+            max_texts: At most so many held-out texts. By default all.
+        """
         ranking = self._rank(class_name, threshold, method, rank_by, found_in)
-        chosen = self._positions(concepts)
+        chosen = self._ids(concepts)
         design = design_ablation(
             self.results, ranking, top=top, concepts=chosen, match=match, removal=removal, max_texts=max_texts
         )
@@ -136,9 +162,16 @@ class Run:
         found_in: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """Specificity on other classes' held-out texts after inserting the top (or these) concepts' words."""
+        """Specificity on other classes' held-out texts after inserting the top concepts' words, or random ones.
+
+        Args:
+            top: From how many concepts the words are drawn.
+            concepts: Ids to draw from instead.
+            words: How many words to insert; several numbers give a row each.
+            max_texts: At most so many held-out texts. By default all.
+        """
         ranking = self._rank(class_name, threshold, method, rank_by, found_in)
-        chosen = self._positions(concepts)
+        chosen = self._ids(concepts)
         design = design_injection(self.results, ranking, top=top, concepts=chosen, words=words, max_texts=max_texts)
         return self._conduct(design, progress)
 
@@ -154,26 +187,37 @@ class Run:
         found_in: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """Test concepts on the real model, best first, and store their verdicts: by default all, each for its class."""
-        names = [self.classes[k] for k in self.results.classes_with_concepts] if class_name is None else [class_name]
-        chosen = self._positions(concepts)
+        """Test concepts on the real model, best first, and store their verdicts. Without a class, each for its own.
+
+        Args:
+            top: How many concepts a class. By default all.
+            concepts: Ids to test instead.
+        """
+        names = [self.classes[k] for k in self.results.concepts.class_ids] if class_name is None else [class_name]
+        chosen = self._ids(concepts)
         rankings = [self._rank(name, threshold, method, rank_by, found_in, chosen) for name in names]
         with reporting(progress) as report:
-            return verify(self.lab, rankings, top, report)
+            return verify(self.results, self.model, rankings, top, report)
 
-    def explain_text(self, text: str, *, class_name: str | None = None) -> "Prediction":
-        """The text's words by concept, and what deleting each concept does to this class: by default the predicted."""
-        from explainer.audit.prediction import explain_text
+    def explain_text(self, text: str, *, class_name: str | None = None) -> Prediction:
+        """A text's words by concept, and what deleting each concept does to a class: by default the predicted one.
 
-        return explain_text(self.lab, text, class_name)
+        Args:
+            text: Any text.
+        """
+        return explain_text(self.results, self.model, text, class_name)
 
-    def errors(self, *, top: int | None = None, progress: bool = True) -> "Errors":
-        """The kinds of confusion, for each the (top) concepts that are commoner in its errors, and doubtful labels."""
-        from explainer.audit.mistakes import Diagnosis
+    def errors(self, *, top: int | None = None, progress: bool = True) -> Errors:
+        """The kinds of confusion, the concepts that are commoner in the errors of each, and doubtful labels.
 
-        diagnosis = Diagnosis(self.lab, None if top is None else whole_number("The number of concepts", top))
+        Args:
+            top: How many concepts a confusion. By default all.
+        """
+        analysis = ErrorAnalysis(
+            self.results, self.model, None if top is None else whole_number("The number of concepts", top)
+        )
         with reporting(progress) as report:
-            return diagnosis.finish(report).tables()
+            return analysis.finish(report).tables()
 
     def add_concept(
         self,
@@ -184,46 +228,56 @@ class Run:
         examples: Any = None,
         progress: bool = True,
     ) -> str:
-        """Define a concept by words, a ready set or both, or else by example texts (a path or a list). Gives its id."""
-        from explainer.audit.own_concepts import add_concept
+        """Define a concept by words, a ready set or both, or else by example texts. Gives its id.
 
+        Args:
+            name: Its name, which is accepted wherever its id is.
+            words: Any words or phrases, in the data or not.
+            word_set: The name of a ready set, such as "gender".
+            examples: Texts that show the concept: a path or a list.
+        """
         with reporting(progress) as report:
-            return add_concept(self.lab, name, words, word_set, examples, report)
+            return add_concept(self.results, self.model, name, words, word_set, examples, report)
 
     def remove_concept(self, concept_id: str) -> None:
         """Remove a concept that `add_concept` made, with its verdicts and its note."""
-        from explainer.audit.own_concepts import remove_concept
-
         remove_concept(self.results, concept_id)
 
     def word_effects(self, concept_id: str, class_name: str, *, progress: bool = True) -> pd.DataFrame:
         """What each of a concept's words does to this class on its own, and in place of the others; strongest first."""
-        from explainer.audit.word_effects import WordTest
-
-        class_id, test = self.results.class_id(class_name), WordTest(self.lab, self.results.position(concept_id))
+        class_id, test = (
+            self.results.class_id(class_name),
+            WordTest(self.results, self.model, self.results.concepts.find(concept_id)),
+        )
         with reporting(progress) as report:
             return test.finish(report).table(class_id)
 
     def related_words(self, concept_id: str) -> list[str]:
         """Words that the model holds to be like the concept's, the closest first."""
-        from explainer.audit.related import related_to
-
-        return related_to(self.lab, self.results.position(concept_id))
+        return related_to(self.results, self.model, self.results.concepts.find(concept_id))
 
     def erase(
         self, concepts: Sequence[str], *, out: str | os.PathLike[str] | None = None, progress: bool = True
-    ) -> "Erasure":
-        """Project concepts out of the layer, and measure what that does. `out` is a new folder for that model."""
-        from explainer.audit.erasure import erase
+    ) -> Erasure:
+        """Project concepts out of the layer, and measure what that does.
 
+        Args:
+            concepts: Their ids.
+            out: A new folder for the erased model. By default it is not saved.
+        """
         with reporting(progress) as report:
-            return erase(self.lab, self.results.positions(concepts), out, report)
+            return erase(self.results, self.model, self.results.concepts.find_all(concepts), out, report)
 
     def report(self, out: str | os.PathLike[str], *, texts: bool = True) -> Path:
-        """Write the stored findings as one HTML file. Without `texts`, it holds no source sentence."""
-        from explainer.audit.report import write_report
+        """Write all that is stored as one HTML file, and give its path.
 
-        return write_report(self.lab, out, texts)
+        Args:
+            out: A new file, or an earlier report.
+            texts: Whether it quotes source sentences.
+        """
+        from explainer.display.report import write_report
+
+        return write_report(self.results, self.model, out, texts)
 
     def _rank(
         self,
@@ -232,14 +286,14 @@ class Run:
         method: str | None,
         rank_by: str,
         found_in: str | None,
-        only: Sequence[int] | None = None,
+        only: Sequence[str] | None = None,
     ) -> Ranking:
         options: dict[str, Any] = {"method": method, "rank_by": rank_by, "found_in": found_in, "only": only}
         return rank(self.results, self.results.class_id(class_name), threshold=threshold, **options)
 
-    def _positions(self, concepts: Sequence[str] | None) -> list[int] | None:
-        return None if concepts is None else self.results.positions(concepts)
+    def _ids(self, concepts: Sequence[str] | None) -> list[str] | None:
+        return None if concepts is None else self.results.concepts.find_all(concepts)
 
     def _conduct(self, design: Design, progress: bool) -> pd.DataFrame:
         with reporting(progress) as report:
-            return Experiment(self.lab, design).finish(report)
+            return Experiment(self.results, self.model, design).finish(report)

@@ -4,16 +4,17 @@ import re
 
 import streamlit as st
 
-from explainer import live
-from explainer.audit import checking, word_effects
-from explainer.audit.checking import Check
+from explainer.audit.checking import Check, judge_rules
 from explainer.audit.rules import Rule, read_rules, to_toml
-from explainer.audit.word_sets import READY
-from explainer.markup import table, tag
-from explainer.provenance import checking_command
-from explainer.settings import CHECK_TEXTS, SEED
+from explainer.causal.word_effects import SWAP_COLUMNS
+from explainer.core.settings import CHECK_TEXTS, SEED
+from explainer.display import checking, word_effects
+from explainer.display.markup import table, tag
+from explainer.display.provenance import checking_command
+from explainer.jobs import live
+from explainer.texts.word_sets import READY
+from pages.shared.experiment_controls import kept
 from pages.shared.frame import choose_class, page
-from pages.shared.lab_controls import kept
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 from pages.shared.view import View
@@ -22,7 +23,7 @@ _TYPED = "Words that I type"
 
 
 def rule_form(view: View) -> Rule | None:
-    own = view.results.concepts.loc[view.results.own.index]
+    own = view.results.concepts.table.loc[view.results.concepts.own.index]
     sets = {f"{one.name} (yours)": (one.name, list(one.words)) for one in own.itertuples()}
     sets |= {name: (name, words) for name, words in READY.items()}
     with st.container(horizontal=True):
@@ -65,9 +66,9 @@ def try_rule(view: View, rule: Rule) -> Check:
     def report(stage: str, done: int, total: int) -> None:
         bar.progress(done / total, stage)
 
-    with live.using(view.run.lab):
-        texts = view.results.texts["text"].tolist()
-        found = checking.judge_rules(view.run.lab.classifier, texts, [rule], CHECK_TEXTS, SEED, report)
+    with live.using(view.run.model):
+        texts = view.results.texts.table["text"].tolist()
+        found = judge_rules(view.run.model, texts, [rule], CHECK_TEXTS, SEED, report)
     bar.empty()
     return found
 
@@ -76,7 +77,7 @@ with page("check", "", one_class=False) as view:
     choose_class(view, "How do I keep it out?")
     answer = st.container()
     rule = rule_form(view)
-    asked, checks = (view.run.name, view.results.meta["created"], repr(rule)), st.session_state.setdefault("checks", {})
+    asked, checks = (view.run.name, view.results.meta.created, repr(rule)), st.session_state.setdefault("checks", {})
     if read_only():
         notice("This dashboard is read-only and runs no model. You can still write a rule here, and take it along.")
     elif rule and asked not in checks and st.button("Check this run's model", type="primary"):
@@ -98,17 +99,15 @@ with page("check", "", one_class=False) as view:
         show(
             *(
                 tag(
-                    "p.finding",
+                    "p.statement",
                     tag(f"span.outcome.{one['outcome']}", one["outcome"].upper()),
                     " ",
-                    checking.finding(one),
+                    checking.headline(one),
                 )
                 for one in rows
             )
         )
-        words = found.words.sort_values("effect", ascending=False).reindex(
-            columns=[*found.words, *word_effects.SWAP_COLUMNS]
-        )
+        words = found.words.sort_values("effect", ascending=False).reindex(columns=[*found.words, *SWAP_COLUMNS])
         show(table(word_effects.HEADERS[:3], [cells[:3] for cells in word_effects.cells(words)], long=True))
     if rule:
         show(tag("h2", "In a CI job"))

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explainer import cautions
-from explainer.markup import Html, tag
-from explainer.plots.style import class_colour
+from explainer.display.markup import Html, tag
+from explainer.display.notes import worded
+from explainer.display.plots.style import class_colour
+from explainer.evaluation import cautions
 from pages.shared.frame import page
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.verdicts import badge
@@ -65,8 +66,8 @@ with page("classes", "What does the model rely on, class by class?", one_class=F
             "is the share of the class's texts that the model finds. Click a class or a concept to open it.",
         ),
     )
-    for _, warning in cautions.of_run(view.results):
-        notice(warning, kind="warning")
+    for warning in cautions.of_run(view.results):
+        notice(worded(warning), kind="warning")
     query = ""
     if len(rows) >= SEARCH_FROM:
         query = st.text_input(

@@ -6,12 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from explainer import workspace
-from explainer.audit import comparison
-from explainer.audit.comparison import CHANGES, Comparison
-from explainer.markup import table, tag
-from explainer.progress import silent
-from explainer.results import Results
+from explainer.audit.comparison import CHANGES, Comparison, compare_results, differences, is_reseeded
+from explainer.core.progress import silent
+from explainer.display import comparison
+from explainer.display.markup import table, tag
+from explainer.display.notes import worded
+from explainer.runs import workspace
+from explainer.runs.results import Results
 from pages.shared.downloads import download_buttons
 from pages.shared.frame import choose_class, page
 from pages.shared.markup import clickable, hint, notice, show
@@ -23,7 +24,7 @@ SHOWN = 8  # concepts of each kind of change
 
 @lru_cache(maxsize=4)
 def compared(before: Results, after: Results, baseline: Results | None, class_id: int, _stamps: object) -> Comparison:
-    return comparison.compare_results(before, after, baseline, silent, class_id)
+    return compare_results(before, after, baseline, silent, lambda note: None, class_id)
 
 
 def other_run(label: str, name: str, others: list[str], **options: Any) -> Results | None:
@@ -67,7 +68,7 @@ with page("compare", "", one_class=False) as view:
                 else "There is no other run yet. Make one on the Runs page."
             )
         st.stop()
-    if read_only() and not baseline and not comparison.is_reseeded(before, view.class_id):
+    if read_only() and not baseline and not is_reseeded(before, view.class_id):
         notice("What a change of seed does is not measured yet. This dashboard's owner can run explainer compare.")
         st.stop()
     with st.spinner("Finding the concepts again with another seed, once…"):
@@ -77,10 +78,10 @@ with page("compare", "", one_class=False) as view:
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
-        show(tag("p.answer", comparison.finding(found, view.class_name)))
+        show(tag("p.answer", comparison.headline(found, view.class_name)))
         hint(f"From {view.run.name} to {after.folder.name}. ", comparison.MEANING)
-    for difference in comparison.differences(before, after):
-        notice(difference, kind="warning")
+    for difference in differences(before, after):
+        notice(worded(difference), kind="warning")
     sections = []
     for change in CHANGES:
         rows = found.concepts[found.concepts["change"] == change].to_dict("records")

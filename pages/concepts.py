@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from explainer import overview
-from explainer.markup import Html, listing, tag
-from explainer.plots.scores import score_distribution
+from explainer.display import overview
+from explainer.display.markup import Html, listing, tag
+from explainer.display.plots.scores import score_distribution
 from pages.shared.annotation import annotation_form
 from pages.shared.concept_card import concept_card
+from pages.shared.experiment_controls import open_experiment
 from pages.shared.frame import class_name, page
-from pages.shared.lab_controls import open_in_lab
 from pages.shared.markup import clickable, hint, show
 from pages.shared.ranked_list import ranked_list
 from pages.shared.server import read_only
@@ -49,7 +49,7 @@ with page("concepts", "What does the model rely on?") as view:
         concept_card(view)
         with st.container(horizontal=True):
             if st.button("Test this concept", icon=":material/science:", type="primary"):
-                open_in_lab(view)
+                open_experiment(view)
             verify_top(view)
             if not read_only():
                 with st.popover("Rename or note", icon=":material/edit:"):

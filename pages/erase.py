@@ -4,12 +4,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from explainer.audit import erasure
-from explainer.markup import table, tag
-from explainer.provenance import repeating_command
+from explainer.display import erasure
+from explainer.display.markup import table, tag
+from explainer.display.provenance import repeating_command
+from explainer.repair.erasure import stored_erasure
 from pages.shared.activity import job_button
+from pages.shared.experiment_controls import chosen_concepts
 from pages.shared.frame import page
-from pages.shared.lab_controls import chosen_concepts
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 from pages.shared.view import View
@@ -29,19 +30,19 @@ def saving(view: View, arguments: list[str]) -> None:
 with page("erase", "Can I take it out?", one_class=False) as view:
     answer, results = st.container(), view.results
     chosen = chosen_concepts(view, "Choose the concepts to erase")
-    found = erasure.stored_erasure(results, chosen) if chosen else None
+    found = stored_erasure(results, chosen) if chosen else None
     with answer:
         show(
             tag(
                 "p.answer",
-                erasure.finding(results, found) if found else "Erase a concept, and see what is left of its effect.",
+                erasure.headline(results, found) if found else "Erase a concept, and see what is left of its effect.",
             )
         )
         hint(
             f"Erasing projects a concept's directions out of layer {results.layer}, for every token, and trains "
             "nothing. What the model took from the words below that layer stays, so an earlier layer often erases more."
         )
-    arguments = ["erase", view.run.name, f"--concepts={','.join(sorted(results.concepts['id'][chosen]))}"]
+    arguments = ["erase", view.run.name, f"--concepts={','.join(sorted(chosen))}"]
     if found:
         show(table(erasure.HEADERS, erasure.cells(results, found)))
         hint(erasure.extent(results, found), " ", erasure.MEANING)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from explainer import overview
-from explainer.markup import Html, tag
-from explainer.plots.cloud import word_cloud
-from explainer.plots.style import GREY
+from explainer.display import overview
+from explainer.display.markup import Html, tag
+from explainer.display.plots.cloud import word_cloud
+from explainer.display.plots.style import GREY
 from pages.shared.frame import class_name, page
 from pages.shared.markup import clickable, show
 from pages.shared.view import go

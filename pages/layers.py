@@ -5,13 +5,15 @@ import json
 import pandas as pd
 import streamlit as st
 
-from explainer import faithfulness, layer_choice, siblings
-from explainer.markup import Html, tag
-from explainer.ranking import rank
-from explainer.results import Results
+from explainer.display.markup import Html, tag
+from explainer.display.quality import FAITHFULNESS_MEANING, LAYERS_MEANING
+from explainer.evaluation import faithfulness, layer_choice
+from explainer.runs import siblings
+from explainer.runs.ranking import rank
+from explainer.runs.results import Results
 from pages.shared.activity import job_button
+from pages.shared.experiment_controls import concept_labels
 from pages.shared.frame import class_name, page
-from pages.shared.lab_controls import concept_labels
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.view import View, bound, go, open_cached
 
@@ -46,24 +48,27 @@ def life(view: View, layers: dict[int, Results]) -> None:
             f"and score are for {view.class_name}, at the layer's default threshold. Click a row to open it.",
         ),
     )
-    labels, chosen = concept_labels(view), view.ranking.table.loc[view.selected, "id"]
+    labels = concept_labels(view)
     st.selectbox(
-        "Concept", list(view.ranking.table["id"]), format_func=labels.__getitem__, width=420, **bound("concept", chosen)
+        "Concept",
+        list(view.ranking.table["id"]),
+        format_func=labels.__getitem__,
+        width=420,
+        **bound("concept", view.selected),
     )
     rows = []
     for layer, found in matches.items():
-        cells, concept_id = [tag("span.faint", "Its words are outliers here"), *[tag("span")] * 4], None
-        if found.position is not None:
+        cells = [tag("span.faint", "Its words are outliers here"), *[tag("span")] * 4]
+        if found.concept_id is not None:
             table = rank(layers[layer], view.class_id, method=view.method, found_in=view.found_in).table
-            row, place = table.loc[found.position], table.index.get_loc(found.position) + 1
+            row, place = table.loc[found.concept_id], table.index.get_loc(found.concept_id) + 1
             figures = (f"{found.overlap:.0%}", f"{place} of {len(table)}", f"{row['tcav']:.2f}")
             cells = [
                 tag("span.name", row["name"]),
                 bar(found.overlap, siblings.FORMED),
                 *(tag("span", f) for f in figures),
             ]
-            concept_id = row["id"]
-        pick, own = json.dumps([layers[layer].folder.name, concept_id]), str(layer == view.run.layer).lower()
+        pick, own = json.dumps([layers[layer].folder.name, found.concept_id]), str(layer == view.run.layer).lower()
         rows.append(tag("button.row.life", tag("span", layer), *cells, data_pick=pick, aria_pressed=own))
     rows_of(view, ["Layer", "Closest concept", "Overlap", "", "Rank", "Score"], rows, "life")
 
@@ -85,7 +90,7 @@ def best_layer(view: View, layers: dict[int, Results]) -> None:
             class_name(view),
             " whose top ten beat random words.",
         ]
-    show(tag("p.answer", *answer), tag("p.hint", layer_choice.MEANING, " ", faithfulness.MEANING))
+    show(tag("p.answer", *answer), tag("p.hint", LAYERS_MEANING, " ", FAITHFULNESS_MEANING))
     if untested:
         job_button(
             "Test every layer", ["layers", view.run.name, f"--class={view.class_name}"], icon=":material/verified:"
@@ -117,7 +122,7 @@ with page("layers", "Which layer tells most?") as view:
             "Make the run again with the layer “all” on the Runs page, or with --layer all. One model pass serves all."
         )
         st.stop()
-    if view.results.is_own(view.selected):
+    if view.results.concepts.is_own(view.selected):
         notice("You added the selected concept yourself. Choose a discovered one, to see at which layer it forms.")
     else:
         life(view, runs)

@@ -4,9 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from explainer import jobs, overview, projection
-from explainer.markup import listing, tag
-from explainer.plots import maps
+from explainer.display import overview
+from explainer.display.markup import listing, tag
+from explainer.display.plots import maps
+from explainer.jobs import queue
+from explainer.runs.maps import concept_map, needs_umap, word_map
 from pages.shared.activity import start
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import page
@@ -27,7 +29,7 @@ def clickable_map(figure: Any, name: str, view: View) -> None:
 
 def request_umap(view: View) -> None:
     arguments = ["project", view.run.name]
-    job = jobs.find(arguments)
+    job = queue.find(arguments)
     if job is None or job.state == "done":
         start(arguments)
     elif not job.active:
@@ -39,16 +41,16 @@ def request_umap(view: View) -> None:
 
 with page("map", "How do the concepts relate?") as view:
     results = view.results
-    concepts, words = projection.concept_map(results), projection.word_map(results, view.selected)
+    concepts, words = concept_map(results), word_map(results, view.selected)
     named = list(dict.fromkeys([view.selected, *words.points["concept"]]))
-    own, *near = (tag("span.chip", name) for name in results.concepts["name"][named])
+    own, *near = (tag("span.chip", name) for name in results.concepts.table["name"][named])
     relation = (" lies nearest to ", listing(near[:2]), ".") if near else (" is the only concept of its class.",)
     show(
         tag("p.answer", own, *relation),
         tag("p.hint", "Points that lie close together look alike to the model. Click one to open its concept."),
     )
     with st.container():
-        if projection.needs_umap(results) and not read_only():
+        if needs_umap(results) and not read_only():
             request_umap(view)
 
     left, right = st.columns(2, gap="medium")
@@ -57,6 +59,6 @@ with page("map", "How do the concepts relate?") as view:
         clickable_map(maps.concept_map(concepts, view.ranking, view.selected), "concept-map", view)
     with right.container(border=True):
         show(tag("h2", f"Its words among their neighbours ({words.method})"))
-        clickable_map(maps.word_map(words, results.concepts, view.selected, view.colour), "word-map", view)
+        clickable_map(maps.word_map(words, results.concepts.table, view.selected, view.colour), "word-map", view)
     hint(overview.basis(results, view.ranking))
     concept_card(view)

@@ -4,15 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from explainer import quality
-from explainer.overview import why_no_concepts
+from explainer.display.overview import why_no_concepts
+from explainer.evaluation import quality
 from pages.shared import quality_sections
 from pages.shared.frame import page
 from pages.shared.markup import notice
 from pages.shared.server import read_only
 
 with page("quality", "Can I trust these concepts?") as view:
-    if view.class_id not in view.results.classes_with_concepts:
+    if view.class_id not in view.results.concepts.class_ids:
         notice(why_no_concepts(view.results, view.class_id))
         st.stop()
     quality_sections.faithfulness(view)

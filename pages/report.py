@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import streamlit as st
 
-from explainer.audit.report import report_html
-from explainer.markup import tag
+from explainer.display.markup import tag
+from explainer.display.report import report_html
 from explainer.run import Run
 from pages.shared.frame import page
 from pages.shared.markup import hint, show
@@ -14,11 +14,11 @@ from pages.shared.server import read_only
 
 @lru_cache(maxsize=2)
 def written(run: Run, _stamp: object, texts: bool) -> str:
-    return report_html(run.lab, texts=texts, paths=not read_only())
+    return report_html(run.results, run.model, texts=texts, paths=not read_only())
 
 
 with page("report", "What can I show my team?", one_class=False) as view:
-    show(tag("p.answer", "One file with this run's findings, which opens offline and prints well."))
+    show(tag("p.answer", "One file with this run's results, which opens offline and prints well."))
     hint("It holds what is stored so far, so first verify concepts, run experiments and add your notes.")
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explainer.markup import tag
+from explainer.display.markup import tag
 from pages.shared.frame import plain_page
 from pages.shared.markup import hint, show
 from pages.shared.new_run import new_run

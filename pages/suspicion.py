@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import streamlit as st
 
-from explainer import jobs, overview
-from explainer.audit import word_effects
-from explainer.audit.word_sets import READY, chosen_words
-from explainer.errors import ExplainerError
-from explainer.markup import table, tag
-from explainer.ranking import rank
-from explainer.uploads import save_upload
+from explainer.causal.word_effects import WordTest
+from explainer.core.errors import ExplainerError
+from explainer.display import overview, word_effects
+from explainer.display.markup import table, tag
+from explainer.jobs import queue
+from explainer.jobs.uploads import save_upload
+from explainer.runs.ranking import rank
+from explainer.texts.word_sets import READY, chosen_words
 from pages.shared.activity import job_button, job_progress, start
 from pages.shared.bars import signed_bar
 from pages.shared.frame import choose_class, page
@@ -58,21 +59,23 @@ def new_concept(view: View) -> None:
 
 @st.fragment(run_every=1)
 def waiting(arguments: list[str]) -> None:
-    if (job := jobs.find(arguments)) and job.active:
+    if (job := queue.find(arguments)) and job.active:
         job_progress(job, "page")
     else:
         st.rerun()
 
 
-def words_of(view: View, position: int) -> None:
-    results, test = view.results, word_effects.WordTest(view.run.lab, position)
+def words_of(view: View, concept_id: str) -> None:
+    results, test = view.results, WordTest(view.results, view.run.model, concept_id)
     if not test.done:
         hint("Its words have not been tested yet: ", ", ".join(test.words))
-        if results.own["listed"][position]:
-            job_button("Test each word", adding(view, results.own["name"][position], test.words), type="primary")
+        if results.concepts.own["listed"][concept_id]:
+            job_button(
+                "Test each word", adding(view, results.concepts.own["name"][concept_id], test.words), type="primary"
+            )
         return
     words = test.table(pushed := test.pushed_class())
-    show(tag("p.answer", word_effects.finding(words, results.classes[pushed])))
+    show(tag("p.answer", word_effects.headline(words, results.classes[pushed])))
     if pushed != view.class_id:
         words = test.table(view.class_id)
         other = tag("button", f"Show {results.classes[pushed]}", data_pick=results.classes[pushed])
@@ -87,16 +90,18 @@ def words_of(view: View, position: int) -> None:
     hint(word_effects.MEANING, " ", word_effects.SWAP_MEANING)
 
 
-def one_concept(view: View, position: int) -> None:
-    results, concept = view.results, view.results.concepts.loc[position]
-    words_of(view, position)
+def one_concept(view: View, concept_id: str) -> None:
+    results, concept = view.results, view.results.concepts.table.loc[concept_id]
+    words_of(view, concept_id)
     ranking = rank(results, view.class_id, method=view.method, found_in="all")
-    row, place = ranking.table.loc[position], ranking.table.index.get_loc(position) + 1
+    row, place = ranking.table.loc[concept_id], ranking.table.index.get_loc(concept_id) + 1
     standing = (
         f"As a whole it scores {row['tcav']:.2f} (p = {row['p_value']:.3f}), and ranks {place} of "
         f"{len(ranking.table)}. Its words occur in {row['texts']:,} texts."
     )
-    show(tag("div.card", tag("p", standing), measured(view, position), tag("p.hint", overview.basis(results, ranking))))
+    show(
+        tag("div.card", tag("p", standing), measured(view, concept_id), tag("p.hint", overview.basis(results, ranking)))
+    )
     with st.container(horizontal=True):
         if not isinstance(row["verdict"], str):
             verifying = ["verify", view.run.name, f"--class={view.class_name}", f"--concepts={concept['id']}"]
@@ -128,8 +133,8 @@ def one_concept(view: View, position: int) -> None:
 with page("suspicion", "", one_class=False) as view:
     choose_class(view, "Does it use what I fear?")
     results = view.results
-    own = results.concepts.loc[results.own.index]
-    job = jobs.find(st.session_state["own-job"]) if "own-job" in st.session_state else None
+    own = results.concepts.table.loc[results.concepts.own.index]
+    job = queue.find(st.session_state["own-job"]) if "own-job" in st.session_state else None
     if job and job.run_name == view.run.name and job.active:
         waiting(job.arguments)
         st.stop()
@@ -139,15 +144,19 @@ with page("suspicion", "", one_class=False) as view:
         show(tag("p.answer", "Name some words that should not matter, and see whether they do."))
         hint("Any word will do, also one that is not in the data. They become a concept like any other.")
     else:
-        position = own.index[-1]
+        concept_id = own.index[-1]
         with suppress(ExplainerError):
-            position = asked if results.is_own(asked := results.position(st.query_params.get("own", ""))) else position
+            concept_id = (
+                asked
+                if results.concepts.is_own(asked := results.concepts.find(st.query_params.get("own", "")))
+                else concept_id
+            )
         buttons = (
-            tag("button", one.name, data_pick=one.id, aria_pressed=str(one.Index == position).lower())
+            tag("button", one.name, data_pick=one.id, aria_pressed=str(one.Index == concept_id).lower())
             for one in own.itertuples()
         )
-        clickable(tag("div.choices", *buttons), "own-concepts", lambda concept_id: change(own=concept_id))
-        one_concept(view, int(position))
+        clickable(tag("div.choices", *buttons), "own-concepts", lambda picked: change(own=picked))
+        one_concept(view, concept_id)
     if read_only():
         hint("This dashboard is read-only, so it adds no concepts.")
     else:

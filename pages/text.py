@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from explainer import live
-from explainer.audit import prediction
-from explainer.audit.prediction import Prediction
-from explainer.errors import ExplainerError, shortened
-from explainer.markup import Html, tag
-from explainer.plots.style import GREY, class_colour
+from explainer.audit.prediction import Prediction, stored_text
+from explainer.core.errors import ExplainerError, shortened
+from explainer.display import prediction
+from explainer.display.markup import Html, tag
+from explainer.display.plots.style import GREY, class_colour
+from explainer.jobs import live
 from explainer.run import Run
 from pages.shared.bars import signed_bar
 from pages.shared.frame import choose_class, page
@@ -26,8 +26,8 @@ def chosen_text(view: View) -> int | None:
     if row is None and "text" in st.query_params:
         return None
     if row is None:
-        return min(results.holdings(view.selected), default=0) if view.has_concepts else 0
-    found = np.flatnonzero(results.texts["row"].astype(str) == row)
+        return min(results.concepts.holdings(view.selected), default=0) if view.has_concepts else 0
+    found = np.flatnonzero(results.texts.table["row"].astype(str) == row)
     if not len(found):
         raise ExplainerError(f"This run has no text from row {row!r}. Open the page again from the sidebar.")
     return int(found[0])
@@ -35,7 +35,7 @@ def chosen_text(view: View) -> int | None:
 
 @lru_cache(maxsize=32)
 def explained(run: Run, _stamp: object, text: str, class_name: str | None) -> Prediction:
-    with live.using(run.lab):
+    with live.using(run.model):
         return run.explain_text(text, class_name=class_name)
 
 
@@ -89,7 +89,7 @@ def concept_rows(found: Prediction) -> Html:
 with page("text", "", one_class=False) as view:
     choose_class(view, "Why this prediction?")
     results, text_id = view.results, chosen_text(view)
-    text = st.query_params["text"] if text_id is None else results.texts["text"][text_id]
+    text = st.query_params["text"] if text_id is None else results.texts.table["text"][text_id]
     if not read_only():
         with st.form("text", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             typed = st.text_area("Your text", text, height="content", label_visibility="collapsed")
@@ -110,12 +110,14 @@ with page("text", "", one_class=False) as view:
         notice(why_not, kind="warning")
         if text_id is None:
             st.stop()
-        found = prediction.stored_text(results, text_id, view.class_id)
+        found = stored_text(results, text_id, view.class_id)
 
-    show(tag("p.answer", prediction.finding(found)))
+    show(tag("p.answer", prediction.headline(found)))
     if text_id is not None:
-        label = ", ".join(np.array(results.classes)[results.labels[text_id]]) or "none"
-        hint(f"Row {results.texts['row'][text_id]} of the data.", f" Its label is {label}." * results.meta["labelled"])
+        label = ", ".join(np.array(results.classes)[results.texts.labels[text_id]]) or "none"
+        hint(
+            f"Row {results.texts.table['row'][text_id]} of the data.", f" Its label is {label}." * results.meta.labelled
+        )
     show(coloured(found))
     if found.concepts.empty:
         notice(prediction.NO_WORDS)

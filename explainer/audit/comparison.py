@@ -1,6 +1,5 @@
 """What did retraining change? Two runs' concepts, matched by their words, beside what a mere change of seed does."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,27 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explainer.cavs import pattern_cavs
-from explainer.discovery import find_concepts, grow_tree, sample_words
-from explainer.errors import ExplainerError, listed
-from explainer.progress import Report, log, reporting
-from explainer.ranking import rank
-from explainer.results import Results
-from explainer.run import Run, open_run
-from explainer.sampling import is_held_out
-from explainer.scores import default_threshold, sensitivities, tcav
-from explainer.seeds import stream
-from explainer.words import spelling
+from explainer.concepts.cavs import pattern_cavs
+from explainer.concepts.discovery import find_concepts, grow_tree, sample_words
+from explainer.concepts.tcav import default_threshold, sensitivities, tcav
+from explainer.core.errors import ExplainerError, listed
+from explainer.core.notes import Note, Tell
+from explainer.core.progress import Report
+from explainer.core.seeds import stream
+from explainer.runs.ranking import rank
+from explainer.runs.results import Results
+from explainer.texts.sampling import is_held_out
+from explainer.texts.words import spelling
 
 ALIKE = 0.5  # the cosine of two concepts' word counts from which they match
 BOUND_PERCENTILE = 99  # of the changes that the seed makes
 CHANGES = ("rose", "fell", "appeared", "vanished")
-MEANING = (
-    "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "
-    "when only the seed changes. Where both are verified, the measured effect decides instead: it must change the "
-    "verdict or halve or double, and its intervals must not overlap."
-)
-HEADERS = ("Change", "Concept before", "Concept after", "Score", "Measured effect")
 _RESEEDED = "reseeded"
 _SIDE = ("id", "name", "tcav", "effect", "verdict")
 _COLUMNS = ["class", "change", "similarity", *(f"{key}_{side}" for key in _SIDE for side in ("before", "after"))]
@@ -41,59 +34,35 @@ class Comparison:
     concepts: pd.DataFrame  # by class and kind of change, the largest first
 
 
-def compare(
-    before: Run | str | os.PathLike[str],
-    after: Run | str | os.PathLike[str],
-    *,
-    baseline: Run | str | os.PathLike[str] | None = None,
-    progress: bool = True,
-) -> Comparison:
-    """Which concepts rose, fell, appeared and vanished. It needs no model.
-
-    `baseline` is a run that differs from `before` only in a seed, such as that of training. Without one, the first
-    run's concepts are found and scored again with another seed.
-    """
-
-    def opened(run: Run | str | os.PathLike[str]) -> Results:
-        return (run if isinstance(run, Run) else open_run(run)).results
-
-    with reporting(progress) as report:
-        return compare_results(opened(before), opened(after), None if baseline is None else opened(baseline), report)
-
-
 def shared_classes(*runs: Results) -> list[list[int]]:
     """For each class name that has concepts in any of the runs and texts in all, its id in each."""
-    names = [{one.classes[k].casefold(): k for k in one.scored_classes} for one in runs]
+    names = [{one.classes[k].casefold(): k for k in one.texts.scored_classes} for one in runs]
     shared = [[own[name] for own in names] for name in names[0] if all(name in own for own in names)]
-    shared = [ids for ids in shared if any(k in one.classes_with_concepts for k, one in zip(ids, runs, strict=True))]
+    shared = [ids for ids in shared if any(k in one.concepts.class_ids for k, one in zip(ids, runs, strict=True))]
     if not shared:
         told = "; ".join(f"{one.folder.name!r} has {listed(one.classes, 6)}" for one in runs)
         raise ExplainerError(f"These runs share no class with concepts: {told}. Compare runs of the same task.")
     return shared
 
 
-def differences(before: Results, after: Results) -> list[str]:
+def differences(before: Results, after: Results) -> Iterator[Note]:
     """What, beside the model, makes two runs' concepts differ."""
-    settings = [
-        name
-        for name in ("preset", "layer", "clusters", "seed")
-        if getattr(before.settings, name) != getattr(after.settings, name)
-    ]
-    found = [f"The runs differ in their {' and '.join(settings)}, which changes concepts too."] if settings else []
-    if set(before.texts["text"]) != set(after.texts["text"]):
-        found.append("The runs have different texts, so a concept may appear or vanish only because its words did.")
+    shaping = ("preset", "layer", "clusters", "seed")
+    if names := [name for name in shaping if getattr(before.settings, name) != getattr(after.settings, name)]:
+        yield Note("other_settings", {"names": names})
+    if set(before.texts.table["text"]) != set(after.texts.table["text"]):
+        yield Note("other_texts")
     if lone := set(map(str.casefold, before.classes)) ^ set(map(str.casefold, after.classes)):
-        found.append(f"Only one of the runs has the class {listed(sorted(lone))}.")
-    return found
+        yield Note("other_classes", {"classes": sorted(lone)})
 
 
 def compare_results(
-    before: Results, after: Results, baseline: Results | None, report: Report, only: int | None = None
+    before: Results, after: Results, baseline: Results | None, report: Report, tell: Tell, only: int | None = None
 ) -> Comparison:
     """`only` is one of the first run's classes."""
     shared = [ids for ids in shared_classes(before, after, *filter(None, [baseline])) if only in (None, ids[0])]
     for difference in differences(before, after):
-        log.warning(difference)
+        tell(difference)
     classes, rows = [], []
     for done, (first, second, *third) in enumerate(shared):
         report("Trying another seed", done, len(shared))
@@ -142,12 +111,12 @@ def _reseeded(results: Results, class_id: int) -> pd.DataFrame:
 
 
 def _discover_again(results: Results, class_id: int, seed: int) -> list[dict[str, Any]]:
-    settings, kept = results.settings, ~np.array([is_held_out(text, seed) for text in results.texts["text"]])
+    settings, kept = results.settings, ~np.array([is_held_out(text, seed) for text in results.texts.table["text"]])
     word_ids = sample_words(
-        np.flatnonzero((kept & results.labels[:, class_id])[results.text_of]), stream(seed, "discovery")
+        np.flatnonzero((kept & results.texts.labels[:, class_id])[results.words.text_of]), stream(seed, "discovery")
     )
-    others = stream(seed, "mean word").permutation(np.flatnonzero(kept[results.text_of]))[:20_000]
-    activations, leaves = results.file.activations(np.concatenate([word_ids, others])), np.arange(len(word_ids))
+    others = stream(seed, "mean word").permutation(np.flatnonzero(kept[results.words.text_of]))[:20_000]
+    activations, leaves = results.words.activations(np.concatenate([word_ids, others])), np.arange(len(word_ids))
     if len(leaves) < 2:
         return []
     tree = grow_tree(activations, leaves, settings.choices.centre)
@@ -159,7 +128,7 @@ def _discover_again(results: Results, class_id: int, seed: int) -> list[dict[str
     threshold = default_threshold(sensitivities(gradients, results.file.cavs("pattern")), "pattern")
     scores = tcav(sensitivities(gradients, cavs), threshold)
     return [
-        {"words": Counter(results.spellings[word_ids[one.word_ids]]), "tcav": float(score)}
+        {"words": Counter(results.words.spellings[word_ids[one.word_ids]]), "tcav": float(score)}
         for one, score in zip(concepts, scores, strict=True)
     ]
 
@@ -227,29 +196,3 @@ def _rows(old: pd.DataFrame, new: pd.DataFrame, bound: float) -> list[dict[str, 
             row |= {f"{key}_{side}": None if one is None or pd.isna(one[key]) else one[key] for key in _SIDE}
         found.append((((*CHANGES, "unchanged").index(change), not proven, -size), row))
     return [row for _, row in sorted(found, key=lambda pair: pair[0])]
-
-
-def finding(found: Comparison, class_name: str) -> str:
-    (row,) = found.classes[found.classes["class"] == class_name].to_dict("records")
-    changes, by_seed = (", ".join(f"{row[prefix + change]} {change}" for change in CHANGES) for prefix in ("", "seed_"))
-    sentence = f"For {class_name}: {changes}, and {row['unchanged']} stayed. With only another seed: {by_seed}."
-    changed = found.concepts[(found.concepts["class"] == class_name) & (found.concepts["change"] != "unchanged")]
-    moves = (changed["effect_after"] - changed["effect_before"]).dropna()
-    if moves.empty:
-        return sentence
-    best = changed.loc[moves.abs().idxmax()]
-    effects = f"from {best['effect_before']:+.1f} to {best['effect_after']:+.1f} log-odds"
-    return f"The measured effect of “{best['name_before']}” {best['change']} {effects}. {sentence}"
-
-
-def cells(row: Mapping[str, Any]) -> list[str]:
-    """One row of `Comparison.concepts` for people, under HEADERS."""
-
-    def both(key: str, form: str) -> str:
-        values = [row[f"{key}_{side}"] for side in ("before", "after")]
-        present = [one for one, side in zip(values, ("before", "after"), strict=True) if row[f"id_{side}"]]
-        shown = ("untested" if pd.isna(one) else format(one, form) for one in present)
-        return "" if pd.isna(values).all() else " → ".join(shown)
-
-    names = [row[f"name_{side}"] or "" for side in ("before", "after")]
-    return [row["change"], *names, both("tcav", ".2f"), both("effect", "+.2f")]

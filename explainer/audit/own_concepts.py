@@ -3,26 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from explainer.audit.related import related_words
-from explainer.audit.word_sets import MOST_WORDS, chosen_words
-from explainer.cavs import neutral_words, svm_normal
-from explainer.clustering import unit
-from explainer.effects import opening
-from explainer.errors import ExplainerError
-from explainer.lab import Lab
-from explainer.progress import Report, log
-from explainer.reading import ReadOptions, read_table
-from explainer.results import Results
-from explainer.seeds import digest, stream
-from explainer.words import find_phrases, spans, spelling
+from explainer.causal.carriers import Carrier
+from explainer.concepts.cavs import neutral_words, svm_normal
+from explainer.concepts.model_pass import pass_options, run_shard
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import Report, log
+from explainer.core.seeds import digest, stream
+from explainer.core.vectors import unit
+from explainer.model.interface import Encoder, Model, related_words, unknown_words
+from explainer.runs.results import Results
+from explainer.texts.reading import ReadOptions, read_table
+from explainer.texts.word_sets import MOST_WORDS, chosen_words
+from explainer.texts.words import find_phrases, spans, spelling
 from store.vectors import to_lists
-
-if TYPE_CHECKING:
-    from explainer.classifier import Classifier
 
 PER_WORD = 20  # occurrences, so that each word weighs the same, however common it is
 CONTROL_WORDS = 8  # random ones in the same place, which show what a sample text contributes
@@ -43,38 +40,44 @@ class Member:
 
 
 def add_concept(
-    lab: Lab, name: str, words: Iterable[str] | None, ready: str | None, examples: Any, report: Report
+    results: Results,
+    encoder: Encoder,
+    name: str,
+    words: Iterable[str] | None,
+    ready: str | None,
+    examples: Any,
+    report: Report,
 ) -> str:
     """Store the concept, unless the run has it already, and give its id."""
-    results = lab.results
     if not isinstance(name, str) or not 0 < len(name := name.strip()) <= LONGEST_NAME:
         raise ExplainerError(f"A concept's name must have from 1 to {LONGEST_NAME} characters, such as 'colours'.")
     if (examples is None) == (words is None and ready is None):
         raise ExplainerError("Define the concept either by words (--words, --word-set), or by texts (--examples).")
-    if results.discovered.empty:
+    if results.concepts.discovered.empty:
         raise ExplainerError("This run found no concepts to compare yours with. Make a run with more texts.")
     given = chosen_words(words, ready) if examples is None else _read_examples(results, examples)
     by_words = examples is None or (len(given) <= MOST_WORDS and all(len([*spans(one)]) < 2 for one in given))
     concept_id = f"u{digest(name, given)[:6]}"
-    if concept_id in results.own["id"].tolist():
+    if concept_id in results.concepts.own["id"].tolist():
         return concept_id
-    if name in results.concepts["name"][results.own.index].tolist():
+    if name in results.concepts.table["name"][results.concepts.own.index].tolist():
         raise ExplainerError(
             f"The run has a concept of yours called {name!r} already, with other words. Choose another name, or first "
             "remove that one with `explainer remove-concept`."
         )
     report("Reading the concept", 0, 1)
     overall = _mean_word(results)
-    members = _of_words(lab, chosen_words(given), overall) if by_words else _of_examples(lab, given)
-    _store(lab, {"concept_id": concept_id, "name": name, "listed": by_words}, members, overall)
+    members = (
+        _of_words(results, encoder, chosen_words(given), overall) if by_words else _of_examples(results, encoder, given)
+    )
+    _store(results, encoder, {"concept_id": concept_id, "name": name, "listed": by_words}, members, overall)
     return concept_id
 
 
 def remove_concept(results: Results, concept_id: str) -> None:
-    position = results.position(concept_id)
-    if not results.is_own(position):
+    if not results.concepts.is_own(found := results.concepts.find(concept_id)):
         raise ExplainerError(f"The concept {concept_id!r} was discovered, and only one that you added can be removed.")
-    results.extras.remove_concept(results.own["id"][position])
+    results.extras.remove_concept(found)
 
 
 def _read_examples(results: Results, examples: Any) -> list[str]:
@@ -87,17 +90,17 @@ def _read_examples(results: Results, examples: Any) -> list[str]:
 
 
 def _mean_word(results: Results) -> np.ndarray:
-    words = results.discovery_words
-    return results.file.activations(words).mean(np.arange(len(words)))
+    words = results.words.discovery
+    return results.words.activations(words).mean(np.arange(len(words)))
 
 
-def _of_words(lab: Lab, words: Sequence[str], overall: np.ndarray) -> list[Member]:
+def _of_words(results: Results, encoder: Encoder, words: Sequence[str], overall: np.ndarray) -> list[Member]:
     """Each word's real occurrences where the run has their activations, and for the rest, the word in sample texts."""
-    results, seed = lab.results, lab.results.settings.seed
-    text_ids = np.resize(stream(seed, "sample texts").permutation(np.flatnonzero(~results.held_out)), PER_WORD)
+    seed = results.settings.seed
+    text_ids = np.resize(stream(seed, "sample texts").permutation(np.flatnonzero(~results.texts.held_out)), PER_WORD)
     rng = stream(seed, "sample places")
-    slots = [(text := results.read_texts[one], opening(text, rng, 1)) for one in text_ids]
-    controls = rng.choice(results.spellings[results.discovery_words], (PER_WORD, CONTROL_WORDS))
+    slots = [(text := results.texts.read[one], Carrier.of(text, rng, 1)) for one in text_ids]
+    controls = rng.choice(results.words.pool, (PER_WORD, CONTROL_WORDS))
 
     def placed(word: str, slot: int) -> tuple[str, int, int]:
         text, place = slots[slot]
@@ -106,14 +109,14 @@ def _of_words(lab: Lab, words: Sequence[str], overall: np.ndarray) -> list[Membe
         return before + word + after, len(before), len(before) + len(word)
 
     everywhere = [placed(word, slot) for slot, drawn in enumerate(controls) for word in drawn]
-    random = _pooled(lab.classifier, everywhere, results.layer).reshape(PER_WORD, CONTROL_WORDS, -1)
+    random = _pooled(encoder, everywhere, results.layer).reshape(PER_WORD, CONTROL_WORDS, -1)
     read = np.isfinite(random).all(axis=2, keepdims=True)
     contributed = np.where(read, random - overall, 0).sum(axis=1) / np.maximum(read.sum(axis=1), 1)
     members = []
     for word in words:
         found = _real(results, word)
         samples = [placed(word, slot) for slot in range(PER_WORD - len(found))]
-        vectors = _pooled(lab.classifier, samples, results.layer) - contributed[: len(samples)]
+        vectors = _pooled(encoder, samples, results.layer) - contributed[: len(samples)]
         found += [
             Member(word, None, *at, vector)
             for at, vector in zip(samples, vectors, strict=True)
@@ -122,54 +125,55 @@ def _of_words(lab: Lab, words: Sequence[str], overall: np.ndarray) -> list[Membe
         if not found:
             raise ExplainerError(f"The model's tokenizer makes nothing of the word {word!r}. Leave it out.")
         members += found
-    warn_of_unknown(lab.classifier, words)
+    warn_of_unknown(encoder, words)
     return members
 
 
-def warn_of_unknown(classifier: "Classifier", words: Sequence[str]) -> None:
-    for word, tokens in zip(words, classifier.tokenize(words), strict=True):
-        if classifier.tokenizer.unk_token_id in tokens.ids[tokens.offsets[:, 1] > 0].tolist():
-            log.warning(f"The model does not know {word!r}, and reads its unknown token there.")
+def warn_of_unknown(model: Model | Encoder, words: Sequence[str]) -> None:
+    for word in unknown_words(model, words):
+        log.warning(f"The model does not know {word!r}, and reads its unknown token there.")
+
+
+def related_to(results: Results, model: Model, concept_id: str) -> list[str]:
+    """Words that the model holds to be like a concept's. Those of the user's own concepts are stored."""
+    if results.concepts.is_own(concept_id):
+        return list(results.concepts.own["related"][concept_id])
+    return related_words(model, list(results.concepts.table["words"][concept_id]))
 
 
 def _real(results: Results, word: str) -> list[Member]:
-    candidates = results.discovery_words[results.spellings[results.discovery_words] == spelling(word)]
+    candidates = results.words.discovery[results.words.pool == spelling(word)]
     word_ids = [
         one
         for one in np.sort(stream(results.settings.seed, "own words", word).permutation(candidates)[:PER_WORD])
-        if tuple(results.places[one]) in find_phrases(results.read_texts[results.text_of[one]], [word])  # no mere piece
+        if tuple(results.words.places[one])
+        in find_phrases(results.texts.read[results.words.text_of[one]], [word])  # no mere piece
     ]
-    vectors = results.file.activations(np.array(word_ids, dtype=int))[:]
+    vectors = results.words.activations(np.array(word_ids, dtype=int))[:]
     return [
-        Member(word, int(text_id), results.texts["text"][text_id], start, end, vector)
+        Member(word, int(text_id), results.texts.table["text"][text_id], start, end, vector)
         for text_id, (start, end), vector in zip(
-            results.text_of[word_ids], results.places[word_ids], vectors, strict=True
+            results.words.text_of[word_ids], results.words.places[word_ids], vectors, strict=True
         )
     ]
 
 
-def _pooled(classifier: "Classifier", places: Sequence[tuple[str, int, int]], layer: int) -> np.ndarray:
+def _pooled(encoder: Encoder, places: Sequence[tuple[str, int, int]], layer: int) -> np.ndarray:
     """(places, width): the mean of the tokens in each (text, start, end); NaN where the model reads none."""
-    from explainer.model_pass import token_activations
-
-    found = np.full((len(places), classifier.model.config.get_text_config().hidden_size), np.nan, dtype=np.float32)
-    for row, (offsets, hidden) in enumerate(token_activations(classifier, [text for text, _, _ in places], layer)):
-        if (inside := (offsets[:, 0] < places[row][2]) & (offsets[:, 1] > places[row][1])).any():
-            found[row] = hidden[inside].mean(axis=0)
+    found = np.full((len(places), encoder.width), np.nan, dtype=np.float32)
+    for row, text in encoder.encode([text for text, _, _ in places], [layer]):
+        if (inside := (text.offsets[:, 0] < places[row][2]) & (text.offsets[:, 1] > places[row][1])).any():
+            found[row] = text.activations[0][inside].mean(axis=0)
     return found
 
 
-def _of_examples(lab: Lab, texts: Sequence[str]) -> list[Member]:
+def _of_examples(results: Results, encoder: Encoder, texts: Sequence[str]) -> list[Member]:
     """The words that set the examples apart from the run's texts, in their examples."""
     from scipy.stats import poisson
 
-    from explainer.model_pass import pass_options, run_shard
-
-    results = lab.results
-    no_gradients = np.zeros((len(texts), len(results.classes)), dtype=bool)
-    chunk = run_shard(lab.classifier, texts, no_gradients, pass_options(results.settings, results.layer))
+    chunk = run_shard(encoder, texts, None, pass_options(results.settings, results.layer))
     spelt = [spelling(texts[row][start:end]) for row, start, end in chunk.words.tolist()]
-    here, there = Counter(spelt), Counter(results.spellings)
+    here, there = Counter(spelt), Counter(results.words.spellings)
     expected = {word: len(spelt) * (there[word] + 1) / there.total() for word in here}
     chance = {
         word: poisson.sf(here[word] - 1, expected[word]) for word in here if here[word] >= DISTINCTIVE * expected[word]
@@ -189,21 +193,25 @@ def _of_examples(lab: Lab, texts: Sequence[str]) -> list[Member]:
     ]
 
 
-def _store(lab: Lab, concept: dict[str, Any], members: Sequence[Member], overall: np.ndarray) -> None:
-    results, concept_id = lab.results, concept["concept_id"]
+def _store(
+    results: Results, encoder: Encoder, concept: dict[str, Any], members: Sequence[Member], overall: np.ndarray
+) -> None:
+    concept_id = concept["concept_id"]
     rng = stream(results.settings.seed, "neutral words", concept_id)
     vectors, counts = np.array([one.vector for one in members]), Counter(one.word for one in members)
-    others = results.discovery_words[~results.words["word"][results.discovery_words].isin([*map(spelling, counts)])]
-    others = others if len(others) else results.discovery_words
-    pools = [others[own] for own in results.labels[results.text_of[others]].T]
+    others = results.words.discovery[
+        ~results.words.table["word"][results.words.discovery].isin([*map(spelling, counts)])
+    ]
+    others = others if len(others) else results.words.discovery
+    pools = [others[own] for own in results.texts.labels[results.words.text_of[others]].T]
     neutral = neutral_words(np.full(len(vectors), -1), pools if any(map(len, pools)) else [others], rng)
     inside = vectors[rng.permutation(len(vectors))[: len(neutral)]]
     cavs = {
         "pattern": vectors.mean(axis=0) - overall,
-        "paper": svm_normal(inside, results.file.activations(neutral)[:]),
+        "paper": svm_normal(inside, results.words.activations(neutral)[:]),
     }
-    related = related_words(lab, [word for word, _ in counts.most_common()])
-    texts = sum(bool(find_phrases(results.read_texts[one], counts)) for one in np.flatnonzero(~results.held_out))
+    related = related_words(encoder, [word for word, _ in counts.most_common()])
+    texts = sum(bool(find_phrases(results.texts.read[one], counts)) for one in np.flatnonzero(~results.texts.held_out))
     columns = {key: [getattr(one, key) for one in members] for key in ("word", "text_id", "text", "start", "end")}
     results.extras.add_concept(
         concept | {"texts": texts, "related": related},

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from explainer.audit.word_sets import chosen_words
-from explainer.errors import ExplainerError, first_line, listed, shortened
+from explainer.core.errors import ExplainerError, first_line, listed, shortened
+from explainer.texts.word_sets import chosen_words
 
 MEASURES = ("effect", "flipped")
 _KEYS = ("name", "words", "word_set", "class", *(f"max_{measure}" for measure in MEASURES))

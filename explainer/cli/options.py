@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from explainer.errors import ExplainerError
-from explainer.settings import METHODS, RANKINGS
+from explainer.core.errors import ExplainerError
+from explainer.core.settings import METHODS, RANKINGS
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or folder.")]
 Class = Annotated[str, Option("--class", metavar="K", help="The class, in any letter case.")]

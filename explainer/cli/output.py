@@ -33,7 +33,7 @@ def print_coloured(pieces: Iterable[tuple[str, str | None]]) -> None:
 
 
 def print_json(value: Any) -> None:
-    from explainer.exports import plain
+    from explainer.core.plain import plain
 
     print(json.dumps(plain(value), indent=2, allow_nan=False))
 

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from explainer.experiments import points
-from explainer.intervals import share_interval
+from explainer.core.intervals import share_interval
+from explainer.display.experiments import points
 from explainer.reproduction.study import PAPER_CLUSTERS, PRESETS
 
 HEADERS = ("claim", "the paper", "`paper` preset", "our default", "verdict")

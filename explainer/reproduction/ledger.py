@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from explainer.errors import ExplainerError
-from explainer.exports import plain
-from explainer.outputs import is_empty, not_ours, write_json
-from explainer.progress import Report
+from explainer.core.errors import ExplainerError
+from explainer.core.outputs import is_empty, not_ours, write_json
+from explainer.core.plain import plain
+from explainer.core.progress import Report
 
 FILE_NAME = "results.json"
 SAVE_SECONDS = 10

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from explainer.ablation import design_ablation
-from explainer.clustering import link
-from explainer.coherence import MEASURES
-from explainer.discovery import directions
-from explainer.experiments import Experiment
-from explainer.injection import design_injection
-from explainer.intervals import mean_interval, paired_interval
-from explainer.progress import Report
-from explainer.quality import clustering_of, wordnet_of
-from explainer.ranking import rank
-from explainer.results import Results
+from explainer.causal.ablation import design_ablation
+from explainer.causal.experiments import Experiment
+from explainer.causal.injection import design_injection
+from explainer.concepts.clustering import link
+from explainer.concepts.discovery import directions
+from explainer.core.intervals import mean_interval, paired_interval
+from explainer.core.progress import Report
+from explainer.core.seeds import stream
+from explainer.evaluation.coherence import MEASURES
+from explainer.evaluation.quality import clustering_of, wordnet_of
 from explainer.run import Run
-from explainer.seeds import stream
+from explainer.runs.ranking import rank
+from explainer.runs.results import Results
 
 PAPER_THRESHOLD = 1e-12
 HIGH, LOW = 0.9, 0.1  # the paper's section 4.5
@@ -49,7 +49,9 @@ def scores(results: Results, class_id: int, threshold: float, report: Report) ->
     ranking = rank(results, class_id, threshold=threshold)
     report("Resampling texts", 0, 1)
     table = ranking.table
-    pushed = results.scores(class_id, ranking.method).concepts[:, table.index] > np.float64(threshold)
+    pushed = results.scores(class_id, ranking.method).concepts[
+        :, results.concepts.table.index.get_indexer(table.index)
+    ] > np.float64(threshold)
     draws = stream(0, "resampled texts").multinomial(len(pushed), [1 / len(pushed)] * len(pushed), RESAMPLES)
     resampled = draws @ pushed.astype(float) / len(pushed)
 
@@ -82,7 +84,7 @@ def causal_test(run: Run, class_id: int, kind: str, test_texts: int | None, repo
     found: dict[str, Any] = {}
     outcomes = []
     for name, design in (("zero", zero), ("raised", raised)):
-        experiment = Experiment(run.lab, design)  # made now, so that it finds the trials that the two share
+        experiment = Experiment(results, run.model, design)  # made now, so that it finds the trials that the two share
         found[name] = experiment.finish(report)
         outcomes.append({one.amount: experiment.outcomes(one) for one in design.conditions if one.name == "top"})
     gains = {amount: outcomes[0][amount] - outcomes[1][amount] for amount in outcomes[0]}
@@ -96,7 +98,7 @@ def clustering_growth(results: Results, class_id: int, report: Report) -> dict[s
     tree, seconds = results.tree(class_id), []
     word_ids = stream(0, "timed words").permutation(tree.word_ids)[: GROWTH_WORDS[1]]
     sizes = [len(word_ids) * GROWTH_WORDS[0] // GROWTH_WORDS[1], len(word_ids)]
-    activations = results.file.activations(word_ids)
+    activations = results.words.activations(word_ids)
     for size in sizes:
         units, start = directions(activations, np.arange(size), tree.mean), time.perf_counter()
         link(units)

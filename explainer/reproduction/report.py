@@ -10,12 +10,12 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from explainer.markup import Html, join, table, tag
-from explainer.outputs import writing_to
-from explainer.plots.cloud import word_cloud
-from explainer.plots.experiments import outcome_chart
-from explainer.plots.quality import separation_curve
-from explainer.plots.style import GREY, class_colour
+from explainer.core.outputs import writing_to
+from explainer.display.markup import Html, join, table, tag
+from explainer.display.plots.cloud import word_cloud
+from explainer.display.plots.experiments import outcome_chart
+from explainer.display.plots.quality import separation_curve
+from explainer.display.plots.style import GREY, class_colour
 from explainer.reproduction.claims import HEADERS, RULE, Found, Section, sections
 from explainer.reproduction.study import PRESETS
 

@@ -6,25 +6,30 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from explainer import workspace
-from explainer.errors import ExplainerError, find_class, listed, whole_number
-from explainer.outputs import writing_to
-from explainer.pipeline import make_runs
-from explainer.progress import Report
-from explainer.reading import Table
-from explainer.reading.grid import key
+from explainer.core.errors import ExplainerError, find_class, listed, whole_number
+from explainer.core.identity import Identity
+from explainer.core.outputs import writing_to
+from explainer.core.progress import Report
+from explainer.core.seeds import digest
+from explainer.core.settings import WORDS_PER_CLUSTER, Settings
+from explainer.display.notes import tell
+from explainer.model.source import ModelSource
+from explainer.pipeline.request import Request
+from explainer.pipeline.stages import make_runs
 from explainer.reproduction import measures
 from explainer.reproduction.ledger import Ledger, read_ledger
-from explainer.request import Request
 from explainer.run import Run
-from explainer.seeds import digest
-from explainer.settings import WORDS_PER_CLUSTER, Settings
+from explainer.runs import workspace
+from explainer.runs.results import Results
+from explainer.texts.reading import Table
+from explainer.texts.reading.grid import key
 from explainer.training.examples import Split, split_table
 from explainer.training.recipe import DEFAULTS, Recipe
 from explainer.training.trainer import train_table
 
 PRESETS = ("paper", "default")
 PAPER_CLUSTERS = (600, 400)  # for the positive class, and the negative
+_IDENTITY = Identity(("base", "positive", "max_texts", "max_tokens", "test_texts", "seed"))  # of a plan
 _WORD_SHARE = 0.4  # about how much of a text is left by the usual stop list
 
 
@@ -45,7 +50,7 @@ def conduct(table: Table, plan: Plan, folder: Path, device: str, report: Report)
         whole_number("The number of test texts", plan.test_texts)
     split = split_table(table, recipe)
     sides = _sides(split, plan.positive)
-    described = asdict(plan) | {
+    described = _IDENTITY.of(asdict(plan)) | {
         "positive": sides[0],
         "negative": sides[1],
         "data": table.source,
@@ -54,13 +59,13 @@ def conduct(table: Table, plan: Plan, folder: Path, device: str, report: Report)
     read_ledger(folder)  # refuses a folder of the user's before anything is put into it
     with writing_to(folder):
         ledger, model = Ledger(folder, described, report), folder / "model"
-        ledger.step("model", partial(train_table, plan.base, table, model, recipe, device), again=True)
+        ledger.step("model", partial(train_table, plan.base, table, model, recipe, device, tell=tell), again=True)
         ledger.step("length", lambda _: _too_long(model, split))
         for preset in PRESETS:
             clusters = _clusters(split, sides) if preset == "paper" else None
             settings = Settings(preset, clusters=clusters, max_texts=plan.max_texts, seed=plan.seed)
             made = ledger.step(f"{preset} run", partial(_explain, model, table, settings, device), again=True)
-            _measure(ledger, Run(workspace.run_folder(made["name"]), model=model, device=device), sides, plan)
+            _measure(ledger, Run(workspace.run_folder(made["name"]), ModelSource(model, device=device)), sides, plan)
     return ledger.entries
 
 
@@ -95,20 +100,20 @@ def _clusters(split: Split, sides: tuple[str, str]) -> dict[str, int]:
 
 def _too_long(model: Path, split: Split) -> dict[str, int]:
     """How many texts the paper's limit would truncate, whatever this study's is."""
-    from explainer.models import load_classifier
+    from explainer.model.loading import load_model
 
-    classifier, texts = load_classifier(model, device="cpu"), split.training.texts + split.held_out.texts
-    classifier.max_tokens = DEFAULTS["paper"].max_tokens
+    classifier = load_model(ModelSource(model, device="cpu", max_tokens=DEFAULTS["paper"].max_tokens))
+    texts = split.training.texts + split.held_out.texts
     return {"texts": len(texts), "truncated": classifier.count_truncated(texts)}
 
 
 def _explain(model: Path, table: Table, settings: Settings, device: str, report: Report) -> dict[str, Any]:
     stem = f"{table.source.split('.')[0][:30]}-{settings.preset}"
-    (run,) = make_runs(Request(model, None, settings, device=device), table, report, stem)
-    results = run.results
+    (folder,), _ = make_runs(Request(ModelSource(model, device=device), None, settings), table, report, stem)
+    results = Results(folder)
     return {
-        "name": run.name,
-        "layer": run.layer,
+        "name": folder.name,
+        "layer": results.layer,
         "words": len(results.words),
         "bytes": results.file.path.stat().st_size,
     }
@@ -117,7 +122,7 @@ def _explain(model: Path, table: Table, settings: Settings, device: str, report:
 def _measure(ledger: Ledger, run: Run, sides: tuple[str, str], plan: Plan) -> None:
     results, preset = run.results, run.results.settings.preset
     positive, negative = map(results.class_id, sides)
-    if len(results.classes_with_concepts) < 2:
+    if len(results.concepts.class_ids) < 2:
         raise ExplainerError(f"The run {run.name!r} found no concepts in one of the classes. Give more texts.")
     ledger.step(f"{preset} scores at 0", partial(measures.scores, results, positive, 0.0))
     raised = measures.raised_threshold(results, positive)

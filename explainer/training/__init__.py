@@ -1,1 +1,1 @@
-"""Training a classifier: a quick fine-tune, or the paper's model. `trainer.train` calls the steps in order."""
+"""Training a classifier: a quick fine-tune, or the paper's model. `trainer` calls the steps in order."""

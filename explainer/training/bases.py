@@ -7,14 +7,15 @@ from typing import Any
 import torch
 import transformers
 
-from explainer.architecture import DenseBertConfig, DenseBertForSequenceClassification
-from explainer.classifier import Classifier
-from explainer.devices import choose_device, move
-from explainer.errors import ExplainerError, listed
-from explainer.heads import Head
-from explainer.hub import fetch, source_of
-from explainer.model_checks import check_config
-from explainer.models import read_tokenizer, token_limit
+from explainer.core.errors import ExplainerError, listed
+from explainer.core.heads import Head
+from explainer.model.architecture import DenseBertConfig, DenseBertForSequenceClassification
+from explainer.model.checks import check_config
+from explainer.model.classifier import Classifier
+from explainer.model.devices import choose_device, move
+from explainer.model.hub import fetch, locate_model
+from explainer.model.loading import as_classifier, read_tokenizer
+from explainer.model.source import ModelSource
 from explainer.training.recipe import PAPER_BASE
 
 
@@ -22,12 +23,10 @@ def load_base(base: str | os.PathLike[str], head: Head, *, paper: bool, device: 
     """The new head's weights come from torch's global generator, which the caller seeds."""
     if not isinstance(base, str | os.PathLike):
         raise ExplainerError("The base model must be a hub id or a folder. Save yours with save_pretrained first.")
-    target, source = choose_device(device), source_of(base)
+    target, source = choose_device(device), locate_model(base)
     network, tokenizer = fetch(source, partial(_read, head=head, paper=paper), trust_remote_code=False)
-    tokenizer.truncation_side = tokenizer.padding_side = "right"
-    classifier = Classifier(
-        move(network, target), tokenizer, head, source=source, max_tokens=token_limit(network, tokenizer)
-    )
+    tokenizer.padding_side = "right"
+    classifier = as_classifier(move(network, target), tokenizer, ModelSource(source, head=head))
     network.config.pad_token_id = classifier.pad_id  # GPT-style models have none, and need it to take a batch
     tokenizer.pad_token = tokenizer.convert_ids_to_tokens(classifier.pad_id)
     return classifier

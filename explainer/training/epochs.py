@@ -13,9 +13,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from explainer.errors import ExplainerError
-from explainer.progress import Report, log
-from explainer.seeds import stream
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import Report, log
+from explainer.core.seeds import stream
 from explainer.training.learners import Learner
 
 SAVE_SECONDS = 60

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainer import limits
-from explainer.corpus import draw_corpus
-from explainer.errors import ExplainerError, listed
-from explainer.heads import Head
-from explainer.reading import Table
-from explainer.settings import Settings
+from explainer.core import limits
+from explainer.core.errors import ExplainerError, listed
+from explainer.core.heads import Head
+from explainer.core.notes import Note
+from explainer.core.settings import Settings
+from explainer.texts.reading import Table
+from explainer.texts.sampling import draw_corpus
 from explainer.training.recipe import Recipe
 
 FEW_TEXTS = 10  # to learn a class from
@@ -29,7 +30,7 @@ class Split:
     head: Head
     training: Examples
     held_out: Examples
-    remarks: list[str]
+    notes: list[Note]
 
 
 def split_table(table: Table, recipe: Recipe) -> Split:
@@ -46,16 +47,15 @@ def split_table(table: Table, recipe: Recipe) -> Split:
             f"{len(corpus.texts):,} texts are too few to train on some of each class and to test on a fifth. Give at "
             f"least {FEW_TEXTS} different texts a class; a few hundred give a useful model."
         )
-    sizes = ", ".join(f"{name!r} ({count:,})" for name, count in list(zip(head.classes, counts, strict=True))[:8])
-    remarks = [f"{len(counts)} classes, with their training texts: {sizes}{', …' * (len(counts) > 8)}."]
-    remarks += [f"Skipped {count:,} of the source's rows: {reason}." for reason, count in table.skipped.items()]
+    sizes = dict(zip(head.classes, counts.tolist(), strict=True))
+    notes = [Note("training_texts", {"by_class": sizes}), *table.notes]
     if len(corpus.texts) < len(table.texts):
-        remarks.append(f"Sampled {len(corpus.texts):,} of {len(table.texts):,} texts.")
+        notes.append(Note("training_sample", {"texts": len(corpus.texts), "rows": len(table.texts)}))
     if head.kind == "multi-label":
-        remarks.append("Texts have several labels or none, so the model is multi-label.")
-    if rare := [name for name, count in zip(head.classes, counts, strict=True) if count < FEW_TEXTS]:
-        remarks.append(f"Fewer than {FEW_TEXTS} training texts are labelled {listed(rare, 5)}: hardly enough to learn.")
-    return Split(head, training, held_out, remarks)
+        notes.append(Note("trained_as_multi_label"))
+    if rare := [name for name, count in sizes.items() if count < FEW_TEXTS]:
+        notes.append(Note("rare_classes", {"classes": rare, "fewest": FEW_TEXTS}))
+    return Split(head, training, held_out, notes)
 
 
 def _classes(table: Table) -> tuple[Head, np.ndarray]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from explainer.classifier import Classifier
-from explainer.progress import Report
+from explainer.core.progress import Report
+from explainer.model.classifier import Classifier
 
 TEXTS_AT_ONCE = 256
 _STORED = np.dtype("<f2")  # a block's output is layer-normalised, so it is far from float16's limit
@@ -22,7 +22,7 @@ class FrozenStates:
 
     def __init__(self, classifier: Classifier, ids: Sequence[np.ndarray], path: Path) -> None:
         self.classifier, self.ids, self.path = classifier, ids, path
-        self.width: int = classifier.model.config.hidden_size
+        self.width: int = classifier.network.config.hidden_size
         self.offsets = np.cumsum([0, *map(len, ids)]) * self.width * _STORED.itemsize  # in bytes
 
     @property
@@ -44,7 +44,7 @@ class FrozenStates:
                 os.fsync(file.fileno())
 
     def _compute(self, start: int, report: Report) -> list[bytes]:
-        ids, bert, states = self.ids[start : start + TEXTS_AT_ONCE], self.classifier.model.bert, dict[int, bytes]()
+        ids, bert, states = self.ids[start : start + TEXTS_AT_ONCE], self.classifier.network.bert, dict[int, bytes]()
         with self.classifier.borrowed(whole=True), torch.no_grad(), _all_but_last(bert):
             for batch in self.classifier.batches(ids):
                 report("Running the frozen blocks", start + len(states), len(self.ids))

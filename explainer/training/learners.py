@@ -9,9 +9,9 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from explainer.classifier import Classifier
-from explainer.pooling import first_token_only
-from explainer.progress import Report
+from explainer.core.progress import Report
+from explainer.model.classifier import Classifier
+from explainer.model.hooks import first_token_only
 from explainer.training.bases import head_modules
 from explainer.training.examples import Examples
 from explainer.training.frozen import FrozenStates
@@ -48,7 +48,7 @@ class FineTune:
         self.ids = classifier.token_ids(examples.texts)
         self.labels = torch.as_tensor(examples.labels, dtype=torch.float32, device=classifier.device)
         self.unread = classifier.unread
-        model = classifier.model
+        model = classifier.network
         # The embeddings are much of a small model's weights, and a few thousand texts touch few of them.
         model.requires_grad_(True).get_input_embeddings().requires_grad_(False)
         body = [weight for weight in model.base_model.parameters() if weight.requires_grad]
@@ -93,7 +93,7 @@ class PaperTraining:
     """The paper's section 4.3: plain SGD on the last block and the dense layers, with one-hot binary cross-entropy."""
 
     def __init__(self, classifier: Classifier, examples: Examples, recipe: Recipe, folder: Path) -> None:
-        self.model, self.batch_size = classifier.model, recipe.batch_size
+        self.model, self.batch_size = classifier.network, recipe.batch_size
         self.frozen = FrozenStates(classifier, classifier.token_ids(examples.texts), folder / "frozen.f16")
         self.cache_bytes = self.frozen.missing_bytes
         self.labels = torch.as_tensor(examples.labels, dtype=torch.float32, device=classifier.device)

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from numbers import Real
 
-from explainer.errors import ExplainerError, one_of, whole_number
-from explainer.settings import SEED
+from explainer.core.errors import ExplainerError, one_of, whole_number
+from explainer.core.identity import Identity
+from explainer.core.settings import SEED
 
 PAPER_BASE = "google-bert/bert-base-uncased"
 PAPER_RATES = {"block": 5e-2, "dense1": 1e-1, "dense2": 1e-1, "dense3": 1e-1, "dense4": 5e-1}  # its section 4.3
@@ -23,6 +24,7 @@ class Defaults:
     batch_size: int
 
 
+IDENTITY = Identity(("preset", "epochs", "learning_rate", "max_tokens", "max_texts", "seed"))  # of a recipe
 DEFAULTS = {"default": Defaults(3, 256, 16), "paper": Defaults(10, 512, 32)}
 
 
@@ -57,10 +59,11 @@ class Recipe:
     def batch_size(self) -> int:
         return DEFAULTS[self.preset].batch_size
 
-    def settled(self, texts: int, width: int, token_limit: int) -> "Recipe":
+    def settled(self, texts: int, width: int, token_limit: int | None) -> "Recipe":
         """With every choice made, for this many training texts and a model of this width."""
         usual = DEFAULTS[self.preset]
-        max_tokens = min(self.max_tokens or usual.max_tokens, token_limit)
+        wanted = self.max_tokens or usual.max_tokens
+        max_tokens = min(wanted, token_limit or wanted)
         if self.preset == "paper":
             return replace(self, epochs=self.epochs or usual.epochs, max_tokens=max_tokens)
         enough = min(math.ceil(LEAST_STEPS / math.ceil(texts / self.batch_size)), MOST_EPOCHS)

@@ -4,74 +4,35 @@ import os
 import shutil
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from explainer.errors import ExplainerError
-from explainer.outputs import check_space, is_empty, not_ours, output_folder, write_json, writing_to
-from explainer.progress import Report, log, reporting
-from explainer.reading import ReadOptions, Table, read_table
-from explainer.seeds import digest
-from explainer.settings import SEED
+from explainer.core.errors import ExplainerError
+from explainer.core.notes import Tell
+from explainer.core.outputs import check_space, is_empty, not_ours, write_json, writing_to
+from explainer.core.progress import Report, log
+from explainer.core.seeds import digest
+from explainer.model.record import FILE_NAME, draft_folder, draft_folders, read_record
+from explainer.texts.reading import Table
 from explainer.training.examples import Split, split_table
-from explainer.training.recipe import Recipe
-from explainer.training.record import FILE_NAME, TrainedModel, draft_folder, draft_folders, read_record
+from explainer.training.recipe import IDENTITY, Recipe
 
 if TYPE_CHECKING:
-    from explainer.classifier import Classifier
-
-
-def train(
-    base: str | os.PathLike[str],
-    data: Any,
-    out: str | os.PathLike[str],
-    *,
-    preset: str = "default",
-    epochs: int | None = None,
-    learning_rate: float | None = None,
-    max_tokens: int | None = None,
-    max_texts: int | Literal["all"] = "all",
-    text_column: str | None = None,
-    label_column: str | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header: bool | None = None,
-    sheet: str | None = None,
-    seed: int = SEED,
-    device: str = "auto",
-    progress: bool = True,
-) -> TrainedModel:
-    """Train a classifier on the texts that a run with this seed explores, test it on the rest, and save it in `out`.
-
-    `base` is a hub id or a folder; `data` is what `explain` takes, with labels. The same call again resumes an
-    unfinished training, and leaves a finished one alone. docs/training.md describes the options.
-    """
-    recipe = Recipe(preset, epochs, learning_rate, max_tokens, None if max_texts == "all" else max_texts, seed)
-    folder = output_folder(out)
-    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
-    with reporting(progress) as report:
-        record = train_table(base, table, folder, recipe, device, report)
-    return TrainedModel(folder, record["classes"], record["accuracy"], record["f1"])
-
-
-def register_architecture() -> None:
-    """Let transformers' Auto classes load a model that was trained with the paper preset, or saved by `erase`."""
-    from explainer import architecture, erased  # noqa: F401
+    from explainer.model.classifier import Classifier
 
 
 def train_table(
-    base: str | os.PathLike[str], table: Table, folder: Path, recipe: Recipe, device: str, report: Report
+    base: str | os.PathLike[str], table: Table, folder: Path, recipe: Recipe, device: str, report: Report, tell: Tell
 ) -> dict[str, Any]:
     """Gives the record that it leaves in the folder. The caller's random state is left as it was."""
     split = split_table(table, recipe)
     if not (is_empty(folder) or read_record(folder) or draft_folders(folder)):
         raise not_ours(folder)
-    for remark in split.remarks:  # now, while a misread file has cost nothing
-        log.warning(remark)
+    for note in split.notes:  # now, while a misread file has cost nothing
+        tell(note)
     report("Loading the model", 0, 1)
     import torch
 
-    from explainer.model_checks import check_behaviour
-    from explainer.models import fingerprint
+    from explainer.model.checks import check_behaviour
     from explainer.training.bases import load_base
     from explainer.training.epochs import seed_torch
 
@@ -79,13 +40,13 @@ def train_table(
         seed_torch(recipe.seed, "head")
         classifier = load_base(base, split.head, paper=recipe.preset == "paper", device=device)
         check_behaviour(classifier, classifier.layers)  # no use in training what cannot be explained
-        width = classifier.model.config.get_text_config().hidden_size
-        recipe = recipe.settled(len(split.training.texts), width, classifier.max_tokens)
-        classifier.max_tokens = classifier.tokenizer.model_max_length = recipe.max_tokens or classifier.max_tokens
+        recipe = recipe.settled(len(split.training.texts), classifier.width, classifier.source.max_tokens)
+        classifier = classifier.read_as(max_tokens=recipe.max_tokens)
+        classifier.tokenizer.model_max_length = recipe.max_tokens
         texts = [
             (side.texts, [axis.tolist() for axis in side.labels.nonzero()]) for side in (split.training, split.held_out)
         ]
-        key = digest(fingerprint(classifier), split.head.classes, texts, asdict(recipe))
+        key = digest(classifier.source.fingerprint, split.head.classes, texts, IDENTITY.of(asdict(recipe)))
         with writing_to(folder):
             record, draft = read_record(folder), draft_folder(folder, key)
             for idle in (one for one in draft_folders(folder) if is_empty(one) and one != draft):
@@ -111,12 +72,12 @@ def train_table(
 def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, report: Report) -> dict[str, Any]:
     import torch
 
-    from explainer.devices import needing_room
+    from explainer.model.devices import needing_room
     from explainer.training.epochs import checkpoint_bytes, fit
     from explainer.training.learners import FineTune, Learner, PaperTraining
-    from explainer.training.marks import mark
+    from explainer.training.metrics import evaluate
 
-    model, examples = classifier.model, split.training
+    model, examples = classifier.network, split.training
     learner: Learner = (
         PaperTraining(classifier, examples, recipe, draft)
         if recipe.preset == "paper"
@@ -134,25 +95,21 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
     with torch.enable_grad(), needing_room(classifier.device, "training this model"):
         losses = fit(learner, recipe.epochs or 1, recipe.seed, draft, report)
     return {
-        "base": classifier.source,
+        "base": classifier.source.location,
         **asdict(recipe),
         "classes": list(split.head.classes),
         "training_texts": len(examples.texts),
         "held_out_texts": len(split.held_out.texts),
         "truncated": truncated,
         "losses": losses,
-        **mark(classifier, split.held_out, report),
+        **evaluate(classifier, split.held_out, report),
     }
 
 
 def _save(classifier: "Classifier", record: dict[str, Any], folder: Path, report: Report) -> None:
     """The record comes last, and marks the model as finished."""
-    from explainer.hub import quiet
-
     report("Saving the model", 0, 1)
-    with quiet():
-        classifier.tokenizer.save_pretrained(folder)
-        classifier.model.save_pretrained(folder)
+    classifier.save(folder)
     record["files"] = sorted(path.name for pattern in ("*.json", "*.safetensors") for path in folder.glob(pattern))
     for name in record["files"]:  # on the disk before the checkpoint goes
         with (folder / name).open("r+b") as file:

@@ -5,12 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from explainer import demo, jobs, live, workspace
-from explainer.errors import ExplainerError
-from explainer.jobs import Job
-from explainer.markup import tag
-from explainer.results import Results
+from explainer.core.errors import ExplainerError
+from explainer.display.markup import tag
+from explainer.jobs import live, queue
+from explainer.jobs.queue import Job
+from explainer.pipeline import demo
 from explainer.run import Run
+from explainer.runs import workspace
+from explainer.runs.results import Results
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 
@@ -33,7 +35,7 @@ def _state(run: Run | None) -> object:
     verdicts = None
     with suppress(ExplainerError):  # the page itself says what is wrong with the run
         verdicts = run and run.results.verdicts[["effect", "verdict"]].count().tolist()
-    return workspace.finished_runs(), [(job.folder, job.active) for job in jobs.all_jobs()], verdicts
+    return workspace.finished_runs(), [(job.folder, job.active) for job in queue.all_jobs()], verdicts
 
 
 def watch(run: Run | None) -> None:
@@ -47,7 +49,7 @@ def _watch(run: Run | None, drawn: object) -> None:
         st.rerun()
     if read_only():
         return
-    for job in jobs.all_jobs():
+    for job in queue.all_jobs():
         if job.active and (job.arguments != DEMO or workspace.finished_runs()):
             hint(tag("b", _TITLES[job.arguments[0]]), f" ({job.run_name})")
             job_progress(job, "sidebar")
@@ -59,24 +61,24 @@ def _watch(run: Run | None, drawn: object) -> None:
 
 def job_progress(job: Job, place: str) -> None:
     counts = f": {job.done:,} of {job.total:,}" if job.total > 1 else "…"
-    waiting = (current := jobs.current()) and current.folder != job.folder
+    waiting = (current := queue.current()) and current.folder != job.folder
     text = "Waiting for other work…" if waiting else (job.stage or "Starting") + counts
     st.progress(min(job.done / max(job.total, 1), 1.0), text)
-    st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=jobs.cancel, args=(job,))
+    st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=queue.cancel, args=(job,))
 
 
 def verify_demo(results: Results) -> None:
     """The demo's top tens get their verdicts unasked, unless the user has cancelled that."""
-    job = jobs.find(DEMO_VERDICTS)
+    job = queue.find(DEMO_VERDICTS)
     if not read_only() and results.verdicts.empty and (job is None or job.state == "done"):
         with suppress(ExplainerError):  # on a full disk, browsing still works
-            jobs.start(DEMO_VERDICTS)
+            queue.start(DEMO_VERDICTS)
 
 
 def start(arguments: list[str]) -> None:
     """Queue a job, or say why not. As a button's callback, it runs outside the page's own handling of errors."""
     try:
-        jobs.start(arguments)
+        queue.start(arguments)
     except ExplainerError as error:
         notice(error, kind="error")
 
@@ -85,7 +87,7 @@ def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
     """A button that queues a job, and says why if its last attempt failed."""
     if read_only():
         return None
-    job = jobs.find(arguments)
+    job = queue.find(arguments)
     st.button(label, on_click=start, args=(arguments,), disabled=bool(job and job.active), **options)
     if job and job.state == "failed":
         notice(job.error, kind="error")
@@ -97,12 +99,12 @@ def welcome() -> None:
     if read_only():
         notice("This dashboard is read-only, and has no runs to show. Its owner can make one with explainer run.")
         return
-    if not workspace.folders() and not jobs.all_jobs():
-        jobs.start(DEMO)
+    if not workspace.folders() and not queue.all_jobs():
+        queue.start(DEMO)
     show(
         tag("p.answer", "Which concepts does your model rely on, and can you prove it?"),
         tag(
-            "p.finding",
+            "p.statement",
             "Concept Explainer groups the words that a text classifier sees alike into concepts, ranks them by how "
             "hard they push each prediction, and then tests that ranking on the model itself.",
         ),
@@ -114,7 +116,7 @@ def welcome() -> None:
 
 @st.fragment(run_every=1)
 def _demo() -> None:
-    job = jobs.find(DEMO)
+    job = queue.find(DEMO)
     if job and job.active:
         show(tag("h2", "Building the demo"))
         hint(

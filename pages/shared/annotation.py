@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from explainer.results import Results
+from explainer.runs.results import Results
 
 
-def annotation_form(results: Results, position: int) -> None:
-    concept, discovered = results.concepts.loc[position], results.unnamed["name"][position]
+def annotation_form(results: Results, concept_id: str) -> None:
+    concept, discovered = results.concepts.table.loc[concept_id], results.concepts.under_first_names["name"][concept_id]
     with st.form(f"annotation-{results.folder.name}-{concept['id']}", border=False):
         name = st.text_input("Name", concept["name"], max_chars=120, help="Leave it empty to restore the first name.")
         note = st.text_area("Note", concept["note"])

@@ -1,6 +1,6 @@
 """A bar for a figure that has a sign."""
 
-from explainer.markup import Html, tag
+from explainer.display.markup import Html, tag
 
 
 def signed_bar(value: float, largest: float) -> Html:

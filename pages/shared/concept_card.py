@@ -5,9 +5,9 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
-from explainer.markup import Html, marked, tag
-from explainer.plots.cloud import word_cloud
-from explainer.words import spelling
+from explainer.display.markup import Html, marked, tag
+from explainer.display.plots.cloud import word_cloud
+from explainer.texts.words import spelling
 from pages.shared.markup import clickable
 from pages.shared.sentences import sentence
 from pages.shared.verdicts import measured
@@ -40,7 +40,7 @@ def concept_card(view: View) -> None:
         )
         for word, count in concept["words"].items()
     )
-    occurrences = view.results.occurrences(view.selected)
+    occurrences = view.results.concepts.occurrences(view.selected)
     if state["word"]:
         occurrences = occurrences[occurrences["word"].map(spelling) == spelling(state["word"])]
     texts: dict[tuple[int | None, str], list[tuple[int, int]]] = {}
@@ -71,7 +71,7 @@ def _tip(word: str | None) -> Html:
 def _standing(view: View, concept: pd.Series) -> str:
     ranking = view.ranking
     where = f"Its words occur {concept['size']:,} times, in {concept['texts']:,} {concept['found_in']} texts."
-    if view.results.is_own(view.selected):
+    if view.results.concepts.is_own(view.selected):
         where = f"You added it, and its words occur in {concept['texts']:,} texts."
     return (
         f"Rank {ranking.table.index.get_loc(view.selected) + 1} of {len(ranking.table)}. It pushes towards "

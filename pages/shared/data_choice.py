@@ -6,11 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from explainer import markup, uploads
-from explainer.errors import ExplainerError, shortened
-from explainer.markup import tag
-from explainer.reading import ReadOptions, Table, read_table
-from explainer.reading.grid import Unsettled
+from explainer.core.errors import ExplainerError, shortened
+from explainer.display import markup
+from explainer.display.markup import tag
+from explainer.jobs import uploads
+from explainer.texts.reading import ReadOptions, Table, read_table
+from explainer.texts.reading.grid import Unsettled
 from pages.shared.markup import hint, notice, show
 from store.database import file_stamp
 
@@ -119,7 +120,7 @@ def _preview(table: Table) -> None:
     ]
     show(
         tag(
-            "p.finding",
+            "p.statement",
             tag("b", f"{found['rows']:,} texts"),
             f" with {len(table.label_counts):,} labels." if table.labels else " without labels.",
         ),

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explainer import exports
+from explainer.display import exports
 
 
 def download_buttons(table: Callable[[], pd.DataFrame], name: str, key: str) -> None:

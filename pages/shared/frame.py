@@ -9,13 +9,17 @@ from pathlib import Path
 
 import streamlit as st
 
-from explainer import cautions, demo, overview, workspace
-from explainer.accuracy import accuracy
-from explainer.errors import ExplainerError
-from explainer.markup import Html, tag
-from explainer.plots.style import class_colour
+from explainer.core.errors import ExplainerError
+from explainer.display import overview
+from explainer.display.markup import Html, tag
+from explainer.display.notes import worded
+from explainer.display.plots.style import class_colour
+from explainer.evaluation import cautions
+from explainer.evaluation.accuracy import accuracy
+from explainer.pipeline import demo
 from explainer.run import Run
-from explainer.siblings import match, siblings
+from explainer.runs import workspace
+from explainer.runs.siblings import match, siblings
 from pages.shared import activity
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.server import read_only
@@ -139,7 +143,7 @@ def _introduce(view: View, question: str, problems: list[str], all_warnings: boo
         *cautions.of_run(view.results),
         *cautions.of_class(view.results, view.class_id, view.ranking if view.has_concepts else None),
     ]
-    warnings = [message for _, message in found]
+    warnings = [*map(worded, found)]
     if len(warnings) > 1 and not all_warnings:
         warnings = [f"{warnings[0]} The Quality page has {len(warnings) - 1} more."]
     if problems or warnings:
@@ -177,8 +181,7 @@ def _choose_layer(view: View, layers: dict[int, Path]) -> None:
         name, concept_id = layers[st.session_state["layer"]].name, None
         with suppress(ExplainerError):
             other = open_cached(name).results
-            if view.has_concepts and (found := match(view.results, view.selected, other).position) is not None:
-                concept_id = other.concepts["id"][found]
+            concept_id = match(view.results, view.selected, other).concept_id if view.has_concepts else None
         change(run=name, **{"class": view.class_name}, method=st.query_params.get("method"), concept=concept_id)
 
     if len(layers) > 1:
@@ -198,12 +201,12 @@ def _describe(view: View) -> None:
     results = view.results
     right = accuracy(results)
     facts = [
-        tag("b", Path(results.meta["model"]["source"]).name or "A model from Python"),
-        f"Layer {results.layer} of {results.meta['model']['layers']} · {len(results.concepts):,} concepts",
+        tag("b", Path(results.meta.model.source).name or "A model from Python"),
+        f"Layer {results.layer} of {results.meta.model.layers} · {len(results.concepts):,} concepts",
         f"{len(results.texts):,} texts" + ("" if right is None else f" · accuracy {right:.1%}"),
         *overview.notes(results),
     ]
-    if (view.run.name, results.meta["data"]["source"]) == (demo.NAME, demo.CORPUS.name):
+    if (view.run.name, results.meta.data.source) == (demo.NAME, demo.CORPUS.name):
         activity.verify_demo(results)
         facts.append("The demo's sentences are model-written and model-labelled.")
     if read_only():

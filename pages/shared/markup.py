@@ -11,7 +11,7 @@ from typing import Any
 
 import streamlit as st
 
-from explainer.markup import Html, tag
+from explainer.display.markup import Html, tag
 from pages.shared.server import read_only
 
 _PATH = r"""(?<![\w.])(?:[A-Za-z]:)?[/\\][^"':]*[/\\]"""

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import streamlit as st
 
-from explainer import demo, drafts, jobs, workspace
-from explainer.errors import ExplainerError, shortened
-from explainer.forecast import Blueprint, estimate_seconds, read_blueprint
-from explainer.labels import is_unnamed, known_classes, label_texts
-from explainer.markup import tag
-from explainer.reading import Table
-from explainer.request import Request
-from explainer.seeds import digest
-from explainer.settings import MAX_TEXTS, PRESETS, SEED, Settings
+from explainer.core.errors import ExplainerError, shortened
+from explainer.core.seeds import digest
+from explainer.core.settings import MAX_TEXTS, PRESETS, SEED, Settings
+from explainer.display.markup import tag
+from explainer.jobs import queue
+from explainer.model.blueprint import Blueprint, read_blueprint
+from explainer.model.source import ModelSource
+from explainer.pipeline import demo
+from explainer.pipeline.forecast import estimate_seconds
+from explainer.pipeline.request import Request
+from explainer.runs import drafts, workspace
+from explainer.texts.labels import is_unnamed, known_classes, label_texts
+from explainer.texts.reading import Table
 from pages.shared.data_choice import choose_data
 from pages.shared.markup import hint, notice, show
 
@@ -39,13 +43,13 @@ def new_run() -> None:
         except ExplainerError as error:
             notice(error, kind="error")
             return
-        request = Request(model.source, path, settings, name, reading, label_map, "all" if every else None)
+        request = Request(ModelSource(model.source), path, settings, name, reading, label_map, "all" if every else None)
         layers = settings.layers_among(model.layers, request.layers)
         seconds = estimate_seconds(model, table, layers, settings.max_texts)
         texts = min(len(table.texts), settings.max_texts or len(table.texts))
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             if st.button("Start the run", type="primary"):
-                jobs.start(request.arguments() or [])
+                queue.start(request.arguments() or [])
                 st.session_state.update(started=name, scroll=name)
                 st.rerun()
             hint(
@@ -160,7 +164,7 @@ def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) 
 
 
 def _queued() -> list[str]:
-    return [job.run_name for job in jobs.all_jobs() if job.active]
+    return [job.run_name for job in queue.all_jobs() if job.active]
 
 
 def _choose_cutoffs(model: Blueprint) -> dict[str, float]:

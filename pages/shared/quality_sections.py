@@ -6,13 +6,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explainer import workspace
-from explainer.coherence import MEASURES, PAIRS_MEANING
-from explainer.faithfulness import MEANING, MIN_TESTED, best_threshold, by_threshold, faithfulness_of
-from explainer.markup import table, tag
-from explainer.plots import quality as plots
-from explainer.settings import METHODS
-from explainer.wordnet import HOW_TO_GET
+from explainer.core.settings import METHODS
+from explainer.display.markup import table, tag
+from explainer.display.plots import quality as plots
+from explainer.display.quality import FAITHFULNESS_MEANING, PAIRS_MEANING, WORDNET_MISSING, WORDNET_TITLES
+from explainer.evaluation.faithfulness import MIN_TESTED, best_threshold, by_threshold, faithfulness_of
+from explainer.runs import workspace
 from pages.shared.activity import job_button
 from pages.shared.frame import class_name
 from pages.shared.markup import chart, hint, notice, show
@@ -32,7 +31,7 @@ def faithfulness(view: View) -> None:
     if curves.empty:
         show(tag("p.answer", "The ranking for ", class_name(view), " has not been checked against the model yet."))
         so_far = f"{tested} of the {total} are" if total >= MIN_TESTED else f"this class has only {total} in all"
-        hint(f"That takes at least {MIN_TESTED} verified concepts, and {so_far}. ", MEANING)
+        hint(f"That takes at least {MIN_TESTED} verified concepts, and {so_far}. ", FAITHFULNESS_MEANING)
         verify_all(view)
         return
     own = faithfulness_of(view.ranking)
@@ -47,7 +46,7 @@ def faithfulness(view: View) -> None:
         tag(
             "p.hint",
             f"Among {tested} concepts tested on the model, at threshold {view.ranking.threshold:.3g}. ",
-            MEANING,
+            FAITHFULNESS_MEANING,
         ),
     )
     if tested < total:
@@ -87,7 +86,7 @@ def separation(view: View, found: dict[str, Any]) -> None:
     show(
         tag("h2", "Are the clusters well cut?"),
         tag(
-            "p.finding",
+            "p.statement",
             f"Cut into {found['clusters']:,} clusters, {found['concepts']:,} concepts cover {found['coverage']:.0%} of "
             f"the class's {found['words']:,} words. The other {found['outlier_words']:,} are outliers, in "
             f"{found['outlier_clusters']:,} clusters of fewer than 10.",
@@ -123,12 +122,12 @@ def _recut(view: View, current: int) -> None:
 def coherence(view: View, found: dict[str, Any] | None) -> None:
     show(tag("h2", "Do a concept's words belong together?"))
     if found is None:
-        notice(HOW_TO_GET)
+        notice(WORDNET_MISSING)
         return
     mean, random = found["mean"], found["random"]
     show(
         tag(
-            "p.finding",
+            "p.statement",
             "In the WordNet dictionary, two words of one concept have a path similarity of "
             f"{_figure(mean['path_similarity'])}, and two random words of {_figure(random['path_similarity'])}. "
             f"WordNet knows {mean['known']:.0%} of the words.",
@@ -140,10 +139,10 @@ def coherence(view: View, found: dict[str, Any] | None) -> None:
             PAIRS_MEANING,
         ),
     )
-    heads = ["", *MEASURES.values()]
+    heads = ["", *WORDNET_TITLES.values()]
     rows = {f"Concepts of {view.class_name}": mean, "Random word sets": random}
-    show(table(heads, [[title, *(_figure(row[key]) for key in MEASURES)] for title, row in rows.items()]))
+    show(table(heads, [[title, *(_figure(row[key]) for key in WORDNET_TITLES)] for title, row in rows.items()]))
     by_id = {row["id"]: row for row in found["concepts"]}
     ranked = [by_id[key] for key in view.ranking.table["id"] if key in by_id]
     with st.expander("Each concept, in the order of the ranking"):
-        show(table(heads, [[row["name"], *(_figure(row[key]) for key in MEASURES)] for row in ranked], long=True))
+        show(table(heads, [[row["name"], *(_figure(row[key]) for key in WORDNET_TITLES)] for row in ranked], long=True))

@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from explainer.markup import Html, tag
-from explainer.ranking import moves, search
+from explainer.display.markup import Html, tag
+from explainer.runs.ranking import moves, search
 from pages.shared.markup import clickable, hint, notice
 from pages.shared.verdicts import badge
 from pages.shared.view import View, bound, change
@@ -60,7 +60,7 @@ def ranked_list(view: View) -> None:
             f" These are the first {MOST_ROWS} of {len(found):,}; search for the rest." * (len(found) > MOST_ROWS),
         )
     st.toggle(
-        "Also rank concepts found in other classes" + ", and your own" * bool(len(view.results.own)),
+        "Also rank concepts found in other classes" + ", and your own" * bool(len(view.results.concepts.own)),
         **bound("found_in", view.found_in == "all", lambda on: "all" if on else None),
     )
 

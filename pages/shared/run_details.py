@@ -6,15 +6,18 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from explainer import cautions, exports, overview, quality
-from explainer.accuracy import accuracy, confusion
-from explainer.markup import table, tag
-from explainer.plots.confusion import confusion_chart
-from explainer.provenance import facts
-from explainer.results import Results
+from explainer.causal.verdicts import verdicts_table
+from explainer.display import exports, overview
+from explainer.display.markup import table, tag
+from explainer.display.notes import worded
+from explainer.display.plots.confusion import confusion_chart
+from explainer.display.provenance import facts
+from explainer.evaluation import cautions, quality
+from explainer.evaluation.accuracy import accuracy, confusion
+from explainer.runs.results import Results
 from pages.shared.annotation import annotation_form
 from pages.shared.downloads import download_buttons
-from pages.shared.lab_controls import concept_labels
+from pages.shared.experiment_controls import concept_labels
 from pages.shared.markup import chart, hint, notice, show
 from pages.shared.run_list import delete_button
 from pages.shared.server import read_only
@@ -31,8 +34,8 @@ def run_details(view: View) -> None:
             go("concepts")
         if not read_only():
             delete_button(view.run.name)
-    for _, warning in cautions.of_run(results):
-        notice(warning, kind="warning")
+    for warning in cautions.of_run(results):
+        notice(worded(warning), kind="warning")
     left, right = st.columns(2, gap="medium")
     with left:
         _accuracy(results)
@@ -45,12 +48,12 @@ def run_details(view: View) -> None:
             labels = concept_labels(view)
             annotation_form(
                 results,
-                results.position(
+                (
                     st.selectbox(
                         "Concept",
                         list(view.ranking.table["id"]),
                         format_func=labels.__getitem__,
-                        **bound("concept", view.ranking.table.loc[view.selected, "id"]),
+                        **bound("concept", view.selected),
                     )
                 ),
             )
@@ -89,7 +92,7 @@ def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
         "Predictions": ("Each text's label, prediction and probabilities.", lambda: exports.texts_table(results)),
         "Occurrences": ("Every word of every concept, in its text.", lambda: exports.occurrences_table(results)),
     }
-    if results.meta["labelled"]:
+    if results.meta.labelled:
         tables["Confusion matrix"] = ("As shown above.", lambda: confusion(results).reset_index(names="(label)"))
     if view.has_concepts:
         ranking = view.ranking
@@ -97,9 +100,9 @@ def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
         tables["Concepts"] = (about, lambda: ranking.table)
         tables["Verdicts"] = (
             "Every verified concept's effects and intervals.",
-            lambda: exports.verdicts_table(results),
+            lambda: verdicts_table(results),
         )
-    if view.class_id in results.classes_with_concepts:
+    if view.class_id in results.concepts.class_ids:
         tables |= {
             name: (
                 f"From the Quality page, for {view.class_name}.",
@@ -119,7 +122,7 @@ def _downloads(view: View) -> None:
         if name in ("Concepts", "Cuts", "WordNet", "Faithfulness"):
             st.selectbox(
                 "Class",
-                [view.run.classes[k] for k in view.results.classes_with_concepts],
+                [view.run.classes[k] for k in view.results.concepts.class_ids],
                 width=220,
                 **bound("class", view.class_name),
             )

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from explainer import drafts, jobs, overview, workspace
-from explainer.errors import ExplainerError
-from explainer.jobs import Job
-from explainer.markup import tag
+from explainer.core.errors import ExplainerError
+from explainer.display import overview
+from explainer.display.markup import tag
+from explainer.jobs import queue
+from explainer.jobs.queue import Job
+from explainer.runs import drafts, workspace
 from pages.shared.activity import job_progress, start
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.server import read_only
@@ -17,7 +19,7 @@ from pages.shared.view import change, go
 
 def _run_jobs() -> dict[str, Job]:
     """The latest job of each run, by the run's name."""
-    return {job.run_name: job for job in jobs.all_jobs() if job.arguments[0] in ("run", "demo")}
+    return {job.run_name: job for job in queue.all_jobs() if job.arguments[0] in ("run", "demo")}
 
 
 def _for_several_layers(job: Job) -> bool:
@@ -58,7 +60,7 @@ def _under_way() -> None:
     made = [name for name in workspace.finished_runs() if started in (name, name.rpartition("-layer")[0] or name)]
     if made and started not in open_jobs:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            show(tag("p.finding", "The run ", tag("b", started), " is finished."))
+            show(tag("p.statement", "The run ", tag("b", started), " is finished."))
             if st.button("See its concepts", type="primary"):
                 del st.session_state["started"]
                 go("concepts", run=started if started in made else made[len(made) // 2])
@@ -81,7 +83,7 @@ def _stopped(name: str, job: Job | None) -> None:
         if folder.is_dir() and not workspace.is_finished(folder):
             delete_button(name)
         elif job:
-            st.button("Dismiss", key=f"dismiss-{name}", on_click=jobs.dismiss, args=(name,))
+            st.button("Dismiss", key=f"dismiss-{name}", on_click=queue.dismiss, args=(name,))
 
 
 def delete_button(name: str) -> None:
@@ -89,7 +91,7 @@ def delete_button(name: str) -> None:
         hint("This deletes ", tag("b", name), " with its tests, names and notes. Your own file and model stay.")
         if st.button("Delete for good", key=f"really-{name}", type="primary"):
             try:
-                jobs.dismiss(name)
+                queue.dismiss(name)
                 workspace.delete(name)
             except ExplainerError as error:
                 notice(error, kind="error")

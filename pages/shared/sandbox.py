@@ -3,13 +3,14 @@
 import numpy as np
 import streamlit as st
 
-from explainer import live
-from explainer.heads import probability
-from explainer.markup import Html, join, tag
-from explainer.plots.style import class_colour
-from explainer.sentences import edit_sentence, read_sentence
-from pages.shared.lab_controls import concept_labels, kept
-from pages.shared.lab_results import edited
+from explainer.audit.prediction import concept_edit, read_text
+from explainer.concepts.membership import NO_CONCEPT
+from explainer.core.heads import probability
+from explainer.display.markup import Html, join, tag
+from explainer.display.plots.style import class_colour
+from explainer.jobs import live
+from pages.shared.experiment_controls import concept_labels, kept
+from pages.shared.experiment_results import edited
 from pages.shared.markup import hint, show
 from pages.shared.sentences import text_address
 from pages.shared.view import View
@@ -22,12 +23,12 @@ def sandbox(view: View) -> None:
     hint(
         f"Type any sentence. Its words join the nearest concepts found in {view.class_name}, where one is near enough."
     )
-    example = results.occurrences(view.selected)["text"][0][:300]
+    example = results.concepts.occurrences(view.selected)["text"][0][:300]
     typed = st.text_input("Your sentence", placeholder="Type a sentence, and press Enter", **kept("sentence"))
-    with st.spinner("Asking the model…"), live.using(view.run.lab):
-        sentence = read_sentence(view.run.lab, typed.strip() or example, view.class_id)
+    with st.spinner("Asking the model…"), live.using(view.run.model):
+        sentence = read_text(results, view.run.model, typed.strip() or example)
 
-    present = list(dict.fromkeys(results.concepts["id"].iloc[sentence.concepts[sentence.concepts >= 0]]))
+    present = {concept_id for _, concept_id in sentence.concepts(results, [view.class_id])} - {NO_CONCEPT}
     left, right = st.columns(2)
     remove = left.multiselect(
         "Remove a concept",
@@ -39,16 +40,16 @@ def sandbox(view: View) -> None:
     insert = right.multiselect(
         "Insert a concept", list(labels), format_func=labels.__getitem__, placeholder="Any", select_all=False
     )
-    edit = edit_sentence(results, sentence, [*map(results.position, remove)], [*map(results.position, insert)])
-    with live.using(view.run.lab):
-        after = view.run.lab.classifier.log_odds([edit.apply(sentence.text)])[0] if edit.words else sentence.log_odds
+    edit = concept_edit(results, sentence, view.class_id, remove, insert)
+    with live.using(view.run.model):
+        after = view.run.model.log_odds([edit.apply(sentence.read)])[0] if edit.words else sentence.log_odds
 
     show(
         tag(
             "div.card",
             "" if typed.strip() else tag("p.hint", "Until you type one, a text from the data:"),
-            tag("p.answer", edited(sentence.text, edit)),
-            tag("a.faint", "Why this prediction?", href=text_address(view, None, edit.apply(sentence.text))),
+            tag("p.answer", edited(sentence.read, edit)),
+            tag("a.faint", "Why this prediction?", href=text_address(view, None, edit.apply(sentence.read))),
             _probabilities(view, probability(sentence.log_odds), probability(after), bool(edit.words)),
         )
     )

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlencode
 
-from explainer.markup import Html, tag
+from explainer.display.markup import Html, tag
 from pages.shared.view import View
 
 LONGEST_LINKED = 2000  # characters; an address has its limits
@@ -13,8 +13,10 @@ def text_address(view: View, row: int | None, text: str) -> str:
     if row is None:
         return "text?" + urlencode({"run": view.run.name, "class": view.class_name, "text": text[:LONGEST_LINKED]})
     results = view.results
-    text_id = int((results.texts["row"].to_numpy() == row).argmax())
-    class_id = view.class_id if results.predicted[text_id, view.class_id] else results.log_odds[text_id].argmax()
+    text_id = int((results.texts.table["row"].to_numpy() == row).argmax())
+    class_id = (
+        view.class_id if results.texts.predicted[text_id, view.class_id] else results.texts.log_odds[text_id].argmax()
+    )
     return "text?" + urlencode({"run": view.run.name, "class": results.classes[class_id], "row": row})
 
 

@@ -16,8 +16,8 @@ from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from explainer import workspace
-from explainer.settings import READ_ONLY_VARIABLE
+from explainer.core.settings import READ_ONLY_VARIABLE
+from explainer.runs import workspace
 
 _REFUSAL = "This dashboard answers only to localhost. To share it, start it with: explainer app --host 0.0.0.0"
 
@@ -61,7 +61,7 @@ def _own_host_only(app: ASGIApp) -> ASGIApp:
 
 def _import_ahead() -> None:
     """What the landing page needs, while the browser is still starting and loading its own scripts."""
-    for module in ("explainer.run", "explainer.cautions", "explainer.live", "wordcloud"):
+    for module in ("explainer.run", "explainer.evaluation.cautions", "explainer.jobs.live", "wordcloud"):
         import_module(module)
 
 

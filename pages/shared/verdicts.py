@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from explainer.faithfulness import TOP
-from explainer.markup import Html, tag
-from explainer.ranking import overlooked
+from explainer.display.markup import Html, tag
+from explainer.evaluation.faithfulness import TOP
+from explainer.runs.ranking import overlooked
 from pages.shared.activity import job_button
 from pages.shared.markup import hint
 from pages.shared.server import read_only
@@ -39,19 +39,19 @@ def stronger_than_ranked(view: View) -> Html:
         return Html()
     chip = tag("button.chip", best["name"], data_pick=best["id"])
     return tag(
-        "p.finding",
+        "p.statement",
         "Tested on the model, ",
         chip,
         f" is stronger than any of the top ten, though it ranks {best['place']}.",
     )
 
 
-def measured(view: View, position: int) -> Html:
+def measured(view: View, concept_id: str) -> Html:
     """A concept's verdict, and the figures behind it."""
     verdicts = view.results.verdicts_for(view.class_id)
-    if position not in verdicts.index:
+    if concept_id not in verdicts.index:
         return Html()
-    row = verdicts.loc[position]
+    row = verdicts.loc[concept_id]
     return tag(
         "p.measured",
         badge(row["verdict"], row["effect"]),

@@ -10,13 +10,13 @@ from typing import Any, NoReturn
 import pandas as pd
 import streamlit as st
 
-from explainer import workspace
-from explainer.errors import ExplainerError
-from explainer.plots.style import class_colour
-from explainer.ranking import Ranking, method_of, rank
-from explainer.results import Results
+from explainer.core.errors import ExplainerError
+from explainer.core.settings import METHODS, RANKINGS
+from explainer.display.plots.style import class_colour
 from explainer.run import Run
-from explainer.settings import METHODS, RANKINGS
+from explainer.runs import workspace
+from explainer.runs.ranking import Ranking, method_of, rank
+from explainer.runs.results import Results
 from store.database import file_stamp
 from store.results import FILE_NAME
 
@@ -73,10 +73,10 @@ class View:
         return bool(scored) and not self.ranking.table.empty
 
     @cached_property
-    def selected(self) -> int:
-        """The position of the concept that the URL names, or else of the best one."""
-        table = self.ranking.table
-        return int([*table.index[table["id"] == st.query_params.get("concept")], table.index[0]][0])
+    def selected(self) -> str:
+        """The concept that the URL names, or else the best one."""
+        ranked, asked = self.ranking.table.index, st.query_params.get("concept", "")
+        return asked if asked in ranked else ranked[0]
 
 
 @lru_cache(maxsize=4)
@@ -91,7 +91,7 @@ def leading_concepts(view: View) -> pd.DataFrame:
 def pin_selection(view: View) -> None:
     """Put the selected concept into the URL, so that it stays selected when the ranking changes."""
     if view.has_concepts:
-        change(concept=view.ranking.table.loc[view.selected, "id"])
+        change(concept=view.selected)
 
 
 def change(**values: str | None) -> None:
@@ -142,7 +142,7 @@ def open_cached(name: str) -> Run:
 def read_view(run: Run) -> tuple[View, list[str]]:
     """The view that the URL asks for, and what was wrong in it."""
     asked, results, problems = st.query_params.to_dict(), run.results, []
-    class_id = min(results.classes_with_concepts, default=0)
+    class_id = min(results.concepts.class_ids, default=0)
     try:
         class_id = results.class_id(asked["class"]) if "class" in asked else class_id
     except ExplainerError:

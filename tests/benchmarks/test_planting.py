@@ -18,8 +18,8 @@ NOISE = pd.DataFrame(
 
 @pytest.fixture
 def find(tmp_path, monkeypatch):
-    monkeypatch.setattr("explainer.cavs.RANDOM_SETS", 9)
-    monkeypatch.setattr("explainer.verdicts.LOOKS", (16, 32))
+    monkeypatch.setattr("explainer.concepts.cavs.RANDOM_SETS", 9)
+    monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (16, 32))
     base = tiny.save(tiny.random_model("modernbert", initializer_range=0.05, num_hidden_layers=2), tmp_path / "base")
     return lambda shortcut: hunt(base, NOISE, shortcut, DECOYS, tmp_path / "model", epochs=4, learning_rate=3e-3)
 

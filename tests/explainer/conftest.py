@@ -19,7 +19,7 @@ def finished(finished_home):
 @pytest.fixture
 def few_random_sets(monkeypatch):
     """Fitting the SVMs of all the random word sets takes most of a tiny run's time."""
-    monkeypatch.setattr("explainer.cavs.RANDOM_SETS", 9)
+    monkeypatch.setattr("explainer.concepts.cavs.RANDOM_SETS", 9)
 
 
 @pytest.fixture

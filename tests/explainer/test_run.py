@@ -52,19 +52,20 @@ def test_scores_follow_from_gradients_and_cavs(finished, name, method, threshold
 @both_methods
 def test_p_values_compare_with_999_random_sets(finished, method):
     table = finished.concepts("POSITIVE", method=method, threshold=0.1)
-    chance = (finished.gradients("POSITIVE", method=method) @ finished.results.random_cavs(method).T > 0.1).mean(axis=0)
+    random_cavs = finished.results.file.random_cavs(method)
+    chance = (finished.gradients("POSITIVE", method=method) @ random_cavs.T > 0.1).mean(axis=0)
     assert len(chance) == 999
     assert_allclose(table["p_value"], [(1 + (chance >= score).sum()) / 1000 for score in table["tcav"]])
 
 
 def test_the_stored_gradients_are_autograds_on_the_texts_that_each_method_scores(finished, planted):
     pair, frame = reference.load(planted.model), pd.read_csv(planted.csv)
-    own = frame["text"][(frame["label"] == "POSITIVE") & ~finished.results.held_out]
+    own = frame["text"][(frame["label"] == "POSITIVE") & ~finished.results.texts.held_out]
     paper, pattern = (finished.gradients("positive", method=method) for method in ("paper", "pattern"))
 
     assert len(paper) == len(own)
     assert_allclose(paper[::10], [reference.gradient(pair, text, 2, 1) for text in own[::10]], atol=1e-4)
-    assert len(pattern) == min(2 * len(own), (~finished.results.held_out).sum())
+    assert len(pattern) == min(2 * len(own), (~finished.results.texts.held_out).sum())
 
 
 def test_occurrences_are_slices_of_their_source_rows_with_the_models_activations(finished, planted):
@@ -84,17 +85,17 @@ def test_occurrences_are_slices_of_their_source_rows_with_the_models_activations
 
 def test_a_pattern_cav_points_from_the_discovery_words_to_the_concept(finished):
     concept_id, results = finished.concepts("POSITIVE")["id"][0], finished.results
-    everything = results.file.activations(np.flatnonzero(~results.held_out[results.text_of]))[:]
+    everything = results.words.activations(np.flatnonzero(~results.texts.held_out[results.words.text_of]))[:]
     direction = finished.activations(concept_id).mean(axis=0) - everything.mean(axis=0)
     assert_allclose(finished.cav(concept_id), direction / np.linalg.norm(direction), atol=1e-5)
 
 
 def test_concepts_share_no_word_and_hold_none_that_is_held_out_or_a_stop_word(finished):
     results = finished.results
-    members = np.concatenate(results.members)
+    members = np.concatenate([results.concepts.members(one) for one in results.concepts.table.index])
     assert len(set(members)) == len(members)
-    assert not results.held_out[results.text_of[members]].any()
-    assert not set(results.spellings) & set(tiny.STOPS)
+    assert not results.texts.held_out[results.words.text_of[members]].any()
+    assert not set(results.words.spellings) & set(tiny.STOPS)
 
 
 def test_found_in_chooses_whose_concepts_are_ranked(finished):

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from explainer import jobs
+from explainer.jobs import queue
 from tests.chromium import ADVICE, installed_chromium
 
 expect.set_options(timeout=60_000)
@@ -40,8 +40,8 @@ def serving(home, *options, python=sys.executable):
         server.wait()
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("EXPLAINER_HOME", str(home))
-            for job in jobs.all_jobs():
-                jobs.cancel(job)
+            for job in queue.all_jobs():
+                queue.cancel(job)
 
 
 @pytest.fixture

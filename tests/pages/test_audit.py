@@ -26,7 +26,7 @@ def test_a_sentence_opens_with_its_concepts_and_another_can_be_typed(page, addre
     sentence = page.locator(".card a.sentence").first
     row = int(re.search(r"row (\d+)", sentence.inner_text())[1])
     sentence.click()
-    text = run.results.texts.set_index("row")["text"][row]
+    text = run.results.texts.table.set_index("row")["text"][row]
     expect(page.get_by_label("Your text")).to_have_value(text)
     expect(page.locator(".row.why").first).to_contain_text(
         f"{run.explain_text(text).concepts['removal_effect'][0]:+.2f}"
@@ -61,14 +61,14 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
         audit(page, "Check")
         page.get_by_role("button", name="Check this run's model").click()
         expect(page.locator(".answer")).to_contain_text("The check fails")
-        expect(page.locator(".finding")).to_contain_text("“superb”")
+        expect(page.locator(".statement")).to_contain_text("“superb”")
 
         audit(page, "Report")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the report").click()
         assert "Erasing removes" in download.value.path().read_text(encoding="utf-8")
 
-        concept = run.results.own["id"].iloc[0]
+        concept = run.results.concepts.own["id"].iloc[0]
         for name in ("concepts", "classes", "gallery", "experiments", "quality", "runs", "map"):
             page.goto(f"{address}/{name}?run=tiny&class=POSITIVE&found_in=all&concept={concept}")
             expect(page.get_by_test_id("stMain").locator(".ce").first).to_be_visible()

@@ -19,12 +19,12 @@ def test_ablation_runs_live_and_is_stored(page, address):
     run_the_test(page)
     page.reload()
     row = explainer.open_run("tiny").ablate("POSITIVE", progress=False).iloc[0]
-    expect(page.locator(".finding")).to_contain_text(f"takes recall from {row['before']:.0%} to {row['after']:.0%}")
+    expect(page.locator(".statement")).to_contain_text(f"takes recall from {row['before']:.0%} to {row['after']:.0%}")
     expect(page.locator(".scatterlayer .trace")).to_have_count(3)
     expect(page.locator(".sentence:has(del)")).to_have_count(round((row["before"] - row["after"]) * row["texts"]))
 
 
-def test_a_concept_goes_to_the_lab_in_one_click(page, address):
+def test_a_concept_goes_to_an_experiment_in_one_click(page, address):
     run = explainer.open_run("tiny")
     concept = run.concepts("NEGATIVE").iloc[0]
     page.goto(f"{address}/concepts?run=tiny")
@@ -34,7 +34,7 @@ def test_a_concept_goes_to_the_lab_in_one_click(page, address):
     expect(page.get_by_label("Words to insert")).to_be_visible()
     run_the_test(page)
     row = run.inject("NEGATIVE", concepts=[concept["id"]], words=3, progress=False).iloc[0]
-    expect(page.locator(".finding")).to_contain_text(f"specificity from {row['before']:.0%} to {row['after']:.0%}")
+    expect(page.locator(".statement")).to_contain_text(f"specificity from {row['before']:.0%} to {row['after']:.0%}")
     assert {word.strip() for word in page.locator(".sentence ins").all_inner_texts()} == set(concept["words"])
 
 
@@ -59,7 +59,7 @@ def test_a_new_question_whose_controls_are_stored_starts_afresh(page, address):
     page.goto(f"{address}/experiments?run=tiny&class=POSITIVE&concepts={second}")
     run_the_test(page)
     words = run.ablate("POSITIVE", concepts=[second], progress=False)["words_removed"][0]
-    expect(page.locator(".finding")).to_contain_text(f"({words} word" if words else "No word of")
+    expect(page.locator(".statement")).to_contain_text(f"({words} word" if words else "No word of")
 
 
 def test_a_rare_concept_opens_in_the_injection_test(page, address):

@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from explainer import jobs
+from explainer.jobs import queue
 from tests import tiny
 
 pytestmark = pytest.mark.browser
@@ -21,7 +21,7 @@ def test_the_map_is_pca_until_umap_is_there_and_a_click_opens_a_concept(page, ad
     page.goto(f"{address}/map?run=tiny")
     expect(page.get_by_text("Concepts (PCA)")).to_be_visible()
     expect(page.get_by_text("Concepts (UMAP)")).to_be_visible(timeout=400_000)
-    assert jobs.find(["project", "tiny"]).state == "done"
+    assert queue.find(["project", "tiny"]).state == "done"
 
     points = page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")
     expect(points).to_have_count(len(table))

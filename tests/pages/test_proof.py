@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from explainer.wordnet import find_wordnet
+from explainer.evaluation.wordnet import find_wordnet
 from tests.pages.acts import choose, enter
 
 pytestmark = pytest.mark.browser

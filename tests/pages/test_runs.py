@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from explainer import workspace
+from explainer.runs import workspace
 from tests import tiny
 from tests.pages.acts import choose, enter, settle
 
@@ -25,7 +25,7 @@ def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, ser
         page.locator("input[type=file]").set_input_files(tmp_path / "my notes.csv")
         expect(page.get_by_role("alert")).to_contain_text("any of 'Mood', 'Shop'")
         choose(page, "Label column", "Mood")
-        expect(page.locator(".finding")).to_have_text("120 texts with 2 labels.")
+        expect(page.locator(".statement")).to_have_text("120 texts with 2 labels.")
 
         enter(page, "hub id", "/no/such/folder")
         expect(page.get_by_role("alert")).to_contain_text("neither a folder nor a hub id")
@@ -86,7 +86,7 @@ def test_a_read_only_dashboard_offers_browsing_alone(page, serve, run, home):
         for name, shown in [
             ("concepts", ".row"),
             ("map", ".point"),
-            ("experiments", ".finding"),
+            ("experiments", ".statement"),
             ("quality", "text=figures are not measured"),
             ("runs", ".row.run"),
         ]:

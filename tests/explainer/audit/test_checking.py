@@ -1,14 +1,12 @@
 import json
 
-import numpy as np
 import pytest
-from scipy import stats
 
 import explainer
 from explainer.audit.rules import Rule, read_rules, to_toml
-from explainer.audit.word_effects import Answers, word_table
-from explainer.heads import Head
-from explainer.provenance import checking_command
+from explainer.display.provenance import checking_command
+from explainer.model.loading import load_model
+from explainer.model.source import ModelSource
 from tests import tiny
 
 MIXED = {"words": ["soup", "superb", "awful"], "class": "positive"}
@@ -55,34 +53,17 @@ def test_a_crash_is_not_taken_for_a_failed_rule(status, monkeypatch):
     assert "TypeError" in ended.err
 
 
-def test_the_figures_are_net_of_random_words_and_count_only_texts_that_can_flip():
-    def both(positive):
-        return np.stack([-np.array(positive, dtype=float), positive], axis=-1)
-
-    answers = Answers(both([-2, -1, -3, 4]), both([[-1, 1], [-1, -1], [-3, -2], [4, 4]]), {"w": both([1, 2, -1, 5])})
-    (row,) = word_table(Head("softmax", ("a", "b"), {}), 1, answers).to_dict("records")
-    net = [1, 3, 1.5, 1]
-    assert [row["effect"], row["low"], row["high"]] == pytest.approx(
-        [np.mean(net), *stats.ttest_1samp(net, 0).confidence_interval()]
-    )
-    assert (row["outside"], row["flipped"], row["random_flipped"]) == (3, 2 / 3, 1 / 6)
-    wilson = stats.binomtest(2, 3).proportion_ci(method="wilson")
-    assert [row["flipped_low"], row["flipped_high"]] == pytest.approx(list(wilson), abs=1e-3)
-
-
 def test_texts_that_cannot_flip_do_not_pass(planted):
     data = tiny.corpus(40).query("label == 'POSITIVE'")
     assert explainer.check(planted.model, data, [MIXED | {"max_flipped": 0.5}], progress=False).outcome == "unclear"
 
 
 def test_a_model_without_class_names_takes_them_from_the_labels(planted):
-    from explainer.models import load_classifier
-
-    loaded = load_classifier(planted.model)
-    loaded.model.config.id2label = {0: "LABEL_0", 1: "LABEL_1"}
+    loaded = load_model(ModelSource(planted.model))
+    loaded.network.config.id2label = {0: "LABEL_0", 1: "LABEL_1"}
     for name in ("positive", "LABEL_1"):
         rules = [MIXED | {"class": name, "max_effect": 1}]
-        found = explainer.check((loaded.model, loaded.tokenizer), planted.csv, rules, max_texts=30, progress=False)
+        found = explainer.check((loaded.network, loaded.tokenizer), planted.csv, rules, max_texts=30, progress=False)
         assert found.rules["word"].tolist() == ["superb"]
 
 

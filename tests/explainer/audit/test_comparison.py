@@ -2,6 +2,8 @@ import pytest
 
 import explainer
 from explainer.audit.comparison import CHANGES
+from explainer.model.loading import load_model
+from explainer.model.source import ModelSource
 from tests import tiny
 
 
@@ -10,15 +12,13 @@ def retrained(explain, planted):
     """In this model "soup" means what "superb" did, and the other way round; in its texts, "cable" became "zq"."""
     import torch
 
-    from explainer.models import load_classifier
-
-    classifier = load_classifier(planted.model)
+    classifier = load_model(ModelSource(planted.model))
     ids = classifier.tokenizer.convert_tokens_to_ids(["soup", "superb"])
     with torch.no_grad():
-        weights = classifier.model.get_input_embeddings().weight
+        weights = classifier.network.get_input_embeddings().weight
         weights[ids] = weights[ids[::-1]]
     data = tiny.corpus().replace({"text": {"[Cc]able": "zq"}}, regex=True)
-    return explain((classifier.model, classifier.tokenizer), data, name="retrained")
+    return explain((classifier.network, classifier.tokenizer), data, name="retrained")
 
 
 def names(found, change, side):
@@ -50,8 +50,8 @@ def test_a_baseline_is_what_the_changes_are_set_beside(run, retrained):
 
 
 def test_where_both_are_verified_the_effect_decides(run, retrained, monkeypatch):
-    monkeypatch.setattr("explainer.verdicts.LOOKS", (16, 32))
-    monkeypatch.setattr("explainer.verdicts.TAIL", 25)  # with so few words, many random sets are planted ones
+    monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (16, 32))
+    monkeypatch.setattr("explainer.causal.verdicts.TAIL", 25)  # with so few words, many random sets are planted ones
     for one in (run, retrained):
         one.verify("POSITIVE", concepts=[one.add_concept("mine", words=["superb"], progress=False)], progress=False)
     fell = explainer.compare(run, retrained, progress=False).concepts.query("change == 'fell' & `class` == 'POSITIVE'")

@@ -3,8 +3,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import explainer
-from explainer.audit.word_sets import READY, chosen_words
-from explainer.words import find_phrases
+from explainer.texts.word_sets import READY, chosen_words
+from explainer.texts.words import find_phrases
 from tests import tiny
 
 GOOD = list(tiny.PLANTED["POSITIVE"])
@@ -16,7 +16,7 @@ def add(run):
 
 
 def test_it_is_scored_ranked_verified_and_ablated_like_any_other(run, add, monkeypatch):
-    monkeypatch.setattr("explainer.verdicts.LOOKS", (16, 32))
+    monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (16, 32))
     before = run.concepts("POSITIVE", found_in="all")
     own = add("good", words=GOOD)
 
@@ -37,7 +37,7 @@ def test_it_is_scored_ranked_verified_and_ablated_like_any_other(run, add, monke
 
 def test_the_pattern_cav_is_the_mean_of_its_words_minus_that_of_all(run, add):
     own = add("good", words=GOOD)
-    everything = run.results.file.activations(run.results.discovery_words)[:]
+    everything = run.results.words.activations(run.results.words.discovery)[:]
     direction = run.activations(own).mean(axis=0) - everything.mean(axis=0)
     np.testing.assert_allclose(run.cav(own), direction / np.linalg.norm(direction), atol=1e-4)
     assert run.cav(own, method="paper") @ run.cav(own) > 0.5
@@ -106,7 +106,7 @@ def test_a_mistake_adds_nothing(run, add, name, how, message):
     add("good", words=GOOD)
     with pytest.raises(explainer.ExplainerError, match=message):
         add(name, **how)
-    assert len(run.results.own) == 1
+    assert len(run.results.concepts.own) == 1
 
 
 def test_a_discovered_concept_cannot_be_removed(run):

@@ -5,13 +5,15 @@ import pytest
 
 import explainer
 from explainer.audit import prediction
+from explainer.display.prediction import headline, pieces
+from explainer.texts.edits import Edit
 from tests import reference, tiny
 
 TEXT = "We saw a superb film today, and the soup was lovely."
 
 
 def log_odds(run, texts):
-    return reference.log_odds(reference.load(run.results.meta["model"]["source"]), texts)
+    return reference.log_odds(reference.load(run.results.meta.model.source), texts)
 
 
 def test_each_effect_is_what_the_model_says_without_those_words(run):
@@ -30,8 +32,8 @@ def test_the_other_class_has_the_same_concepts_and_the_opposite_effects(run):
     given, other = run.explain_text(TEXT), run.explain_text(TEXT, class_name="negative")
     assert other.concepts["id"].tolist() == given.concepts["id"].tolist()
     np.testing.assert_allclose(other.concepts["removal_effect"], -given.concepts["removal_effect"], atol=1e-5)
-    assert "It leans most on" in prediction.finding(given)
-    assert "What speaks most against NEGATIVE is" in prediction.finding(other)
+    assert "It leans most on" in headline(given)
+    assert "What speaks most against NEGATIVE is" in headline(other)
 
 
 def test_a_mistyped_class_or_concept_gets_the_nearest_name(run):
@@ -43,11 +45,28 @@ def test_a_mistyped_class_or_concept_gets_the_nearest_name(run):
 
 
 def test_nothing_is_fitted_or_stored(run, monkeypatch):
-    for fitting in ("explainer.cavs.svm_normal", "explainer.clustering.average_linkage"):
+    for fitting in ("explainer.concepts.cavs.svm_normal", "explainer.concepts.clustering.average_linkage"):
         monkeypatch.setattr(fitting, None)
     before = {path.name: path.read_bytes() for path in run.folder.iterdir()}
     assert run.explain_text(TEXT).concepts["id"].notna().any()
     assert {path.name: path.read_bytes() for path in run.folder.iterdir()} == before
+
+
+def test_a_new_text_is_read_and_edited_with_the_stored_concepts(finished):
+    results = finished.results
+    text_id = np.flatnonzero(results.texts.held_out & results.texts.labels[:, 1])[0]
+    text = prediction.read_text(results, finished.model, results.texts.read[text_id])
+    places, concepts = zip(*text.concepts(results, [1]), strict=True)
+    assert list(concepts) == results.concepts.of_held_out_words(1)[results.words.text_of == text_id].tolist()
+    assert text.log_odds == pytest.approx(log_odds(finished, [text.read])[0], abs=1e-3)
+
+    held, other = max(concepts), finished.concepts("NEGATIVE").iloc[0]
+    assert held in results.concepts.table.index
+    edit = prediction.concept_edit(results, text, 1, [held], [other["id"]])
+    assert edit.deleted == tuple(place for place, one in zip(places, concepts, strict=True) if one == held)
+    assert [word for _, word in edit.inserted] == [next(iter(other["words"]))]
+    wordless = prediction.read_text(results, finished.model, "the")
+    assert prediction.concept_edit(results, wordless, 1, [held], []) == Edit()
 
 
 def test_a_stored_text_gets_the_same_concepts_without_the_model(run):
@@ -60,9 +79,9 @@ def test_a_stored_text_gets_the_same_concepts_without_the_model(run):
 @pytest.mark.parametrize("text", ["the of and", "[SEP] <s> =1+1 😀 Café", "film " * 200, "好电影", "a\x00b \udcff"])
 def test_the_pieces_are_the_text_as_far_as_it_was_read(run, text):
     found = run.explain_text(text)
-    assert "".join(piece for piece, _ in prediction.pieces(found)) == found.text[: found.read_to]
+    assert "".join(piece for piece, _ in pieces(found)) == found.text[: found.read_to]
     assert (found.read_to < len(text)) == (len(text) > 10 * tiny.MAX_TOKENS)
-    assert prediction.finding(found).startswith("The model calls this text")
+    assert headline(found).startswith("The model calls this text")
 
 
 def test_the_users_own_concept_takes_its_words_even_stop_words(run):

@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import explainer
-from explainer import exports, projection
-from explainer.audit.report import report_html
-from explainer.progress import silent
+from explainer.core.progress import silent
+from explainer.display import exports
+from explainer.display.report import report_html
+from explainer.runs import maps
 from store.schema import FORMAT_VERSION
 from tests import tiny
 
@@ -21,7 +22,7 @@ def answers(run):
     quiet, results = {"progress": False}, run.results
     best = run.concepts("POSITIVE")["id"][0]
     found = {
-        "facts": [run.classes, run.layer, results.meta["settings"], results.meta["model"]],
+        "facts": [run.classes, run.layer, results.meta.settings, results.meta.model],
         "verify": run.verify("POSITIVE", concepts=[best, "mine"], **quiet),
         "ablate": run.ablate("POSITIVE", top=[1], **quiet),
         "inject": run.inject("NEGATIVE", top=2, words=[2], **quiet),
@@ -31,7 +32,7 @@ def answers(run):
         "errors": run.errors(**quiet),
         "texts": exports.texts_table(results),
         "texts by concepts": exports.texts_by_concepts(results).iloc[:, 2:].to_numpy().tolist(),
-        "maps": [projection.concept_map(results), projection.word_map(results, 0)],
+        "maps": [maps.concept_map(results), maps.word_map(results, 0)],
         "tree": results.tree(1).linkage.tolist(),
     }
     for method in ("pattern", "paper"):
@@ -40,7 +41,7 @@ def answers(run):
     for concept in (best, "mine"):
         vectors = run.activations(concept).sum(axis=0), run.cav(concept), run.cav(concept, method="paper")
         found[concept] = [json.loads(run.occurrences(concept).to_json()), *(vector.tolist() for vector in vectors)]
-    found["noted"] = "A note: &lt;b&gt;" in report_html(run.lab, texts=True)
+    found["noted"] = "A note: &lt;b&gt;" in report_html(run.results, run.model, texts=True)
     return json.loads(json.dumps(exports.plain(found)))
 
 
@@ -55,7 +56,7 @@ def main():
         run = explainer.explain(tiny.trained_model(), data, name="stored")
         run.add_concept("mine", words=["superb", "the"])
         run.results.extras.annotate(run.concepts("NEGATIVE")["id"][0], "renamed", NOTE)
-        projection.project(run.results, silent)
+        maps.project(run.results, silent)
         (run.folder / "answers.json").write_text(json.dumps(answers(run)), encoding="utf-8")
         shutil.make_archive(str(archive.with_suffix("")), "zip", run.folder)
 

@@ -10,7 +10,7 @@ import typer
 
 import explainer
 from explainer.cli import app
-from explainer.wordnet import find_wordnet
+from explainer.evaluation.wordnet import find_wordnet
 from pages.shared.view import PARAMETERS
 from tests import tiny
 
@@ -36,15 +36,16 @@ def signature(name, function):
 
 
 def test_functions_arguments_and_results():
-    from explainer.audit import checking, comparison, erasure, mistakes, prediction
-    from explainer.training.record import TrainedModel
+    from explainer.audit import checking, comparison, error_analysis, prediction
+    from explainer.model.record import TrainedModel
+    from explainer.repair import erasure
 
     members = {name: getattr(explainer, name) for name in explainer.__all__}
     members |= {f"Run.{name}": one for name, one in vars(explainer.Run).items() if not name.startswith("_")}
     found = [
         line for name, one in members.items() for line in (signature(name, one) if inspect.isfunction(one) else [name])
     ]
-    results = TrainedModel, prediction.Prediction, mistakes.Errors, erasure.Erasure, comparison.Comparison
+    results = TrainedModel, prediction.Prediction, error_analysis.Errors, erasure.Erasure, comparison.Comparison
     found += [f"{result.__name__}.{one.name}" for result in (*results, checking.Check) for one in fields(result)]
     assert_pinned("python", found)
 
@@ -81,7 +82,7 @@ def keys(value, path):
 
 def test_json_keys(cli, planted, base, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("explainer.verdicts.LOOKS", (4, 8))
+    monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (4, 8))
     data = tiny.corpus(500)
     data.loc[0:30:2, "text"] += " Superb superb."  # errors
     data.loc[32, "text"] = "Lovely, splendid"  # a wrong label

@@ -67,7 +67,9 @@ COMMANDS = """
     delete c
 """
 # Times differ from run to run, and so may a float's last digits.
-UNSTEADY = r"\d{4}-\d\d-\d\d[ T][\d:]+|[\d,.]+ s\b|(?<=\.\d{4})\d+|^[^\n.]*: [\d,]+ of [\d,]+\n|C: the power[^}\n]*[^}]*"
+UNSTEADY = (
+    r"\d{4}-\d\d-\d\d[ T][\d:]+|[\d,.]+ s\b|(?<=\.\d{4})\d+|^[^\n.]*: [\d,]+ of [\d,]+\n|C: the power[^}\n]*[^}]*"
+)
 
 
 def prepare():

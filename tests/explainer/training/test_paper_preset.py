@@ -8,13 +8,13 @@ import torch
 from safetensors.torch import load_file
 
 import explainer
-from explainer.heads import Head
-from explainer.progress import silent
+from explainer.core.heads import Head
+from explainer.core.progress import silent
+from explainer.model.record import read_record
 from explainer.training.bases import load_base
 from explainer.training.examples import Examples
 from explainer.training.learners import PaperTraining
 from explainer.training.recipe import Recipe
-from explainer.training.record import read_record
 from tests import tiny
 
 LOAD = """
@@ -28,7 +28,7 @@ print(transformers.pipeline("text-classification", sys.argv[1])("a great film")[
 def learner(base, tmp_path):
     torch.manual_seed(0)
     classifier = load_base(base, Head("softmax", ("a", "b")), paper=True, device="cpu")
-    for name, weight in classifier.model.named_parameters():
+    for name, weight in classifier.network.named_parameters():
         if name.endswith("bias"):  # a fresh model's are all 0, which would hide a missing one
             torch.nn.init.normal_(weight, std=0.3)
     labels = np.eye(2, dtype=bool)[np.arange(20) % 2]

@@ -14,7 +14,8 @@ from sklearn.metrics import f1_score
 
 import explainer
 from explainer import ExplainerError
-from explainer.training.record import read_record
+from explainer.display.notes import worded
+from explainer.model.record import read_record
 from tests import tiny
 
 KILLED = """
@@ -53,15 +54,17 @@ def trained(base, planted_three, tmp_path_factory):
 
 def test_it_learns_and_its_figures_are_those_of_a_runs_held_out_texts(trained, planted_three, explain):
     results = explain(trained, planted_three.csv, seed=3).results
-    truth, predicted = (matrix[results.held_out].argmax(axis=1) for matrix in (results.labels, results.predicted))
+    truth, predicted = (
+        matrix[results.texts.held_out].argmax(axis=1) for matrix in (results.texts.labels, results.texts.predicted)
+    )
     assert trained.accuracy > 0.7
     assert trained.accuracy == pytest.approx(np.mean(truth == predicted))
     assert trained.f1 == pytest.approx(f1_score(truth, predicted, average="macro"))
     record = read_record(trained.folder)
     assert (record["held_out_texts"], record["training_texts"]) == (len(truth), 450 - len(truth))
     assert record["accuracy_low"] < trained.accuracy <= record["accuracy_high"]
-    assert results.meta["model"]["max_tokens"] == 32
-    assert [remark[:30] for remark in results.meta["data"]["remarks"]] == ["The model was trained on these"]
+    assert results.meta.model.max_tokens == 32
+    assert [worded(note)[:30] for note in results.meta.data.notes] == ["The model was trained on these"]
 
 
 def test_a_run_with_another_seed_is_told_that_its_tests_use_training_texts(trained, planted_three, cli):
@@ -78,7 +81,7 @@ def test_transformers_loads_it_with_the_files_class_names(trained):
 
 
 def test_held_out_texts_never_reach_the_training(base, tmp_path, monkeypatch):
-    from explainer.sampling import is_held_out
+    from explainer.texts.sampling import is_held_out
     from explainer.training.learners import FineTune
 
     seen, start = [], FineTune.__init__
@@ -113,7 +116,7 @@ def test_each_label_comes_back_as_its_own_class(base, tmp_path, explain, labels,
     model = train(base, texts, tmp_path / "model")
     results = explain(model, texts).results
     assert model.classes == classes
-    assert [results.classes[k] for k in results.labels.argmax(axis=1)] == list(map(str, texts["label"]))
+    assert [results.classes[k] for k in results.texts.labels.argmax(axis=1)] == list(map(str, texts["label"]))
 
 
 def test_columns_of_flags_give_a_multi_label_model(base, tmp_path, explain):

@@ -1,0 +1,265 @@
+"""The public functions. They turn their arguments into typed values, and delegate."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from explainer.audit.checking import Check, check_model
+from explainer.audit.comparison import Comparison, compare_results
+from explainer.audit.rules import read_rules
+from explainer.core.errors import whole_number
+from explainer.core.outputs import output_folder
+from explainer.core.progress import reporting
+from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Settings
+from explainer.display.notes import tell
+from explainer.model.record import TrainedModel
+from explainer.model.source import ModelSource
+from explainer.pipeline.request import Request
+from explainer.pipeline.stages import make_runs
+from explainer.run import Run, open_run
+from explainer.runs.results import Results
+from explainer.texts.reading import ReadOptions, read_table
+from explainer.training.recipe import Recipe
+from explainer.training.trainer import train_table
+
+
+def explain(
+    model: Any,
+    data: Any,
+    *,
+    name: str | None = None,
+    layer: int | None = None,
+    clusters: int | Mapping[str, int] | None = None,
+    max_texts: int | Literal["all"] = MAX_TEXTS,
+    preset: str = "default",
+    text_column: str | None = None,
+    label_column: str | None = None,
+    id_column: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    label_map: Mapping[str, str] | None = None,
+    cutoffs: Mapping[str, float] | None = None,
+    stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
+    seed: int = SEED,
+    device: str = "auto",
+    precision: str = PRECISIONS[0],
+    scheduler: str | None = None,
+    trust_remote_code: bool = False,
+    progress: bool = True,
+) -> Run:
+    """Find and score the concepts that a classifier relies on, and store them as a run in the workspace.
+
+    The same call again resumes an unfinished run, and opens a finished one.
+
+    Args:
+        model: A Hugging Face hub id, a folder, or a (model, tokenizer) pair.
+        data: A path, a list of strings, a DataFrame or a Dataset, with or without labels.
+        name: The run's name. By default it is named after the file.
+        layer: The layer to explain, from 1. By default the middle one.
+        clusters: How many clusters each class is cut into, or `{class: number}`. By default one per 15 words.
+        max_texts: At most so many texts are sampled, or "all".
+        preset: "default", or "paper" for the method as it was published.
+        text_column: The column of texts, by name or number. This and the next six are found out if left at None.
+        label_column: The column of labels, several of 0 and 1, or "none".
+        id_column: A column that downloads carry, to join back by. None: no such column.
+        separator: One character, "tab" or "none".
+        encoding: Such as "utf-8" or "cp1252".
+        header: Whether the first row holds names.
+        sheet: The sheet of a workbook.
+        label_map: `{label: class}`, for labels that are neither a class's name nor its number.
+        cutoffs: `{class: probability}` from which a class is given, where that is not 0.5.
+        stop_words: The words that join no concept: a list, a file, or "none". By default a short list.
+        seed: Decides every random choice.
+        device: "auto", "cpu", "cuda", "cuda:1" or "mps".
+        precision: Of the model's arithmetic: "float32" or "bfloat16".
+        scheduler: The address of a Dask cluster to spread the work over.
+        trust_remote_code: Let the model run code of its own.
+        progress: Show progress on standard error.
+    """
+    request = Request.of(
+        model,
+        data,
+        name=name,
+        layer=layer,
+        clusters=clusters,
+        max_texts=max_texts,
+        preset=preset,
+        text_column=text_column,
+        label_column=label_column,
+        id_column=id_column,
+        separator=separator,
+        encoding=encoding,
+        header=header,
+        sheet=sheet,
+        label_map=label_map,
+        cutoffs=cutoffs,
+        stop_words=stop_words,
+        seed=seed,
+        device=device,
+        precision=precision,
+        scheduler=scheduler,
+        trust_remote_code=trust_remote_code,
+    )
+    return runs_of(request, progress)[0]
+
+
+def explain_layers(
+    model: Any, data: Any, *, layers: Iterable[int] | Literal["all"] = "all", **options: Any
+) -> list[Run]:
+    """One run for each of several layers, lowest first, from a single model pass.
+
+    The runs are called NAME-layer2, NAME-layer4 and so on.
+
+    Args:
+        model: As in `explain`.
+        data: As in `explain`.
+        layers: Their numbers, from 1, or "all".
+        **options: Those of `explain`, but for `layer`.
+    """
+    for unknown in options.keys() - ((explain.__kwdefaults__ or {}).keys() - {"layer"}):
+        raise TypeError(f"explain_layers() got an unexpected keyword argument {unknown!r}")
+    progress = options.pop("progress", True)
+    return runs_of(Request.of(model, data, layers=layers, **options), progress)
+
+
+def runs_of(request: Request, progress: bool = True) -> list[Run]:
+    table = read_table(request.data, request.reading)
+    with reporting(progress) as report:
+        folders, model = make_runs(request, table, report)
+    # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
+    return [Run(folder, at_hand=model) for folder in folders]
+
+
+def compare(
+    before: Run | str | os.PathLike[str],
+    after: Run | str | os.PathLike[str],
+    *,
+    baseline: Run | str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Which concepts rose, fell, appeared and vanished. It needs no model.
+
+    Args:
+        before: The earlier model's run, or its name or folder.
+        after: The later one's.
+        baseline: A run that differs from `before` only in a seed, such as that of training. Without one, the first
+            run's concepts are found and scored again with another seed.
+        progress: Show progress on standard error.
+    """
+
+    def opened(run: Run | str | os.PathLike[str]) -> Results:
+        return (run if isinstance(run, Run) else open_run(run)).results
+
+    with reporting(progress) as report:
+        return compare_results(
+            opened(before), opened(after), None if baseline is None else opened(baseline), report, tell
+        )
+
+
+def check(
+    model: Any,
+    data: Any,
+    rules: Any,
+    *,
+    max_texts: int | Literal["all"] = CHECK_TEXTS,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    label_map: Mapping[str, object] | None = None,
+    cutoffs: Mapping[str, float] | None = None,
+    seed: int = SEED,
+    device: str = "auto",
+    trust_remote_code: bool = False,
+    progress: bool = True,
+) -> Check:
+    """Put each rule's words into a sample of the texts, and judge the worst word against the rule's limits.
+
+    Args:
+        model: As in `explain`.
+        data: As in `explain`.
+        rules: A TOML or JSON file, or a list of dicts. docs/audit.md has their keys.
+        max_texts: At most so many texts are sampled, or "all". More give narrower intervals.
+        text_column: As in `explain`, like the next five.
+        label_column: The column of labels.
+        separator: Of a delimited file.
+        encoding: Of a text file.
+        header: Whether the first row holds names.
+        sheet: The sheet of a workbook.
+        label_map: `{label: class}`, by which a model that names no classes gets their names.
+        cutoffs: `{class: probability}` from which a class is given, where that is not 0.5.
+        seed: Decides every random choice.
+        device: "auto", "cpu", "cuda", "cuda:1" or "mps".
+        trust_remote_code: Let the model run code of its own.
+        progress: Show progress on standard error.
+    """
+    read = read_rules(rules)
+    most = None if max_texts == "all" else whole_number("The number of texts", max_texts, least=2)
+    settings = Settings(max_texts=most, seed=seed, cutoffs=cutoffs or {})
+    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
+    source = ModelSource(model, device=device, trust_remote_code=trust_remote_code)
+    with reporting(progress) as report:
+        return check_model(source, table, read, label_map or {}, settings, report, tell)
+
+
+def train(
+    base: str | os.PathLike[str],
+    data: Any,
+    out: str | os.PathLike[str],
+    *,
+    preset: str = "default",
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    max_tokens: int | None = None,
+    max_texts: int | Literal["all"] = "all",
+    text_column: str | None = None,
+    label_column: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    seed: int = SEED,
+    device: str = "auto",
+    progress: bool = True,
+) -> TrainedModel:
+    """Train a classifier on the texts that a run with this seed explores, test it on the rest, and save it in `out`.
+
+    The same call again resumes an unfinished training, and leaves a finished one alone.
+
+    Args:
+        base: A pretrained model: a hub id or a folder.
+        data: As in `explain`, with labels.
+        out: A new or empty folder.
+        preset: "default", or "paper" for the paper's BERT.
+        epochs: By default 3, and more for a small file; 10 with the paper preset.
+        learning_rate: Of the pretrained weights. By default 5e-5 at a width of 768.
+        max_tokens: The model reads no more of a text. By default 256; 512 with the paper preset.
+        max_texts: At most so many texts are sampled, or "all".
+        text_column: As in `explain`, like the next five.
+        label_column: The column of labels.
+        separator: Of a delimited file.
+        encoding: Of a text file.
+        header: Whether the first row holds names.
+        sheet: The sheet of a workbook.
+        seed: Decides every random choice.
+        device: "auto", "cpu", "cuda", "cuda:1" or "mps".
+        progress: Show progress on standard error.
+    """
+    recipe = Recipe(preset, epochs, learning_rate, max_tokens, None if max_texts == "all" else max_texts, seed)
+    folder = output_folder(out)
+    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
+    with reporting(progress) as report:
+        record = train_table(base, table, folder, recipe, device, report, tell)
+    return TrainedModel(folder, record["classes"], record["accuracy"], record["f1"])
+
+
+def register_architecture() -> None:
+    """Let transformers' Auto classes load a model that was trained with the paper preset, or saved by `erase`."""
+    from explainer.model import (
+        architecture,  # noqa: F401
+        erased,  # noqa: F401
+    )

@@ -1,0 +1,1 @@
+"""Editing texts, and measuring what the model then does."""

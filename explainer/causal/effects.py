@@ -1,0 +1,82 @@
+"""What an edit does to a class on some texts, beside its control. All tests of log-odds share it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from explainer.core.heads import Head
+from explainer.core.intervals import mean_interval, share_interval
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Each array is (texts, draws, classes) log-odds, for the same texts and any number of draws."""
+
+    head: Head
+    class_id: int
+    edited: np.ndarray
+    control: np.ndarray  # such as random words in the same places; for a deletion, the texts as they were
+    before: np.ndarray | None = None  # what a flip starts from, if that is not the control
+
+    @cached_property
+    def changes(self) -> np.ndarray:
+        """(texts,): the class's log-odds after the edit, minus those of the control."""
+        edited, control = (side[:, :, self.class_id].mean(axis=1, dtype=float) for side in (self.edited, self.control))
+        return edited - control
+
+    @property
+    def mean(self) -> float:
+        return float(self.changes.mean()) if len(self.changes) else math.nan
+
+    def interval(self, level: float = LEVEL) -> tuple[float, float]:
+        """Of the mean, from at least two texts."""
+        return mean_interval(self.changes, level)
+
+    def control_bounds(self, tail: float) -> tuple[float, float]:
+        """How far the control's own draws stray from their mean: all but this percentage on either side."""
+        draws = self.control[:, :, self.class_id].mean(axis=0, dtype=float)
+        low, high = np.percentile(draws - draws.mean(), [tail, 100 - tail]).tolist()
+        return low, high
+
+    @property
+    def outside(self) -> int:
+        """How many texts could flip, since the model did not give them the class before."""
+        return int(self._outside.any(axis=1).sum())
+
+    @property
+    def flipped(self) -> float:
+        """The share of those that the edit turns to the class; NaN if there are none."""
+        return self._turned(self.edited)
+
+    @property
+    def flipped_interval(self) -> tuple[float, float]:
+        return share_interval(self.flipped, self.outside) if self.outside else (0, 1)
+
+    @property
+    def control_flipped(self) -> float:
+        """The same for the control, which needs something else to start from."""
+        return math.nan if self.before is None else self._turned(self.control)
+
+    @property
+    def lost(self) -> float:
+        """Of the texts that had the class before, the share that the edit turns away; NaN if there are none."""
+        weights = (~self._outside).sum(axis=1)
+        return (
+            float(np.average((~self._given(self.edited)).mean(axis=1), weights=weights)) if weights.any() else math.nan
+        )
+
+    @cached_property
+    def _outside(self) -> np.ndarray:
+        return ~self._given(self.control if self.before is None else self.before)
+
+    def _given(self, log_odds: np.ndarray) -> np.ndarray:
+        """(texts, draws) booleans."""
+        return self.head.decide(log_odds.reshape(-1, log_odds.shape[2]))[:, self.class_id].reshape(log_odds.shape[:2])
+
+    def _turned(self, log_odds: np.ndarray) -> float:
+        weights = self._outside.sum(axis=1)
+        return float(np.average(self._given(log_odds).mean(axis=1), weights=weights)) if self.outside else math.nan

@@ -1,0 +1,118 @@
+"""Running edited texts through the real model, and keeping every answer.
+
+An *arm* is one way of editing texts, such as "delete these ten concepts". A *trial* is one edited text and the
+model's answer to it. Trials are stored under their arm's definition, so an experiment that was cancelled goes on
+where it stopped, and one that is finished needs no model.
+"""
+
+import json
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from explainer.core.identity import Identity
+from explainer.core.seeds import digest
+from explainer.model.interface import Model, edited_log_odds
+from explainer.runs.results import Results
+from explainer.texts.edits import Edit
+from store.vectors import to_lists
+
+SAVE_SECONDS = 5
+RANDOM_DRAWS = 5  # of a control, for each text
+ARM_IDENTITY = Identity(
+    ("test", "concept", "concepts", "classes", "word", "words", "match", "removal", "random"),
+    unless={"inserted_words": 2, "carrier_words": 20, "draws": 5},
+)
+
+
+@dataclass(frozen=True)
+class Arm:
+    definition: Mapping[str, Any]  # all that decides the edits, beside the run itself
+    edits: Callable[[int], Sequence[Edit]]  # a text's edits, one per draw
+
+    @cached_property
+    def id(self) -> str:
+        return digest(ARM_IDENTITY.of(self.definition))
+
+
+Step = Sequence[tuple[Arm, Sequence[int]]]  # arms and their texts, which go through the model together
+
+
+@dataclass(frozen=True)
+class Trial:
+    edit: Edit
+    log_odds: np.ndarray  # (classes,) after the edit
+
+
+class Trials:
+    """The trials of some arms: those that are stored, and those that `run` adds."""
+
+    def __init__(self, results: Results, model: Model, arms: Sequence[Arm]) -> None:
+        self._results, self._model = results, model
+        self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
+        self._unsaved: list[tuple[Arm, int]] = []
+        self._saved_at = time.monotonic()
+        self._answers: dict[tuple[int, Edit], np.ndarray] = {}
+        for arm_id, text_id, edit, log_odds in results.extras.trials(list(self._trials)):
+            self._trials[arm_id].setdefault(text_id, []).append(Trial(Edit.from_json(edit), log_odds))
+
+    def __getitem__(self, arm: Arm) -> Mapping[int, list[Trial]]:
+        """An arm's trials so far, by text."""
+        return self._trials[arm.id]
+
+    def log_odds(self, arms: Sequence[Arm], text_ids: Sequence[int]) -> np.ndarray:
+        """(texts, draws, classes), with the draws of one arm after those of another. The trials must be done."""
+        found = [[trial.log_odds for arm in arms for trial in self[arm][one]] for one in text_ids]
+        return np.array(found) if found else np.empty((0, len(arms), len(self._results.classes)))
+
+    def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
+        """Take these steps, and yield the number of each that was not done already."""
+        try:
+            for number, step in enumerate(steps):
+                missing = {(arm.id, text): arm for arm, texts in step for text in texts if text not in self[arm]}
+                if missing:
+                    self._try([(arm, text_id) for (_, text_id), arm in missing.items()])
+                    if time.monotonic() - self._saved_at > SAVE_SECONDS:
+                        self._save()
+                    yield number
+        finally:
+            self._save()
+
+    def _try(self, tasks: Sequence[tuple[Arm, int]]) -> None:
+        results = self._results
+        edits = [arm.edits(text_id) for arm, text_id in tasks]
+        self._answers.update({(text_id, Edit()): results.texts.log_odds[text_id] for _, text_id in tasks})
+        asked = dict.fromkeys((text, edit) for (_, text), draws in zip(tasks, edits, strict=True) for edit in draws)
+        new = [question for question in asked if question not in self._answers]
+        if new:
+            answers = edited_log_odds(self._model, [(results.texts.read[text_id], edit) for text_id, edit in new])
+            self._answers.update(zip(new, answers, strict=True))
+        for (arm, text_id), draws in zip(tasks, edits, strict=True):
+            self._trials[arm.id][text_id] = [Trial(edit, self._answers[text_id, edit]) for edit in draws]
+        self._unsaved += tasks
+
+    def _save(self) -> None:
+        rows = [(arm, text, draw, trial) for arm, text in self._unsaved for draw, trial in enumerate(self[arm][text])]
+        if rows:
+            arms, text_ids, draws, trials = zip(*rows, strict=True)
+            self._results.extras.add_trials(
+                {arm.id: json.dumps(arm.definition) for arm in arms},
+                {
+                    "arm_id": [arm.id for arm in arms],
+                    "text_id": text_ids,
+                    "draw": draws,
+                    "edit": [trial.edit.to_json() for trial in trials],
+                    "log_odds": to_lists(np.array([trial.log_odds for trial in trials])),
+                },
+            )
+        self._unsaved, self._saved_at = [], time.monotonic()  # only now, so that a failed save is tried again
+
+
+def unstored_log_odds(model: Model, texts: Sequence[str], arms: Sequence[Arm], text_ids: Sequence[int]) -> np.ndarray:
+    """What `Trials.log_odds` gives, for a model or texts that belong to no run."""
+    questions = [(texts[one], edit) for one in text_ids for arm in arms for edit in arm.edits(one)]
+    return edited_log_odds(model, questions).reshape(len(text_ids), -1, len(model.head.classes))

@@ -1,0 +1,68 @@
+"""`explainer check`."""
+
+import traceback
+from typing import Annotated
+
+from typer import Exit, Option
+
+from explainer.cli import options
+from explainer.cli.output import print_json, say
+from explainer.core.errors import ExplainerError
+from explainer.core.settings import CHECK_TEXTS, SEED
+
+EXIT_STATUS = {"pass": 0, "fail": 1, "unclear": 3}
+
+
+def check(
+    model: Annotated[str, Option(metavar="M", help="A Hugging Face hub id, or a folder.")],
+    data: Annotated[str, Option(metavar="FILE", help="Texts to put the words into, with or without labels.")],
+    rules: Annotated[str, Option(metavar="FILE", help="TOML or JSON: each rule's words, class and limit.")],
+    max_texts: options.MaxTexts = str(CHECK_TEXTS),
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    label_map: options.LabelMap = None,
+    cutoff: options.Cutoff = None,
+    seed: options.Seed = SEED,
+    device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Keep it out: exit with 0 if every word is under its rule's limit, with 1 if one is over, and else with 3."""
+    from explainer import api
+    from explainer.display import checking, word_effects
+
+    try:
+        found = api.check(
+            model,
+            data,
+            rules,
+            max_texts=options.number_or_all("--max-texts", max_texts),
+            text_column=text_column,
+            label_column=label_column,
+            separator=separator,
+            encoding=encoding,
+            header=header,
+            sheet=sheet,
+            label_map=options.pairs("--label-map", label_map or ""),
+            cutoffs=options.cutoffs(cutoff),
+            seed=seed,
+            device=device,
+            trust_remote_code=trust_remote_code,
+        )
+    except ExplainerError:
+        raise
+    except Exception:  # Python's own status for a crash, 1, is that of a failed rule
+        traceback.print_exc()
+        raise Exit(2) from None
+    if as_json:
+        print_json(found)
+    else:
+        for row in found.rules.to_dict("records"):
+            say(f"{row['outcome'].upper():7} {row['rule']}: {checking.headline(row)}")
+        say(f"{word_effects.MEANING} Intervals are 95%.")
+        say(checking.ANSWERS[found.outcome] + " Raise --max-texts to narrow it." * (found.outcome == "unclear"))
+    raise Exit(EXIT_STATUS[found.outcome])

@@ -1,0 +1,89 @@
+"""The `explainer` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import gc
+import io
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from explainer.cli.ablate_inject import ablate, inject
+from explainer.cli.add_concept import add_concept, remove_concept
+from explainer.cli.app import dashboard
+from explainer.cli.check import check
+from explainer.cli.compare import compare
+from explainer.cli.concepts import classes, concepts
+from explainer.cli.erase import erase
+from explainer.cli.errors import errors
+from explainer.cli.inspect import inspect
+from explainer.cli.layers import layers
+from explainer.cli.output import remark
+from explainer.cli.project import project
+from explainer.cli.quality import quality
+from explainer.cli.report import report
+from explainer.cli.reproduce import reproduce
+from explainer.cli.run import demo, recut, run
+from explainer.cli.runs import delete, runs
+from explainer.cli.text import text
+from explainer.cli.train import train
+from explainer.cli.verify import verify
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import log
+
+app = typer.Typer(
+    help="Find the concepts that a text classifier relies on, and test them on the model itself.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (
+    (demo, dashboard, inspect, run, runs, delete),
+    (classes, concepts, ablate, inject, verify, quality),
+    (text, errors, add_concept, remove_concept, erase, compare, report, check),
+    (layers, recut, train, reproduce),
+):
+    for command in commands:
+        app.command("app" if command is dashboard else None)(command)
+app.command(hidden=True)(project)
+
+
+@app.command(hidden=True)
+def job(folder: Path) -> None:
+    """Do the work that the dashboard has queued in this folder."""
+    from explainer.jobs.queue import work
+
+    work(folder, run_command)
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
+    handler = _Remarks()
+    log.addHandler(handler)
+    try:
+        app(list(arguments), prog_name="explainer")
+    except ExplainerError as error:
+        remark(f"Error: {error}")
+        return 2
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a console that lacks a character must not end the command
+            stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # importing the libraries makes millions of objects, and no garbage
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # nor is any worth collecting on the way out
+    sys.exit(status)

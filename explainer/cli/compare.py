@@ -1,0 +1,43 @@
+"""`explainer compare`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from explainer.cli import options
+from explainer.cli.output import print_json, print_table, say
+from explainer.core.errors import whole_number
+
+SHOWN = 5  # concepts of each class and kind of change, for people
+
+
+def compare(
+    before: Annotated[str, Argument(metavar="RUN", help="The earlier model's run.")],
+    after: Annotated[str, Argument(metavar="RUN", help="The later one's.")],
+    baseline: Annotated[
+        str | None, Option(metavar="RUN", help="Differs from the first only in a seed, such as that of training.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help=f"Rows per class and kind of change. [default: {SHOWN}; all in JSON]")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """What did retraining change? Show the concepts that rose, fell, appeared and vanished."""
+    from dataclasses import replace
+
+    from explainer import api
+    from explainer.display import comparison
+
+    most = None if top is None else whole_number("--top", top)
+    found = api.compare(before, after, baseline=baseline)
+    if most or not as_json:
+        found = replace(found, concepts=found.concepts.groupby(["class", "change"], sort=False).head(most or SHOWN))
+    if as_json:
+        print_json(found)
+        return
+    for class_name in found.classes["class"]:
+        say(comparison.headline(found, class_name))
+        rows = found.concepts[(found.concepts["class"] == class_name) & (found.concepts["change"] != "unchanged")]
+        if len(rows):
+            print_table(comparison.HEADERS, [comparison.cells(row) for row in rows.to_dict("records")])
+    say(comparison.MEANING)

@@ -1,0 +1,38 @@
+"""`explainer erase`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from explainer.cli import options
+from explainer.cli.output import print_json, print_table, say
+
+
+def erase(
+    name: options.RunName,
+    concepts: Annotated[str, Option(metavar="ID,ID", help="The concepts to erase.")],
+    out: Annotated[str | None, Option(metavar="FOLDER", help="A new folder for the corrected model.")] = None,
+    model: options.MovedModel = None,
+    device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Can I take it out? Project concepts out of the layer, and measure again their effect and the accuracy."""
+    from explainer.display import erasure
+    from explainer.display.provenance import repeating_command
+    from explainer.run import open_run
+
+    run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
+    found = run.erase(options.items(concepts), out=out)
+    if as_json:
+        print_json(found)
+        return
+    say(erasure.headline(run.results, found))
+    print_table(
+        [erasure.HEADERS[0], *(f">{header}" for header in erasure.HEADERS[1:])], erasure.cells(run.results, found)
+    )
+    say(f"{erasure.extent(run.results, found)} {erasure.MEANING}")
+    if out:
+        say("To explain it as the first, in the data's folder:")
+        for line in repeating_command(run.results, model=found.folder).splitlines():
+            say(line)

@@ -1,0 +1,42 @@
+"""`explainer inspect` shows how a file is read."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from explainer.cli import options
+from explainer.cli.output import print_json, print_table, say
+from explainer.core.errors import shortened, whole_number
+
+SHOWN = 5
+
+
+def inspect(
+    data: Annotated[str, Argument(metavar="FILE", help="A file, or a folder with one folder per class.")],
+    limit: Annotated[int | None, Option(metavar="N", help=f"Rows to show. [default: {SHOWN}; all in JSON]")] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    id_column: options.IdColumn = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show how a file is read. It loads no model."""
+    from explainer.texts.reading import ReadOptions, read_table
+
+    limit = (None if as_json else SHOWN) if limit is None else whole_number("--limit", limit, least=0)
+    reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet)
+    found = read_table(data, reading).describe(limit)
+    if as_json:
+        print_json(found)
+        return
+    say(f"{found['rows']:,} usable rows. Format: {found['format']}.")
+    say(f"Texts are in {found['text_column']!r}.")
+    counts = ", ".join(f"{label} ({count:,})" for label, count in found["labels"].items())
+    say(f"Labels are in {found['label_column']!r}: {counts}." if counts else "There are no labels.")
+    for reason, count in found["skipped"].items():
+        say(f"Skipped {count:,}: {reason}.")
+    rows = [[row["row"], row["label"] or "", shortened(row["text"], 200)] for row in found["preview"]]
+    print_table([">row", "label", "text"], rows)

@@ -1,0 +1,80 @@
+"""`explainer quality`."""
+
+from typing import Any
+
+from explainer.cli import options
+from explainer.cli.output import cell, print_json, print_table, remark, say
+
+
+def quality(name: options.RunName, as_json: options.AsJson = False) -> None:
+    """Measure the clusters' separation, the concepts' coherence in WordNet, and the ranking's faithfulness."""
+    from explainer.core.progress import reporting
+    from explainer.display.notes import warning_rows, warnings_of
+    from explainer.display.quality import WORDNET_MISSING
+    from explainer.evaluation.quality import assess
+    from explainer.run import open_run
+
+    run = open_run(name)
+    with reporting() as report:
+        classes = assess(run.results, report)
+    if not classes:
+        remark("This run has no concepts to measure. Make a run with more texts, or with fewer clusters.")
+    if any(found["wordnet"] is None for found in classes):
+        remark(WORDNET_MISSING)
+    if as_json:
+        print_json({"run": run.name, "layer": run.layer, "warnings": warning_rows(run.results), "classes": classes})
+        return
+    for warning in warnings_of(run.results):
+        say(f"Warning: {warning}")
+    for found in classes:
+        say(f"== {found['class']}, layer {run.layer} ==")
+        _print_clustering(found["clustering"])
+        if found["wordnet"]:
+            _print_wordnet(found["wordnet"])
+        _print_faithfulness(found["faithfulness"])
+
+
+def _print_clustering(found: dict[str, Any]) -> None:
+    say(
+        f"{found['concepts']} concepts cover {found['coverage']:.0%} of {found['words']:,} words. "
+        f"{found['outlier_words']:,} words lie in {found['outlier_clusters']} clusters too small to count."
+    )
+    print_table(
+        [">clusters", ">concepts", ">coverage", ">silhouette", ">Davies-Bouldin", ""],
+        [
+            [row["clusters"], row["concepts"], f"{row['coverage']:.0%}", cell(row["silhouette"], ".3f")]
+            + [cell(row["davies_bouldin"], ".2f"), "this run" if row["clusters"] == found["clusters"] else ""]
+            for row in found["cuts"]
+        ],
+    )
+
+
+def _print_wordnet(found: dict[str, Any]) -> None:
+    from explainer.display.quality import PAIRS_MEANING, WORDNET_TITLES
+
+    rows = [
+        [title, cell(found["mean"][key], ".3f"), cell(found["random"][key], ".3f")]
+        for key, title in WORDNET_TITLES.items()
+    ]
+    print_table(["WordNet", ">concepts", ">random word sets"], rows)
+    say(PAIRS_MEANING)
+    say()
+
+
+def _print_faithfulness(found: dict[str, Any]) -> None:
+    import pandas as pd
+
+    from explainer.display.quality import FAITHFULNESS_MEANING
+    from explainer.evaluation.faithfulness import MIN_TESTED, best_threshold
+
+    if not found["thresholds"]:
+        say(f"Faithfulness needs {MIN_TESTED} verified concepts; {found['tested']} are. Run `explainer verify`.")
+        say()
+        return
+    rows = []
+    for method, curve in pd.DataFrame(found["thresholds"]).groupby("method", sort=False):
+        for which, row in (("default", curve[curve["default"]].iloc[0]), ("best", best_threshold(curve))):
+            figures = [cell(row[key], ".2f") for key in ("top_ten_share", "rho")]
+            rows.append([method, f"{row['threshold']:.3g} ({which})", *figures])
+    say(f"Among {found['tested']} verified concepts. {FAITHFULNESS_MEANING}")
+    print_table(["method", "threshold", ">top-ten share", ">ρ"], rows)

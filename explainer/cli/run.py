@@ -1,0 +1,150 @@
+"""`explainer run`, `demo` and `recut`: the commands that make runs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from explainer.cli import options
+from explainer.cli.concepts import print_overview
+from explainer.cli.options import number, pairs
+from explainer.cli.output import print_json, print_table, remark, say
+from explainer.core.settings import MAX_TEXTS, PRECISIONS, PRESETS, SEED
+
+if TYPE_CHECKING:
+    from explainer.run import Run
+
+
+def run(
+    model: Annotated[str, Option(metavar="M", help="A Hugging Face hub id, or a folder.")],
+    data: Annotated[str, Option(metavar="FILE", help="Texts, with or without labels.")],
+    name: Annotated[str | None, Option(metavar="N", help="The run's name. [default: after the file]")] = None,
+    layer: Annotated[
+        str | None, Option(metavar="L|L,L|all", help="From 1; several make a run each. [default: the middle one]")
+    ] = None,
+    clusters: Annotated[
+        str | None, Option(metavar="K|a=K,b=K", help="Clusters per class. [default: one per 15 words, up to 600]")
+    ] = None,
+    max_texts: options.MaxTexts = str(MAX_TEXTS),
+    preset: Annotated[str, Option(metavar="|".join(PRESETS), help="'paper' is the paper as written.")] = "default",
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    id_column: options.IdColumn = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    label_map: options.LabelMap = None,
+    cutoff: options.Cutoff = None,
+    stop_words: Annotated[str | None, Option(metavar="none|FILE", help="Words that join no concept.")] = None,
+    seed: options.Seed = SEED,
+    device: options.Device = "auto",
+    precision: Annotated[str, Option(metavar="|".join(PRECISIONS), help="Of the model's arithmetic.")] = PRECISIONS[0],
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")] = None,
+    trust_remote_code: options.TrustCode = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find and score a model's concepts, and store them as a run."""
+    from explainer.api import runs_of
+    from explainer.pipeline.request import Request
+
+    every, several = (layer or "").lower() == "all", "," in (layer or "")
+    request = Request.of(
+        model,
+        data,
+        name=name,
+        layer=None if layer is None or every or several else number("--layer", layer),
+        layers="all" if every else options.numbers("--layer", layer) if layer and several else None,
+        clusters=None if clusters is None else _clusters(clusters),
+        max_texts=options.number_or_all("--max-texts", max_texts),
+        label_map=None if label_map is None else pairs("--label-map", label_map),
+        cutoffs=options.cutoffs(cutoff),
+        preset=preset,
+        text_column=text_column,
+        label_column=label_column,
+        id_column=id_column,
+        separator=separator,
+        encoding=encoding,
+        header=header,
+        sheet=sheet,
+        stop_words=stop_words,
+        seed=seed,
+        device=device,
+        precision=precision,
+        scheduler=scheduler,
+        trust_remote_code=trust_remote_code,
+    )
+    if request.layers is None:
+        _announce(runs_of(request)[0], as_json)
+    else:
+        _announce_layers(runs_of(request), as_json)
+
+
+def recut(
+    run_name: options.RunName,
+    clusters: Annotated[str, Option(metavar="K|a=K,b=K", help="Clusters per class.")],
+    name: Annotated[str, Option(metavar="NEW", help="The new run's name.")],
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a new run from another cut of a run's trees, without the model."""
+    from explainer.core.progress import reporting
+    from explainer.pipeline import recutting
+    from explainer.run import Run, open_run
+
+    with reporting() as report:
+        folder = recutting.recut(open_run(run_name).results, _clusters(clusters), name, report)
+    _announce(Run(folder), as_json)
+
+
+def _clusters(value: str) -> int | dict[str, int]:
+    if "=" not in value:
+        return number("--clusters", value)
+    return {name: number("--clusters", count) for name, count in pairs("--clusters", value).items()}
+
+
+def demo(device: options.Device = "auto", as_json: options.AsJson = False) -> None:
+    """Explain a sentiment model on the sentences that ship with the package."""
+    from explainer.api import explain
+    from explainer.pipeline.demo import CORPUS, MODEL, NAME
+
+    remark("The demo's sentences are model-written and model-labelled.")
+    _announce(explain(MODEL, CORPUS, name=NAME, device=device), as_json)
+
+
+def _remarks(runs: Sequence["Run"]) -> list[dict[str, Any]]:
+    """Say what the runs left out and what limits them, each thing once, and give their facts."""
+    from explainer.display import overview
+    from explainer.display.notes import warnings_of
+    from explainer.evaluation.accuracy import accuracy
+
+    notes = [line for made in runs for line in overview.notes(made.results)]
+    warnings = [f"Warning: {line}" for made in runs for line in warnings_of(made.results)]
+    for line in dict.fromkeys(notes + warnings):
+        remark(line)
+    return [
+        overview.summary(one.folder) | {"accuracy": accuracy(one.results), "truncated": overview.truncated(one.results)}
+        for one in runs
+    ]
+
+
+def _announce(made: "Run", as_json: bool) -> None:
+    (facts,) = _remarks([made])
+    if as_json:
+        print_json(facts)
+        return
+    right = "" if facts["accuracy"] is None else f" The model's accuracy is {facts['accuracy']:.3f}."
+    found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"
+    say(f"Run {made.name!r}: {found}.{right}")
+    if with_concepts := [made.classes[class_id] for class_id in made.results.concepts.class_ids]:
+        print_overview(made.overview())
+        say(f'Next: explainer app, or: explainer concepts "{made.name}" --class "{with_concepts[0]}"')
+
+
+def _announce_layers(made: Sequence["Run"], as_json: bool) -> None:
+    found = _remarks(made)
+    if as_json:
+        print_json(found)
+        return
+    keys = ("name", "layer", "texts", "concepts")
+    print_table(["run", ">layer", ">texts", ">concepts"], [[facts[key] for key in keys] for facts in found])
+    say(f'Next: explainer app, or: explainer layers "{made[0].name}"')

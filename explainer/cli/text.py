@@ -1,0 +1,51 @@
+"""`explainer text`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from explainer.cli import options
+from explainer.cli.output import cell, print_coloured, print_json, print_table, say
+from explainer.core.errors import shortened
+
+
+def text(
+    name: options.RunName,
+    typed: Annotated[str, Argument(metavar="TEXT", help="Any text, or - to read it from standard input.")],
+    class_name: Annotated[str | None, Option("--class", metavar="K", help="[default: the predicted one]")] = None,
+    model: options.MovedModel = None,
+    device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Why this prediction? Show a text's concepts, and what removing each does."""
+    from explainer.display import prediction
+    from explainer.display.plots.style import class_colour
+    from explainer.run import open_run
+
+    run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
+    found = run.explain_text(sys.stdin.read().rstrip("\r\n") if typed == "-" else typed, class_name=class_name)
+    if as_json:
+        print_json(found)
+        return
+    rows = found.concepts.to_dict("records")
+    print_coloured(
+        (piece, None) if row is None or not rows[row]["id"] else (f"{piece}[{row + 1}]", class_colour(row))
+        for piece, row in prediction.pieces(found)
+    )
+    if found.read_to < len(found.text):
+        say(f"The model read only these first {found.read_to:,} of {len(found.text):,} characters.")
+    say(prediction.headline(found))
+    if not rows:
+        say(prediction.NO_WORDS)
+        return
+    print_table(
+        [">#", "words", "concept", "id", ">removal", f">{found.class_name} without it", ""],
+        [
+            [place, shortened(", ".join(dict.fromkeys(row["words"])), 60), row["name"] if row["id"] else "(none)"]
+            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", f"{row['probability']:.1%}", "flips" * row["flips"]]
+            for place, row in enumerate(rows, 1)
+        ],
+    )
+    say(prediction.MEANING)

@@ -1,0 +1,1 @@
+"""The paper's steps: activations, clustering, CAVs and TCAV."""

@@ -1,0 +1,85 @@
+"""Concept extraction: from observations to each class's tree, its concepts, and their CAVs."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainer.concepts.cavs import paper_cavs, pattern_cavs, random_word_sets
+from explainer.concepts.discovery import Concept, Tree, find_concepts, grow_tree, name_concept, sample_words
+from explainer.concepts.observations import Observations
+from explainer.core.progress import Report
+from explainer.core.seeds import stream
+from explainer.core.settings import Settings
+from explainer.core.workers import Task, Workers
+from explainer.model.interface import LoadedModel
+from store.vectors import Activations
+
+
+@dataclass(frozen=True)
+class Extraction:
+    trees: list[Tree]  # one per class
+    concepts: list[Concept]
+    names: list[str]
+    cavs: dict[str, np.ndarray]  # by method: a row for each concept, then one for each random word set
+
+
+def grow_trees(
+    workers: Workers, seen: Observations, held_out: np.ndarray, settings: Settings, report: Report
+) -> list[Tree]:
+    class_words = [
+        sample_words(
+            np.flatnonzero((member & ~held_out)[seen.words[:, 0]]), stream(settings.seed, "discovery", class_id)
+        )
+        for class_id, member in enumerate(seen.labels.T)
+    ]
+    tasks = (
+        Task(class_id, len(words), (seen.activations.select(words), words, settings.choices.centre))
+        for class_id, words in enumerate(class_words)
+    )
+    total = sum(map(len, class_words))
+    trees = dict(workers.map(_grow, tasks, lambda done: report("Clustering words", done, total)))
+    return [trees[class_id] for class_id in range(len(class_words))]
+
+
+def _grow(
+    model: LoadedModel,
+    activations: Activations,
+    word_ids: np.ndarray,
+    centre: bool,
+    advance: Callable[[float], None],
+) -> Tree:
+    return grow_tree(activations, word_ids, centre, advance, model.source.device)
+
+
+def extract(
+    seen: Observations,
+    held_out: np.ndarray,
+    trees: list[Tree],
+    classes: Sequence[str],
+    settings: Settings,
+    report: Report,
+) -> Extraction:
+    concepts = []
+    for class_id, (name, tree) in enumerate(zip(classes, trees, strict=True)):
+        clusters = settings.clusters_for(name, len(tree.word_ids))
+        concepts += find_concepts(tree, class_id, seen.activations, clusters, settings.choices.split_large)
+    all_words = np.flatnonzero(~held_out[seen.words[:, 0]])
+    overall = Counter(seen.spellings[word] for word in all_words)
+    names = [name_concept([seen.spellings[word] for word in concept.word_ids], overall) for concept in concepts]
+
+    sets = [concept.word_ids for concept in concepts]
+    sets += random_word_sets([len(words) for words in sets], all_words, stream(settings.seed, "random sets"))
+    unlabelled = all_words[~seen.labels[seen.words[all_words, 0]].any(axis=1)]  # a multi-label model has such texts
+    cavs = {
+        "pattern": pattern_cavs(seen.activations, sets, all_words),
+        "paper": paper_cavs(
+            seen.activations,
+            sets,
+            [*(tree.word_ids for tree in trees), unlabelled],
+            stream(settings.seed, "neutral words"),
+            lambda fitted: report("Fitting CAVs", fitted, len(sets)),
+        ),
+    }
+    return Extraction(trees, concepts, names, cavs)

@@ -1,0 +1,118 @@
+"""What the model pass saw in a whole corpus, gathered shard by shard and resumed where it stopped."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from explainer.concepts.chunks import join_chunks, load_chunk, save_chunk
+from explainer.concepts.model_pass import PassOptions, run_shard
+from explainer.core.errors import ExplainerError
+from explainer.core.heads import Head
+from explainer.core.progress import Report, log
+from explainer.core.vectors import usable
+from explainer.core.workers import Task, Workers, shards
+from explainer.model.interface import Model
+from explainer.texts.sampling import Corpus, scored_texts
+from explainer.texts.words import spelling
+from store.vectors import Activations
+
+
+@dataclass(frozen=True)
+class Observations:
+    layer: int
+    log_odds: np.ndarray  # (texts, classes)
+    labels: np.ndarray  # (texts, classes) booleans: the given labels, or else the model's predictions
+    read_to: np.ndarray
+    words: np.ndarray  # (words, 3): text, start, end
+    spellings: list[str]
+    activations: Activations
+    dropped_words: int  # those whose activation was zero or not finite
+    scored: np.ndarray  # (pairs, 2): text, class
+    gradients: np.ndarray  # (pairs, width)
+
+
+@dataclass(frozen=True)
+class Logged:
+    """A finished model pass, whose chunks lie on disk."""
+
+    folders: Mapping[int, Path]  # by layer
+    labels: np.ndarray | None  # None if the pass's own predictions are to serve
+    wanted: np.ndarray  # (texts, classes) booleans: the gradients that were taken
+
+
+def log_layers(
+    workers: Workers,
+    head: Head,
+    corpus: Corpus,
+    options: PassOptions,
+    seed: int,
+    folders: Mapping[int, Path],
+    report: Report,
+) -> Logged:
+    """One pass for all the layers. Each has chunks of its own, which go when its run is finished."""
+    texts, labels = corpus.texts, corpus.labels
+    if labels is None and not head.binary:  # the classes decide which gradients to take, so they must come first
+        labels = head.decide(_predict(workers, texts, report))
+    if labels is None:
+        wanted = np.repeat(~corpus.held_out[:, None], 2, axis=1)
+    else:
+        wanted = scored_texts(labels, corpus.held_out, seed)
+
+    tasks = []
+    for shard in shards(texts):
+        if missing := tuple(layer for layer, at in folders.items() if not load_chunk(_path(at, shard.start), layer)):
+            arguments = texts[shard], wanted[shard], replace(options, layers=missing)
+            tasks.append(Task(shard.start, shard.stop - shard.start, arguments))
+    if kept := len(texts) - sum(task.size for task in tasks):
+        log.warning(f"Run resumed: {kept} of {len(texts)} texts kept from the earlier attempt.")
+    for start, chunk in workers.map(
+        run_shard, tasks, lambda done: report("Running the model", kept + done, len(texts))
+    ):
+        for layer, part in chunk.layers.items():
+            save_chunk(replace(chunk, layers={layer: part}), _path(folders[layer], start))
+    return Logged(folders, labels, wanted)
+
+
+def _path(folder: Path, first_text: int) -> Path:
+    return folder / f"{first_text:08d}.npz"
+
+
+def _log_odds(model: Model, texts: list[str], advance: Callable[[float], None]) -> np.ndarray:
+    return model.log_odds(texts)
+
+
+def _predict(workers: Workers, texts: list[str], report: Report) -> np.ndarray:
+    tasks = (Task(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts))
+    parts = dict(workers.map(_log_odds, tasks, lambda done: report("Predicting classes", done, len(texts))))
+    return np.concatenate([parts[start] for start in sorted(parts)])
+
+
+def observe(logged: Logged, layer: int, head: Head, corpus: Corpus, seed: int) -> Observations:
+    """One layer's chunks, read back."""
+    folder, starts = logged.folders[layer], [shard.start for shard in shards(corpus.texts)]
+    chunks = list(filter(None, (load_chunk(_path(folder, start), layer) for start in starts)))
+    if len(chunks) < len(starts):
+        raise ExplainerError(f"Files in {folder} were deleted or damaged during the run. Repeat the command.")
+    chunk = join_chunks(chunks, layer)
+    del chunks
+    labels = head.decide(chunk.log_odds) if logged.labels is None else logged.labels
+    activations, gradients = chunk.layers[layer].activations, chunk.layers[layer].gradients
+    scored = scored_texts(labels, corpus.held_out, seed)[logged.wanted] & np.isfinite(gradients).all(axis=1)
+    good = np.ones(len(activations), dtype=bool)
+    for start in range(0, len(good), 8192):
+        good[start : start + 8192] = usable(activations.half[start : start + 8192])
+    words = chunk.words[good]
+    return Observations(
+        layer=layer,
+        log_odds=chunk.log_odds,
+        labels=labels,
+        read_to=chunk.read_to,
+        words=words,
+        spellings=[spelling(corpus.texts[text][start:end]) for text, start, end in words.tolist()],
+        activations=activations if good.all() else activations.select(good),
+        dropped_words=int(np.count_nonzero(~good)),
+        scored=np.argwhere(logged.wanted)[scored],
+        gradients=gradients[scored],
+    )

@@ -1,0 +1,1 @@
+"""What every part needs: errors, settings, seeds, progress, intervals, classes, identities and workers."""

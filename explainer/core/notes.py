@@ -1,0 +1,14 @@
+"""Something that the user should be told, as values. `display.notes` puts it into words."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Note:
+    kind: str
+    facts: Mapping[str, Any] = field(default_factory=dict)  # that JSON can hold, since runs store their notes
+
+
+Tell = Callable[[Note], None]  # passes a note on at once, before long work

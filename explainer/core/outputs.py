@@ -1,0 +1,67 @@
+"""A folder that the user names for the result of long work. What is in it already is never overwritten."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from explainer.core.errors import ExplainerError, first_line
+
+_LOCK = ".explainer.lock"
+_LITTER = {_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep", ".ipynb_checkpoints"}
+
+
+def output_folder(out: str | os.PathLike[str]) -> Path:
+    folder = Path(out).expanduser().absolute()
+    if not os.fspath(out).strip() or (folder.exists() and not folder.is_dir()):
+        raise ExplainerError(f"{os.fspath(out)!r} is not a folder. Give --out the path of a new one.")
+    return folder
+
+
+def is_empty(folder: Path) -> bool:
+    return all(path.name in _LITTER for path in folder.glob("*"))
+
+
+def not_ours(folder: Path) -> ExplainerError:
+    return ExplainerError(f"The folder {folder} holds other files. Give --out the path of a new or empty one.")
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Sole use of the folder, which is made if need be, and one message for whatever keeps it from being written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK, timeout=1):
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows removes it on release
+                    (folder / _LOCK).unlink()
+    except Timeout:
+        raise ExplainerError(f"Another process is writing to {folder}. Wait for it, or choose another --out.") from None
+    except Exception as error:
+        if not isinstance(error, OSError) and "(os error" not in str(error):  # as safetensors and tokenizers say it
+            raise
+        raise ExplainerError(
+            f"Cannot write to {folder}: {getattr(error, 'strerror', None) or first_line(error)}. Check that the disk "
+            "has room and that the folder is writable, then repeat the command: it resumes where it stopped."
+        ) from error
+
+
+def check_space(folder: Path, needed: int, cure: str) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise ExplainerError(
+            f"This needs {needed / 1e9:.3g} GB in {folder}, and that disk has {free / 1e9:.3g} GB free. {cure}"
+        )
+
+
+def write_json(path: Path, value: Any) -> None:
+    """The file appears whole or not at all."""
+    draft = path.with_suffix(".draft")
+    draft.write_text(json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
+    draft.replace(path)

@@ -1,0 +1,88 @@
+"""Progress of long work: bars on standard error, or a file that the dashboard reads."""
+
+import json
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+Report = Callable[[str, int, int], None]  # stage, done, total
+
+FILE_VARIABLE = "EXPLAINER_PROGRESS_FILE"
+log = logging.getLogger("explainer")
+pauses: list[Callable[[], None]] = []  # called at each report to a file: there a job gives way to more pressing work
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """The report that shows nothing."""
+
+
+@contextmanager
+def reporting(show: bool = True) -> Iterator[Report]:
+    if FILE_VARIABLE in os.environ:
+        yield _to_file(Path(os.environ[FILE_VARIABLE]))
+    elif not show:
+        yield silent
+    elif sys.stderr.isatty():
+        with _bars() as report:
+            yield report
+    else:
+        yield _to_lines()
+
+
+def _to_file(path: Path) -> Report:
+    """For another process to read."""
+    written: dict[str, float] = {}
+
+    def report(stage: str, done: int, total: int) -> None:
+        if time.monotonic() - written.get(stage, -1) < 0.2:
+            return
+        draft = path.with_suffix(".draft")
+        with suppress(OSError):  # progress is not worth failing the work for
+            draft.write_text(json.dumps({"stage": stage, "done": done, "total": total}), encoding="utf-8")
+            draft.replace(path)
+        for pause in pauses:
+            pause()
+        written[stage] = time.monotonic()
+
+    return report
+
+
+def _to_lines() -> Report:
+    """For logs and notebooks: a line when a stage starts, and then one every ten seconds."""
+    printed: dict[str, float] = {}
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stage not in printed or time.monotonic() - printed[stage] > 10:
+            printed[stage] = time.monotonic()
+            print(f"{stage}: {done:,} of {total:,}" if total > 1 else stage, file=sys.stderr, flush=True)
+
+    return report
+
+
+@contextmanager
+def _bars() -> Iterator[Report]:
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+    )
+    tasks: dict[str, progress.TaskID] = {}
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            for earlier in bars.tasks:
+                bars.update(earlier.id, completed=earlier.total)
+            tasks[stage] = bars.add_task(stage, total=total)
+        bars.update(tasks[stage], completed=done, total=total)
+
+    with bars:
+        yield report

@@ -1,0 +1,133 @@
+"""What a run is asked to do, and the two presets. Each default is stated here, once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+from explainer.core.errors import ExplainerError, find_class, one_of, whole_number
+
+MAX_TEXTS = 5000
+SEED = 0
+WORDS_PER_CLUSTER = 15
+MAX_CLUSTERS = 600
+METHODS = ("pattern", "paper")
+PRECISIONS = ("float32", "bfloat16")
+RANKINGS = ("tcav", "sensitivity", "impact", "effect")
+LEADING = 3  # concepts per class in an overview
+
+ABLATION_TOP = (10, 20, 30, 100)  # the paper's table 2
+INJECTION_TOP = 30  # the paper's table 3
+INJECTION_WORDS = (10, 15, 20)
+CHECK_TEXTS = 200
+MATCHES = ("sense", "spelling")
+REMOVALS = ("delete", "mask")
+
+READ_ONLY_VARIABLE = "EXPLAINER_READ_ONLY"  # 1 or 0, for the dashboard
+
+
+@dataclass(frozen=True)
+class Preset:
+    """The choices in which the default differs from the paper; docs/method.md gives the reasons."""
+
+    last_layer: bool  # else the middle one
+    tokens: bool  # each token on its own, else whole words
+    centre: bool  # cluster activations less their class's mean
+    split_large: bool  # cut a cluster further if it swallows the rest
+    usual_stop_list: bool  # scikit-learn's, else our short one
+    probability: bool  # gradients of the probability, else of the log-odds
+    method: str
+    match: str  # how ablation finds a concept's words
+
+
+PRESETS = {
+    "default": Preset(
+        last_layer=False,
+        tokens=False,
+        centre=True,
+        split_large=True,
+        usual_stop_list=False,
+        probability=False,
+        method="pattern",
+        match="sense",
+    ),
+    "paper": Preset(
+        last_layer=True,
+        tokens=True,
+        centre=False,
+        split_large=False,
+        usual_stop_list=True,
+        probability=True,
+        method="paper",
+        match="spelling",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """With the model and the texts, these decide a run's result. None leaves the choice to the preset."""
+
+    preset: str = "default"
+    layer: int | None = None
+    clusters: int | Mapping[str, int] | None = None
+    max_texts: int | None = MAX_TEXTS  # None: all
+    stop_words: tuple[str, ...] | None = None
+    seed: int = SEED
+    cutoffs: Mapping[str, float] = field(default_factory=dict)
+    precision: str = PRECISIONS[0]
+
+    def __post_init__(self) -> None:
+        one_of("preset", self.preset, list(PRESETS))
+        one_of("precision", self.precision, PRECISIONS)
+        checked: dict[str, object] = {"seed": whole_number("The seed", self.seed, least=0)}
+        if self.max_texts is not None:
+            checked["max_texts"] = whole_number("The number of texts", self.max_texts)
+        if isinstance(self.clusters, Mapping):
+            checked["clusters"] = {str(k): whole_number("The number of clusters", n) for k, n in self.clusters.items()}
+        elif self.clusters is not None:
+            checked["clusters"] = whole_number("The number of clusters", self.clusters)
+        for name, cutoff in self.cutoffs.items():
+            if not (isinstance(cutoff, Real) and 0 < float(cutoff) < 1):
+                raise ExplainerError(f"The cutoff for {name!r} must be a probability between 0 and 1, not {cutoff!r}.")
+        checked["cutoffs"] = {str(name): float(cutoff) for name, cutoff in self.cutoffs.items()}
+        for name, value in checked.items():  # NumPy's integers become Python's, which JSON can hold
+            object.__setattr__(self, name, value)
+
+    @property
+    def choices(self) -> Preset:
+        return PRESETS[self.preset]
+
+    def with_classes(self, classes: Sequence[str]) -> "Settings":
+        """With the classes in `clusters` and `cutoffs` spelt as the model spells them."""
+
+        def respelt(by_class: Mapping[str, Any]) -> dict[str, Any]:
+            return {classes[find_class(name, classes)]: value for name, value in by_class.items()}
+
+        clusters = respelt(self.clusters) if isinstance(self.clusters, Mapping) else self.clusters
+        return replace(self, clusters=clusters, cutoffs=respelt(self.cutoffs))
+
+    def clusters_for(self, class_name: str, words: int) -> int:
+        """How many clusters a class with this many words is cut into."""
+        asked = self.clusters.get(class_name) if isinstance(self.clusters, Mapping) else self.clusters
+        return asked or min(max(round(words / WORDS_PER_CLUSTER), 1), MAX_CLUSTERS)
+
+    def layers_among(self, depth: int, several: Iterable[int] | str | None = None) -> list[int]:
+        """The layers to explain, in a model that has this many: "all", these `several`, or else the settings' own."""
+        if several is None:
+            usual = depth if self.choices.last_layer else max(depth // 2, 1)
+            several = [usual if self.layer is None else self.layer]
+        elif isinstance(several, str):
+            several = range(1, depth + 1) if several == "all" else []
+        layers = list(several) if isinstance(several, Iterable) else []
+        if not layers:
+            raise ExplainerError(
+                f"The layers must be 'all', or a list of numbers from 1 to {depth}, such as [1, {depth}]."
+            )
+        for layer in layers:
+            if layer not in range(1, depth + 1):
+                several_at_once = " For several, use explain_layers." * isinstance(layer, Iterable)
+                raise ExplainerError(
+                    f"The model has no layer {layer!r}. Choose a layer from 1 to {depth}.{several_at_once}"
+                )
+        return sorted(set(map(int, layers)))

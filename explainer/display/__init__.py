@@ -1,0 +1,1 @@
+"""Results for people: their wording, tables, plots and the report."""

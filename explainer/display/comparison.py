@@ -1,0 +1,41 @@
+"""Two runs compared, for people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from explainer.audit.comparison import CHANGES, Comparison
+
+MEANING = (
+    "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "
+    "when only the seed changes. Where both are verified, the measured effect decides instead: it must change the "
+    "verdict or halve or double, and its intervals must not overlap."
+)
+HEADERS = ("Change", "Concept before", "Concept after", "Score", "Measured effect")
+
+
+def headline(found: Comparison, class_name: str) -> str:
+    (row,) = found.classes[found.classes["class"] == class_name].to_dict("records")
+    changes, by_seed = (", ".join(f"{row[prefix + change]} {change}" for change in CHANGES) for prefix in ("", "seed_"))
+    sentence = f"For {class_name}: {changes}, and {row['unchanged']} stayed. With only another seed: {by_seed}."
+    changed = found.concepts[(found.concepts["class"] == class_name) & (found.concepts["change"] != "unchanged")]
+    moves = (changed["effect_after"] - changed["effect_before"]).dropna()
+    if moves.empty:
+        return sentence
+    best = changed.loc[moves.abs().idxmax()]
+    effects = f"from {best['effect_before']:+.1f} to {best['effect_after']:+.1f} log-odds"
+    return f"The measured effect of “{best['name_before']}” {best['change']} {effects}. {sentence}"
+
+
+def cells(row: Mapping[str, Any]) -> list[str]:
+    """One row of `Comparison.concepts` for people, under HEADERS."""
+
+    def both(key: str, form: str) -> str:
+        values = [row[f"{key}_{side}"] for side in ("before", "after")]
+        present = [one for one, side in zip(values, ("before", "after"), strict=True) if row[f"id_{side}"]]
+        shown = ("untested" if pd.isna(one) else format(one, form) for one in present)
+        return "" if pd.isna(values).all() else " → ".join(shown)
+
+    names = [row[f"name_{side}"] or "" for side in ("before", "after")]
+    return [row["change"], *names, both("tcav", ".2f"), both("effect", "+.2f")]

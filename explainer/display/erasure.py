@@ -1,0 +1,65 @@
+"""An erasure, for people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from explainer.repair.erasure import Erasure
+from explainer.runs.results import Results
+
+MEANING = (
+    "An effect is the mean change in log-odds when 2 of the concept's words are inserted into held-out texts, net of "
+    "random words, and a removal effect that when it is deleted from texts that hold it. Clean texts hold none of the "
+    "concepts' words. The last row is the class that loses most clearly. The random column erases as many random "
+    "directions of equal variance instead, and the interval (95%) bounds the change."
+)
+HEADERS = ("Measure", "Texts", "Before", "Erased", "Change", "Random directions")
+_WAYS = {"effect": "inserting", "removal_effect": "deleting"}
+
+
+def _measure_name(results: Results, row: Mapping[str, Any]) -> str:
+    labelled = results.meta.labelled
+    if row["measure"] in _WAYS:
+        return f"{row['measure'].replace('_', ' ')} of “{row['name']}” on {row['class']}"
+    if row["measure"] == "recall":
+        return f"recall of {row['class']}" if labelled else f"share of {row['class']} predictions kept"
+    name = "accuracy" if labelled else "share of predictions kept"
+    return f"{name} on clean texts" if row["measure"] == "clean_accuracy" else name
+
+
+def extent(results: Results, found: Erasure) -> str:
+    return (
+        f"The erased directions are {found.directions} of the {results.meta.width} at layer {results.layer}, with "
+        f"{found.variance:.1%} of its variance."
+    )
+
+
+def cells(results: Results, found: Erasure) -> list[list[str]]:
+    """For people: what, texts, before, after, the change with its interval, and random."""
+    rows = []
+    for row in found.figures.to_dict("records"):
+        what = _measure_name(results, row)
+        form, scale, digits = ("+.2f", 1, 2) if row["measure"] in _WAYS else (".1%", 100, 1)
+        change, low, high = (
+            f"{scale * x:+.{digits}f}" for x in (row["after"] - row["before"], row["low"], row["high"])
+        )
+        shown = [format(row[key], form) for key in ("before", "after")]
+        rows.append(
+            [what, f"{row['texts']:,}", *shown, f"{change} ({low} to {high})", format(row["random_after"], form)]
+        )
+    return rows
+
+
+def headline(results: Results, found: Erasure) -> str:
+    def moved(row: Mapping[str, Any]) -> str:
+        return f"{_measure_name(results, row)} goes from {row['before']:.1%} to {row['after']:.1%}"
+
+    last = {row["measure"]: row for row in found.figures.to_dict("records")}
+    change, recall = moved(last.get("clean_accuracy", last["accuracy"])), last.get("recall")
+    loss = f" On all texts, the {moved(recall)}." if recall and recall["high"] < 0 else ""
+    shares: list[str] = []
+    for measure, rows in found.figures.dropna(subset="share_removed").groupby("measure"):
+        gone = 1 - rows["after"].abs().sum() / rows["before"].abs().sum()
+        share, way = f"{gone:.0%}" if gone > 0 else "none", _WAYS[str(measure)]
+        shares.append(f"{share} of that of {way} them" if shares else f"{share} of the effect of {way} the words")
+    taken = f"Erasing removes {', and '.join(shares)}" if shares else "There was no clear effect to remove"
+    return f"{taken}. The {change}.{loss}"

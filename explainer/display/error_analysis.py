@@ -1,0 +1,60 @@
+"""A model's errors, for people."""
+
+from typing import Any
+
+import pandas as pd
+
+from explainer.audit.error_analysis import FALSE_DISCOVERIES, Errors
+from explainer.audit.wrong_labels import SURE_PERCENTILE
+from explainer.display.experiments import points
+
+MEANING = (
+    "The shares are of the errors, and of the texts with that label that the model gets right. A concept is one use of "
+    "its words, so a text can hold the word without the concept. Many concepts are compared, so q is the share of "
+    "those at least as striking that chance alone would give. Repaired counts the errors that come right when the "
+    "concept's words are deleted, beside deleting as many random words."
+)
+HEADERS = ("Concept", "In errors", "In right answers", "Difference (95% interval)", "q", "Repaired")
+WRONG_LABELS_MEANING = (
+    f"A label is likely wrong if the model is surer of another class than in {SURE_PERCENTILE}% of its right answers, "
+    "and a plain count of words, which never saw the model, sides with it. Read them: some will be the model's fault "
+    "after all."
+)
+
+
+def concepts_of(found: Errors, label: str, predicted: str) -> list[dict[str, Any]]:
+    own = (found.concepts["label"] == label) & (found.concepts["predicted"] == predicted)
+    return found.concepts[own].to_dict("records")
+
+
+def headline(found: Errors) -> str:
+    if found.confusions.empty:
+        return f"The model makes no errors here{', but for likely wrong labels' * bool(len(found.wrong_labels))}."
+    first, total = found.confusions.iloc[0], found.confusions["errors"].sum()
+    kind = f"calls {first['label']} texts {first['predicted']}"
+    sentence = f"The model's commonest error ({first['errors']:,} of {total:,}) is that it {kind}."
+    clear = found.concepts[found.concepts["q_value"] < FALSE_DISCOVERIES]
+    if clear.empty:
+        return f"{sentence} No concept is commoner in any kind of error than chance explains."
+    causes = clear[clear["repaired"] > clear["random_repaired"]]
+    best = clear.loc[(causes if len(causes) else clear)["q_value"].idxmin()]
+    same = (best["label"], best["predicted"]) == (first["label"], first["predicted"])
+    lead = "The concept" if same else "In another kind of error, the concept"
+    repaired = (
+        "" if pd.isna(best["repaired"]) else f" Deleting it repairs {best['repaired']:.0f} of those {best['texts']}."
+    )
+    return (
+        f"{sentence} {lead} “{best['name']}” ({best['id']}) is in {best['in_errors']:.0%} of the {best['label']} texts "
+        f"that are called {best['predicted']}, and in {best['in_right']:.0%} of those that the model gets right."
+        f"{repaired}"
+    )
+
+
+def cells(row: dict[str, Any]) -> list[str]:
+    """One row of `Errors.concepts` for people, under HEADERS."""
+    repaired = f"{row['repaired']:.0f} of {row['texts']} (random: {row['random_repaired']:.1f})"
+    difference = points(row["in_errors"] - row["in_right"], row["low"], row["high"])
+    q_value = f"{row['q_value']:.2f}" if row["q_value"] >= 0.01 else "< 0.01"
+    q_value += ", may be chance" * (row["q_value"] >= FALSE_DISCOVERIES)
+    shares = [f"{row[key]:.1%}" for key in ("in_errors", "in_right")]
+    return [row["name"], *shares, difference, q_value, "not tried" if pd.isna(row["repaired"]) else repaired]

@@ -1,0 +1,32 @@
+"""Ablation and injection, for people."""
+
+import numpy as np
+import pandas as pd
+
+from explainer.runs.results import Results
+
+
+def measure_of(results: Results, kind: str) -> str:
+    if not results.meta.labelled:
+        return "predictions kept"
+    return "recall" if kind == "ablation" else "specificity"
+
+
+def points(change: float, low: float, high: float) -> str:
+    """A change in a share and its interval, in percentage points."""
+    return "" if np.isnan(change) else f"{100 * change:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
+def outcome_cells(rows: pd.DataFrame, measure: str) -> tuple[list[str], list[list[object]]]:
+    """An experiment's table for people: its headers and its rows."""
+    amount = "concepts" if "concepts" in rows else "words"
+    conditions = {"top": "these concepts", "lowest": "lowest concepts", "random": "random words"}
+    cells = [
+        [row[amount], conditions[row["condition"]], f"{row['after']:.1%}"]
+        + [
+            points(row["after"] - row["before"], row["low"], row["high"]),
+            points(row["net"], row["net_low"], row["net_high"]),
+        ]
+        for row in rows.to_dict("records")
+    ]
+    return [amount.capitalize(), "Condition", measure.capitalize(), "Change", "Net of random words"], cells

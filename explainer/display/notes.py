@@ -1,0 +1,120 @@
+"""Notes in words: what was settled for the user, what was left out, and what limits an answer."""
+
+from collections.abc import Callable, Mapping
+
+from explainer.core.errors import listed
+from explainer.core.notes import Note
+from explainer.core.progress import log
+from explainer.evaluation import cautions
+from explainer.runs.results import Results
+
+_ORDERS = {
+    "columns": "in the order of their columns",
+    "alphabet": "in alphabetical order",
+    "predictions": "as the model's predictions suggest",
+}
+
+
+def _label_order(by: str, class_of: Mapping[str, int], of_run: bool = True) -> str:
+    pairs = ", ".join(f"LABEL_{class_id} is {label!r}" for label, class_id in list(class_of.items())[:6])
+    cure = "make the run again with --label-map, or choose it on the Runs page" if of_run else "give --label-map"
+    return f"The model names no classes, so they took the labels {_ORDERS[by]}: {pairs}. For another order, {cure}."
+
+
+def _swapped_labels(now: float, best: float, class_of: Mapping[str, int]) -> str:
+    pairs = ",".join(f"{label}={own}" for label, own in class_of.items()) if len(class_of) <= 12 else "LABEL=CLASS,…"
+    return (
+        f"The labels may be swapped: accuracy is {now:.0%}, and would be {best:.0%} in another order. If so, make the "
+        f"run again with --label-map {pairs} (classes count from 0)."
+    )
+
+
+def _trained_on_these(accuracy: float | None) -> str:
+    unseen = "" if accuracy is None else f": on unseen ones it is {accuracy:.1%}"
+    return f"The model was trained on these texts, which flatters its accuracy here{unseen}."
+
+
+def _training_texts(by_class: Mapping[str, int]) -> str:
+    sizes = ", ".join(f"{name!r} ({count:,})" for name, count in list(by_class.items())[:8])
+    return f"{len(by_class)} classes, with their training texts: {sizes}{', …' * (len(by_class) > 8)}."
+
+
+# By kind. Each takes a note's facts. Runs store some of these notes, so a kind keeps its name and its facts.
+_WORDING: dict[str, Callable[..., str]] = {
+    # Reading and labelling
+    "skipped": "Skipped {rows:,} of the source's rows: {reason}.".format,
+    "label_order": _label_order,
+    "read_as_multi_label": "Texts have several labels or none, so the model is read as multi-label.".format,
+    # Training
+    "training_texts": _training_texts,
+    "training_sample": "Sampled {texts:,} of {rows:,} texts.".format,
+    "trained_as_multi_label": "Texts have several labels or none, so the model is multi-label.".format,
+    "rare_classes": lambda classes, fewest: (
+        f"Fewer than {fewest} training texts are labelled {listed(classes, 5)}: hardly enough to learn."
+    ),
+    "trained_on_these": _trained_on_these,
+    "tested_on_seen": (
+        "The tests use texts that it was trained on; with --seed {seed} they use only unseen ones."
+    ).format,
+    # Comparing
+    "other_settings": lambda names: f"The runs differ in their {' and '.join(names)}, which changes concepts too.",
+    "other_texts": (
+        "The runs have different texts, so a concept may appear or vanish only because its words did."
+    ).format,
+    "other_classes": lambda classes: f"Only one of the runs has the class {listed(classes)}.",
+    # Warnings
+    "swapped_labels": _swapped_labels,
+    "near_chance": (
+        "The model is near chance on this data: its balanced accuracy is {accuracy:.0%}, and guessing gives "
+        "{chance:.0%}. Its concepts say little about the classes. Check that the model and the labels belong together."
+    ).format,
+    "no_gradient": lambda layer, last, share: (
+        f"At layer {layer}{', the last layer,' * last} {share:.0%} of the words get no gradient: the model's head "
+        "reads one pooled token, and only that token's is left. The ranking says little here. Prefer a middle layer."
+    ),
+    "few_texts": (
+        "{class_name!r} has only {texts} texts, {held_out} of them held out, so its concepts and tests are uncertain. "
+        "A few hundred texts a class give steady answers."
+    ).format,
+    "giant_cluster": (
+        "One giant cluster holds {share:.0%} of the words of {class_name!r}, so it is hardly one concept, and "
+        "removing it removes most of a text. Use the default preset, an earlier layer, or more clusters."
+    ).format,
+    "stop_words": (
+        "{class_name!r} hangs on stop words, which join no concept: without them the model loses {lost} of {texts} "
+        "texts that it gave this class. Make the run again with --stop-words none, or on the Runs page let stop words "
+        "join concepts."
+    ).format,
+    "polarised": (
+        "The scores for {class_name!r} are polarised: {share:.0%} lie above 0.9 or below 0.1, so they hardly tell "
+        "concepts apart. Raise the threshold, or use the pattern method at a middle layer."
+    ).format,
+}
+
+
+def worded(note: Note) -> str:
+    return _WORDING[note.kind](**note.facts)
+
+
+def tell(note: Note) -> None:
+    log.warning(worded(note))
+
+
+def warning_rows(results: Results) -> list[dict[str, str | None]]:
+    """kind, class and message, for each of a run's warnings."""
+    return [
+        {"kind": note.kind, "class": note.facts.get("class_name"), "message": worded(note)}
+        for note in cautions.of_all(results)
+    ]
+
+
+def warnings_of(results: Results) -> list[str]:
+    """Where many classes share a warning, the first stands for the rest."""
+    by_kind: dict[str, list[str]] = {}
+    for note in cautions.of_all(results):
+        by_kind.setdefault(note.kind, []).append(worded(note))
+    return [
+        message
+        for alike in by_kind.values()
+        for message in (alike if len(alike) < 4 else [f"{alike[0]} Likewise for {len(alike) - 1} more classes."])
+    ]

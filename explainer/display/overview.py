@@ -1,0 +1,121 @@
+"""What a reader should know about a run as a whole, in figures and in sentences."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from explainer.concepts.discovery import MAX_WORDS, MIN_SIZE
+from explainer.core.errors import one_of, whole_number
+from explainer.core.settings import RANKINGS
+from explainer.display.notes import worded
+from explainer.evaluation.accuracy import recall
+from explainer.runs.ranking import Ranking, method_of, rank
+from explainer.runs.results import Results
+from explainer.texts.reading.table import skipped_notes
+
+EFFECT_MEANING = (
+    "A concept's effect is the mean change in the class's log-odds when 2 of its words are inserted into held-out "
+    "texts, net of 200 random word sets; +1 multiplies the class's odds by 2.7. "
+    "It is confirmed if it beats 97.5% of those sets and its interval is clear of "
+    "their mean, and opposite if it lies likewise below. Removal is the change when it is deleted from texts that "
+    "hold it."
+)
+
+
+def summary(folder: Path) -> dict[str, Any]:
+    results = Results(folder)
+    model = results.meta.model.source
+    facts = {"name": folder.name, "model": model, "layer": results.layer, "classes": list(results.classes)}
+    return facts | results.file.sizes()
+
+
+def truncated(results: Results) -> int:
+    return int(np.count_nonzero(results.texts.table["read_to"] < results.texts.table["text"].str.len()))
+
+
+def basis(results: Results, ranking: Ranking) -> str:
+    """What a ranking's scores mean: their class, layer, texts, and what they are compared with."""
+    name = results.classes[ranking.class_id]
+    whose = f"{name} texts" if ranking.method == "paper" else f"texts ({name} and others)"
+    sentence = (
+        f"A concept's score (TCAV) is the share of {ranking.texts:,} {whose} in which it pushes the model towards "
+        f"{name} by more than {ranking.threshold:.3g}, at layer {results.layer} of {results.meta.model.layers}."
+    )
+    if not len(ranking.random_scores):
+        return sentence
+    return (
+        f"{sentence} Of {len(ranking.random_scores)} random word sets, half score at most "
+        f"{ranking.random_median:.2f}, and 95% at most {ranking.random_high:.2f}."
+    )
+
+
+def why_no_concepts(results: Results, class_id: int) -> str:
+    name = results.classes[class_id]
+    if not results.texts.labels[:, class_id].any():
+        return f"The class {name!r} has no texts in this run."
+    words = results.words.per_class[class_id]
+    return (
+        f"No concepts were found in {name!r}: a concept needs {MIN_SIZE} similar words, and its texts hold {words:,} "
+        "words in all, stop words apart. Use more texts, fewer clusters, or --stop-words none."
+    )
+
+
+def notes(results: Results) -> list[str]:
+    """What the run left out, and why."""
+    data, texts = results.meta.data, results.texts
+    found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)] + data.remarks
+    if len(texts) < data.rows:
+        found.append(f"Sampled {len(texts):,} of {data.rows:,} texts; --max-texts all takes every one.")
+    if not results.meta.labelled:
+        found.append("The data has no labels, so the model's own predictions serve as the classes.")
+    empty = sorted(set(range(len(results.classes))) - set(results.concepts.class_ids))
+    if len(empty) > 3:
+        found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
+    else:
+        found += [why_no_concepts(results, class_id) for class_id in empty]
+    if cut := truncated(results):
+        found.append(f"{cut:,} of the texts were truncated to {results.meta.model.max_tokens} tokens.")
+    if failed := np.count_nonzero(np.isnan(results.texts.log_odds).any(axis=1)):
+        found.append(f"The model's output was not a number for {failed:,} of the texts, which have no prediction.")
+    if dropped := results.meta.dropped_words:
+        found.append(f"Dropped {dropped:,} of the words, whose activation was zero or not a number.")
+    if results.words.per_class.max() > MAX_WORDS:
+        found.append(f"Concepts were found in a sample of {MAX_WORDS:,} words a class.")
+    return found
+
+
+def leaders(results: Results, top: int, method: str | None, rank_by: str) -> pd.DataFrame:
+    """Each class is ranked at its own default threshold. docs/reference.md describes the columns."""
+    top, method = whole_number("The number of concepts", top), method_of(results, method)
+    one_of("ranking", rank_by, RANKINGS)
+    with results.file.kept_open():
+        return pd.DataFrame(
+            [_leaders_of(results, class_id, top, method, rank_by) for class_id in range(len(results.classes))]
+        )
+
+
+def _leaders_of(results: Results, class_id: int, top: int, method: str, rank_by: str) -> dict[str, Any]:
+    own = results.texts.labels[:, class_id]
+    concepts = int(np.count_nonzero(results.concepts.table["class_id"] == class_id))
+    leading: list[dict[str, Any]] = []
+    if not own.any():
+        remark = "no texts in this run"
+    elif not concepts:
+        remark = f"too few words for a concept: {results.words.per_class[class_id]:,}"
+    else:
+        best = rank(results, class_id, method=method, rank_by=rank_by).leading[:top]
+        leading = [
+            {"id": row.id, "name": row.name, "tcav": row.tcav, "verdict": None if pd.isna(row.verdict) else row.verdict}
+            for row in best.itertuples()
+        ]
+        remark = "" if leading else "no concept stands out from random words"
+    return {
+        "class": results.classes[class_id],
+        "texts": int(own.sum()),
+        "recall": recall(results, class_id),
+        "concepts": concepts,
+        "leading": leading,
+        "remark": remark,
+    }

@@ -1,0 +1,40 @@
+"""One prediction, for people."""
+
+from explainer.audit.prediction import OTHERS, Prediction
+
+MEANING = (
+    "Removal is the measured change in the class's log-odds when a concept's words are deleted from this "
+    "text: below 0, the concept speaks for the class. Where it flips, the model then predicts something else."
+)
+NO_WORDS = "This text has no words but stop words, so there is nothing to remove."
+
+
+def pieces(found: Prediction) -> list[tuple[str, int | None]]:
+    """The text that the model read, in order, each piece with its row in `concepts`."""
+    marks = sorted((start, end, row) for row, at in enumerate(found.concepts["places"]) for start, end in at)
+    parts: list[tuple[str, int | None]] = []
+    done = 0
+    for start, end, row in marks:
+        parts += [(found.text[done:start], None), (found.text[start:end], row)]
+        done = end
+    return [*parts, (found.text[done : found.read_to], None)]
+
+
+def headline(found: Prediction) -> str:
+    called = " and ".join(found.predicted) or "by none of its labels"
+    sentence = f"The model calls this text {called}; it gives {found.class_name} {found.probability:.1%}."
+    effects = found.concepts["removal_effect"][
+        found.concepts["id"].notna() | (found.concepts["name"] != OTHERS)
+    ].dropna()
+    if effects.empty:
+        return sentence
+    # What speaks for the decision that was made, which for a class that was not given is against it.
+    given = found.class_name in found.predicted
+    pulls = effects if given else -effects
+    if pulls.min() >= 0:
+        return f"{sentence} No single concept's removal weakens that."
+    best = found.concepts.loc[pulls.idxmin()]
+    words = ", ".join(f"“{word}”" for word in list(dict.fromkeys(best["words"]))[:4])
+    changes = ", and the prediction flips" if best["flips"] else ""
+    lead = "It leans most on" if given else f"What speaks most against {found.class_name} is"
+    return f"{sentence} {lead} {words}: without that, it gives {best['probability']:.1%}{changes}."

@@ -1,0 +1,70 @@
+"""What made a run, in words and as a command."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from explainer.core.settings import Settings
+from explainer.display import overview
+from explainer.model.source import ModelSource
+from explainer.pipeline.request import Request, flags
+from explainer.runs.results import Results
+from explainer.texts.words import GERMAN_STOP_WORDS, STOP_WORDS, default_stop_words
+
+
+def _model(results: Results, paths: bool) -> str:
+    source = results.meta.model.source
+    return Path(source).name if not paths and Path(source).is_absolute() else source
+
+
+def facts(results: Results, paths: bool) -> dict[str, object]:
+    """Without `paths`, a model's folder goes by its name alone."""
+    model, data, settings = results.meta.model, results.meta.data, results.settings
+    renamed = [f"{label} → {results.classes[k]}" for label, k in data.class_of.items() if label != results.classes[k]]
+    found = {
+        "Model": f"{_model(results, paths) or 'handed over in Python'} ({model.type})",
+        "Revision": model.revision,
+        "Weights": f"fingerprint {model.fingerprint}",
+        "Data": f"{data.source or 'in memory'}: {data.format}",
+        "Columns": ", ".join([data.text_column, *data.label_columns, *filter(None, [data.id_column])]),
+        "Labels": ", ".join(renamed[:8]) + ", …" * (len(renamed) > 8),
+        "Cutoffs": ", ".join(f"{name} {cutoff:g}" for name, cutoff in settings.cutoffs.items()),
+        "Texts": f"{len(results.texts):,} of {data.rows:,}; "
+        f"{results.texts.held_out.sum():,} held out, {overview.truncated(results):,} truncated",
+        "Layer": f"{results.layer} of {model.layers}",
+        "Preset": f"{settings.preset}, with seed {settings.seed} and {len(settings.stop_words or ())} stop words",
+        "Clusters": settings.clusters,
+        "Made": results.meta.created.replace("T", " ").replace("+00:00", " UTC"),
+        "Versions": ", ".join(f"{name} {version}" for name, version in results.meta.versions.items() if version),
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def _options(results: Results, model: str) -> dict[str, object]:
+    """Those of `explainer run` that are no defaults, but for a stop list of the user's own."""
+    data, settings = (
+        results.meta.data,
+        replace(results.settings, stop_words=None if results.settings.stop_words else ()),
+    )
+    given = Request(ModelSource(model), data.source or "FILE", settings, reading=data.reading, label_map=data.label_map)
+    usual = Request(ModelSource(None), None, Settings()).options()
+    return {option: value for option, value in given.options().items() if value != usual[option]}
+
+
+def repeating_command(results: Results, paths: bool = True, model: str | None = None) -> str:
+    """For a POSIX shell, in the folder of the data: this run again, or its like for another model."""
+    stops = results.settings.stop_words or ()
+    usual = (
+        [default_stop_words([], True)] if results.settings.choices.usual_stop_list else [STOP_WORDS, GERMAN_STOP_WORDS]
+    )
+    command = shlex.join(["explainer", "run", *flags(_options(results, model or _model(results, paths) or "MODEL"))])
+    if stops and set(stops) not in map(set, usual):
+        return f"printf '%s\\n' {shlex.join(stops)} > stop-words.txt\n{command} --stop-words=stop-words.txt"
+    return command
+
+
+def checking_command(results: Results) -> str:
+    """`explainer check` for a model that is read as this run's is."""
+    only_run = ("layer", "preset", "clusters", "max-texts", "precision", "stop-words", "id-column", "seed")
+    shared = {option: value for option, value in _options(results, "MODEL").items() if option not in only_run}
+    return shlex.join(["explainer", "check", *flags(shared), "--rules=rules.toml"])

@@ -1,0 +1,29 @@
+"""What the measures of a run's quality mean."""
+
+from explainer.evaluation.layer_choice import OTHERS
+
+WORDNET_TITLES = {
+    "path_similarity": "Path similarity",
+    "common_synsets": "Common synsets",
+    "path_similarity_all_pairs": "Path similarity, all pairs",
+    "common_synsets_all_pairs": "Common synsets, all pairs",
+    "known": "Share of words that WordNet knows",
+}
+PAIRS_MEANING = (
+    "The plain figures pair each two different words once, and no word with itself. 'All pairs' follows the paper's "
+    "equations: every occurrence with every occurrence, itself included, so one repeated word scores 1. Words that "
+    "WordNet does not know are left out."
+)
+FAITHFULNESS_MEANING = (
+    "Top-ten share is the measured effect of the ranking's top ten over that of the truly strongest ten. ρ is the rank "
+    "correlation between score and effect. For both, 1 is perfect."
+)
+LAYERS_MEANING = (
+    f"Each layer's top ten and {OTHERS} more concepts, evenly spaced down its default ranking, are inserted into the "
+    "same held-out texts. The effect is the top ten's mean change in log-odds, net of random words, with its 95% "
+    "interval."
+)
+WORDNET_MISSING = (
+    "WordNet is not installed. Get it with `python -m nltk.downloader wordnet`, or as your system's package "
+    "(`apt-get install wordnet-base`, `brew install wordnet`), or set WNSEARCHDIR to its folder."
+)

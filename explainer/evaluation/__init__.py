@@ -1,0 +1,1 @@
+"""Judging a run: the model's accuracy, the concepts' quality, and warnings."""

@@ -1,0 +1,69 @@
+"""How often the model agrees with the labels. All figures are weighted back to the whole source."""
+
+import numpy as np
+import pandas as pd
+
+from explainer.core.notes import Note
+from explainer.runs.results import Results
+
+SWAP_GAIN = 0.2  # of accuracy, from which another order of the labels is suspected
+SWAP_TEXTS = 8
+
+
+def accuracy(results: Results) -> float | None:
+    """The share of texts whose labels the model gets all right; None without labels."""
+    if not results.meta.labelled:
+        return None
+    return float(
+        np.average((results.texts.predicted == results.texts.labels).all(axis=1), weights=results.texts.table["weight"])
+    )
+
+
+def confusion(results: Results) -> pd.DataFrame:
+    """Texts by label (rows) and prediction (columns). For a multi-label model: each label's four outcomes."""
+    weights, labels, predicted = results.texts.table["weight"].to_numpy(), results.texts.labels, results.texts.predicted
+    if results.head.kind != "multi-label":
+        return pd.DataFrame((labels.T * weights) @ predicted, results.classes, results.classes).round().astype(int)
+    outcomes = {
+        "found": labels & predicted,
+        "missed": labels & ~predicted,
+        "false alarm": ~labels & predicted,
+        "rightly absent": ~labels & ~predicted,
+    }
+    return pd.DataFrame({name: weights @ hits for name, hits in outcomes.items()}, results.classes).round().astype(int)
+
+
+def recall(results: Results, class_id: int) -> float:
+    """The share of the class's texts that the model finds; NaN without texts or labels."""
+    own = results.texts.labels[:, class_id]
+    return float(results.texts.predicted[own, class_id].mean()) if own.any() and results.meta.labelled else np.nan
+
+
+def recalls(results: Results) -> np.ndarray:
+    """For each class that has texts, the share that the model finds; for a multi-label model, of its absences too."""
+    sides = [(results.texts.labels, results.texts.predicted)]
+    if results.head.kind == "multi-label":
+        used = results.texts.labels.any(axis=0)
+        sides = [
+            (results.texts.labels[:, used] == side, results.texts.predicted[:, used] == side) for side in (True, False)
+        ]
+    found, texts = (np.concatenate(sums) for sums in zip(*(((a & b).sum(0), a.sum(0)) for a, b in sides), strict=True))
+    return found[texts > 0] / texts[texts > 0]
+
+
+def swapped_labels(results: Results) -> Note | None:
+    """If matching the labels to other classes would make the model far more accurate, which ones."""
+    if not results.meta.labelled or results.head.kind == "multi-label" or len(results.texts) < SWAP_TEXTS:
+        return None
+    counts = confusion(results).to_numpy()
+    now = np.trace(counts) / max(counts.sum(), 1)
+    if counts.max(axis=1).sum() / max(counts.sum(), 1) < now + SWAP_GAIN:  # no order can do better than this
+        return None
+    from scipy.optimize import linear_sum_assignment
+
+    rows, order = linear_sum_assignment(counts, maximize=True)
+    best = counts[rows, order].sum() / counts.sum()
+    if best < now + SWAP_GAIN:
+        return None
+    class_of = {label: int(order[own]) for label, own in results.meta.data.class_of.items()}
+    return Note("swapped_labels", {"now": now, "best": best, "class_of": class_of})

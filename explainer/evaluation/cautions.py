@@ -1,0 +1,61 @@
+"""Warnings: what limits a run's answers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from explainer.core.notes import Note
+from explainer.evaluation.accuracy import recalls, swapped_labels
+from explainer.runs.ranking import Ranking, rank
+from explainer.runs.results import Results
+
+NEAR_CHANCE = 0.2  # of the way from guessing to perfect
+FEW_TEXTS, FEW_HELD_OUT = 50, 10
+GIANT_SHARE, GIANT_WORDS = 0.25, 100
+POLARISED_SHARE, POLARISED_HIGH = 0.8, 0.1  # at either end; and at the top, since scores near 0 are ordinary
+STOP_WORD_LOSS, STOP_WORD_LOST = 0.3, 3
+
+
+def of_run(results: Results) -> Iterator[Note]:
+    if swapped := swapped_labels(results):
+        yield swapped
+    elif results.meta.labelled and len(found := recalls(results)) > 1:
+        chance = 0.5 if results.head.kind == "multi-label" else 1 / len(found)
+        if found.mean() < chance + NEAR_CHANCE * (1 - chance):
+            yield Note("near_chance", {"accuracy": found.mean(), "chance": chance})
+    reached = results.meta.diagnostics.words_with_gradient
+    if reached is not None and reached < 0.5:
+        last = results.layer == results.meta.model.layers
+        yield Note("no_gradient", {"layer": results.layer, "last": last, "share": 1 - reached})
+
+
+def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterator[Note]:
+    def note(kind: str, **facts: object) -> Note:
+        return Note(kind, {"class_name": results.classes[class_id], **facts})
+
+    own, concepts = results.texts.labels[:, class_id], results.concepts.discovered
+    held_out = np.count_nonzero(own & results.texts.held_out)
+    if own.any() and (own.sum() < FEW_TEXTS or held_out < FEW_HELD_OUT):
+        yield note("few_texts", texts=own.sum(), held_out=held_out)
+    words, largest = (
+        results.words.per_class[class_id],
+        max(concepts["size"][concepts["class_id"] == class_id], default=0),
+    )
+    if largest > max(GIANT_WORDS, GIANT_SHARE * words):
+        yield note("giant_cluster", share=largest / words)
+    stops = results.meta.diagnostics.stop_words[class_id]
+    if stops.lost >= max(STOP_WORD_LOST, STOP_WORD_LOSS * stops.texts):
+        yield note("stop_words", lost=stops.lost, texts=stops.texts)
+    if ranking is not None and len(scores := ranking.table["tcav"]) >= 10:
+        high, extreme = (scores > 0.9).mean(), ((scores > 0.9) | (scores < 0.1)).mean()
+        if extreme >= POLARISED_SHARE and high >= POLARISED_HIGH:
+            yield note("polarised", share=extreme)
+
+
+def of_all(results: Results) -> Iterator[Note]:
+    """For the run, and for every class's default ranking."""
+    yield from of_run(results)
+    for class_id in range(len(results.classes)):
+        yield from of_class(
+            results, class_id, rank(results, class_id) if class_id in results.concepts.class_ids else None
+        )

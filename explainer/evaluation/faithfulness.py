@@ -1,0 +1,50 @@
+"""How well a ranking foretells the concepts' measured effects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from explainer.core.settings import METHODS
+from explainer.runs.ranking import Ranking, rank
+from explainer.runs.results import Results
+
+TOP = 10
+MIN_TESTED = 2 * TOP  # with fewer, the top ten are nearly all there is to choose from
+EXTREME_STOPS = 5  # at the slider's highest thresholds nearly all scores are 0, and only ties rank
+
+
+@dataclass(frozen=True)
+class Faithfulness:
+    top_ten_share: float  # the mean effect of the ranking's top ten, over that of the best ten
+    rho: float  # Spearman's correlation between the ranking and the effects
+
+
+def faithfulness(effects: np.ndarray) -> Faithfulness:
+    """From the effects in the ranking's order, best first. A figure that is undefined is NaN."""
+    best = np.sort(effects)[-TOP:].mean()
+    ranks = pd.Series(effects).rank().to_numpy()
+    rho = np.corrcoef(-np.arange(len(effects)), ranks)[0, 1] if ranks.std() else np.nan
+    return Faithfulness(float(effects[:TOP].mean() / best) if best > 0 else np.nan, float(rho))
+
+
+def faithfulness_of(ranking: Ranking) -> Faithfulness:
+    """Among the ranking's tested concepts."""
+    return faithfulness(ranking.table["effect"].dropna().to_numpy())
+
+
+def by_threshold(results: Results, class_id: int) -> pd.DataFrame:
+    """method, threshold, default, top_ten_share, rho: among the class's tested concepts; empty if they are too few."""
+    rows = []
+    if rank(results, class_id).table["effect"].count() >= MIN_TESTED:
+        for method in METHODS:
+            scores = results.scores(class_id, method)
+            for threshold in sorted({*scores.stops[:-EXTREME_STOPS:2], 0.0, scores.default_threshold}):
+                found = faithfulness_of(rank(results, class_id, method=method, threshold=threshold))
+                rows.append((method, threshold, threshold == scores.default_threshold, found.top_ten_share, found.rho))
+    return pd.DataFrame(rows, columns=["method", "threshold", "default", "top_ten_share", "rho"])
+
+
+def best_threshold(curve: pd.DataFrame) -> pd.Series:
+    """The row of one method's curve whose two figures are highest together."""
+    return curve.iloc[int(curve[["top_ten_share", "rho"]].sum(axis=1).argmax())]

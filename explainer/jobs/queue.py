@@ -1,0 +1,207 @@
+"""Long work for the dashboard: a command of the command line, in a process of its own, one at a time.
+
+A job is a folder in the workspace, so it outlives the page and the server that started it.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from filelock import FileLock
+
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import FILE_VARIABLE, pauses, reporting
+from explainer.core.seeds import digest
+from explainer.pipeline import demo
+from explainer.runs import workspace
+
+State = Literal["waiting", "running", "done", "failed", "cancelled"]
+
+# Ctrl-C in the server's terminal must not reach a job.
+if sys.platform == "win32":
+    _DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+else:
+    _DETACHED = {"process_group": 0}
+
+# A job pauses for any with less patience: nobody's new run should wait behind an hour of verifying.
+_PATIENCE = {"project": 1, "layers": 2, "verify": 3}
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    arguments: list[str]
+    queued: float
+    state: State
+    stage: str
+    done: int
+    total: int
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("waiting", "running")
+
+    @property
+    def run_name(self) -> str:
+        """The run that the job makes, or else the one that it works on."""
+        named = [argument.removeprefix("--name=") for argument in self.arguments if argument.startswith("--name=")]
+        named = named if self.arguments[0] in ("run", "recut") else []
+        return [*named, *self.arguments[1:2], demo.NAME][0]
+
+    @property
+    def error(self) -> str:
+        """Why the job failed."""
+        path = self.folder / "output.txt"
+        lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
+        if said := [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]:
+            return said[-1]
+        if any(line.startswith("Traceback") for line in lines):
+            return f"The work failed: {lines[-1]}. The details are in {path}."
+        return "The process ended before its work was done. Start it again: it resumes where it stopped."
+
+
+def _root() -> Path:
+    return workspace.home() / "jobs"
+
+
+def _folder(arguments: Sequence[str]) -> Path:
+    return _root() / digest(list(arguments))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return {}
+
+
+def _process(facts: dict[str, Any]) -> psutil.Process | None:
+    """The job's process, if it lives. Its start time tells it from a later one with the same id."""
+    with suppress(psutil.Error):
+        process = psutil.Process(facts["pid"])
+        if abs(process.create_time() - facts["started"]) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None
+
+
+def _job(folder: Path) -> Job | None:
+    facts = _read(folder / "job.json")
+    if not facts:
+        return None
+    alive = _process(facts) is not None  # first: a job writes its ending before it ends
+    progress = _read(folder / "progress.json")
+    running: State = "running" if progress else "waiting"
+    state = _read(folder / "end.json").get("state") or (running if alive else "failed")
+    stage, done, total = progress.get("stage", ""), progress.get("done", 0), progress.get("total", 1)
+    return Job(folder, facts["arguments"], facts["queued"], state, stage, done, total)
+
+
+def find(arguments: Sequence[str]) -> Job | None:
+    """The latest job with these arguments."""
+    return _job(_folder(arguments))
+
+
+def all_jobs() -> list[Job]:
+    """In the order in which they were queued."""
+    return sorted(filter(None, map(_job, _root().glob("*/"))), key=lambda job: job.queued)
+
+
+def start(arguments: Sequence[str]) -> None:
+    """Queue `explainer ARGUMENTS`, unless it is queued already."""
+    try:
+        _start(arguments)
+    except OSError as error:
+        raise ExplainerError(
+            f"Cannot start the work in {_root()}: {error.strerror}. Make room on the disk, and try again."
+        ) from error
+
+
+def _start(arguments: Sequence[str]) -> None:
+    folder = _folder(arguments)
+    _root().mkdir(parents=True, exist_ok=True)
+    with FileLock(_root() / "start.lock"):
+        if (job := _job(folder)) and job.active:
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        # From a checkout that is not installed, the child finds the package only through its path.
+        paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+        environment = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "PYTHONUTF8": "1",
+            FILE_VARIABLE: str(folder / "progress.json"),
+        }
+        with (folder / "output.txt").open("wb") as output:
+            child = psutil.Popen(
+                [sys.executable, "-P", "-m", "explainer", "job", str(folder)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                **_DETACHED,
+            )
+        facts = {"arguments": list(arguments), "queued": time.time(), "pid": child.pid, "started": child.create_time()}
+        (folder / "job.json").write_text(json.dumps(facts), encoding="utf-8")
+
+
+def cancel(job: Job) -> None:
+    """Stop a job. What it has saved stays, so starting it again resumes it."""
+    if process := _process(_read(job.folder / "job.json")):
+        if not (job.folder / "end.json").exists():  # a process outlives its work by a moment
+            _end(job.folder, "cancelled")
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]  # on Windows, a venv's python is a launcher
+            for member in family:
+                member.kill()
+            psutil.wait_procs(family, timeout=5)
+
+
+def dismiss(run_name: str) -> None:
+    """Stop a run's jobs, and count them as done, so that none is offered again or starts again by itself."""
+    for job in all_jobs():
+        if job.run_name == run_name:
+            cancel(job)
+            _end(job.folder, "done")
+
+
+def _end(folder: Path, state: State) -> None:
+    (folder / "end.json").write_text(json.dumps({"state": state}), encoding="utf-8")
+
+
+def current() -> Job | None:
+    """The job whose turn it is."""
+    return min(
+        (job for job in all_jobs() if job.active), key=lambda job: _PATIENCE.get(job.arguments[0], 0), default=None
+    )
+
+
+def wait_turn(folder: Path) -> None:
+    """Until no other job, and no live work, comes before the job in this folder."""
+    while (job := current()) and job.folder != folder:
+        time.sleep(0.3)
+    with workspace.live_lock():
+        pass
+
+
+def work(folder: Path, run_command: Callable[[Sequence[str]], int]) -> None:
+    """In the job's own process: wait for the earlier jobs, then run the command."""
+    with FileLock(_root() / "start.lock"):  # until job.json is written
+        arguments = _read(folder / "job.json")["arguments"]
+    wait_turn(folder)
+    pauses.append(partial(wait_turn, folder))
+    with suppress(psutil.Error):  # the dashboard stays quick meanwhile
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    with reporting() as report:
+        report("Starting", 0, 1)
+    _end(folder, "failed" if run_command(arguments) else "done")

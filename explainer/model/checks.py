@@ -1,0 +1,95 @@
+"""Refusing, by name and before any long work, a model that cannot be explained."""
+
+from typing import Any
+
+import numpy as np
+
+from explainer.core import limits
+from explainer.core.errors import ExplainerError, first_line
+from explainer.core.settings import PRECISIONS
+from explainer.model.interface import LoadedModel, encoded
+
+_SUPPORTED = "Use a BERT-style or GPT-style text classifier"
+
+
+def check_config(config: Any) -> None:
+    kind = config.model_type
+    if getattr(config, "is_encoder_decoder", False):
+        raise ExplainerError(
+            f"A {kind} model has an encoder and a decoder, so no one layer holds its words. {_SUPPORTED}."
+        )
+    if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
+        raise ExplainerError(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
+    if config.problem_type == "regression" and config.num_labels > 1:
+        raise ExplainerError(f"This {kind} model predicts numbers (regression), not classes. {_SUPPORTED}.")
+    if config.num_labels > limits.MAX_CLASSES:
+        raise ExplainerError(
+            f"This model has {config.num_labels:,} classes; the limit is {limits.MAX_CLASSES:,}. Use one with fewer."
+        )
+
+
+def check_kind(name: str) -> None:
+    """`name` is one of transformers' model classes."""
+    if "Classification" not in name or any(other in name for other in ("Token", "Image", "Audio", "Video")):
+        raise ExplainerError(
+            f"A {name} has no trained head that classifies texts, so its predictions would be random. Use a model "
+            "that was fine-tuned for text classification, or make one with `explainer train`."
+        )
+
+
+def check_tokenizer(tokenizer: Any, source: str) -> None:
+    if not getattr(tokenizer, "is_fast", False):
+        raise ExplainerError(
+            f"The tokenizer of {source!r} cannot tell where its tokens lie in a text. Use a fast tokenizer "
+            "(one with a tokenizer.json)."
+        )
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
+        raise no_tokenizer(source)
+
+
+def no_tokenizer(source: str) -> ExplainerError:
+    return ExplainerError(
+        f"The model {source!r} has no tokenizer files, so every word would be unknown to it. Save the tokenizer "
+        "into the same folder with tokenizer.save_pretrained."
+    )
+
+
+def check_vocabulary(network: Any, tokenizer: Any) -> None:
+    if tokenizer.vocab_size > (rows := network.get_input_embeddings().weight.shape[0]):
+        raise ExplainerError(
+            f"The tokenizer knows {tokenizer.vocab_size:,} tokens, and this {network.config.model_type} model only "
+            f"{rows:,}. Use the tokenizer that the model was trained with."
+        )
+
+
+def check_behaviour(model: LoadedModel, layer: int) -> None:
+    """Try the model pass on two short texts: alone, and padded in one batch."""
+    kind = model.family
+    text = " ".join(["we saw the film today"] * 4)  # long enough to share a batch with a slightly longer one
+    texts = [text, f"{text} ."]
+    try:
+        together, alone = (encoded(model, texts[:count], layer, 0)[0] for count in (2, 1))
+    except ExplainerError:
+        raise
+    except Exception as error:  # an unknown architecture can fail in any way
+        raise ExplainerError(
+            f"This {kind} model cannot be explained: {first_line(error)[:200]}. {_SUPPORTED}."
+        ) from error
+    if not np.isfinite(alone.log_odds).all():
+        raise ExplainerError(
+            f"This {kind} model's output is not a number. Its weights are damaged: save or train it again."
+        )
+    if not np.allclose(together.log_odds, alone.log_odds, atol=1e-2, rtol=1e-2):
+        raise ExplainerError(f"This {kind} model's answer changes when a text is padded on the right. {_SUPPORTED}.")
+
+
+def check_precision(model: LoadedModel, layer: int) -> None:
+    if model.source.precision == PRECISIONS[0]:
+        return
+    try:
+        encoded(model, ["we saw a film today"], layer, 0)
+    except (RuntimeError, TypeError) as error:
+        raise ExplainerError(
+            f"This model cannot run in {model.source.precision} on {model.source.device}: "
+            f"{first_line(error)[:200]}. Leave out --precision."
+        ) from error

@@ -1,0 +1,258 @@
+"""A transformers classifier and its tokenizer, as a Model and an Encoder."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+import torch
+
+from explainer.core.heads import Head
+from explainer.core.progress import log
+from explainer.core.workers import shards
+from explainer.model.devices import is_out_of_memory, no_room, quick_products
+from explainer.model.gradients import Sweep, sweep
+from explainer.model.hooks import block_of, first_token_only, unread_modules
+from explainer.model.hub import quiet
+from explainer.model.interface import Encoded, Spans
+from explainer.model.source import ModelSource
+from explainer.model.vocabulary import nearest_words
+
+TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache
+GPU_TOKEN_BUDGET = 16384
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """One text as the model reads it."""
+
+    ids: np.ndarray
+    offsets: np.ndarray  # (tokens, 2) character offsets; empty for special tokens
+    read_to: int  # the model reads text[:read_to]
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: list[int]  # positions in the list that was batched
+    ids: torch.Tensor  # (texts, tokens), padded on the right
+    mask: torch.Tensor
+
+
+def log_odds_of(head: Head, logits: torch.Tensor) -> torch.Tensor:
+    """(texts, classes): z_k − logsumexp(the others) for softmax, ±z for a single logit, z_k for multi-label."""
+    if head.kind == "multi-label":
+        return logits
+    if head.kind == "single":
+        return torch.cat([-logits, logits], dim=1)
+    own = torch.eye(logits.shape[1], dtype=torch.bool, device=logits.device)
+    return logits - logits[:, None, :].masked_fill(own, -torch.inf).logsumexp(dim=2)
+
+
+class Classifier:
+    """It fulfils `LoadedModel` and `Tokenized`, where its methods are described."""
+
+    def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
+        """The source has its head and its number of tokens settled."""
+        self.network, self.tokenizer, self._source = network, tokenizer, source
+        self.family: str = network.config.model_type
+        self.open_head: bool = network.config.problem_type is None
+        self.layers: int = network.config.get_text_config().num_hidden_layers
+        self.width: int = network.config.get_text_config().hidden_size
+        self.device: torch.device = network.device
+        self.pad_id = self._pad_id()
+        self._budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
+        self._last_batch = (1, 0)  # its texts and tokens
+        self._lock = threading.RLock()
+
+    @property
+    def source(self) -> ModelSource:
+        return self._source
+
+    @property
+    def head(self) -> Head:
+        return cast(Head, self._source.head)
+
+    @property
+    def own_code(self) -> bool:
+        """Whether the network's class is neither transformers' nor ours."""
+        return not type(self.network).__module__.startswith(("transformers.", "explainer."))
+
+    def read_as(self, **changes: Any) -> Self:
+        other = copy.copy(self)
+        other._source = replace(self._source, **changes)
+        return other
+
+    def save(self, folder: str | Path) -> None:
+        with quiet():
+            self.tokenizer.save_pretrained(folder)
+            self.network.save_pretrained(folder)
+
+    def _pad_id(self) -> int:
+        """GPT-style heads read the last token that is not padding, so the pad must not be what ends a text."""
+        if getattr(self.network.config, "pad_token_id", None) in range(len(self.tokenizer)):
+            return int(self.network.config.pad_token_id)
+        last = self.tokenizer("a")["input_ids"][-1:]
+        spare = [self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, self.tokenizer.unk_token_id, 0, 1]
+        return next(token for token in spare if token is not None and token not in last)
+
+    @cached_property
+    def unread(self) -> list[torch.nn.Module]:
+        """The last block's modules that need to compute only the first token."""
+        block, _ = block_of(self.network, self.layers)
+        with self.borrowed(whole=True), torch.no_grad():
+            probe = next(self.batches(self.token_ids(["we saw a film", "we saw a film ."]), alike=0))
+            return unread_modules(block, lambda: self.logits(probe.ids, probe.mask))
+
+    @contextmanager
+    def borrowed(self, *, whole: bool = False) -> Iterator[None]:
+        """Sole use of the model, frozen and in evaluation mode. Afterwards it is as its owner left it.
+
+        Unless `whole`, the last layer's output is right only for the tokens that the head reads.
+        """
+        with self._lock:
+            training = {module: module.training for module in self.network.modules()}
+            learning = {weight: weight.requires_grad for weight in self.network.parameters()}
+            config = self.network.config
+            overrides = {"pad_token_id": self.pad_id, "use_cache": False}
+            saved = {key: getattr(config, key) for key in overrides if hasattr(config, key)}
+            self.network.eval().requires_grad_(False)
+            config.update({key: overrides[key] for key in saved})
+            try:
+                with first_token_only([] if whole else self.unread), quick_products(self.device, self.source.precision):
+                    yield
+            finally:
+                config.update(saved)
+                for module, flag in training.items():
+                    module.training = flag
+                for weight, flag in learning.items():
+                    weight.requires_grad_(flag)
+
+    def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        if not texts:
+            return []
+        with self._lock:
+            encoded = self.tokenizer(
+                list(texts), truncation=True, max_length=self.source.max_tokens, split_special_tokens=True
+            )
+        return [self._tokens(text, encoding) for text, encoding in zip(texts, encoded.encodings, strict=True)]
+
+    def token_ids(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Of any number of texts: their offsets are not kept."""
+        return [one.ids.astype(np.int32) for shard in shards(texts) for one in self.tokenize(texts[shard])]
+
+    def count_truncated(self, texts: Sequence[str]) -> int:
+        parts = (zip(texts[shard], self.tokenize(texts[shard]), strict=True) for shard in shards(texts))
+        return sum(tokens.read_to < len(text) for part in parts for text, tokens in part)
+
+    def _tokens(self, text: str, encoding: Any) -> Tokens:
+        if not encoding.ids:  # an empty text, for a tokenizer that adds no special tokens
+            return Tokens(np.array([self.pad_id]), np.zeros((1, 2), dtype=int), len(text))
+        offsets = np.array(encoding.offsets)
+        offsets[np.array(encoding.special_tokens_mask, dtype=bool)] = 0
+        return Tokens(np.array(encoding.ids), offsets, int(offsets.max()) if encoding.overflowing else len(text))
+
+    def batches(self, ids: Sequence[np.ndarray], alike: float = 0.9) -> Iterator[Batch]:
+        """Texts together, as many as fit the token budget and are about `alike` times as long as the longest."""
+        order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
+        while order:
+            width = len(ids[order[0]])
+            # A text much shorter than the first would be mostly padding, and waits for the next batch.
+            rows = [row for row in order[: max(self._budget // width, 1)] if len(ids[row]) >= alike * width - 1]
+            order = order[len(rows) :]
+            padded = np.full((len(rows), width), self.pad_id)
+            mask = np.zeros_like(padded)
+            for line, row in enumerate(rows):
+                padded[line, : len(ids[row])] = ids[row]
+                mask[line, : len(ids[row])] = 1
+            self._last_batch = padded.shape
+            yield Batch(rows, *(torch.as_tensor(a, dtype=torch.long, device=self.device) for a in (padded, mask)))
+
+    def within_memory(self, work: Callable[[], T]) -> T:
+        """Do work that draws on `batches`. Whenever memory runs out, halve the batches for good, and begin it again."""
+        with self._lock:
+            while True:
+                try:
+                    return work()
+                except RuntimeError as error:
+                    if not is_out_of_memory(error):
+                        raise
+                    texts, tokens = self._last_batch
+                    if texts == 1:
+                        raise no_room(self.device, f"this model and a text of {tokens:,} tokens") from error
+                    self._budget = texts * tokens // 2
+                    log.warning(f"The device ran out of memory, so a batch now holds at most {self._budget:,} tokens.")
+
+    def logits(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.network(input_ids=ids, attention_mask=mask, return_dict=True).logits.float()
+
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """(texts, classes) log-odds. Call it inside `borrowed`."""
+        with torch.autocast(self.device.type, torch.bfloat16) if self.source.precision == "bfloat16" else nullcontext():
+            logits = self.logits(ids, mask)
+        return log_odds_of(self.head, logits)
+
+    def encode(
+        self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
+    ) -> Iterator[tuple[int, Encoded]]:
+        tokens, wanted = self.tokenize(texts), classes or [()] * len(texts)
+
+        def first_batch(waiting: list[int]) -> tuple[list[int], Sweep]:
+            with self.borrowed(whole=self.layers in layers):
+                batch = next(self.batches([tokens[row].ids for row in waiting]))
+                rows = [waiting[line] for line in batch.rows]
+                turns = [list(turn) for turn in zip(*(wanted[row] for row in rows), strict=True)]
+                return rows, sweep(self.network, self.forward, batch.ids, batch.mask, layers, turns)
+
+        # Each backward pass yields one gradient per text, so texts that need equally many go together.
+        for passes in sorted(set(map(len, wanted))):
+            waiting = {row: None for row, own in enumerate(wanted) if len(own) == passes}
+            while waiting:
+                rows, found = self.within_memory(partial(first_batch, list(waiting)))
+                for line, row in enumerate(rows):
+                    del waiting[row]
+                    one, own = tokens[row], slice(len(tokens[row].ids))
+                    inside = [layer[line, own] for layer in found.activations], found.gradients[line]
+                    yield (
+                        row,
+                        Encoded(one.offsets, one.read_to, found.log_odds[line], *inside, found.reached[line, ..., own]),
+                    )
+
+    def unknown_words(self, words: Sequence[str]) -> list[str]:
+        read = (tokens.ids[tokens.offsets[:, 1] > 0].tolist() for tokens in self.tokenize(words))
+        return [word for word, ids in zip(words, read, strict=True) if self.tokenizer.unk_token_id in ids]
+
+    def related_words(self, words: Sequence[str]) -> list[str]:
+        with self._lock:
+            return nearest_words(
+                self.tokenizer, self.network.get_input_embeddings().weight.detach().cpu().numpy(), words
+            )
+
+    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
+        ids = self.token_ids(texts)
+        return self.within_memory(lambda: self._log_odds(ids))
+
+    def masked_log_odds(self, texts: Sequence[str], masked: Sequence[Spans]) -> np.ndarray:
+        ids = [self._mask(one, spans) for one, spans in zip(self.tokenize(texts), masked, strict=True)]
+        return self.within_memory(lambda: self._log_odds(ids))
+
+    def _log_odds(self, ids: Sequence[np.ndarray]) -> np.ndarray:
+        result = np.empty((len(ids), len(self.head.classes)), dtype=np.float32)
+        with self.borrowed(), torch.no_grad():
+            for batch in self.batches(ids):
+                result[batch.rows] = self.forward(batch.ids, batch.mask).cpu().numpy()
+        return result
+
+    def _mask(self, tokens: Tokens, spans: Spans) -> np.ndarray:
+        ids = tokens.ids.copy()
+        blanks = (self.tokenizer.mask_token_id, self.tokenizer.unk_token_id, self.pad_id)
+        for start, end in spans:
+            inside = (tokens.offsets[:, 0] < end) & (tokens.offsets[:, 1] > start)
+            ids[inside] = next(blank for blank in blanks if blank is not None)
+        return ids

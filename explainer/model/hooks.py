@@ -1,0 +1,95 @@
+"""Hooks into a transformer: reaching its layers, and skipping work that its head never reads.
+
+A layer is the output of a block, numbered from 1. Most heads read the first token alone. In the last block, the other
+tokens then matter only as keys and values, which are a sixth of its arithmetic.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import Any
+
+import torch
+from torch.nn import Linear, Module
+
+from explainer.core.errors import ExplainerError
+
+
+def block_of(network: Any, layer: int) -> tuple[Module, int]:
+    """The module whose output is this layer, and at which of its calls: ALBERT runs one block many times."""
+    config = network.config.get_text_config()
+    depth = config.num_hidden_layers
+    groups = getattr(config, "num_hidden_groups", None) or depth
+    for module in network.modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == groups:
+            group_of = [int(index / (depth / groups)) for index in range(layer)]
+            return module[group_of[-1]], group_of.count(group_of[-1]) - 1
+    raise ExplainerError(
+        f"Cannot find the {depth} blocks of this {config.model_type} model. Use a BERT-style or GPT-style classifier."
+    )
+
+
+@contextmanager
+def tapped(network: Any, layer: int) -> Iterator[Module]:
+    """For one forward pass, a module through which the layer's (texts, tokens, width) output flows.
+
+    Captum needs a module that returns a plain tensor, which not every block does. Since the weights are frozen, the
+    graph starts here, and no backward pass runs below the layer.
+    """
+    block, wanted = block_of(network, layer)
+    tap = torch.nn.Identity()
+    calls = count()
+
+    def reroute(_module: Module, _inputs: Any, output: Any) -> Any:
+        if next(calls) != wanted:
+            return output
+        hidden = output if isinstance(output, torch.Tensor) else output[0]
+        if torch.is_grad_enabled() and not hidden.requires_grad:
+            hidden = hidden.detach().requires_grad_()
+        return tap(hidden) if isinstance(output, torch.Tensor) else (tap(hidden), *output[1:])
+
+    with block.register_forward_hook(reroute):
+        yield tap
+
+
+@contextmanager
+def first_token_only(modules: Sequence[Module]) -> Iterator[None]:
+    """These position-wise modules compute their first token, and repeat it for the others."""
+    lengths: dict[Module, int] = {}
+
+    def narrow(module: Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        lengths[module] = inputs[0].shape[1]
+        return (inputs[0][:, :1].contiguous(),)
+
+    def widen(module: Module, _inputs: Any, output: torch.Tensor) -> torch.Tensor:
+        return output.expand(-1, lengths[module], -1)
+
+    with ExitStack() as stack:
+        for module in modules:
+            stack.enter_context(module.register_forward_pre_hook(narrow))
+            stack.enter_context(module.register_forward_hook(widen))
+        yield
+
+
+def unread_modules(block: Module, logits: Callable[[], torch.Tensor]) -> list[Module]:
+    """The block's linear maps of whose output only the first token reaches the logits of a probe.
+
+    It is found by trial, so it holds for any architecture: NaN in the other tokens shows in whatever depends on them.
+    """
+
+    def poison(_module: Module, _inputs: Any, output: torch.Tensor) -> torch.Tensor:
+        spoilt = output.clone()
+        spoilt[:, 1:] = torch.nan
+        return spoilt
+
+    def is_unread(module: Module) -> bool:
+        with module.register_forward_hook(poison):
+            return torch.equal(logits(), plain)
+
+    plain = logits()
+    unread: list[Module] = [module for module in block.modules() if type(module) is Linear and is_unread(module)]
+    try:
+        with first_token_only(unread):
+            return unread if torch.allclose(logits(), plain, atol=1e-3, rtol=1e-3) else []
+    except (RuntimeError, IndexError):  # a block that cannot take the repeated token does all its work
+        return []

@@ -1,0 +1,116 @@
+"""All that the method may know of a model. Nothing here needs torch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from explainer.core.errors import ExplainerError
+from explainer.core.heads import Head
+from explainer.model.source import ModelSource
+from explainer.texts.edits import Edit
+
+Spans = Sequence[tuple[int, int]]
+
+
+class Model(Protocol):
+    """Texts to log-odds. Causal tests and checks need no more."""
+
+    @property
+    def head(self) -> Head: ...
+
+    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, classes), for any number of texts. A text's answer does not depend on the others."""
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One text inside a model. Layers and classes are those that were asked for, in that order."""
+
+    offsets: np.ndarray  # (tokens, 2) in characters; empty for a token that stands for none
+    read_to: int  # the model read text[:read_to]
+    log_odds: np.ndarray  # (all classes,)
+    activations: Sequence[np.ndarray]  # for each layer: (tokens, width)
+    gradients: np.ndarray  # (classes, layers, width): of each class's log-odds, averaged over the tokens
+    reached: np.ndarray  # (classes, layers, tokens): whether a token's own gradient is other than 0
+
+
+class Encoder(Protocol):
+    """Texts to activations at a layer, and their gradients. Discovery and TCAV need no more."""
+
+    @property
+    def head(self) -> Head: ...
+
+    @property
+    def layers(self) -> int:
+        """How many there are. They count from 1."""
+
+    @property
+    def width(self) -> int: ...
+
+    def encode(
+        self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
+    ) -> Iterator[tuple[int, Encoded]]:
+        """Each text's position and encoding, in any order. `classes` has, for each text, those to take gradients of."""
+
+
+class LoadedModel(Model, Encoder, Protocol):
+    """What a run is made from."""
+
+    @property
+    def source(self) -> ModelSource:
+        """What loads this model again, to be read in the same way."""
+
+    @property
+    def family(self) -> str:
+        """Such as "bert"."""
+
+    @property
+    def open_head(self) -> bool:
+        """Whether the model leaves it unsaid if a text may have several labels."""
+
+    def read_as(self, **changes: Any) -> Self:
+        """The same weights with another `head`, `max_tokens` or `precision`. This model stays as it is."""
+
+
+@runtime_checkable
+class Tokenized(Protocol):
+    """What a model with a vocabulary can do besides. The functions below serve models with and without one."""
+
+    def masked_log_odds(self, texts: Sequence[str], masked: Sequence[Spans]) -> np.ndarray:
+        """`log_odds`, with the mask token in the place of each token in a text's spans."""
+
+    def unknown_words(self, words: Sequence[str]) -> list[str]:
+        """Those in which the model reads its unknown token."""
+
+    def related_words(self, words: Sequence[str]) -> list[str]:
+        """Others that the model holds to be like these, the closest first. The commonest of `words` come first."""
+
+
+def edited_log_odds(model: Model, questions: Sequence[tuple[str, Edit]]) -> np.ndarray:
+    """(questions, classes), for texts after their edits."""
+    texts = [edit.apply(text) for text, edit in questions]
+    if any(edit.masked for _, edit in questions):
+        return masked_log_odds(model, texts, [edit.masked for _, edit in questions])
+    return model.log_odds(texts)
+
+
+def masked_log_odds(model: Model, texts: Sequence[str], masked: Sequence[Spans]) -> np.ndarray:
+    if not isinstance(model, Tokenized):
+        raise ExplainerError("This model has no mask token. Delete the words instead.")
+    return model.masked_log_odds(texts, masked)
+
+
+def unknown_words(model: object, words: Sequence[str]) -> list[str]:
+    return model.unknown_words(words) if isinstance(model, Tokenized) else []
+
+
+def related_words(model: object, words: Sequence[str]) -> list[str]:
+    return model.related_words(words) if isinstance(model, Tokenized) else []
+
+
+def encoded(encoder: Encoder, texts: Sequence[str], layer: int, class_id: int | None = None) -> list[Encoded]:
+    """A few texts at one layer, in their order, with the gradients of this class."""
+    found = dict(encoder.encode(texts, [layer], None if class_id is None else [[class_id]] * len(texts)))
+    return [found[row] for row in range(len(texts))]

@@ -1,0 +1,179 @@
+"""A Dask cluster as a run's workers. The model, the texts and the results all travel through the network."""
+
+import logging
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import distributions
+from itertools import islice
+from typing import Any, TypeVar
+
+from explainer.core.errors import ExplainerError, first_line
+from explainer.core.progress import log
+from explainer.core.workers import Task
+from explainer.model.interface import LoadedModel
+from explainer.model.loading import pack, unpack
+
+try:
+    import distributed
+except ImportError as error:
+    raise ExplainerError("--scheduler needs Dask. Install the project with its extra: pip install '.[dask]'") from error
+
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 60
+FETCH_SECONDS = 600
+TASKS_PER_WORKER = 2  # under way at once, so that no worker idles and the scheduler holds few texts
+START_WORKERS = "dask worker ADDRESS --nthreads 1 --no-nanny --memory-limit 0"
+_PLUGIN = "concept-explainer-"  # followed by the id of the client whose model it is
+
+T = TypeVar("T")
+
+
+class _Model(distributed.WorkerPlugin):
+    """The model's files. The scheduler hands them to every worker, also to one that joins or restarts later."""
+
+    def __init__(self, model: LoadedModel, device: str) -> None:
+        self.files, source = pack(model)
+        self.source, self.versions = replace(source, device=device), _versions()
+
+    def setup(self, worker: Any) -> None:
+        self._lock = threading.Lock()
+        self._model: LoadedModel | None = None
+
+    def teardown(self, worker: Any) -> None:
+        self._model = None
+
+    def perform(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        """One task at a time, since each takes the whole device. The first loads the model."""
+        with self._lock:
+            if self._model is None:
+                self._model, self.files = self._load(), {}
+            return work(self._model, *arguments, lambda share: None)
+
+    def _load(self) -> LoadedModel:
+        if other := [f"{name} {own}" for name, own in self.versions.items() if _versions().get(name) != own]:
+            raise ExplainerError(f"A worker lacks {' and '.join(other)}. Install the same there as here.")
+        return unpack(self.files, self.source)
+
+
+def _versions() -> dict[str, str]:
+    names = ("concept-explainer", "torch", "transformers")
+    return {name: one.version.split("+")[0] for name in names for one in distributions(name=name)}
+
+
+def _perform(plugin: str, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    return distributed.get_worker().plugins[plugin].perform(work, arguments)
+
+
+class _Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def map(
+        self, work: Callable[..., T], tasks: Iterable[Task], advance: Callable[[int], None]
+    ) -> Iterator[tuple[int, T]]:
+        """Dask gives the tasks of a worker that dies to another."""
+        waiting, under_way, done, staffed_at = iter(tasks), dict[Any, tuple[int, int]](), 0, time.monotonic()
+        while True:
+            advance(done)
+            with _failures_named():
+                # A worker that has paused for lack of memory does not count: with the model in it, it never resumes.
+                if workers := len(self._client.sync(self._client.scheduler.ncores_running)):
+                    staffed_at = time.monotonic()
+                for task in islice(waiting, max(TASKS_PER_WORKER * max(workers, 1) - len(under_way), 0)):
+                    under_way[self._submit(work, task)] = task.key, task.size
+                if not under_way:
+                    return
+                with suppress(TimeoutError), self._client.as_current():
+                    distributed.wait(list(under_way), timeout=1, return_when="FIRST_COMPLETED")
+                finished = [(under_way.pop(one), _fetch(one)) for one in list(under_way) if one.done()]
+            for (key, size), result in finished:
+                yield key, result
+                done += size
+            if not workers and time.monotonic() - staffed_at > NO_WORKER_SECONDS:
+                raise ExplainerError(
+                    f"The cluster has had no workers for {NO_WORKER_SECONDS} seconds, or only paused ones. Start some "
+                    f"with `{START_WORKERS}`, and repeat the command: the run resumes where it stopped."
+                )
+
+    def _submit(self, work: Callable[..., T], task: Task) -> Any:
+        # A task carries its data, so that the scheduler can send it again: scattered data dies with its worker.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(partial(_perform, _PLUGIN + self._client.id, work, task.arguments), pure=False)
+
+
+def _fetch(future: Any) -> Any:
+    """Left to the garbage collector, a result lingers on its worker, and is computed again if that dies."""
+    result = future.result(FETCH_SECONDS)
+    future.release()
+    return result
+
+
+@contextmanager
+def _failures_named() -> Iterator[None]:
+    try:
+        yield
+    except ExplainerError:
+        raise
+    except distributed.KilledWorker as error:
+        raise ExplainerError(
+            "Several workers died on the same task, most likely for lack of memory. Give them more, or a higher "
+            "--memory-limit, and repeat the command: the run resumes where it stopped."
+        ) from error
+    except Exception as error:  # a worker's own error, or any of the ways to lose the scheduler
+        raise ExplainerError(
+            f"The cluster failed: {first_line(error)[:200]}. Check that its scheduler runs and that it and the workers "
+            "have this version of Concept Explainer, then repeat the command: the run resumes where it stopped."
+        ) from error
+
+
+@contextmanager
+def connected(address: str, model: LoadedModel, device: str) -> Iterator[_Cluster]:
+    with _without_dasks_log(), _connect(address) as client:
+        try:
+            with _failures_named():
+                for plugin in _left_behind(client):
+                    client.unregister_worker_plugin(plugin)
+                if any(threads > 1 for threads in client.nthreads().values()):
+                    log.warning(f"Some workers may run the model on a single core. `{START_WORKERS}` uses them all.")
+                client.register_plugin(_Model(model, device), name=_PLUGIN + client.id)
+            yield _Cluster(client)
+        finally:
+            if client.status == "running":
+                with suppress(Exception):  # the scheduler may go at any time
+                    client.unregister_worker_plugin(_PLUGIN + client.id)
+
+
+def _connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ExplainerError(
+            f"Cannot reach a Dask scheduler at {address!r}: {first_line(error)[:120]}. Give the address that "
+            "`dask scheduler` prints, such as tcp://10.0.0.5:8786."
+        ) from error
+
+
+def _left_behind(client: Any) -> list[str]:
+    """The models of runs that were killed, and so could not take them off the cluster."""
+    plugins, clients = client.run_on_scheduler(
+        lambda dask_scheduler: (list(dask_scheduler.worker_plugins), list(dask_scheduler.clients))
+    )
+    return [name for name in plugins if name.startswith(_PLUGIN) and name.removeprefix(_PLUGIN) not in clients]
+
+
+@contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """It prints tracebacks for a lost scheduler, which is raised as an error anyway."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,40 @@
+"""What can be told of a run before it starts, from the model's configuration alone."""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from explainer.concepts.discovery import MAX_WORDS
+from explainer.model.blueprint import Blueprint
+from explainer.texts.reading import Table
+from explainer.texts.sampling import HELD_OUT_SHARE
+
+_START_SECONDS, _LAYER_SECONDS = 7, 8  # to load the model; to fit a run's CAVs and save it
+_EFFICIENCY = 0.7  # the share of a plain matrix product's rate that a model reaches
+_CHARACTERS_PER_TOKEN, _WORDS_PER_TOKEN = 4.2, 0.5
+
+
+@cache
+def _operations_per_second() -> float:
+    matrix = np.ones((1024, 1024), dtype=np.float32)
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - start)
+    return 2 * 1024**3 / min(times)
+
+
+def estimate_seconds(model: Blueprint, table: Table, layers: Sequence[int], max_texts: int | None) -> float:
+    """On this machine's CPU, from a count of the arithmetic."""
+    lengths = np.minimum(np.array([len(text) for text in table.texts]) / _CHARACTERS_PER_TOKEN + 2, model.max_tokens)
+    tokens = lengths.mean() * min(len(lengths), max_texts or len(lengths))
+    explored = 1 - HELD_OUT_SHARE
+    backward = (1 if model.head.binary else 2) * (model.layers - min(layers))
+    classes = len(model.head.classes)
+    words = min(explored * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
+    operations = tokens * (model.layers + explored * backward) * 24 * model.width**2
+    operations += len(layers) * classes * 1.5 * words**2 * model.width
+    return _START_SECONDS + len(layers) * _LAYER_SECONDS + operations / (_EFFICIENCY * _operations_per_second())

@@ -1,0 +1,59 @@
+"""A new run from another cut of a run's stored trees, without the model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from explainer.concepts.extraction import extract
+from explainer.concepts.observations import Observations
+from explainer.core.progress import Report
+from explainer.runs import workspace
+from explainer.runs.drafts import drafting
+from explainer.runs.publishing import publish
+from explainer.runs.results import Results
+from explainer.texts.sampling import Corpus
+
+
+def recut(results: Results, clusters: int | Mapping[str, int], name: str, report: Report) -> Path:
+    """The result is that of a new run with these clusters. A class that a mapping leaves out keeps its cut."""
+    old = results.settings
+    settings = replace(old, clusters=clusters).with_classes(results.classes)
+    if isinstance(settings.clusters, Mapping):
+        before = old.clusters if isinstance(old.clusters, Mapping) else dict.fromkeys(results.classes, old.clusters)
+        kept = {class_name: count for class_name, count in before.items() if count}
+        settings = replace(settings, clusters={**kept, **settings.clusters})
+    origin = results.meta.with_settings(clusters=settings.clusters)
+    with drafting(name, origin.key) as draft:
+        if draft is not None:
+            report("Reading the run", 0, 1)
+            corpus, seen = _restore(results)
+            trees = [results.tree(class_id) for class_id in range(len(results.classes))]
+            found = extract(seen, corpus.held_out, trees, results.classes, settings, report)
+            report("Saving the run", 0, 1)
+            publish(draft.parent, origin, results.meta.diagnostics, results.head, corpus, seen, found)
+    return workspace.run_folder(name)
+
+
+def _restore(results: Results) -> tuple[Corpus, Observations]:
+    texts = results.texts.table
+    labels = results.texts.labels if results.meta.labelled else None
+    ids = texts["source_id"].tolist() if results.meta.data.id_column else None
+    corpus = Corpus(
+        texts["text"].tolist(), texts["row"].to_numpy(), ids, labels, texts["weight"].to_numpy(), results.texts.held_out
+    )
+    by_class = [results.file.gradients(class_id) for class_id in range(len(results.classes))]
+    scored = [np.column_stack([own, np.full(len(own), class_id)]) for class_id, (own, _) in enumerate(by_class)]
+    return corpus, Observations(
+        layer=results.layer,
+        log_odds=results.texts.log_odds,
+        labels=results.texts.labels,
+        read_to=texts["read_to"].to_numpy(),
+        words=np.column_stack([results.words.text_of, results.words.places]),
+        spellings=results.words.spellings.tolist(),
+        activations=results.words.activations(np.arange(len(results.words))),
+        dropped_words=results.meta.dropped_words,
+        scored=np.concatenate(scored),
+        gradients=np.concatenate([gradients for _, gradients in by_class]),
+    )

@@ -1,0 +1,132 @@
+"""The whole method, from a model and texts to stored runs: one for each layer that is asked for."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from explainer.concepts.extraction import extract, grow_trees
+from explainer.concepts.model_pass import pass_options
+from explainer.concepts.observations import log_layers, observe
+from explainer.core.progress import Report, log
+from explainer.core.workers import ThisProcess, Workers
+from explainer.evaluation.diagnostics import share_with_gradient, stop_word_losses
+from explainer.model.interface import LoadedModel
+from explainer.model.record import training_notes
+from explainer.pipeline.request import Request
+from explainer.runs import workspace
+from explainer.runs.drafts import drafting, free_name
+from explainer.runs.metadata import DataFacts, Diagnostics, ModelFacts, Origin, StopWordLoss, inputs_digest
+from explainer.runs.publishing import publish
+from explainer.texts.labels import label_texts
+from explainer.texts.reading import Table
+from explainer.texts.sampling import Corpus, draw_corpus
+from explainer.texts.words import default_stop_words
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the runs of all the layers share, with nothing left open."""
+
+    model: LoadedModel
+    corpus: Corpus
+    origin: Origin
+
+
+def make_runs(
+    request: Request, table: Table, report: Report, stem: str | None = None
+) -> tuple[list[Path], LoadedModel]:
+    """The runs' folders, and their model. A run without a name takes a free one after `stem` or the file."""
+    report("Loading the model", 0, 1)
+    from explainer.model.checks import check_behaviour, check_precision
+    from explainer.model.loading import load_model
+
+    model = load_model(request.model)
+    lowest = request.settings.layers_among(model.layers, request.layers)[0]
+    check_behaviour(model, lowest)
+    check_precision(model.read_as(precision=request.settings.precision), lowest)
+    if request.model.on_disk:
+        request = replace(request, model=replace(request.model, location=model.source.location))
+    plan = plan_runs(model, table, request)
+    return compute_runs(plan, request, report, stem or table.source), plan.model
+
+
+def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
+    """Decide all that was left open, the model's head too, so that whatever is refused is refused now."""
+    labelling = label_texts(table, model.head, request.label_map, model.log_odds, open_head=model.open_head)
+    settings = request.settings.with_classes(labelling.head.classes)
+    model = model.read_as(head=replace(labelling.head, cutoffs=settings.cutoffs), precision=settings.precision)
+    corpus = draw_corpus(table, labelling.matrix, settings)
+    if settings.stop_words is None:
+        settings = replace(settings, stop_words=default_stop_words(corpus.texts, settings.choices.usual_stop_list))
+    facts = ModelFacts.of(model)
+    data = DataFacts(
+        source=table.source,
+        format=table.form,
+        rows=len(table.texts),
+        text_column=table.text_column,
+        label_columns=table.label_columns,
+        id_column=table.id_column,
+        class_of=labelling.class_of,
+        skipped=table.skipped,
+        reading=request.reading,
+        label_map={str(label): str(name) for label, name in request.label_map.items()},
+        notes=labelling.notes + training_notes(facts.source, table.texts, settings.seed),
+    )
+    return Plan(model, corpus, Origin(inputs_digest(facts, model.head, corpus), settings, facts, data))
+
+
+def compute_runs(plan: Plan, request: Request, report: Report, stem: str) -> list[Path]:
+    """Name the runs, and compute those that are not finished already."""
+    layers = request.settings.layers_among(plan.model.layers, request.layers)
+    keys = {layer: plan.origin.with_settings(layer=layer).key for layer in layers}
+    suffixes = {layer: "" if request.layers is None else f"-layer{layer}" for layer in layers}
+    names = {
+        layer: request.name + suffix if request.name else free_name(stem, keys[layer], suffix=suffix)
+        for layer, suffix in suffixes.items()
+    }
+    stems = {name.removesuffix(suffixes[layer]) for layer, name in names.items()}
+    # One command resumes all the layers; if they share no name, only the same call does.
+    again = replace(request, name=min(stems), layers=None if request.layers is None else layers)
+    resuming, drafts = again.arguments() if len(stems) == 1 else None, {}
+    with ExitStack() as stack:
+        for layer, name in names.items():
+            if draft := stack.enter_context(drafting(name, keys[layer], resuming)):
+                drafts[layer] = draft
+            else:
+                log.warning(f"The run {name!r} is finished already, with this model, data and settings.")
+        if drafts:
+            _compute(plan, drafts, stack.enter_context(_workers(request, plan.model)), report)
+    return [workspace.run_folder(name) for name in names.values()]
+
+
+def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
+    """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
+    model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
+    options = pass_options(settings, *drafts)
+    logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
+    losses: list[StopWordLoss] = []
+    for layer, draft in drafts.items():
+        told = _of_layer(report, layer) if len(drafts) > 1 else report
+        told("Probing the model", 0, 1)
+        seen = observe(logged, layer, head, corpus, settings.seed)
+        losses = losses or stop_word_losses(model, corpus, seen, options.stop_words, settings.seed)
+        diagnostics = Diagnostics(share_with_gradient(model, corpus, seen), losses)
+        trees = grow_trees(workers, seen, corpus.held_out, settings, told)
+        found = extract(seen, corpus.held_out, trees, head.classes, settings, told)
+        told("Saving the run", 0, 1)
+        publish(draft.parent, plan.origin.with_settings(layer=layer), diagnostics, head, corpus, seen, found)
+        told("Saving the run", 1, 1)
+        del seen, found  # before the next layer's are read
+
+
+def _workers(request: Request, model: LoadedModel) -> AbstractContextManager[Workers]:
+    if request.scheduler is None:
+        return nullcontext(ThisProcess(model))
+    from explainer.pipeline.dask_workers import connected
+
+    return connected(request.scheduler, model, request.model.device)  # each worker settles "auto" for itself
+
+
+def _of_layer(report: Report, layer: int) -> Report:
+    return lambda stage, done, total: report(f"{stage}, layer {layer}", done, total)

@@ -1,0 +1,1 @@
+"""Taking a reliance out of a model."""

@@ -1,0 +1,131 @@
+"""Can I take it out? Project concepts out of the layer, and measure again their effect and the accuracy."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from explainer.core.errors import ExplainerError
+from explainer.core.outputs import is_empty, not_ours, output_folder, writing_to
+from explainer.core.plain import plain
+from explainer.core.progress import Report, log
+from explainer.core.seeds import digest, stream
+from explainer.model.interface import encoded
+from explainer.repair.erasure_effects import figure_table, measure_erasures
+from explainer.repair.subspace import Space
+from explainer.runs.model import RunModel
+from explainer.runs.results import Results
+from explainer.texts.edits import gaps
+from store.extras import NO_CLASS
+
+if TYPE_CHECKING:
+    from explainer.model.classifier import Classifier
+    from explainer.model.erased import Eraser
+
+FIT_TOKENS = 20_000  # about as many show how the layer's tokens spread
+FIT_WORDS = 60  # of each text
+MOST_WORDS = 12  # of a concept, that get a direction each; the rest share one
+FEWEST_OCCURRENCES = 3  # of such a word
+RANDOM_ERASURES = 2
+
+
+@dataclass(frozen=True)
+class Erasure:
+    directions: int
+    variance: float  # the share of the layer's that they hold
+    figures: pd.DataFrame  # each concept's effects, then the accuracy, then one class's recall
+    folder: str | None  # of the saved model
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Erasure":
+        return cls(stored["directions"], stored["variance"], figure_table(stored["figures"]), None)
+
+
+def _key(results: Results, concept_ids: Sequence[str]) -> str:
+    return f"erasure {digest(sorted(concept_ids))}"
+
+
+def stored_erasure(results: Results, concept_ids: Sequence[str]) -> Erasure | None:
+    stored = results.extras.measure(_key(results, concept_ids), NO_CLASS)
+    return stored and Erasure.from_stored(stored)
+
+
+def erase(
+    results: Results, model: RunModel, concept_ids: Sequence[str], out: str | os.PathLike[str] | None, report: Report
+) -> Erasure:
+    concept_ids = results.concepts.in_order(concept_ids)
+    folder = None if out is None else output_folder(out)
+    if folder and not is_empty(folder):
+        raise not_ours(folder)
+    if not folder and (found := stored_erasure(results, concept_ids)):
+        return found
+    report("Loading the model", 0, 1)
+    from explainer.model.erased import Erased, Eraser, erasable, family_of
+
+    classifier = erasable(model.loaded)
+    if folder:
+        family_of(classifier)
+    if results.layer == classifier.layers:
+        log.warning("By the last layer, the words have had their effect. Erase in a run of an earlier layer.")
+    report("Fitting the projection", 0, 1)
+    space = Space.of(_tokens(results, classifier))
+    basis = space.basis(np.concatenate([_directions(results, one, space.mean) for one in concept_ids]))
+    if basis.shape[1] > len(basis) / 2:
+        raise ExplainerError(
+            f"These concepts span {basis.shape[1]} of the layer's {len(basis)} directions, so little would be left. "
+            "Erase fewer."
+        )
+    rng = stream(results.settings.seed, "random erasures")
+    bases = [basis, *(space.random_like(basis, rng) for _ in range(RANDOM_ERASURES))]
+    erasers = [Eraser.of(results.layer, *space.projection(one)) for one in bases]
+
+    def measured() -> Any:
+        figures = measure_erasures(
+            results, concept_ids, classifier, [Erased(classifier, one) for one in erasers], report
+        )
+        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None))
+
+    found = Erasure.from_stored(results.remembered(_key(results, concept_ids), NO_CLASS, measured))
+    if folder:
+        report("Saving the model", 0, 1)
+        _save(classifier, erasers[0], results.concepts.table["name"][concept_ids].tolist(), folder)
+    return replace(found, folder=str(folder)) if folder else found
+
+
+def _tokens(results: Results, classifier: "Classifier") -> np.ndarray:
+    """The activations of some discovery texts' tokens, of every kind: the projection meets them all."""
+    order = stream(results.settings.seed, "erasure texts").permutation(np.flatnonzero(~results.texts.held_out))
+    texts = [text[: gaps(text)[: FIT_WORDS + 1][-1]] for text in (results.texts.read[one] for one in order[:3000])]
+    enough = 1 + np.searchsorted(np.cumsum([len(ids) for ids in classifier.token_ids(texts)]), FIT_TOKENS)
+    tokens = np.concatenate([one.activations[0] for one in encoded(classifier, texts[:enough], results.layer)])
+    return tokens[np.isfinite(tokens).all(axis=1)]
+
+
+def _directions(results: Results, concept_id: str, mean: np.ndarray) -> np.ndarray:
+    """From the mean token to each of the concept's commoner words, and to the rest: one direction misses most words."""
+    words, activations = results.concepts.spellings(concept_id), results.concepts.activations(concept_id)
+    counts = results.concepts.table["words"][concept_id]
+    common = [word for word in counts if counts[word] >= FEWEST_OCCURRENCES][:MOST_WORDS]
+    groups = [words == word for word in common] + [~np.isin(words, common)]
+    return np.array([activations[group].mean(axis=0) - mean for group in groups if group.any()])
+
+
+def _save(classifier: "Classifier", eraser: "Eraser", names: list[str], folder: Path) -> None:
+    """config.json comes last, so that a half-written model never loads."""
+    from explainer.model.erased import save_erased
+
+    draft = folder / "unfinished"
+    with writing_to(folder):
+        if not is_empty(folder):
+            raise not_ours(folder)
+        try:
+            save_erased(classifier, eraser, names, draft)
+            for path in sorted(draft.iterdir(), key=lambda path: path.name == "config.json"):
+                path.replace(folder / path.name)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)

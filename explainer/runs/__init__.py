@@ -1,0 +1,1 @@
+"""A stored run: naming, writing, reading and ranking it."""

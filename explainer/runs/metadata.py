@@ -1,0 +1,138 @@
+"""What a run says of itself: how it was made, and from what. It is the `meta` table, typed."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from explainer.core.errors import ExplainerError, first_line
+from explainer.core.heads import Head
+from explainer.core.identity import Identity
+from explainer.core.notes import Note
+from explainer.core.seeds import digest
+from explainer.core.settings import Settings
+from explainer.model.interface import LoadedModel
+from explainer.model.source import ModelSource
+from explainer.texts.reading import ReadOptions
+from explainer.texts.sampling import Corpus
+
+# Of a run's settings. One that is added goes into `unless`, so that every stored run keeps its key.
+RUN_IDENTITY = Identity(("preset", "layer", "clusters", "max_texts", "stop_words", "seed", "cutoffs", "precision"))
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    source: str  # a hub id or a folder; empty if the model was never saved
+    revision: str | None
+    fingerprint: str | None  # of the weights
+    type: str  # its family
+    layers: int
+    max_tokens: int | None
+
+    @classmethod
+    def of(cls, model: LoadedModel) -> "ModelFacts":
+        source = model.source
+        return cls(source.location, source.revision, source.fingerprint, model.family, model.layers, source.max_tokens)
+
+    def to_source(self, asked: ModelSource) -> ModelSource:
+        """The way back: `asked` has the device, and a location if the model has moved."""
+        found = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
+        return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint)
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    source: str  # the file's name; empty for data in memory
+    format: str
+    rows: int  # usable ones, before sampling
+    text_column: str
+    label_columns: list[str]
+    id_column: str | None
+    class_of: dict[str, int]  # by label
+    skipped: dict[str, int]  # rows, by reason
+    reading: ReadOptions
+    label_map: dict[str, str]
+    notes: list[Note]  # what was settled on the user's behalf
+    remarks: list[str] = field(default_factory=list)  # the same as sentences, in runs of the first release
+
+
+@dataclass(frozen=True)
+class StopWordLoss:
+    texts: int  # of a class, that the model gets right
+    lost: int  # of those, once their stop words are deleted
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Two small measurements that a run takes while it has the model, for its warnings."""
+
+    words_with_gradient: float | None  # a share; None without words
+    stop_words: list[StopWordLoss]  # by class
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of a run before it starts, and is enough to repeat it."""
+
+    inputs: str  # a digest of the model and the texts
+    settings: Settings
+    model: ModelFacts
+    data: DataFacts
+
+    @property
+    def key(self) -> str:
+        """Equal for runs that give the same result."""
+        return digest(self.inputs, RUN_IDENTITY.of(asdict(self.settings)))
+
+    def with_settings(self, **changes: Any) -> "Origin":
+        return Origin(self.inputs, replace(self.settings, **changes), self.model, self.data)
+
+
+@dataclass(frozen=True)
+class Metadata(Origin):
+    diagnostics: Diagnostics
+    layer: int
+    width: int
+    head: Literal["softmax", "single", "multi-label"]
+    labelled: bool
+    dropped_words: int  # whose activation was zero or not finite
+    created: str  # in ISO 8601
+    versions: dict[str, str | None]  # by library
+
+    def to_stored(self) -> dict[str, Any]:
+        stored = asdict(self)
+        stored["probes"] = stored.pop("diagnostics")
+        return stored | {"key": self.key}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Metadata":
+        try:
+            return cls._from_stored(stored)
+        except (TypeError, KeyError) as error:
+            raise ExplainerError(
+                f"This run describes itself in a way that this version does not know ({first_line(error)[:100]}). "
+                "Upgrade Concept Explainer to open it."
+            ) from error
+
+    @classmethod
+    def _from_stored(cls, stored: Mapping[str, Any]) -> "Metadata":
+        data, probes = stored["data"], stored["probes"]
+        typed = {
+            "reading": ReadOptions(**data.get("reading", {})),
+            "label_map": data.get("label_map", {}),
+            "notes": [Note(**note) for note in data.get("notes", [])],
+        }
+        return cls(
+            stored["inputs"],
+            Settings(**stored["settings"]),
+            ModelFacts(**stored["model"]),
+            DataFacts(**data | typed),
+            Diagnostics(probes["words_with_gradient"], [StopWordLoss(**one) for one in probes["stop_words"]]),
+            *(stored[key] for key in ("layer", "width", "head", "labelled", "dropped_words", "created", "versions")),
+        )
+
+
+def inputs_digest(model: ModelFacts, head: Head, corpus: Corpus) -> str:
+    """What a run's identity holds beside its settings. Stored runs are known by it, so its parts stay as they are."""
+    labels = None if corpus.labels is None else [axis.tolist() for axis in corpus.labels.nonzero()]
+    texts = (corpus.texts, corpus.rows.tolist(), corpus.ids, corpus.weights.tolist(), labels)
+    return digest(model.fingerprint, head.kind, head.classes, model.max_tokens, texts)

@@ -1,0 +1,118 @@
+"""Laying a run's results out as the rows of the stored tables."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from explainer.concepts.extraction import Extraction
+from explainer.concepts.observations import Observations
+from explainer.core.heads import Head
+from explainer.runs.metadata import Diagnostics, Metadata, Origin
+from explainer.texts.sampling import Corpus
+from store.results import write_results
+from store.vectors import to_blobs, to_lists
+
+_LIBRARIES = ("concept-explainer", "torch", "transformers", "captum", "scikit-learn", "numpy", "duckdb")
+_WORDS_AT_ONCE = 20_000
+
+Rows = Iterator[tuple[str, dict[str, Any]]]
+
+
+def publish(
+    folder: Path,
+    origin: Origin,
+    diagnostics: Diagnostics,
+    head: Head,
+    corpus: Corpus,
+    seen: Observations,
+    found: Extraction,
+) -> None:
+    def rows() -> Rows:
+        yield from _texts(head, corpus, seen, found)
+        yield from _words(seen)
+        yield from _trees(found)
+        yield from _concepts(found)
+
+    meta = Metadata(
+        origin.inputs,
+        origin.settings,
+        origin.model,
+        origin.data,
+        diagnostics,
+        layer=seen.layer,
+        width=seen.activations.half.shape[1],
+        head=head.kind,
+        labelled=corpus.labels is not None,
+        dropped_words=seen.dropped_words,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions={library: _version(library) for library in _LIBRARIES},
+    )
+    write_results(folder, meta.to_stored(), rows())
+
+
+def _version(library: str) -> str | None:
+    try:
+        return version(library)
+    except PackageNotFoundError:  # this project, when it runs from a checkout
+        return None
+
+
+def _texts(head: Head, corpus: Corpus, seen: Observations, found: Extraction) -> Rows:
+    means = to_lists(np.array([tree.mean for tree in found.trees]))
+    yield "classes", {"class_id": range(len(head.classes)), "name": head.classes, "mean": means}
+    texts = {"text_id": range(len(corpus.texts)), "row": corpus.rows, "text": corpus.texts}
+    texts |= {"source_id": corpus.ids} if corpus.ids else {}
+    yield "texts", {**texts, "read_to": seen.read_to, "held_out": corpus.held_out, "weight": corpus.weights}
+    text_ids, class_ids = np.nonzero(seen.labels)
+    yield "labels", {"text_id": text_ids, "class_id": class_ids}
+    text_ids, class_ids = np.indices(seen.log_odds.shape).reshape(2, -1)
+    outputs = {"log_odds": seen.log_odds.ravel(), "predicted": head.decide(seen.log_odds).ravel()}
+    yield "predictions", {"text_id": text_ids, "class_id": class_ids, **outputs}
+    keys = {"text_id": seen.scored[:, 0], "class_id": seen.scored[:, 1], "layer": [seen.layer] * len(seen.scored)}
+    yield "gradients", {**keys, "vector": to_lists(seen.gradients)}
+
+
+def _words(seen: Observations) -> Rows:
+    ids = np.arange(len(seen.words))
+    text_ids, starts, ends = seen.words.T
+    yield "words", {"word_id": ids, "text_id": text_ids, "start": starts, "end": ends, "word": seen.spellings}
+    for first in range(0, len(ids), _WORDS_AT_ONCE):
+        part = slice(first, first + _WORDS_AT_ONCE)
+        vectors = to_blobs(seen.activations.half[part])
+        yield "activations", {"word_id": ids[part], "scale": seen.activations.scale[part], "vector": vectors}
+
+
+def _trees(found: Extraction) -> Rows:
+    for class_id, tree in enumerate(found.trees):
+        leaves, steps = len(tree.word_ids), len(tree.linkage)
+        yield "leaves", {"class_id": [class_id] * leaves, "leaf": range(leaves), "word_id": tree.word_ids}
+        merges = dict(zip(("left", "right", "distance", "size"), tree.linkage.T, strict=True))
+        yield "merges", {"class_id": [class_id] * steps, "step": range(steps), **merges}
+
+
+def _concepts(found: Extraction) -> Rows:
+    concepts, count = found.concepts, len(found.concepts)
+    if not concepts:
+        return
+    ids = [f"c{number:0{len(str(count))}d}" for number in range(1, count + 1)]  # equally long, so they sort in order
+    yield (
+        "concepts",
+        {
+            "concept_id": ids,
+            "class_id": [concept.class_id for concept in concepts],
+            "name": found.names,
+            "radius": [concept.radius for concept in concepts],
+            "centroid": to_lists(np.array([concept.centroid for concept in concepts])),
+        },
+    )
+    owners = pa.array(ids).take(np.repeat(np.arange(count), [len(concept.word_ids) for concept in concepts]))
+    yield "members", {"concept_id": owners, "word_id": np.concatenate([concept.word_ids for concept in concepts])}
+    for method, cavs in found.cavs.items():
+        sets = len(cavs) - count
+        yield "cavs", {"concept_id": ids, "method": [method] * count, "vector": to_lists(cavs[:count])}
+        yield "random_cavs", {"set_id": range(sets), "method": [method] * sets, "vector": to_lists(cavs[count:])}

@@ -1,0 +1,123 @@
+"""A class's concepts in order of their scores, at any threshold."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from explainer.concepts.tcav import p_values, tcav
+from explainer.core.errors import ExplainerError, one_of
+from explainer.core.settings import METHODS, RANKINGS
+from explainer.runs.results import Results
+from explainer.texts.words import spelling
+
+
+@dataclass(frozen=True)
+class Ranking:
+    class_id: int
+    method: str
+    threshold: float
+    rank_by: str
+    texts: int  # how many were scored
+    table: pd.DataFrame  # best first, indexed by id
+    random_scores: np.ndarray  # the TCAV scores of the random word sets
+
+    @property
+    def random_high(self) -> float:
+        """The score that 95% of the random word sets do not exceed."""
+        return float(np.percentile(self.random_scores, 95)) if len(self.random_scores) else math.nan
+
+    @property
+    def standing_out(self) -> int:
+        """How many concepts score higher than 95% of the random word sets."""
+        return int((self.table["tcav"] > self.random_high).sum())
+
+    @property
+    def leading(self) -> pd.DataFrame:
+        """The rows that are above chance, by the figure that ranks them. A name is listed once."""
+        chance = self.random_high if self.rank_by == "tcav" else 0
+        return self.table[self.table[self.rank_by] > chance].drop_duplicates("name")
+
+    @property
+    def random_median(self) -> float:
+        return float(np.median(self.random_scores)) if len(self.random_scores) else math.nan
+
+
+def method_of(results: Results, method: str | None) -> str:
+    return results.settings.choices.method if method is None else one_of("method", method, METHODS)
+
+
+def rank(
+    results: Results,
+    class_id: int,
+    *,
+    threshold: float | None = None,
+    method: str | None = None,
+    rank_by: str = "tcav",
+    found_in: str | None = None,
+    only: Sequence[str] | None = None,
+) -> Ranking:
+    """None means the run's default. `found_in` is a class's name or "all"; by default, the class itself.
+
+    `only` names the concepts to rank instead.
+    """
+    method = method_of(results, method)
+    one_of("ranking", rank_by, RANKINGS)
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise ExplainerError(f"The threshold must be a number, such as 0 or 1e-12, not {threshold!r}.")
+    with results.file.kept_open():
+        sensitivity, concepts = results.scores(class_id, method), results.concepts.table
+    if not len(sensitivity.concepts):
+        raise ExplainerError(
+            f"The class {results.classes[class_id]!r} has no texts in this run, apart from any that are held out, "
+            "so nothing can be scored for it. Choose another class, or make a run with texts of this one."
+        )
+    threshold = sensitivity.default_threshold if threshold is None else float(threshold)
+
+    scores, random_scores = tcav(sensitivity.concepts, threshold), tcav(sensitivity.random, threshold)
+    table = concepts[["id", "name"]].assign(
+        found_in=pd.Series([*map(results.found_in, concepts["class_id"])], concepts.index, object),
+        size=concepts["size"],
+        texts=concepts["texts"],
+        words=concepts["words"],
+        tcav=scores,
+        threshold=threshold,
+        sensitivity=sensitivity.concepts.mean(axis=0, dtype=np.float64),
+        p_value=p_values(scores, random_scores),
+    )
+    table["impact"] = table["sensitivity"] * table["texts"]
+    table = table.join(results.verdicts_for(class_id)[["effect", "removal_effect", "verdict"]])
+    table["note"] = concepts["note"]
+    if only is not None:
+        table = table.loc[list(only)]
+    elif found_in != "all":
+        table = table[concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in))]
+    table = table.sort_values(list(dict.fromkeys([rank_by, "tcav", "sensitivity"])), ascending=False)  # untested last
+    return Ranking(class_id, method, threshold, rank_by, len(sensitivity.concepts), table, random_scores)
+
+
+def overlooked(ranking: Ranking) -> pd.Series | None:
+    """A confirmed concept that outdoes all of the top ten. Gradients can miss a word that acts through attention."""
+    table = ranking.table.assign(place=range(1, len(ranking.table) + 1))
+    beyond = table[(table["verdict"] == "confirmed") & (table["effect"] > table["effect"][:10].max())]
+    return None if beyond.empty else beyond.loc[beyond["effect"].idxmax()]
+
+
+def moves(before: Ranking, after: Ranking) -> pd.Series:
+    """How many places each concept of `after` has risen; negative if it fell."""
+    places = [pd.Series(np.arange(len(one.table)), index=one.table.index) for one in (before, after)]
+    return (places[0].reindex(places[1].index) - places[1]).fillna(0).astype(int)
+
+
+def search(table: pd.DataFrame, query: str) -> pd.DataFrame:
+    """The concepts with a word, in them or their name, that begins with a word of the query; or with that id."""
+    terms = tuple(spelling(query).replace(",", " ").split())
+    if not terms:
+        return table
+    named = (spelling(name).replace(",", " ").split() for name in table["name"])
+    everything = ([*words, *name] for words, name in zip(table["words"], named, strict=True))
+    holds = np.array([any(word.startswith(terms) for word in words) for words in everything], dtype=bool)
+    return table[holds | table["id"].isin(terms)]

@@ -1,0 +1,84 @@
+"""A finished run, opened. Nothing here needs the model."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from explainer.concepts.discovery import Tree
+from explainer.concepts.tcav import Scores, default_threshold, sensitivities
+from explainer.core.errors import ExplainerError, find_class
+from explainer.core.heads import Head
+from explainer.runs.concepts import Concepts
+from explainer.runs.metadata import Metadata
+from explainer.runs.texts import Texts, Words
+from store.extras import NO_CLASS, ExtrasFile
+from store.results import ResultsFile
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file, self.extras = ResultsFile(folder), ExtrasFile(folder)
+        self.meta = Metadata.from_stored(self.file.meta)
+        self.settings, self.layer = self.meta.settings, self.meta.layer
+        self.head = Head(self.meta.head, self.file.classes(), self.settings.cutoffs)
+        self.classes = self.head.classes
+        self.texts = Texts(self.file, self.head)
+        self.words = Words(self.file, self.texts)
+        self.concepts = Concepts(self.file, self.extras, self.texts, self.words, self.meta.width)
+        self._scores = lru_cache(maxsize=8)(self._score)
+        self._random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
+        self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
+
+    def class_id(self, name: str) -> int:
+        return find_class(name, self.classes)
+
+    def found_in(self, class_id: int) -> str | None:
+        return None if class_id == NO_CLASS else self.classes[class_id]
+
+    def gradients(self, class_id: int, method: str) -> np.ndarray:
+        """(texts, width) for the texts that this method scores."""
+        text_ids, gradients = self.file.gradients(class_id)
+        return gradients[self.texts.labels[text_ids, class_id]] if method == "paper" else gradients
+
+    def scores(self, class_id: int, method: str) -> Scores:
+        return self._scores(class_id, method, tuple(self.concepts.own.index))
+
+    def _score(self, class_id: int, method: str, _own_ids: tuple[str, ...]) -> Scores:
+        gradients, count = self.gradients(class_id, method), len(self.concepts.discovered)
+        # In two products, so that not even the rounding of the others' scores depends on the user's concepts.
+        discovered, own = (sensitivities(gradients, part) for part in np.split(self.concepts.cavs(method), [count]))
+        random = sensitivities(gradients, self._random_cavs(method))
+        return Scores(np.hstack([discovered, own]), random, default_threshold(discovered, method), count)
+
+    def tree(self, class_id: int) -> Tree:
+        word_ids, linkage = self.file.tree(class_id)
+        return Tree(word_ids, self.concepts.membership.class_means[class_id], linkage)
+
+    def remembered(self, name: str, class_id: int, compute: Callable[[], Any]) -> Any:
+        """A measure that JSON can hold, computed once. On a read-only disk, or if it is None, it is computed again."""
+        value = self.extras.measure(name, class_id)
+        if value is None and (value := compute()) is not None:
+            with suppress(ExplainerError):
+                self.extras.set_measure(name, class_id, value)
+        return value
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """By (concept_id, class_id). Read again whenever any process has added to the run."""
+        return self._verdicts(self.extras.stamp())
+
+    def _read_verdicts(self, _stamp: object) -> pd.DataFrame:
+        rows = self.extras.verdicts()
+        rows = rows[rows["concept_id"].isin(self.concepts.table.index)]  # one may have been removed while it was tested
+        return rows.astype({"concept_id": object}).set_index(["concept_id", "class_id"])
+
+    def verdicts_for(self, class_id: int) -> pd.DataFrame:
+        """By concept."""
+        verdicts = self.verdicts
+        return verdicts[verdicts.index.get_level_values("class_id") == class_id].droplevel("class_id").rename_axis(None)

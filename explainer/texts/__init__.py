@@ -1,0 +1,1 @@
+"""From files to labelled texts; their words; and edits to them."""

@@ -1,0 +1,212 @@
+"""Matching the labels of a source to the classes of a model."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from explainer.core.errors import ExplainerError, find_class, listed
+from explainer.core.heads import Head
+from explainer.core.notes import Note
+from explainer.core.seeds import stream
+from explainer.texts.reading import Table
+from explainer.texts.reading.grid import key
+from explainer.texts.reading.label_cells import FLAGS, tidy_label
+from explainer.texts.reading.names import words_of
+
+Predict = Callable[[list[str]], np.ndarray]  # texts to (texts, classes) log-odds
+
+PROBE_TEXTS = 200  # that the model reads, to tell which of its unnamed classes is which
+
+
+@dataclass(frozen=True)
+class Labelling:
+    head: Head  # the model's; classes that it calls LABEL_n have the source's names
+    matrix: np.ndarray | None  # (texts, classes) booleans; None without labels
+    class_of: dict[str, int]  # by label
+    notes: list[Note]  # what was settled on the user's behalf
+
+
+def label_texts(
+    table: Table,
+    head: Head,
+    label_map: Mapping[str, object],
+    predict: Predict | None = None,
+    *,
+    open_head: bool = False,
+) -> Labelling:
+    """Give each text its classes. With `open_head`, the model does not say whether it is multi-label."""
+    if table.labels is None:
+        return Labelling(head, None, {}, [])
+    if head.kind == "multi-label":
+        table = _as_flags(table, head.classes)
+    labels, notes = list(table.label_counts), []
+    class_of = known_classes(table, head.classes, label_map)
+    numbered = bool(class_of)
+    if is_unnamed(head.classes) and not class_of and len(labels) <= len(head.classes):
+        class_of, note = _by_prediction(table, len(head.classes), predict)
+        notes.append(note)
+    if unknown := [label for label in labels if label not in class_of]:
+        raise _unknown(unknown, table, head.classes)
+
+    matrix = np.zeros((len(table.texts), len(head.classes)), dtype=bool)
+    for index, own in enumerate(table.labels or ()):
+        matrix[index, [class_of[label] for label in own]] = True
+    odd = np.flatnonzero(matrix.sum(axis=1) != 1)
+    if head.kind == "softmax" and open_head and len(odd) > len(matrix) / 20:
+        head = replace(head, kind="multi-label")
+        notes.append(Note("read_as_multi_label"))
+    if len(odd) and head.kind != "multi-label":
+        raise ExplainerError(
+            f"Row {table.rows[odd[0]]} has {matrix[odd[0]].sum()} labels, but this model gives each text exactly one "
+            "class. Mend the row, choose a single column with --label-column, or give --label-column none."
+        )
+    return Labelling(replace(head, classes=_named(table, head.classes, class_of, numbered)), matrix, class_of, notes)
+
+
+def is_unnamed(classes: Sequence[str]) -> bool:
+    return all(name == f"LABEL_{number}" for number, name in enumerate(classes))
+
+
+def known_classes(table: Table, classes: Sequence[str], label_map: Mapping[str, object]) -> dict[str, int]:
+    """The class of each label that has one: by `label_map`, else by name, else by number."""
+    spelt = {label: table.label_names.get(label, label) for label in table.label_counts}
+    given = {key(tidy_label(str(label))): _class_named(name, classes) for label, name in label_map.items()}
+    mapped = {label: given[form] for label, name in spelt.items() for form in (key(name), key(label)) if form in given}
+    if given and not mapped:
+        raise ExplainerError(f"The data has no label {listed(label_map)}. Its labels are {listed(spelt)}.")
+    rest = [label for label in spelt if label not in mapped]
+    named = {label: found for label in rest if (found := _by_name(spelt[label], classes)) is not None}
+    if len(named) < len(rest) and all(map(_number, rest)):
+        named = {}  # "1" and "2" against classes called "0" and "1" are a numbering, not one name and one stray
+    rest = [label for label in rest if label not in named]
+    numbered = (_by_meaning(table, classes) or _by_number(list(spelt), rest, classes)) if rest else {}
+    if any(numbered.get(label, own) != own for label, own in (named | mapped).items()):
+        numbered = {}  # the numbers mean something else
+    return numbered | named | mapped
+
+
+def _unknown(labels: Sequence[str], table: Table, classes: Sequence[str]) -> ExplainerError:
+    rows = (row for row, own in zip(table.rows, table.labels or (), strict=True) if labels[0] in own)
+    where = "".join(f", first seen in row {row}" for row in islice(rows, 1))
+    return ExplainerError(
+        f"No class of the model ({listed(classes)}) matches the label {listed(labels)}{where}. Say which class each "
+        f"label means, as in --label-map {labels[0][:60]}={classes[0]}, or do without labels by --label-column none."
+    )
+
+
+def _named(table: Table, classes: Sequence[str], class_of: Mapping[str, int], numbered: bool) -> tuple[str, ...]:
+    """An unnamed class takes the name of its label, if it has just one and that is not merely its number."""
+    names, uses = list(classes), Counter(class_of.values())
+    for label, class_id in class_of.items() if is_unnamed(classes) else ():
+        name = table.label_names.get(label, label)
+        if uses[class_id] == 1 and not (numbered and _number(name)):
+            names[class_id] = name
+    return tuple(names)
+
+
+def _class_named(name: object, classes: Sequence[str]) -> int:
+    by_number = str(name) not in classes and str(name).isdigit() and int(str(name)) < len(classes)
+    return int(str(name)) if by_number else find_class(name, classes)
+
+
+def _by_name(label: str, classes: Sequence[str]) -> int | None:
+    """The class of this name, or the only one that it shortens or lengthens by letters, as `pos` does `positive`."""
+    for form in (str, key):  # "e-mail" and "email" may both be classes
+        if form(label) in (exact := [form(name) for name in classes]):
+            return exact.index(form(label))
+    wanted, names = key(label).replace(" ", ""), [key(tidy_label(name)).replace(" ", "") for name in classes]
+    if wanted in names:
+        return names.index(wanted)
+
+    def abbreviates(short: str, long: str) -> bool:
+        return len(short) == 3 and short.isalpha() and long.startswith(short) and not long.startswith(("not", "non"))
+
+    near = [index for index, name in enumerate(names) if abbreviates(wanted, name) or abbreviates(name, wanted)]
+    return near[0] if len(near) == 1 else None
+
+
+def _number(label: str) -> re.Match[str] | None:
+    return re.fullmatch(r"(?:label ?|class ?)?(-?\d{1,9})", key(label))
+
+
+def _by_meaning(table: Table, classes: Sequence[str]) -> dict[str, int]:
+    """Signs, and yes or no, where the names of the classes or of the column say what they mean."""
+    keys = {label: key(label) for label in table.label_counts}
+    sides = {"-1": _by_name("neg", classes), "0": _by_name("neu", classes), "1": _by_name("pos", classes)}
+    if "-1" in keys.values():
+        if is_unnamed(classes) and len(classes) < 4:
+            sides = {"-1": 0, "0": 1 if len(classes) == 3 else None, "1": len(classes) - 1}
+        return {label: side for label, own in keys.items() if (side := sides.get(own)) is not None}
+    if len(classes) != 2 or not set(keys.values()) <= FLAGS.keys():
+        return {}
+    asked = words_of(table.label_columns[0]) - {"is", "has"}
+    negated = [bool(re.match(r"not?\b|non", key(name))) for name in classes]
+    by_column = [words_of(name) == asked for name in classes]
+    in_words = not any(map(_number, keys))  # a plain 0 and 1 are otherwise the model's own numbers
+    if sum(by_column) == 1:
+        yes = by_column.index(True)
+    elif in_words and sum(negated) == 1:
+        yes = negated.index(False)
+    elif in_words and (is_unnamed(classes) or sides["1"] is not None):
+        yes = 1 if sides["1"] is None else sides["1"]
+    else:
+        return {}
+    return {label: yes if FLAGS[own] else 1 - yes for label, own in keys.items()}
+
+
+def _by_number(labels: Sequence[str], open_labels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
+    """Numbers from 0 or from 1. One that fits no class is left out."""
+    count = len(classes)
+    numbers = {label: int(match[1]) for label in labels if (match := _number(label))}
+    present = set(numbers.values())
+    if not present & {numbers.get(label) for label in open_labels} or min(present) < 0:
+        return {}
+    if min(present) > 0 and max(present) < count:
+        label = next(label for label in open_labels if label in numbers)
+        raise ExplainerError(
+            f"The label {label!r} is the class {classes[numbers[label]]!r} if labels count from 0, and "
+            f"{classes[numbers[label] - 1]!r} if from 1. Say which with --label-map {label}=CLASS, for each label."
+        )
+    first = 0 if 0 in present else 1
+    if first == 1 and max(present) > count:  # stars, say: which of them mean what is the user's choice
+        return {}
+    return {label: number - first for label, number in numbers.items() if 0 <= number - first < count}
+
+
+def _by_prediction(table: Table, count: int, predict: Predict | None) -> tuple[dict[str, int], Note]:
+    """The order that the model's predictions clearly favour; failing that, the usual one."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.stats import binomtest
+
+    flags = len(table.label_columns) > 1
+    labels = table.label_columns if flags else sorted(table.label_counts, key=str.casefold)
+    usual = np.arange(len(labels))
+    by = "columns" if flags else "alphabet"
+    if predict and not flags and table.labels:
+        own = np.array([labels.index(one[0]) if one else -1 for one in table.labels])
+        rng, each = stream(0, "label probe"), max(PROBE_TEXTS // len(labels), 5)
+        rows = np.concatenate([rng.permutation(np.flatnonzero(own == index))[:each] for index in usual])
+        predicted = predict([table.texts[row] for row in rows]).argmax(axis=1)
+        agreement = np.zeros((len(labels), count))
+        np.add.at(agreement, (own[rows], predicted), 1)
+        best = linear_sum_assignment(agreement, maximize=True)[1]
+        difference = (best[own[rows]] == predicted).astype(int) - (usual[own[rows]] == predicted)
+        gained, lost = int((difference > 0).sum()), int((difference < 0).sum())
+        if gained and binomtest(gained, gained + lost, alternative="greater").pvalue < 0.01:
+            usual, by = best, "predictions"
+    class_of = dict(zip(labels, usual.tolist(), strict=True))
+    return class_of, Note("label_order", {"by": by, "class_of": class_of})
+
+
+def _as_flags(table: Table, classes: Sequence[str]) -> Table:
+    """For a multi-label model, a lone 0/1 column that bears a class's name marks that class."""
+    lone = len(table.label_columns) == 1 and all(key(label) in FLAGS for label in table.label_counts)
+    if not lone or _by_name(table.label_columns[0], classes) is None:
+        return table
+    return replace(
+        table, labels=[tuple(table.label_columns) if own and FLAGS[key(own[0])] else () for own in table.labels or ()]
+    )

@@ -1,0 +1,119 @@
+"""The shape that every source is brought into, and the options of reading."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from explainer.core.errors import ExplainerError
+
+Record = tuple[int, list[str]]  # a row's number, and its cells
+
+SEVERAL = "\x1f"  # joins the values of a cell that holds a list
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means: find it out."""
+
+    text_column: str | None = None
+    label_column: str | None = None  # "none" ignores labels; "a,b,c" are 0/1 columns, one per label
+    id_column: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for option in ("text_column", "label_column", "id_column"):  # as a DataFrame's may be: numbers, or a list
+            if (value := getattr(self, option)) is not None:
+                object.__setattr__(
+                    self, option, ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+                )
+
+
+@dataclass(frozen=True)
+class Grid:
+    form: str  # how it was read, in words
+    records: list[Record]
+    names: list[str] | None = None  # the columns, where the format states them
+    separator: str = ""  # of a delimited file
+    value_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column: what its numbers mean
+    skipped: Mapping[str, int] = field(default_factory=dict)
+
+
+class Unsettled(ExplainerError):
+    """The reader needs an option. It carries the columns, so that a page can offer them."""
+
+    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = list(columns)
+
+
+def to_cell(value: Any) -> str:
+    """Any value as the string that a person would see."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # half an emoji fails every library
+    if hasattr(value, "tolist"):
+        return to_cell(value.tolist())
+    if isinstance(value, list | tuple):
+        return SEVERAL.join(map(to_cell, value)) or SEVERAL
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
+
+
+def key(name: str) -> str:
+    """What is left of a name or label when case, spacing and a full stop are set aside."""
+    plain = unicodedata.normalize("NFKC", name).strip().casefold()
+    return plain if is_number(plain) else re.sub(r"[\s_\-\u200b\ufeff]+", " ", plain).strip().removesuffix(".")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def filled(cells: Iterable[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]
+
+
+def length_in_words(cell: str) -> float:
+    """Scripts that are written without spaces count two characters a word."""
+    return len(cell.split()) + (0 if cell.isascii() else len(re.findall("[\u0e00-\u0e7f\u3040-\u9fff]", cell)) / 2)
+
+
+def is_categorical(values: Sequence[str]) -> bool:
+    """Whether a column could hold labels: short values, of which most recur."""
+    counts = Counter(map(key, filled(values)))
+    if not counts or sum(length_in_words(value) * n for value, n in counts.items()) > 5 * counts.total():
+        return False
+    if counts.total() <= 5:  # too few to recur
+        return all(length_in_words(value) <= 2 and value.rstrip()[-1] not in ".!?" for value in filled(values))
+    return sum(count for count in counts.values() if count > 1) >= 0.6 * counts.total()
+
+
+def is_prose(values: Sequence[str]) -> bool:
+    present = filled(values)
+    wordy = sum(length_in_words(value) for value in present if any(map(str.isalpha, value)))
+    dates = sum(bool(re.search(r"\d\d:\d\d|\b(19|20)\d\d\b", value)) and len(value) < 40 for value in present)
+    return dates < 0.9 * len(present) and wordy >= 2.5 * len(present) and not is_categorical(present)
+
+
+def spread(records: Sequence[Record], most: int = 2000) -> Sequence[Record]:
+    """Enough records to judge a column by, from all over a file that may be sorted."""
+    return records[:: len(records) // most + 1]
+
+
+def column(records: Sequence[Record], index: int) -> list[str]:
+    return [cells[index] if index < len(cells) else "" for _, cells in records]
+
+
+def usual_width(records: Sequence[Record]) -> int:
+    return Counter(len(cells) for _, cells in records).most_common(1)[0][0]

@@ -1,0 +1,72 @@
+"""Finding a table's header, below any title, or finding that it has none."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from explainer.texts.reading.grid import ReadOptions, Record, column, filled, is_categorical, is_number, key, spread
+from explainer.texts.reading.names import is_known_name
+
+_SEARCHED_ROWS = 30
+
+
+def stated_header(records: Sequence[Record], options: ReadOptions) -> int | None:
+    """The position of a record that holds a usual name of a column, or one that the user gave."""
+    given = {key(name) for name in (options.text_column, options.label_column) if name and not is_number(name)}
+    width = _usual_fill(records)
+    found: list[tuple[int, int]] = []
+    for position, (_, cells) in enumerate(records[:_SEARCHED_ROWS]):
+        names = [index for index, cell in enumerate(cells) if key(cell) in given or is_known_name(cell)]
+        others = [other for _, other in records[:200] if other != cells]
+        # A label may well be called "review" or "LABEL_0", but then it recurs, and stands beside a sentence.
+        names = [index for index in names if all(other[index : index + 1] != [cells[index]] for other in others)]
+        if names and all(map(_could_be_name, cells)) and (len(cells) > 1 or position == 0 or width == 1):
+            found.append((len(names) + (len(filled(cells)) >= width), -position))
+        if position >= 5 and len(filled(cells)) >= width:
+            break
+    return -max(found)[1] if found else None  # a title may hold such a name too, but fewer
+
+
+def _could_be_name(cell: str) -> bool:
+    return len(cell) <= 80 and not (" " in cell.strip() and re.search(r"\w{3}[.!]\s*$", cell))
+
+
+def _usual_fill(records: Sequence[Record]) -> int:
+    """How many cells most rows fill."""
+    return Counter(len(filled(cells)) for _, cells in spread(records)).most_common(1)[0][0]
+
+
+def find_header(records: Sequence[Record], options: ReadOptions) -> tuple[int, bool]:
+    """Where the table begins among records that are not blank, and whether its first row is a header."""
+    stated = None if options.header is False else stated_header(records, options)
+    wide = _usual_fill(records) > 1
+    start = next(index for index, (_, cells) in enumerate(records) if len(filled(cells)) > 1 or not wide)
+    if stated is not None:
+        cells = records[stated][1]
+        title = wide and len(filled(cells)) == 1 and stated < start
+        if not title or not (_stands_out(records[start:]) or (len(cells) == 1 and _has_labels(records[start:]))):
+            return stated, True
+    return start, _stands_out(records[start:]) if options.header is None else options.header
+
+
+def _has_labels(records: Sequence[Record]) -> bool:
+    return any(is_categorical([cells[edge] for _, cells in spread(records)]) for edge in (0, -1))
+
+
+def _stands_out(records: Sequence[Record]) -> bool:
+    """Whether the first record reads as names: unlike the numbers or labels below it, and holding no sentence."""
+    first, body = records[0][1], spread(records[1:])
+    if not body or len(first) < 2:
+        return False
+    if filled(first) == [str(number) for number in range(len(filled(first)))]:
+        return True  # pandas' names for unnamed columns
+    votes, sure = [], all(map(_could_be_name, first))
+    for index, cell in enumerate(first):
+        below = filled(column(body, index))
+        if below and all(map(is_number, below)):
+            votes.append(not is_number(cell))
+        elif is_categorical(below) and len(below) > 2:
+            counts = Counter(map(key, below))
+            votes.append(key(cell) not in counts)
+            sure = sure or min(counts.values()) >= 5  # no label is rare, so a survey's question may be a sentence
+    return sure and (all(votes) if votes else all(re.fullmatch(r"\w*", cell) for cell in first))

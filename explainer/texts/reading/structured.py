@@ -1,0 +1,180 @@
+"""Sources that state their own structure: JSON, JSON Lines, fastText, Parquet, and data in memory."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from explainer.core import limits
+from explainer.core.errors import ExplainerError, first_line, listed
+from explainer.texts.reading.delimited import split_lines
+from explainer.texts.reading.grid import SEVERAL, Grid, Unsettled, is_prose, to_cell
+from explainer.texts.reading.names import TEXT_WORDS, is_known_name, suggests
+
+_LABELS_FIRST = re.compile(r"\s*(?P<labels>(?:__label__\S+(?:\s+|$))+)(?:, )?(?P<text>.*)", re.DOTALL)
+_LABELS_LAST = re.compile(r"(?P<text>.*?)(?P<labels>(?:\s__label__\S+)+)\s*", re.DOTALL)
+
+
+def from_memory(data: Any) -> Grid:
+    """Rows are numbered from 0, as `iloc` and indexing have them."""
+    import pandas as pd
+
+    if isinstance(data, pd.Series):
+        data = data.tolist()
+    if isinstance(data, pd.DataFrame):
+        rows = data.astype(object).where(data.notna(), None).to_numpy().tolist()
+        records = [(row, [to_cell(value) for value in values]) for row, values in enumerate(rows)]
+        return Grid("a DataFrame", records, [str(name) for name in data.columns])
+    if hasattr(data, "features") and hasattr(data, "to_pandas"):
+        names = {column: getattr(feature, "names", None) for column, feature in data.features.items()}
+        return replace(from_memory(data.to_pandas()), form="a Dataset", value_names=_numbered(names))
+    if isinstance(data, Mapping) and any(hasattr(part, "features") for part in data.values()):
+        raise ExplainerError(f"The data has the splits {listed(data)}. Give one, as in data[{next(iter(data))!r}].")
+    if isinstance(data, Mapping):
+        return _from_items("columns", enumerate(_items_of(dict(data), "The data")))
+    if isinstance(data, Iterable) and not isinstance(data, bytes) and not hasattr(data, "read"):
+        return _from_items("a list", enumerate(data))
+    raise ExplainerError("The data must be a path, a list of strings, a DataFrame or a Hugging Face Dataset.")
+
+
+def _numbered(names: Mapping[str, Sequence[str] | None]) -> dict[str, dict[str, str]]:
+    """What the numbers of Hugging Face's label columns mean. −1 is its mark for no label."""
+    return {
+        column: {"-1": "", **{str(number): name for number, name in enumerate(values)}}
+        for column, values in names.items()
+        if values
+    }
+
+
+def from_parquet(content: bytes, name: str) -> Grid:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(io.BytesIO(content))
+        limits.check_cells(name, file.metadata.num_rows * file.metadata.num_columns)
+        rows, size = [], 0
+        for batch in file.iter_batches(batch_size=256):  # a repeated value is stored once, so only reading tells
+            limits.check_size(f"{name}, unpacked,", size := size + batch.nbytes)
+            rows += batch.to_pylist()
+        described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
+    except (pa.ArrowException, json.JSONDecodeError) as error:
+        raise ExplainerError(f"Cannot read {name} as Parquet: {first_line(error)}. Export it again.") from error
+    features = described.get("info", {}).get("features", {})
+    names = {column: feature.get("names") for column, feature in features.items() if isinstance(feature, dict)}
+    return replace(_from_items("Parquet", enumerate(rows, 1)), value_names=_numbered(names))
+
+
+def from_json(text: str, name: str) -> Grid | None:
+    """None if the text is not JSON."""
+    named = name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    if re.match(r"(\s*(```|#|//).*\n)+\s*[\[{]", text):  # a fence or comments around it; their lines still count
+        text = re.sub(r"(?m)^[ \t]*(```|#|//).*", "", text)
+    if not re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{"])' if not named else r'\s*[\[{"]', text):
+        return None
+    try:
+        lines = [(row, line) for row, line in enumerate(split_lines(text), 1) if line.strip()]
+        if len(lines) > 1 and (grid := _from_json_lines(lines)):
+            return grid
+        return _from_items("JSON", enumerate(_items_of(json.loads(text, strict=False), name), 1))
+    except RecursionError:
+        raise _too_deep() from None
+    except json.JSONDecodeError as error:
+        if not named and not re.match(r'\s*(\[\s*)?\{\s*"', text):
+            return None
+        raise ExplainerError(
+            f"{name} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}. Mend it there."
+        ) from error
+
+
+def _from_json_lines(lines: Sequence[tuple[int, str]]) -> Grid | None:
+    items: list[tuple[int, Any]] = []
+    for row, line in lines:
+        try:
+            items.append((row, json.loads(re.sub(r",(\s*\})?\s*$", r"\1", line), strict=False)))
+        except json.JSONDecodeError:
+            if not items:
+                return None
+    broken = len(lines) - len(items)
+    return replace(_from_items("JSON Lines", items), skipped={"not valid JSON": broken} if broken else {})
+
+
+def _items_of(document: Any, name: str) -> list[Any]:
+    """The rows of a document: a list, a list inside a wrapper, or one of pandas' layouts."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+    values = list(document.values())
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    tables = [key for key, value in lists.items() if isinstance(value[0], dict | list) and not is_known_name(str(key))]
+    tables = tables or [key for key, value in lists.items() if isinstance(value[0], dict)]
+    if len(tables) > 1:
+        raise Unsettled(f"{name} holds the lists {listed(tables)}. Save the one that you mean as a file of its own.")
+    if tables:
+        return document[tables[0]]
+    prose = [key for key, value in lists.items() if is_prose([to_cell(one) for one in value])]
+    texts = [key for key in lists if suggests(str(key), TEXT_WORDS)] or prose
+    if len(prose) == len(lists) > 1 and not any(is_known_name(str(key)) for key in lists):
+        return [{"text": text, "label": label} for label, own in lists.items() for text in own]
+    if texts:  # columns; what has another length describes the set
+        columns = {key: value for key, value in lists.items() if len(value) == len(lists[texts[0]])}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if values and all(isinstance(value, dict) for value in values):
+        if all(str(row).isdigit() for row in values[0]):
+            return [{column: cells.get(row) for column, cells in document.items()} for row in values[0]]
+        return [{"id": row, **cells} for row, cells in document.items()]
+    return [document]
+
+
+def _from_items(form: str, items: Iterable[tuple[int, Any]]) -> Grid:
+    rows = list(items)
+    if rows and all(isinstance(item, list | tuple) for _, item in rows):  # may begin with a header
+        return Grid(form, [(row, [_cell(value, 2) for value in item]) for row, item in rows])
+    flat = [(row, dict(_flatten(item if isinstance(item, Mapping) else {"text": item}))) for row, item in rows]
+    names = list(dict.fromkeys(name for _, cells in flat for name in cells))
+    limits.check_cells("The data", len(flat) * len(names))
+    return Grid(form, [(row, [cells.get(name, "") for name in names]) for row, cells in flat], names)
+
+
+def _flatten(item: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, str]]:
+    """Nested objects become columns such as `review.text`."""
+    for name, value in item.items():
+        if isinstance(value, Mapping) and depth < limits.MAX_JSON_DEPTH:
+            yield from _flatten(value, f"{prefix}{to_cell(name)}.", depth + 1)
+        else:
+            yield prefix + to_cell(name), _cell(value, depth)
+
+
+def _cell(value: Any, depth: int) -> str:
+    level = [value]
+    while level := [inner for one in level if isinstance(one, dict | list) for inner in _inside(one)]:
+        if (depth := depth + 1) > limits.MAX_JSON_DEPTH:
+            raise _too_deep()
+    return to_cell(value)
+
+
+def _inside(container: dict[Any, Any] | list[Any]) -> Iterable[Any]:
+    return container.values() if isinstance(container, dict) else container
+
+
+def _too_deep() -> ExplainerError:
+    return ExplainerError(f"The JSON is nested over {limits.MAX_JSON_DEPTH} levels deep. Export flat records.")
+
+
+def from_fasttext(text: str) -> Grid | None:
+    """None unless most lines carry a `__label__`."""
+    if "__label__" not in text[:100_000]:
+        return None
+    records = []
+    for row, line in enumerate(split_lines(text), 1):
+        line = line.rstrip("\r\n")
+        match = _LABELS_FIRST.fullmatch(line) or ("__label__" in line and _LABELS_LAST.fullmatch(line))
+        labels = SEVERAL.join(match["labels"].replace("__label__", "").split()) if match else ""
+        records.append((row, [match["text"] if match else line, labels]))
+    separated = any(re.match(r"__label__[^\s,;]+[,;]\S", line) for line in split_lines(text[:2000]))
+    if separated or 2 * sum(bool(cells[1]) for _, cells in records) <= sum(any(cells) for _, cells in records):
+        return None
+    return Grid("fastText lines", records, ["text", "label"])

@@ -1,0 +1,74 @@
+"""Which texts a run takes, which it holds out, and which it scores for each class."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainer.core.seeds import digest, stream
+from explainer.core.settings import Settings
+from explainer.texts.reading import Table
+
+HELD_OUT_SHARE = 0.2
+
+
+def sample(labels: np.ndarray, most: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of at most `most` texts, in order, and how many texts of the source each stands for.
+
+    `labels` is (texts, classes) booleans. Each class has an equal quota; one that falls short keeps all its texts,
+    and the others share the rest. A text counts towards its rarest class, and texts without any form a group too.
+    """
+    rarity = np.where(labels, labels.sum(axis=0), len(labels) + 1)
+    group_of = np.where(labels.any(axis=1), rarity.argmin(axis=1), -1)
+    groups = sorted((np.flatnonzero(group_of == group) for group in np.unique(group_of)), key=len)
+    left = len(labels) if most is None else most
+    weights = np.zeros(len(labels))
+    rng = stream(seed, "sample")
+    for index, members in enumerate(groups):
+        quota = min(len(members), left // (len(groups) - index))
+        weights[rng.permutation(members)[:quota]] = len(members) / max(quota, 1)
+        left -= quota
+    chosen = np.flatnonzero(weights)
+    return chosen, weights[chosen]
+
+
+def is_held_out(text: str, seed: int) -> bool:
+    """Decided by the text alone, so that its copies fall on the same side, in every run with this seed."""
+    normalised = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return int(digest(seed, normalised), 16) / 16**32 < HELD_OUT_SHARE
+
+
+def scored_texts(labels: np.ndarray, held_out: np.ndarray, seed: int) -> np.ndarray:
+    """(texts, classes) booleans: each class's discovery texts, and as many of the others as it has or as exist.
+
+    Texts that no class has drawn yet go first, so a text needs about two gradients however many classes there are.
+    """
+    scored = labels & ~held_out[:, None]
+    rng = stream(seed, "scored")
+    uses = np.zeros(len(labels))
+    for class_id in np.argsort(-scored.sum(axis=0), kind="stable"):
+        others = rng.permutation(np.flatnonzero(~labels[:, class_id] & ~held_out))
+        drawn = others[np.argsort(uses[others], kind="stable")[: scored[:, class_id].sum()]]
+        scored[drawn, class_id] = True
+        uses[drawn] += 1
+    return scored
+
+
+@dataclass(frozen=True)
+class Corpus:
+    texts: list[str]
+    rows: np.ndarray  # each text's row in the source
+    ids: list[str] | None  # from the source's id column
+    labels: np.ndarray | None  # (texts, classes) booleans
+    weights: np.ndarray  # how many texts of the source each stands for
+    held_out: np.ndarray
+
+
+def draw_corpus(table: Table, labels: np.ndarray | None, settings: Settings) -> Corpus:
+    groups = np.ones((len(table.texts), 1), dtype=bool) if labels is None else labels
+    chosen, weights = sample(groups, settings.max_texts, settings.seed)
+    texts = [table.texts[position] for position in chosen]
+    held_out = np.array([is_held_out(text, settings.seed) for text in texts])
+    rows = np.array(table.rows)[chosen]
+    ids = table.ids and [table.ids[position] for position in chosen]
+    return Corpus(texts, rows, ids, None if labels is None else labels[chosen], weights, held_out)

@@ -1,0 +1,128 @@
+"""Which slices of a text are words, and which of the model's tokens make up each."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import numpy as np
+import regex
+
+from explainer.core.errors import ExplainerError
+
+# Articles, auxiliaries, plain prepositions and conjunctions. Usual stop lists also drop negations, pronouns,
+# question words, numerals and words such as "alone", on all of which classifiers lean.
+STOP_WORDS = frozenset(
+    "a an the this that these those there that's there's am is are was were be been being do does did have has had "
+    "having and or as than then also about at by for from in into of on onto to upon via with "
+    "的 了 是 在 和 与 这 那 这个 那个 一个 也 就 着 把 被 地 得".split()
+)
+# A list of its own, since "die", "war" and "hat" matter in English.
+GERMAN_STOP_WORDS = frozenset(
+    "der die das den dem des ein eine einen einem einer eines diese dieser ist sind war waren bin wird werden wurde "
+    "hat habe haben hatte und oder als dass auch dann am an auf aus bei für im in mit nach von vom zu zum zur".split()
+)
+
+_LETTER = r"[[\p{L}\p{N}]--[\p{Han}\p{Default_Ignorable_Code_Point}]]"
+_LETTERS = rf"{_LETTER}(?:{_LETTER}|\p{{M}}|[\u00ad\u200c\u200d](?={_LETTER}))*"
+_PIECE = regex.compile(
+    rf"""
+      (?P<markup> (?i: </?br\s*/?> ) | &(?:[A-Za-z]{{2,8}}\d?|\#\d{{1,7}}|\#[xX][0-9A-Fa-f]{{1,6}}); )
+    | (?=[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]) \X
+    | (?P<chinese> \p{{Han}}+ )
+    | {_LETTERS} (?: (?: ['’] | (?<=\d)[.,](?=\d) ) {_LETTERS} )*
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+
+
+@dataclass(frozen=True)
+class Word:
+    """`text[start:end]`, which the model read as the tokens at these positions."""
+
+    start: int
+    end: int
+    tokens: Sequence[int]
+
+
+def spelling(word: str) -> str:
+    """The form under which a word is counted and matched."""
+    return word.lower().replace("’", "'")
+
+
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where a text's words are, stop words included."""
+    for match in _PIECE.finditer(text):
+        if match["chinese"]:
+            import rjieba
+
+            yield from pairwise(accumulate(map(len, rjieba.cut(match[0])), initial=match.start()))
+        elif not match["markup"]:
+            yield match.span()
+
+
+def find_phrases(text: str, phrases: Iterable[str]) -> list[tuple[int, int]]:
+    """Where these words, signs or runs of words stand in a text: in any letter case, and never inside a word."""
+    return [match.span() for match in _any_of(tuple(phrases)).finditer(text)]
+
+
+@lru_cache(maxsize=256)
+def _any_of(phrases: tuple[str, ...]) -> regex.Pattern[str]:
+    def whole(phrase: str) -> str:
+        body = r"\s+".join(regex.escape(part) for part in phrase.replace("’", "'").split()).replace("'", "['’]")
+        before = rf"(?<!{_LETTER}['’]?)" if regex.match(_LETTER, phrase[0], regex.V1) else ""
+        after = rf"(?!\p{{M}}|['’]?{_LETTER})" if regex.match(_LETTER, phrase[-1], regex.V1) else ""
+        return before + body + after
+
+    longest_first = sorted(phrases, key=len, reverse=True)
+    return regex.compile("|".join(map(whole, longest_first)) or "(?!)", regex.V1 | regex.IGNORECASE)
+
+
+def find_words(text: str, offsets: np.ndarray, stop_words: frozenset[str], each_token: bool) -> Iterator[Word]:
+    """The words that the model read, given its tokens' (start, end) offsets; special tokens have empty ones."""
+    positions = np.flatnonzero(offsets[:, 1] > offsets[:, 0])
+    starts, ends = offsets[positions].T
+    for start, end in spans(text[: ends.max(initial=0)]):
+        if spelling(text[start:end]) in stop_words:
+            continue
+        tokens = positions[(starts < end) & (ends > start)].tolist()
+        if each_token:
+            yield from _pieces(text, Word(start, end, tokens), offsets)
+        elif tokens:
+            yield Word(start, end, tokens)
+
+
+def _pieces(text: str, word: Word, offsets: np.ndarray) -> Iterator[Word]:
+    """A word's tokens, each on its own. The bytes of one character share their offsets, and stay together."""
+    pieces: dict[tuple[int, int], list[int]] = {}
+    for token in word.tokens:
+        start, end = max(int(offsets[token, 0]), word.start), min(int(offsets[token, 1]), word.end)
+        if _PIECE.search(text[start:end]):
+            pieces.setdefault((start, end), []).append(token)
+    return (Word(start, end, tokens) for (start, end), tokens in pieces.items())
+
+
+def default_stop_words(texts: Sequence[str], usual: bool) -> tuple[str, ...]:
+    """scikit-learn's list if `usual`; else ours, in the language of these texts."""
+    if usual:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return tuple(sorted(ENGLISH_STOP_WORDS))
+    words = " ".join(text[:200] for text in texts).lower().split()
+    return tuple(sorted(max(STOP_WORDS, GERMAN_STOP_WORDS, key=lambda stops: sum(word in stops for word in words))))
+
+
+def read_stop_words(source: str | os.PathLike[str] | Iterable[str]) -> tuple[str, ...]:
+    """The user's stop list: "none", a file of words, or the words themselves."""
+    if source == "none":
+        return ()
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = Path(source).expanduser().read_text(encoding="utf-8-sig").replace(",", " ").split()
+        except (OSError, UnicodeError) as error:
+            raise ExplainerError(
+                f"Cannot read the stop words in {source}: {error}. Give a UTF-8 file with one word a line, or 'none'."
+            ) from error
+    return tuple(sorted({spelling(word) for word in source}))

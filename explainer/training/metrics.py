@@ -1,0 +1,52 @@
+"""How well a trained model does on the held-out texts."""
+
+from typing import Any
+
+import numpy as np
+
+from explainer.core.intervals import share_interval
+from explainer.core.progress import Report
+from explainer.core.seeds import stream
+from explainer.core.workers import shards
+from explainer.model.interface import Model
+from explainer.training.examples import Examples
+
+RESAMPLES = 1000
+
+
+def evaluate(model: Model, held_out: Examples, report: Report) -> dict[str, Any]:
+    """Accuracy and F1 with their 95% intervals, weighted back to the source's class shares."""
+    parts = []
+    for shard in shards(held_out.texts):
+        report("Testing on held-out texts", shard.start, len(held_out.texts))
+        parts.append(model.log_odds(held_out.texts[shard]))
+    predicted, labels, weights = model.head.decide(np.concatenate(parts)), held_out.labels, held_out.weights
+    accuracy = float(np.average((predicted == labels).all(axis=1), weights=weights))
+    low, high = share_interval(accuracy, weights.sum() ** 2 / np.square(weights).sum())
+
+    found, mentioned = 2.0 * (predicted & labels), predicted.astype(float) + labels
+
+    def f1(weights: np.ndarray) -> np.ndarray:
+        """(classes,); NaN for a class that is neither a label nor a prediction."""
+        with np.errstate(invalid="ignore"):
+            return (weights @ found) / (weights @ mentioned)
+
+    def macro(weights: np.ndarray) -> float:
+        scores = f1(weights)
+        return float(np.nanmean(scores)) if np.isfinite(scores).any() else 1.0
+
+    rng = stream(0, "resampled texts")
+    resampled = [macro(weights * rng.exponential(size=len(weights))) for _ in range(RESAMPLES)]  # Bayesian bootstrap
+    f1_low, f1_high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    by_class = zip(model.head.classes, labels.sum(axis=0).tolist(), f1(weights).tolist(), strict=True)
+    return {
+        "accuracy": accuracy,
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "f1": macro(weights),
+        "f1_low": f1_low,
+        "f1_high": f1_high,
+        "by_class": [
+            {"class": name, "texts": n, "f1": None if np.isnan(score) else score} for name, n, score in by_class
+        ],
+    }

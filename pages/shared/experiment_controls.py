@@ -1,0 +1,153 @@
+"""The controls of the Experiments page, and the designs that they ask for."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from explainer.causal.ablation import design_ablation
+from explainer.causal.experiments import Design
+from explainer.causal.injection import design_injection
+from explainer.core.errors import ExplainerError
+from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, MATCHES, REMOVALS
+from explainer.runs.ranking import Ranking
+from pages.shared.markup import hint
+from pages.shared.view import View, bound, go, parse_threshold
+
+KINDS = ("Remove concepts", "Insert their words", "Try a sentence")
+RARE = 0.15  # of a class's texts
+_TEXTS = {"32": 32, "100": 100, "300": 300, "All": None}
+_BY_SENSE = (
+    "**Sense**: only where the model sees the word as this concept, so *light* (weight) stays when *light* (lamp) "
+    "goes. **Spelling**: wherever the same letters occur, as in the paper."
+)
+
+
+def kept(key: str) -> dict[str, Any]:
+    """Arguments that keep a widget's value while the user is on another page."""
+    return {"key": f"kept-{key}", "persist_state": "session"}
+
+
+def open_experiment(view: View) -> NoReturn:
+    """Test the selected concept. A rare one is inserted, since the held-out texts hold too little of it to remove."""
+    concept = view.ranking.table.loc[view.selected]
+    rare = concept["texts"] < RARE * view.results.texts.labels[:, view.class_id].sum()
+    st.session_state["opened-test"] = KINDS[1] if rare else KINDS[0]
+    go("experiments", concepts=concept["id"])
+
+
+def concept_labels(view: View) -> dict[str, str]:
+    """By id: the user's own, then the ranked ones, then the rest. Labels differ even where names are equal."""
+    concepts = view.results.concepts.table
+    names = dict(zip(concepts["id"], concepts["name"], strict=True))
+    own, ranked = view.results.concepts.own["id"], view.ranking.table["id"] if view.has_concepts else []
+    return {key: f"{names[key]} ({key})" for key in [*own, *ranked, *names]}
+
+
+def chosen_concepts(view: View, placeholder: str = "The top of the ranking, or choose your own") -> list[str]:
+    """The concepts picked by hand, which live in the URL."""
+    labels = concept_labels(view)
+    asked = [key for key in dict.fromkeys(st.query_params.get("concepts", "").split(",")) if key in labels]
+    return st.multiselect(
+        "Concepts",
+        list(labels),
+        format_func=labels.__getitem__,
+        placeholder=placeholder,
+        select_all=False,
+        **bound("concepts", asked, lambda ids: ",".join(ids) or None),
+    )
+
+
+def _amounts(label: str, usual: Sequence[int], key: str) -> list[int]:
+    typed = st.text_input(label, ", ".join(map(str, usual)), width=150, **kept(key))
+    try:
+        return [int(number) for number in typed.replace(",", " ").split()]
+    except ValueError:
+        raise ExplainerError(f"{label} takes whole numbers, such as 10, 20, and not {typed!r}.") from None
+
+
+def _texts() -> int | None:
+    about = (
+        "Texts that played no part in finding or scoring the concepts. More give narrower intervals, and take longer."
+    )
+    return _TEXTS[st.selectbox("Held-out texts", list(_TEXTS), index=1, help=about, width=130, **kept("texts"))]
+
+
+def _at_thresholds(view: View, design: Callable[[Ranking], Design]) -> dict[str, Design]:
+    typed = st.text_input("Other threshold", "0" if view.ranking.threshold else "1e-12", width=130, **kept("other"))
+    other = parse_threshold(typed)
+    if other is None or other == view.ranking.threshold:
+        raise ExplainerError(f"The other threshold must be a different number, such as 0 or 1e-12, not {typed!r}.")
+    return {f"Threshold {one.threshold:.3g}": design(one) for one in (view.ranking, view.ranking_at(other))}
+
+
+def _ranking_used(view: View, chosen: list[str]) -> str:
+    ranking = view.ranking
+    return "" if chosen else f" Concepts are ranked as on the first page, at threshold {ranking.threshold:.3g}."
+
+
+def ablation(view: View) -> dict[str, Design]:
+    about = st.empty()
+    with st.container(horizontal=True):
+        chosen = chosen_concepts(view)
+        top = ABLATION_TOP if chosen else _amounts("How many", ABLATION_TOP, "top")
+        texts = _texts()
+    with st.container(horizontal=True):
+        comparisons = ["Nothing", "Sense and spelling", *([] if chosen else ["Two thresholds"])]
+        compare = st.selectbox("Side by side", comparisons, width=190, **kept("compare-removal"))
+        match = st.selectbox(
+            "Find their words by",
+            MATCHES,
+            index=MATCHES.index(view.results.settings.choices.match),
+            help=_BY_SENSE,
+            disabled=compare == "Sense and spelling",
+            width=170,
+            **kept("match"),
+        )
+        masking = "A masked word is replaced by the model's mask token, so the sentence keeps its shape."
+        removal = st.selectbox("Delete or mask", REMOVALS, help=masking, width=150, **kept("removal"))
+        with about:
+            hint(
+                "Ablation: if the model relies on these concepts, taking their words out should lower its recall, "
+                f"the share of {view.class_name} texts that it recognises, by more than taking out as many random "
+                f"words does.{_ranking_used(view, chosen)}"
+            )
+
+        def design(ranking: Ranking, match: str = match) -> Design:
+            return design_ablation(
+                view.results, ranking, top=top, concepts=chosen or None, match=match, removal=removal, max_texts=texts
+            )
+
+        if compare == "Two thresholds":
+            return _at_thresholds(view, design)
+    if compare == "Sense and spelling":
+        return {f"By {match}": design(view.ranking, match) for match in MATCHES}
+    return {"": design(view.ranking)}
+
+
+def injection(view: View) -> dict[str, Design]:
+    about = st.empty()
+    with st.container(horizontal=True):
+        chosen = chosen_concepts(view)
+        top = (
+            INJECTION_TOP if chosen else st.number_input("How many", 1, value=INJECTION_TOP, width=150, **kept("pool"))
+        )
+        texts = _texts()
+    with st.container(horizontal=True):
+        compare = not chosen and st.selectbox(
+            "Side by side", ["Nothing", "Two thresholds"], width=190, **kept("compare")
+        )
+        words = _amounts("Words to insert", (3, *INJECTION_WORDS), "words")
+        with about:
+            hint(
+                "Injection: if the model relies on these concepts, putting their words into other texts should lower "
+                f"its specificity, the share of those texts that it does not call {view.class_name}, by more than "
+                f"random words do.{_ranking_used(view, chosen)}"
+            )
+
+        def design(ranking: Ranking) -> Design:
+            return design_injection(
+                view.results, ranking, top=top, concepts=chosen or None, words=words, max_texts=texts
+            )
+
+        return _at_thresholds(view, design) if compare == "Two thresholds" else {"": design(view.ranking)}

@@ -1,0 +1,142 @@
+"""What the first release stored is still known by its key, and whatever changes a result changes that key."""
+
+import json
+import shutil
+import sys
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import explainer
+from explainer.audit import error_analysis
+from explainer.causal import carriers
+from explainer.causal.ablation import design_ablation
+from explainer.causal.injection import design_injection
+from explainer.causal.trials import Arm, Trials
+from explainer.core.settings import Settings
+from explainer.reproduction import study
+from explainer.runs import metadata
+from explainer.runs.ranking import rank
+from explainer.training import recipe
+
+# The calls whose unfinished runs are in unfinished-1.zip.
+UNFINISHED = {
+    "plain": {},
+    "set": {
+        "preset": "paper",
+        "clusters": {"positive": 3},
+        "cutoffs": {"positive": 0.3},
+        "max_texts": "all",
+        "seed": 2,
+        "stop_words": ["the"],
+        "layer": 1,
+    },
+}
+
+
+@dataclass(frozen=True)
+class LaterSettings(Settings):
+    novelty: int = 7
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path / "stored")
+    return explainer.open_run(tmp_path / "stored").results
+
+
+def test_a_stored_run_keeps_its_key(stored):
+    assert stored.meta.key == stored.file.meta["key"]
+
+
+def test_every_stored_arm_keeps_its_id(stored):
+    with duckdb.connect(stored.extras.path, read_only=True) as connection:
+        rows = connection.sql("SELECT arm_id, definition FROM arms").fetchall()
+    definitions = {arm_id: json.loads(definition) for arm_id, definition in rows}
+    kinds = {definition["test"] for definition in definitions.values()}
+    assert kinds == {"ablation", "injection", "effect", "removal", "word", "swap", "repair"}
+    assert [Arm(definition, None).id for definition in definitions.values()] == list(definitions)
+
+
+@pytest.mark.parametrize("name", UNFINISHED)
+def test_an_unfinished_run_is_resumed_and_then_found_finished(name, explain, tmp_path, home, monkeypatch, caplog):
+    shutil.unpack_archive(Path(__file__).with_name("unfinished-1.zip"), tmp_path)  # its workspace becomes `home`
+    monkeypatch.chdir(tmp_path)
+    (draft,) = (home / "runs" / name).iterdir()
+
+    run = explain("model", "texts.csv", name=name, **UNFINISHED[name])
+    assert "Run resumed: 40 of 40 texts" in caplog.text
+    assert draft.name == f"unfinished-{run.results.meta.key}"
+
+    caplog.clear()
+    assert explain("model", "texts.csv", name=name, **UNFINISHED[name]).folder == run.folder
+    assert "is finished already" in caplog.text
+
+
+def test_a_new_setting_changes_the_key_only_away_from_its_default(stored, monkeypatch):
+    def key(**new):
+        return replace(stored.meta, settings=LaterSettings(**vars(stored.settings), **new)).key
+
+    with pytest.raises(TypeError, match="novelty"):
+        key()
+    identity = metadata.RUN_IDENTITY
+    monkeypatch.setattr(metadata, "RUN_IDENTITY", replace(identity, unless={**identity.unless, "novelty": 7}))
+    assert key() == stored.file.meta["key"]
+    assert len({key(), key(novelty=8), key(novelty=9)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "identity"),
+    [(Settings, metadata.RUN_IDENTITY), (recipe.Recipe, recipe.IDENTITY), (study.Plan, study._IDENTITY)],
+)
+def test_every_field_is_stated_in_its_identity_once(kind, identity):
+    assert sorted([*identity.always, *identity.unless, *identity.never]) == sorted(one.name for one in fields(kind))
+
+
+def every_arm(results):
+    """By name: an arm of each kind, and some texts that it can edit."""
+    ranking, text_ids = rank(results, 1), carriers.carrier_texts(results, "This test")
+    concept_id, insertions = ranking.table.index[0], carriers.Insertions(results.texts.read, results.settings.seed)
+    places = results.concepts.holdings(concept_id)
+    repair, random_repair = error_analysis._arms(results, concept_id, (1, 0), places)
+    arms = {
+        "nothing": (insertions.nothing, text_ids),
+        "set": (insertions.of_set({"superb": 1}), text_ids),
+        "word": (insertions.of_word("superb"), text_ids),
+        "random word": (insertions.of_random_word(results.words.pool), text_ids),
+        "removal": carriers.removal_test(results, concept_id),
+        "swap": (carriers.swap_arm(results, concept_id, "superb"), list(places)),
+        "repair": (repair, list(places)),
+        "random repair": (random_repair, list(places)),
+    }
+    for design in (design_ablation(results, ranking, top=1), design_injection(results, ranking, words=1)):
+        arms |= {f"{one.name} {design.kind}": (one.arm, design.text_ids) for one in design.conditions}
+    return {name: (arm, texts[:4]) for name, (arm, texts) in arms.items()}
+
+
+@pytest.mark.parametrize(
+    ("constant", "shaped"),
+    [
+        ("INSERTED_WORDS", {"set"}),
+        ("CARRIER_WORDS", {"nothing", "set", "word", "random word", "swap"}),
+        ("RANDOM_DRAWS", {"random word", "random repair", "random ablation", "random injection"}),
+    ],
+)
+def test_a_changed_constant_gives_new_ids_to_just_the_arms_that_it_shapes(run, monkeypatch, constant, shaped):
+    old = every_arm(run.results)
+    old_edits = {name: [arm.edits(one) for one in texts] for name, (arm, texts) in old.items()}
+    list(Trials(run.results, run.model, [arm for arm, _ in old.values()]).run([list(old.values())]))
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("explainer.") and constant in vars(module):
+            monkeypatch.setattr(module, constant, 4)
+    new = every_arm(run.results)
+    kept = Trials(run.results, run.model, [arm for arm, _ in new.values()])
+
+    assert {
+        name for name, (arm, texts) in new.items() if [arm.edits(one) for one in texts] != old_edits[name]
+    } == shaped
+    assert {name for name, (arm, _) in new.items() if arm.id != old[name][0].id} == shaped
+    assert {name for name, (arm, _) in new.items() if not kept[arm]} == shaped
