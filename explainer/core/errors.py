@@ -5,9 +5,19 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
-from store.errors import ExplainerError
+from store.errors import Cure, ExplainerError
 
-__all__ = ["ExplainerError", "find_class", "first_line", "listed", "one_of", "shortened", "suggestion", "whole_number"]
+__all__ = [
+    "Cure",
+    "ExplainerError",
+    "find_class",
+    "first_line",
+    "listed",
+    "one_of",
+    "shortened",
+    "suggestion",
+    "whole_number",
+]
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
