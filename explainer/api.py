@@ -1,7 +1,7 @@
 """The public functions. They turn their arguments into typed values, and delegate."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from explainer.audit.checking import Check, check_model
@@ -32,7 +32,7 @@ def explain(
     clusters: int | Mapping[str, int] | None = None,
     max_texts: int | Literal["all"] = MAX_TEXTS,
     preset: str = "default",
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
     separator: str | None = None,
@@ -41,6 +41,7 @@ def explain(
     sheet: str | None = None,
     label_map: Mapping[str, str] | None = None,
     cutoffs: Mapping[str, float] | None = None,
+    multi_label: bool = False,
     stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
     seed: int = SEED,
     device: str = "auto",
@@ -61,7 +62,8 @@ def explain(
         clusters: How many clusters each class is cut into, or `{class: number}`. By default one per 15 words.
         max_texts: At most so many texts are sampled, or "all".
         preset: "default", or "paper" for the method as it was published.
-        text_column: The column of texts, by name or number. This and the next six are found out if left at None.
+        text_column: The column of texts, by name or number; several are joined. This and the next six are found
+            out if left at None.
         label_column: The column of labels, several of 0 and 1, or "none".
         id_column: A column that downloads carry, to join back by. None: no such column.
         separator: One character, "tab" or "none".
@@ -70,6 +72,7 @@ def explain(
         sheet: The sheet of a workbook.
         label_map: `{label: class}`, for labels that are neither a class's name nor its number.
         cutoffs: `{class: probability}` from which a class is given, where that is not 0.5.
+        multi_label: A text can have several classes or none, though the model does not say so.
         stop_words: The words that join no concept: a list, a file, or "none". By default a short list.
         seed: Decides every random choice.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
@@ -95,6 +98,7 @@ def explain(
         sheet=sheet,
         label_map=label_map,
         cutoffs=cutoffs,
+        multi_label=multi_label,
         stop_words=stop_words,
         seed=seed,
         device=device,
@@ -164,7 +168,7 @@ def check(
     rules: Any,
     *,
     max_texts: int | Literal["all"] = CHECK_TEXTS,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -172,6 +176,7 @@ def check(
     sheet: str | None = None,
     label_map: Mapping[str, object] | None = None,
     cutoffs: Mapping[str, float] | None = None,
+    multi_label: bool = False,
     seed: int = SEED,
     device: str = "auto",
     trust_remote_code: bool = False,
@@ -192,6 +197,7 @@ def check(
         sheet: The sheet of a workbook.
         label_map: `{label: class}`, by which a model that names no classes gets their names.
         cutoffs: `{class: probability}` from which a class is given, where that is not 0.5.
+        multi_label: A text can have several classes or none, though the model does not say so.
         seed: Decides every random choice.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
         trust_remote_code: Let the model run code of its own.
@@ -203,7 +209,7 @@ def check(
     table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
     source = ModelSource(model, device=device, trust_remote_code=trust_remote_code)
     with reporting(progress) as report:
-        return check_model(source, table, read, label_map or {}, settings, report, tell)
+        return check_model(source, table, read, label_map or {}, multi_label, settings, report, tell)
 
 
 def train(
@@ -216,7 +222,7 @@ def train(
     learning_rate: float | None = None,
     max_tokens: int | None = None,
     max_texts: int | Literal["all"] = "all",
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,

@@ -42,6 +42,7 @@ def check_model(
     table: Table,
     rules: Sequence[Rule],
     label_map: Mapping[str, object],
+    multi_label: bool,
     settings: Settings,
     report: Report,
     tell: Tell,
@@ -51,6 +52,9 @@ def check_model(
     from explainer.model.loading import load_model
 
     model = load_model(source)
+    model = model.read_as(head=model.head.as_multi_label()) if multi_label else model
+    for note in table.warnings:
+        tell(note)
     head = _head(model, table, rules, label_map, tell)
     model = model.read_as(head=replace(head, cutoffs=settings.with_classes(head.classes).cutoffs))
     return judge_rules(model, table.texts, rules, settings.max_texts, settings.seed, report)
@@ -60,11 +64,12 @@ def _head(model: LoadedModel, table: Table, rules: Sequence[Rule], label_map: Ma
     """Labels that can tell nothing about the model are ignored, and need not match it."""
     head = model.head
     to_name = is_unnamed(head.classes) and not all(rule.class_name.upper() in head.classes for rule in rules)
-    if not (to_name or label_map or (model.open_head and any(len(own) != 1 for own in table.labels or ()))):
+    telling = table.labels is None or any(len(own) != 1 for own in table.labels)
+    if not (to_name or label_map or (model.open_head and telling)):
         return head
     labelling = label_texts(table, head, label_map, model.log_odds, open_head=model.open_head)
     for note in labelling.notes:
-        tell(Note(note.kind, {**note.facts, "of_run": False}))
+        tell(Note(note.kind, {**note.facts, "of_run": False}) if note.kind == "label_order" else note)
     return labelling.head if to_name else replace(labelling.head, classes=head.classes)
 
 

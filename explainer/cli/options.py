@@ -24,6 +24,9 @@ TestTexts = Annotated[int | None, Option(metavar="N", help="Use at most this man
 Seed = Annotated[int, Option(metavar="S", help="Decides every random choice.")]
 MaxTexts = Annotated[str, Option(metavar="N|all", help="Sample at most this many texts.")]
 TrustCode = Annotated[bool, Option("--trust-remote-code", help="Let the model run code of its own.")]
+MultiLabel = Annotated[
+    bool, Option("--multi-label", help="A text can have several classes, though the model does not say so.")
+]
 LabelMap = Annotated[str | None, Option(metavar="a=X,b=Y", help="The class that each label means.")]
 Cutoff = Annotated[
     list[str] | None, Option(metavar="LABEL=P", help="The probability from which a label is given. [default: 0.5]")

@@ -1,12 +1,12 @@
 """A model's classes, and how their log-odds become decisions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,18 @@ class Head:
         if self.cutoffs and self.kind != "multi-label" and (not self.binary or len(self.cutoffs) > 1):
             raise ExplainerError(
                 "This model gives each text one class, so it takes a cutoff only if it has two classes, and only for "
-                "one of them. Leave out --cutoff, or give just one."
+                "one of them.",
+                Cure("cutoff", "Leave out --cutoff, or give just one."),
             )
 
     @property
     def binary(self) -> bool:
         """Whether one class's log-odds are minus the other's, so that one gradient serves both."""
         return self.kind != "multi-label" and len(self.classes) == 2
+
+    def as_multi_label(self) -> "Head":
+        """For a model that does not say so itself. A single output is one label already."""
+        return self if self.kind == "single" else replace(self, kind="multi-label")
 
     def decide(self, log_odds: np.ndarray) -> np.ndarray:
         """(texts, classes) booleans: the classes that the model gives each text."""

@@ -5,20 +5,9 @@ from collections.abc import Callable, Mapping
 from explainer.core.errors import listed
 from explainer.core.notes import Note
 from explainer.core.progress import log
+from explainer.display.reading import READING
 from explainer.evaluation import cautions
 from explainer.runs.results import Results
-
-_ORDERS = {
-    "columns": "in the order of their columns",
-    "alphabet": "in alphabetical order",
-    "predictions": "as the model's predictions suggest",
-}
-
-
-def _label_order(by: str, class_of: Mapping[str, int], of_run: bool = True) -> str:
-    pairs = ", ".join(f"LABEL_{class_id} is {label!r}" for label, class_id in list(class_of.items())[:6])
-    cure = "make the run again with --label-map, or choose it on the Runs page" if of_run else "give --label-map"
-    return f"The model names no classes, so they took the labels {_ORDERS[by]}: {pairs}. For another order, {cure}."
 
 
 def _swapped_labels(now: float, best: float, class_of: Mapping[str, int]) -> str:
@@ -41,10 +30,7 @@ def _training_texts(by_class: Mapping[str, int]) -> str:
 
 # By kind. Each takes a note's facts. Runs store some of these notes, so a kind keeps its name and its facts.
 _WORDING: dict[str, Callable[..., str]] = {
-    # Reading and labelling
-    "skipped": "Skipped {rows:,} of the source's rows: {reason}.".format,
-    "label_order": _label_order,
-    "read_as_multi_label": "Texts have several labels or none, so the model is read as multi-label.".format,
+    **READING,
     # Training
     "training_texts": _training_texts,
     "training_sample": "Sampled {texts:,} of {rows:,} texts.".format,

@@ -46,7 +46,14 @@ def _options(results: Results, model: str) -> dict[str, object]:
         results.meta.data,
         replace(results.settings, stop_words=None if results.settings.stop_words else ()),
     )
-    given = Request(ModelSource(model), data.source or "FILE", settings, reading=data.reading, label_map=data.label_map)
+    given = Request(
+        ModelSource(model),
+        data.source or "FILE",
+        settings,
+        reading=data.reading,
+        label_map=data.label_map,
+        multi_label=results.head.kind == "multi-label",
+    )
     usual = Request(ModelSource(None), None, Settings()).options()
     return {option: value for option, value in given.options().items() if value != usual[option]}
 

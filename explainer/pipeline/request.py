@@ -1,7 +1,7 @@
 """All that a user asks of a run, and the command line that says the same."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +23,7 @@ class Request:
     label_map: Mapping[str, str] = field(default_factory=dict)
     layers: Iterable[int] | str | None = None  # "all" or several, each for a run of its own; None: that of the settings
     scheduler: str | None = None
+    multi_label: bool = False  # whatever the model says
 
     @classmethod
     def of(
@@ -36,7 +37,7 @@ class Request:
         clusters: int | Mapping[str, int] | None = None,
         max_texts: int | Literal["all"] = MAX_TEXTS,
         preset: str = "default",
-        text_column: str | None = None,
+        text_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
         id_column: str | None = None,
         separator: str | None = None,
@@ -45,6 +46,7 @@ class Request:
         sheet: str | None = None,
         label_map: Mapping[str, str] | None = None,
         cutoffs: Mapping[str, float] | None = None,
+        multi_label: bool = False,
         stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
         seed: int = SEED,
         device: str = "auto",
@@ -62,7 +64,7 @@ class Request:
         if name is not None:
             workspace.run_folder(name)
         source = ModelSource(model, device=device, trust_remote_code=trust_remote_code)
-        return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler)
+        return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler, multi_label)
 
     def options(self) -> dict[str, object]:
         """The values of `explainer run`, by flag. The scheduler is left out, since it may be gone by then."""
@@ -79,6 +81,7 @@ class Request:
             "clusters": _pairs(settings.clusters) if isinstance(settings.clusters, Mapping) else settings.clusters,
             "max-texts": settings.max_texts or "all",
             "cutoff": _pairs(settings.cutoffs),
+            "multi-label": self.multi_label or None,
             "seed": settings.seed,
             "precision": settings.precision,
             "device": self.model.device,

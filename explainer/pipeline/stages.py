@@ -53,7 +53,13 @@ def make_runs(
 
 def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
     """Decide all that was left open, the model's head too, so that whatever is refused is refused now."""
-    labelling = label_texts(table, model.head, request.label_map, model.log_odds, open_head=model.open_head)
+    labelling = label_texts(
+        table,
+        model.head.as_multi_label() if request.multi_label else model.head,
+        request.label_map,
+        model.log_odds,
+        open_head=model.open_head,
+    )
     settings = request.settings.with_classes(labelling.head.classes)
     model = model.read_as(head=replace(labelling.head, cutoffs=settings.cutoffs), precision=settings.precision)
     corpus = draw_corpus(table, labelling.matrix, settings)
@@ -71,7 +77,7 @@ def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
         skipped=table.skipped,
         reading=request.reading,
         label_map={str(label): str(name) for label, name in request.label_map.items()},
-        notes=labelling.notes + training_notes(facts.source, table.texts, settings.seed),
+        notes=table.warnings + labelling.notes + training_notes(facts.source, table.texts, settings.seed),
     )
     return Plan(model, corpus, Origin(inputs_digest(facts, model.head, corpus), settings, facts, data))
 

@@ -40,7 +40,9 @@ def label_texts(
 ) -> Labelling:
     """Give each text its classes. With `open_head`, the model does not say whether it is multi-label."""
     if table.labels is None:
-        return Labelling(head, None, {}, [])
+        # Two classes are nearly always each other's opposite.
+        doubtful = open_head and head.kind == "softmax" and len(head.classes) > 2
+        return Labelling(head, None, {}, [Note("maybe_multi_label")] * doubtful)
     if head.kind == "multi-label":
         table = _as_flags(table, head.classes)
     labels, notes = list(table.label_counts), []

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 class ReadOptions:
     """None means: find it out."""
 
-    text_column: str | None = None
+    text_column: Any = None  # a string, once it is made
     label_column: str | None = None  # "none" ignores labels; "a,b,c" are 0/1 columns, one per label
     id_column: str | None = None
     separator: str | None = None

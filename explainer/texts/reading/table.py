@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Table:
     ids: list[str] | None
     label_names: Mapping[str, str]  # what numbered labels mean, where the source says
     skipped: dict[str, int]  # by reason
+    warnings: list[Note] = field(default_factory=list)  # where the reading may not be what the user meant
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -54,8 +55,8 @@ class Table:
 
     @property
     def notes(self) -> list[Note]:
-        """What the reader left out."""
-        return skipped_notes(self.skipped)
+        """What the reader left out, and its warnings."""
+        return [*skipped_notes(self.skipped), *self.warnings]
 
     def describe(self, limit: int | None) -> dict[str, Any]:
         """What `explainer inspect` prints."""
