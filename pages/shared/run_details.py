@@ -10,20 +10,17 @@ from explainer.causal.verdicts import verdicts_table
 from explainer.display import exports, overview
 from explainer.display.markup import table, tag
 from explainer.display.notes import worded
-from explainer.display.plots.confusion import confusion_chart
 from explainer.display.provenance import facts
 from explainer.evaluation import cautions, quality
-from explainer.evaluation.accuracy import accuracy, confusion
-from explainer.runs.results import Results
+from explainer.evaluation.accuracy import confusion
+from pages.shared.accuracy import accuracy_section
 from pages.shared.annotation import annotation_form
 from pages.shared.downloads import download_buttons
 from pages.shared.experiment_controls import concept_labels
-from pages.shared.markup import chart, hint, notice, show
+from pages.shared.markup import hint, notice, show
 from pages.shared.run_list import delete_button
 from pages.shared.server import read_only
 from pages.shared.view import View, bound, go
-
-MOST_MATRIX_CLASSES = 20  # a larger matrix cannot be read
 
 
 def run_details(view: View) -> None:
@@ -38,7 +35,7 @@ def run_details(view: View) -> None:
         notice(worded(warning), kind="warning")
     left, right = st.columns(2, gap="medium")
     with left:
-        _accuracy(results)
+        accuracy_section(results)
     with right:
         show(tag("h2", "Settings"), table([], facts(results, paths=not read_only()).items()))
         hint(" ".join(overview.notes(results)))
@@ -57,27 +54,6 @@ def run_details(view: View) -> None:
                     )
                 ),
             )
-
-
-def _accuracy(results: Results) -> None:
-    right = accuracy(results)
-    if right is None:
-        show(tag("h2", "Accuracy"))
-        hint("Without labels, there is nothing to compare the predictions with.")
-        return
-    counts = confusion(results)
-    show(tag("h2", f"Accuracy: {right:.1%}"))
-    if results.head.kind == "multi-label":
-        hint("A text counts as right if all its labels are. Counts are for the whole file.")
-        show(table(["Label", *counts.columns], counts.reset_index().to_numpy().tolist()))
-    elif len(counts) > MOST_MATRIX_CLASSES:
-        hint("The commonest mistakes in the whole file. The downloads have the full confusion matrix.")
-        cells = counts.stack()
-        wrong = cells[[label != predicted and count > 0 for (label, predicted), count in cells.items()]].nlargest(10)
-        show(table(["Label", "Prediction", "Texts"], [[*pair, f"{count:,}"] for pair, count in wrong.items()]))
-    else:
-        hint("The confusion matrix: how many texts of each label got each prediction, in the whole file.")
-        chart(confusion_chart(counts), "confusion")
 
 
 def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
