@@ -1,0 +1,68 @@
+"""Sharing `extras.duckdb` among processes: its lock, its transactions and its stamp.
+
+DuckDB lets a writer shut out every other process, and a reader shut out a writer. So both take a file lock, and
+hold it for one short transaction.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from filelock import FileLock
+
+from store import schema
+from store.database import Connection, attached, created, empty_result, file_stamp, read_meta
+from store.errors import ExplainerError
+from store.results import FILE_NAME
+
+_CURE = "restore it from a copy, or move that one file away, which loses the run's tests, maps and all that you added"
+
+
+class LockedFile:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "extras.duckdb"
+        self._owner = file_stamp(folder / FILE_NAME)
+
+    def _check_owner(self) -> None:
+        """What was measured for one run must not reach a later run of the same name."""
+        folder = self.path.parent
+        if not folder.is_dir() or file_stamp(folder / FILE_NAME) != self._owner:
+            raise ExplainerError(f"The run in {folder} has been deleted or replaced. Open it again.")
+
+    def _lock(self) -> AbstractContextManager[Any]:
+        folder = self.path.parent
+        return FileLock(folder / "extras.lock") if os.access(folder, os.W_OK) else nullcontext()
+
+    def _query(self, sql: str, *parameters: Any) -> pa.Table:
+        self._check_owner()
+        if not self.path.exists():
+            return empty_result(schema.EXTRAS, sql, parameters)
+        with self._lock(), attached(self.path, cure=_CURE) as connection:
+            read_meta(connection, self.path)
+            try:
+                return connection.sql(sql, params=parameters or None).to_arrow_table()
+            except duckdb.CatalogException:  # the file is older than the table
+                return empty_result(schema.EXTRAS, sql, parameters)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        self._check_owner()  # before the lock's file can bring a deleted folder back
+        with self._lock():
+            self._check_owner()
+            if not self.path.exists():
+                with created(self.path, schema.EXTRAS, {}):
+                    pass
+            with attached(self.path, write=True) as connection:
+                read_meta(connection, self.path)
+                connection.begin()
+                connection.execute(schema.EXTRAS)
+                yield connection
+                connection.commit()
+
+    def stamp(self) -> tuple[int, int] | None:
+        """Changes whenever something is added."""
+        return file_stamp(self.path)
