@@ -55,7 +55,7 @@ def job(folder: Path) -> None:
     """Do the work that the dashboard has queued in this folder."""
     from explainer.jobs.queue import work
 
-    work(folder, run_command)
+    work(folder, lambda arguments: app(list(arguments), prog_name="explainer", standalone_mode=False))
 
 
 class _Remarks(logging.Handler):

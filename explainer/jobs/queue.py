@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from typing import Any, Literal
 import psutil
 from filelock import FileLock
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.progress import FILE_VARIABLE, pauses, reporting
 from explainer.core.seeds import digest
 from explainer.pipeline import demo
@@ -59,15 +59,16 @@ class Job:
         return [*named, *self.arguments[1:2], demo.NAME][0]
 
     @property
-    def error(self) -> str:
-        """Why the job failed."""
-        path = self.folder / "output.txt"
-        lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
-        if said := [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]:
-            return said[-1]
-        if any(line.startswith("Traceback") for line in lines):
-            return f"The work failed: {lines[-1]}. The details are in {path}."
-        return "The process ended before its work was done. Start it again: it resumes where it stopped."
+    def error(self) -> ExplainerError:
+        """Why the job failed, and the cure."""
+        ending = _read(self.folder / "end.json")
+        if "cause" in ending:
+            return ExplainerError(ending["cause"], Cure(**ending["cure"]) if ending["cure"] else None)
+        if ending.get("state") == "failed":
+            return ExplainerError(f"The work failed. The details are in {self.folder / 'output.txt'}.")
+        return ExplainerError(
+            "The process ended before its work was done. Start it again: it resumes where it stopped."
+        )
 
 
 def _root() -> Path:
@@ -116,22 +117,22 @@ def all_jobs() -> list[Job]:
     return sorted(filter(None, map(_job, _root().glob("*/"))), key=lambda job: job.queued)
 
 
-def start(arguments: Sequence[str]) -> None:
+def start(arguments: Sequence[str]) -> Job:
     """Queue `explainer ARGUMENTS`, unless it is queued already."""
     try:
-        _start(arguments)
+        return _start(arguments)
     except OSError as error:
         raise ExplainerError(
             f"Cannot start the work in {_root()}: {error.strerror}. Make room on the disk, and try again."
         ) from error
 
 
-def _start(arguments: Sequence[str]) -> None:
+def _start(arguments: Sequence[str]) -> Job:
     folder = _folder(arguments)
     _root().mkdir(parents=True, exist_ok=True)
     with FileLock(_root() / "start.lock"):
         if (job := _job(folder)) and job.active:
-            return
+            return job
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         # From a checkout that is not installed, the child finds the package only through its path.
@@ -151,8 +152,10 @@ def _start(arguments: Sequence[str]) -> None:
                 env=environment,
                 **_DETACHED,
             )
-        facts = {"arguments": list(arguments), "queued": time.time(), "pid": child.pid, "started": child.create_time()}
+        job = Job(folder, list(arguments), time.time(), "waiting", "", 0, 1)
+        facts = {"arguments": job.arguments, "queued": job.queued, "pid": child.pid, "started": child.create_time()}
         (folder / "job.json").write_text(json.dumps(facts), encoding="utf-8")
+        return job
 
 
 def cancel(job: Job) -> None:
@@ -175,8 +178,9 @@ def dismiss(run_name: str) -> None:
             _end(job.folder, "done")
 
 
-def _end(folder: Path, state: State) -> None:
-    (folder / "end.json").write_text(json.dumps({"state": state}), encoding="utf-8")
+def _end(folder: Path, state: State, error: ExplainerError | None = None) -> None:
+    why = {"cause": error.cause, "cure": asdict(error.cure) if error.cure else None} if error else {}
+    (folder / "end.json").write_text(json.dumps({"state": state, **why}), encoding="utf-8")
 
 
 def current() -> Job | None:
@@ -194,8 +198,8 @@ def wait_turn(folder: Path) -> None:
         pass
 
 
-def work(folder: Path, run_command: Callable[[Sequence[str]], int]) -> None:
-    """In the job's own process: wait for the earlier jobs, then run the command."""
+def work(folder: Path, execute: Callable[[Sequence[str]], int | None]) -> None:
+    """In the job's own process: wait for the earlier jobs, then run the command, which gives its status or raises."""
     with FileLock(_root() / "start.lock"):  # until job.json is written
         arguments = _read(folder / "job.json")["arguments"]
     wait_turn(folder)
@@ -204,4 +208,13 @@ def work(folder: Path, run_command: Callable[[Sequence[str]], int]) -> None:
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     with reporting() as report:
         report("Starting", 0, 1)
-    _end(folder, "failed" if run_command(arguments) else "done")
+    try:
+        status = execute(arguments)
+    except ExplainerError as error:
+        _end(folder, "failed", error)
+        raise
+    except Exception as error:
+        fault = f"The work failed with {type(error).__name__}: {first_line(error)}."
+        _end(folder, "failed", ExplainerError(f"{fault} The details are in {folder / 'output.txt'}."))
+        raise
+    _end(folder, "failed" if status else "done")

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
-from explainer.core.errors import ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed
 from store.results import FILE_NAME
 
 _NAME = re.compile(r"\w([\w .+-]{0,78}[\w+-])?")
@@ -70,7 +70,7 @@ def locate(run: str | os.PathLike[str]) -> Path:
 def _unknown(name: str) -> ExplainerError:
     names = finished_runs()
     cure = f"Choose one of {listed(names)}." if names else "Make one with `explainer run` or `explainer demo`."
-    return ExplainerError(f"There is no run {name!r} in {home()}. {cure}")
+    return ExplainerError(f"There is no run {name!r} in {home()}.", Cure("run", cure))
 
 
 @contextmanager

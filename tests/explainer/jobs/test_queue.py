@@ -67,8 +67,10 @@ def test_a_job_is_queued_once_and_cancelling_ends_its_process_before_its_work(bl
 
 
 def test_a_failed_job_gives_its_cause_and_can_be_started_again(home):
-    queue.start(["delete", "late"])
-    assert reaches(["delete", "late"], "failed").error.startswith("There is no run 'late'")
+    assert queue.start(["delete", "late"]).active
+    error = reaches(["delete", "late"], "failed").error
+    assert (error.cause, error.cure.control) == (f"There is no run 'late' in {home}.", "run")
+    assert "explainer demo" in error.cure.command_line
 
     (home / "runs" / "late").mkdir(parents=True)
     queue.start(["delete", "late"])
@@ -82,7 +84,7 @@ def test_a_job_whose_process_dies_has_failed_and_frees_the_queue(blocked):
     queue.start(["runs"])
     process.kill()
     reaches(["runs"], "done")
-    assert "Start it again" in reaches(blocked, "failed").error
+    assert "Start it again" in reaches(blocked, "failed").error.cause
 
 
 def test_cancelling_a_job_that_has_just_ended_keeps_its_result(blocked):
