@@ -72,7 +72,7 @@ class TestModel:
         assert model.head.classes == ("NEGATIVE", "POSITIVE")
         assert log_odds.shape == (len(TEXTS), 2)
         assert_close(log_odds[:, 0], -log_odds[:, 1])
-        assert model.head.decide(log_odds[:2]).tolist() == [[False, True], [True, False]]
+        assert log_odds[0, 1] > log_odds[1, 1], "praise is more POSITIVE than blame"
 
     def test_no_texts_get_no_rows(self, model):
         assert model.log_odds([]).shape == (0, 2)

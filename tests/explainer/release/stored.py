@@ -17,6 +17,13 @@ from tests import tiny
 NOTE = "A note: <b>ünï</b> 😀"
 
 
+def first_word_map(results):
+    """The stored answers know a point's concept by its row in the table of concepts."""
+    ids = results.concepts.table.index
+    found = maps.word_map(results, ids[0])
+    return maps.Map(found.method, found.points.assign(concept=ids.get_indexer(found.points["concept"])))
+
+
 def answers(run):
     """The first time, this stores its tests. After that it needs no model."""
     quiet, results = {"progress": False}, run.results
@@ -32,7 +39,7 @@ def answers(run):
         "errors": run.errors(**quiet),
         "texts": exports.texts_table(results),
         "texts by concepts": exports.texts_by_concepts(results).iloc[:, 2:].to_numpy().tolist(),
-        "maps": [maps.concept_map(results), maps.word_map(results, 0)],
+        "maps": [maps.concept_map(results), first_word_map(results)],
         "tree": results.tree(1).linkage.tolist(),
     }
     for method in ("pattern", "paper"):

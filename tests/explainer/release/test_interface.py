@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 import explainer
-from explainer.cli import app
+from explainer.cli.commands import app
 from explainer.evaluation.wordnet import find_wordnet
 from pages.shared.view import PARAMETERS
 from tests import tiny
