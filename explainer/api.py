@@ -17,7 +17,6 @@ from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request
 from explainer.pipeline.stages import make_runs
 from explainer.run import Run, open_run
-from explainer.runs.results import Results
 from explainer.texts.reading import ReadOptions, read_table
 from explainer.training.recipe import Recipe
 from explainer.training.trainer import train_table
@@ -143,7 +142,9 @@ def compare(
     baseline: Run | str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Which concepts rose, fell, appeared and vanished. It needs no model.
+    """Which concepts rose, fell, appeared and vanished.
+
+    Your own concepts, and those that you erased, are measured on both models. The rest needs no model.
 
     Args:
         before: The earlier model's run, or its name or folder.
@@ -153,13 +154,12 @@ def compare(
         progress: Show progress on standard error.
     """
 
-    def opened(run: Run | str | os.PathLike[str]) -> Results:
-        return (run if isinstance(run, Run) else open_run(run)).results
+    def opened(run: Run | str | os.PathLike[str]) -> Run:
+        return run if isinstance(run, Run) else open_run(run)
 
+    old, new, reseeded = opened(before), opened(after), None if baseline is None else opened(baseline).results
     with reporting(progress) as report:
-        return compare_results(
-            opened(before), opened(after), None if baseline is None else opened(baseline), report, tell
-        )
+        return compare_results(old.results, new.results, reseeded, (old.model, new.model), report, tell)
 
 
 def check(

@@ -19,6 +19,7 @@ from explainer.causal.word_effects import WordTest
 from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
 from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING
+from explainer.display.notes import tell
 from explainer.display.overview import leaders
 from explainer.model.interface import LoadedModel
 from explainer.model.source import ModelSource
@@ -217,7 +218,7 @@ class Run:
             self.results, self.model, None if top is None else whole_number("The number of concepts", top)
         )
         with reporting(progress) as report:
-            return analysis.finish(report).tables()
+            return analysis.finish(report, tell).tables()
 
     def add_concept(
         self,
@@ -225,19 +226,21 @@ class Run:
         *,
         words: Iterable[str] | None = None,
         word_set: str | None = None,
+        patterns: Iterable[str] | None = None,
         examples: Any = None,
         progress: bool = True,
     ) -> str:
-        """Define a concept by words, a ready set or both, or else by example texts. Gives its id.
+        """Define a concept by words, a ready set and patterns, or else by example texts. Gives its id.
 
         Args:
             name: Its name, which is accepted wherever its id is.
             words: Any words or phrases, in the data or not.
             word_set: The name of a ready set, such as "gender".
+            patterns: Regular expressions, whose matches in the run's texts are its words.
             examples: Texts that show the concept: a path or a list.
         """
         with reporting(progress) as report:
-            return add_concept(self.results, self.model, name, words, word_set, examples, report)
+            return add_concept(self.results, self.model, name, words, word_set, patterns, examples, report, tell)
 
     def remove_concept(self, concept_id: str) -> None:
         """Remove a concept that `add_concept` made, with its verdicts and its note."""
@@ -266,7 +269,7 @@ class Run:
             out: A new folder for the erased model. By default it is not saved.
         """
         with reporting(progress) as report:
-            return erase(self.results, self.model, self.results.concepts.find_all(concepts), out, report)
+            return erase(self.results, self.model, self.results.concepts.find_all(concepts), out, report, tell)
 
     def report(self, out: str | os.PathLike[str], *, texts: bool = True) -> Path:
         """Write all that is stored as one HTML file, and give its path.

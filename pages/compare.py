@@ -6,13 +6,15 @@ from typing import Any
 
 import streamlit as st
 
-from explainer.audit.comparison import CHANGES, Comparison, compare_results, differences, is_reseeded
+from explainer.audit.comparison import CHANGES, Comparison, compare_results, is_reseeded
+from explainer.core.notes import Note
 from explainer.core.progress import silent
 from explainer.display import comparison
 from explainer.display.markup import table, tag
 from explainer.display.notes import worded
 from explainer.runs import workspace
 from explainer.runs.results import Results
+from pages.shared.activity import job_button
 from pages.shared.downloads import download_buttons
 from pages.shared.frame import choose_class, page
 from pages.shared.markup import clickable, hint, notice, show
@@ -23,8 +25,11 @@ SHOWN = 8  # concepts of each kind of change
 
 
 @lru_cache(maxsize=4)
-def compared(before: Results, after: Results, baseline: Results | None, class_id: int, _stamps: object) -> Comparison:
-    return compare_results(before, after, baseline, silent, lambda note: None, class_id)
+def compared(
+    before: Results, after: Results, baseline: Results | None, class_id: int, _stamps: object
+) -> tuple[Comparison, list[Note]]:
+    notes: list[Note] = []
+    return compare_results(before, after, baseline, (None, None), silent, notes.append, class_id), notes
 
 
 def other_run(label: str, name: str, others: list[str], **options: Any) -> Results | None:
@@ -73,18 +78,22 @@ with page("compare", "", one_class=False) as view:
         st.stop()
     with st.spinner("Finding the concepts again with another seed, once…"):
         stamps = tuple(one.extras.stamp() for one in (before, after, baseline) if one)
-        found = compared(before, after, baseline, view.class_id, stamps)
+        found, notes = compared(before, after, baseline, view.class_id, stamps)
     if found.classes.empty:
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
         show(tag("p.answer", comparison.headline(found, view.class_name)))
         hint(f"From {view.run.name} to {after.folder.name}. ", comparison.MEANING)
-    for difference in differences(before, after):
-        notice(worded(difference), kind="warning")
+    for note in notes:
+        notice(worded(note), kind="warning")
+        if note.kind == "not_followed":
+            job_button("Measure it on both models", ["compare", view.run.name, after.folder.name], type="primary")
     sections = []
-    for change in CHANGES:
-        rows = found.concepts[found.concepts["change"] == change].to_dict("records")
+    for change in (*CHANGES, "unchanged"):
+        rows = found.concepts[(found.concepts["change"] == change) & comparison.shown(found.concepts)].to_dict(
+            "records"
+        )
         if rows:
             more = tag("span.faint", f" the first {SHOWN} of {len(rows)}" * (len(rows) > SHOWN))
             cells = [linked(row, {"before": before, "after": after}) for row in rows[:SHOWN]]

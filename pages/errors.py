@@ -27,7 +27,16 @@ def analysis(run: Run, _concepts: tuple[str, ...]) -> ErrorAnalysis:
 
 
 def examples(view: View, found: list[dict[str, Any]]) -> list[object]:
-    return [sentence(view, one["row"], one["text"], marked(one["text"], one.get("places", []))) for one in found]
+    return [
+        sentence(
+            view,
+            one["row"],
+            one["text"],
+            marked(one["text"], one.get("places", [])),
+            "label doubted · " * one["doubted"],
+        )
+        for one in found
+    ]
 
 
 def chip(row: dict[str, Any]) -> Html:
@@ -78,8 +87,8 @@ with page("errors", "Why is it wrong?", one_class=False) as view:
         one_confusion(view, found)
     if len(found.wrong_labels):
         show(
-            tag("h2", f"Likely wrong labels: {len(found.wrong_labels):,}"),
-            tag("p.hint", error_analysis.WRONG_LABELS_MEANING, " They are not counted above."),
+            tag("h2", f"Errors whose label may be wrong: {len(found.wrong_labels):,}"),
+            tag("p.hint", error_analysis.WRONG_LABELS_MEANING, " They are counted above."),
         )
         doubted = (
             sentence(view, one.row, one.text, marked(one.text, []), f"labelled {one.label}, called {one.predicted} · ")

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explainer.audit.own_concepts import warn_of_unknown
 from explainer.audit.rules import Rule
 from explainer.causal.carriers import Insertions
 from explainer.causal.effects import Effect
 from explainer.causal.trials import unstored_log_odds
 from explainer.causal.word_effects import word_table
+from explainer.causal.word_warnings import doubts_about
 from explainer.core.errors import ExplainerError, find_class
 from explainer.core.heads import Head
 from explainer.core.notes import Note, Tell
@@ -22,10 +22,12 @@ from explainer.core.settings import Settings
 from explainer.model.interface import LoadedModel, Model
 from explainer.model.source import ModelSource
 from explainer.texts.labels import is_unnamed, label_texts
+from explainer.texts.patterns import matched_words
 from explainer.texts.reading import Table
 from explainer.texts.words import default_stop_words, spans, spelling
 
 OUTCOMES = ("pass", "unclear", "fail")  # from the best to the worst
+MATCHES_TESTED = 20  # of a pattern, the commonest
 _POOL_TEXTS = 2000  # whose words the random ones are drawn from
 _BOUNDS = {"effect": ("low", "high", "texts"), "flipped": ("flipped_low", "flipped_high", "outside")}
 
@@ -79,13 +81,17 @@ def judge_rules(
     """Put each rule's words into at `most` so many of the texts."""
     head = model.head
     class_ids = [find_class(rule.class_name, head.classes) for rule in rules]
-    words = list(dict.fromkeys(word for rule in rules for word in rule.words))
-    warn_of_unknown(model, words)
+    by_rule = [
+        [*rule.words, *(word for pattern in rule.patterns for word in matched_words(pattern, texts)[:MATCHES_TESTED])]
+        for rule in rules
+    ]
+    words = list(dict.fromkeys(word for own in by_rule for word in own))
+    warnings = doubts_about(model, words)
     plain, random, *placed = _ask(model, list(dict.fromkeys(texts)), words, most, seed, report)
     tables, rows = [], []
-    for rule, class_id in zip(rules, class_ids, strict=True):
-        effects = {word: Effect(head, class_id, placed[words.index(word)], random, plain) for word in rule.words}
-        table, known_as = word_table(effects), {"rule": rule.name, "class": head.classes[class_id]}
+    for rule, class_id, own in zip(rules, class_ids, by_rule, strict=True):
+        effects = {word: Effect(head, class_id, placed[words.index(word)], random, plain) for word in own}
+        table, known_as = word_table(effects, warnings), {"rule": rule.name, "class": head.classes[class_id]}
         rows += [known_as | row for row in _worst(rule, table)]
         tables.append(table.assign(**known_as)[[*known_as, *table.columns]])
     outcome = max((row["outcome"] for row in rows), key=OUTCOMES.index)
@@ -131,4 +137,5 @@ def _worst(rule: Rule, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
             "high": high[index],
             "texts": texts[index],
             "outcome": OUTCOMES[severity[index]],
+            "warnings": table.dropna(subset="warning").set_index("word")["warning"].to_dict(),
         }

@@ -1,20 +1,23 @@
 """What did retraining change? Two runs' concepts, matched by their words, beside what a mere change of seed does."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from explainer.audit.following import effects_of, followed
+from explainer.causal.effects import Effect
 from explainer.concepts.cavs import pattern_cavs
 from explainer.concepts.discovery import find_concepts, grow_tree, sample_words
 from explainer.concepts.tcav import default_threshold, sensitivities, tcav
-from explainer.core.errors import ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
+from explainer.model.interface import Model
 from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 from explainer.texts.sampling import is_held_out
@@ -25,7 +28,13 @@ BOUND_PERCENTILE = 99  # of the changes that the seed makes
 CHANGES = ("rose", "fell", "appeared", "vanished")
 _RESEEDED = "reseeded"
 _SIDE = ("id", "name", "tcav", "effect", "verdict")
-_COLUMNS = ["class", "change", "similarity", *(f"{key}_{side}" for key in _SIDE for side in ("before", "after"))]
+_COLUMNS = [
+    "class",
+    "change",
+    "similarity",
+    "followed",
+    *(f"{key}_{side}" for key in _SIDE for side in ("before", "after")),
+]
 
 
 @dataclass(frozen=True)
@@ -57,12 +66,22 @@ def differences(before: Results, after: Results) -> Iterator[Note]:
 
 
 def compare_results(
-    before: Results, after: Results, baseline: Results | None, report: Report, tell: Tell, only: int | None = None
+    before: Results,
+    after: Results,
+    baseline: Results | None,
+    models: Sequence[Model | None],
+    report: Report,
+    tell: Tell,
+    only: int | None = None,
 ) -> Comparison:
-    """`only` is one of the first run's classes."""
+    """`models` are the two runs'; None uses only stored trials. `only` is one of the first run's classes."""
+    if baseline is not None:
+        _check_baseline(baseline, before, after)
     shared = [ids for ids in shared_classes(before, after, *filter(None, [baseline])) if only in (None, ids[0])]
     for difference in differences(before, after):
         tell(difference)
+    cared_for = followed(before, after)
+    effects = _follow(cared_for, (before, after), models, report, tell)
     classes, rows = [], []
     for done, (first, second, *third) in enumerate(shared):
         report("Trying another seed", done, len(shared))
@@ -75,7 +94,13 @@ def compare_results(
             if a is not None and b is not None
         ]
         bound = float(np.percentile(np.abs(moves), BOUND_PERCENTILE)) if moves else np.inf
-        changed = [{"class": before.classes[first], **row} for row in _rows(old, new, bound)]
+        paired = _rows(old, new, bound)
+        if effects:
+            measured = (
+                [side(index, k) for side, k in zip(effects, (first, second), strict=True)] for index in cared_for.index
+            )
+            paired = _with_followed(paired, cared_for, measured)
+        changed = [{"class": before.classes[first], **row} for row in paired]
         counts, by_seed = (Counter(row["change"] for row in one) for one in (changed, _rows(found, reseeded, bound)))
         classes.append(
             {"class": before.classes[first], "unchanged": counts["unchanged"]}
@@ -85,7 +110,57 @@ def compare_results(
         rows += changed
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     figures = [column for column in _COLUMNS if column.startswith(("similarity", "tcav", "effect"))]
-    return Comparison(pd.DataFrame(classes), table.astype(dict.fromkeys(figures, float)))
+    return Comparison(pd.DataFrame(classes), table.astype(dict.fromkeys(figures, float) | {"followed": bool}))
+
+
+def _check_baseline(baseline: Results, before: Results, after: Results) -> None:
+    """Beside the later run, every change would count as chance; beside the earlier one, none would."""
+    weights = [one.meta.model.fingerprint for one in (baseline, after, before)]
+    if baseline.meta.key in (before.meta.key, after.meta.key) or weights[0] == weights[1] != weights[2]:
+        which = "the earlier run itself" if baseline.meta.key == before.meta.key else "a run of the later model"
+        raise ExplainerError(
+            f"The baseline {baseline.folder.name!r} is {which}, so it cannot show what a mere change of seed does.",
+            Cure("baseline", "Leave out --baseline, or give a run of the earlier model with another seed."),
+        )
+
+
+def _follow(
+    concepts: pd.DataFrame, runs: Sequence[Results], models: Sequence[Model | None], report: Report, tell: Tell
+) -> list[Callable[[int, int], Effect]]:
+    """For each run, `effects_of` the concepts; nothing if there are none, or if they cannot be measured."""
+    if concepts.empty:
+        return []
+    why = ""
+    try:
+        found = [effects_of(*pair, concepts["words"].tolist(), report) for pair in zip(runs, models, strict=True)]
+        if all(found):
+            return list(filter(None, found))
+    except ExplainerError as error:  # the rest needs no model
+        why = str(error)
+    tell(Note("not_followed", {"concepts": concepts["name"].tolist(), "why": why}))
+    return []
+
+
+def _with_followed(
+    rows: list[dict[str, Any]], concepts: pd.DataFrame, effects: Iterable[Sequence[Effect]]
+) -> list[dict[str, Any]]:
+    """Each followed concept has one row, before the others of its kind. Verdicts in both runs still decide."""
+    own, others = [], list(rows)
+    for concept, (old, new) in zip(concepts.to_dict("records"), effects, strict=True):
+        side = "id_before" if concept["id_before"] else "id_after"
+        paired = [row for row in others if row[side] == concept[side]]
+        others = [row for row in others if row[side] != concept[side]]
+        row = dict.fromkeys(_COLUMNS[1:]) | (
+            paired[0] if paired else {key: concept[key] for key in ("id_before", "id_after")}
+        )
+        if not (row["verdict_before"] and row["verdict_after"]):
+            (old_low, old_high), (new_low, new_high), move = old.interval(), new.interval(), new.mean - old.mean
+            clear = abs(move) > min(abs(old.mean), abs(new.mean)) and (new_low > old_high or new_high < old_low)
+            row["change"] = ("rose" if move > 0 else "fell") if clear else "unchanged"
+            row |= {"effect_before": old.mean, "effect_after": new.mean}
+        names = {key: row[key] or concept["name"] for key in ("name_before", "name_after")}
+        own.append(row | names | {"followed": True})
+    return sorted(own + others, key=lambda row: (*CHANGES, "unchanged").index(row["change"]))
 
 
 def _side(results: Results, class_id: int) -> pd.DataFrame:
@@ -191,7 +266,7 @@ def _rows(old: pd.DataFrame, new: pd.DataFrame, bound: float) -> list[dict[str, 
     for a, b, similarity in _pairs(old, new):
         sides = {"before": None if a is None else old.iloc[a], "after": None if b is None else new.iloc[b]}
         change, (proven, size) = _change(sides["before"], sides["after"], bound)
-        row = {"change": change, "similarity": similarity}
+        row = {"change": change, "similarity": similarity, "followed": False}
         for side, one in sides.items():
             row |= {f"{key}_{side}": None if one is None or pd.isna(one[key]) else one[key] for key in _SIDE}
         found.append((((*CHANGES, "unchanged").index(change), not proven, -size), row))

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explainer.audit.wrong_labels import likely_wrong
+from explainer.audit.wrong_labels import are_doubted
 from explainer.causal.ablation import random_removals, single_words
 from explainer.causal.trials import RANDOM_DRAWS, Arm, Trials
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import probability
 from explainer.core.intervals import difference_interval
-from explainer.core.progress import Report, log
+from explainer.core.notes import Note, Tell
+from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.model.interface import Model
 from explainer.runs.results import Results
@@ -22,7 +23,7 @@ from explainer.texts.edits import Edit, removal
 FEWEST_ERRORS = 3  # that hold a concept
 EXAMPLES = 3
 FALSE_DISCOVERIES = 0.1  # the q-value below which a concept counts as more than chance
-_CONFUSIONS = ["label", "predicted", "errors", "right", "examples"]
+_CONFUSIONS = ["label", "predicted", "errors", "right", "doubted", "examples"]
 _CONCEPTS = "label predicted id name texts in_errors in_right low high q_value repaired random_repaired examples"
 _WRONG_LABELS = ["row", "text", "label", "predicted", "probability"]
 
@@ -31,7 +32,7 @@ _WRONG_LABELS = ["row", "text", "label", "predicted", "probability"]
 class Errors:
     confusions: pd.DataFrame  # the commonest first
     concepts: pd.DataFrame  # by confusion, the most striking first
-    wrong_labels: pd.DataFrame  # the model's surest first
+    wrong_labels: pd.DataFrame  # the errors whose label is doubted, the model's surest first
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class _Confusion:
     class_ids: tuple[int, ...]  # whose concepts matter, the wrongly given class first
     errors: np.ndarray  # texts
     right: np.ndarray  # with the same label
-    doubted: np.ndarray
+    doubted: np.ndarray  # those of the errors in which the label may be what is wrong
     margins: np.ndarray  # (all texts,) log-odds of the wrong answer
 
 
@@ -67,8 +68,8 @@ def _confusions(results: Results) -> Iterator[_Confusion]:
         """`masks`: labelled with the first side, given it, labelled with the second, and given that."""
         labelled, kept, other, given = (mask & answered for mask in masks)
         wrong, rows = np.flatnonzero(labelled & given), np.flatnonzero
-        doubted = likely_wrong(results, wrong, rows(labelled), rows(other), margins[wrong], margins[other & given])
-        return _Confusion(*sides, class_ids, wrong[~doubted], rows(labelled & kept), wrong[doubted], margins)
+        doubted = are_doubted(results, wrong, rows(labelled), rows(other), margins[wrong], margins[other & given])
+        return _Confusion(*sides, class_ids, wrong, rows(labelled & kept), wrong[doubted], margins)
 
     if results.head.kind == "multi-label":
         for k, name in enumerate(names):
@@ -146,7 +147,7 @@ class ErrorAnalysis:
         self.results, self._model = results, model
         if not results.meta.labelled:
             raise ExplainerError("This run's data has no labels, so it has no errors. Make a run with labelled texts.")
-        confusions = [one for one in _confusions(results) if len(one.errors) + len(one.doubted)]
+        confusions = [one for one in _confusions(results) if len(one.errors)]
         self._confusions = sorted(confusions, key=lambda one: -len(one.errors))
         with results.file.kept_open():
             found = [_leads(results, one) for one in self._confusions]
@@ -157,23 +158,27 @@ class ErrorAnalysis:
     def _trials(self) -> Trials:
         return Trials(self.results, self._model, [arm for lead in self._leads for arm in (lead.removed, lead.random)])
 
-    def finish(self, report: Report) -> "ErrorAnalysis":
+    def finish(self, report: Report, tell: Tell) -> "ErrorAnalysis":
         steps = [[(one.removed, one.texts), (one.random, one.texts)] for one in self._leads]
         try:
             for step in self._trials().run(steps):
                 report("Trying repairs", step + 1, len(steps))
         except ExplainerError as error:  # the rest needs no model
-            log.warning(f"The repairs were not tried. {error}")
+            tell(Note("repairs_not_tried", {"why": str(error)}))
         return self
 
     def tables(self) -> Errors:
         """Repairs that have not been tried are NaN."""
         trials, texts = self._trials(), self.results.texts.table
         confusions = [
-            [one.label, one.predicted, len(one.errors), len(one.right)]
-            + [[self._example(text_id) for text_id in sorted(one.errors, key=lambda t: -one.margins[t])[:EXAMPLES]]]
+            [one.label, one.predicted, len(one.errors), len(one.right), len(one.doubted)]
+            + [
+                [
+                    self._example(one, text_id)
+                    for text_id in sorted(one.errors, key=lambda t: -one.margins[t])[:EXAMPLES]
+                ]
+            ]
             for one in self._confusions
-            if len(one.errors)
         ]
         doubted = [
             [texts["row"][text_id], texts["text"][text_id], one.label, one.predicted, margin]
@@ -189,8 +194,9 @@ class ErrorAnalysis:
             wrong_labels.assign(probability=probability(wrong_labels["probability"].to_numpy())),
         )
 
-    def _example(self, text_id: int) -> dict[str, Any]:
-        return {"row": int(self.results.texts.table["row"][text_id]), "text": self.results.texts.table["text"][text_id]}
+    def _example(self, confusion: _Confusion, text_id: int) -> dict[str, Any]:
+        row, text = self.results.texts.table.loc[text_id, ["row", "text"]]
+        return {"row": int(row), "text": text, "doubted": bool(text_id in confusion.doubted)}
 
     def _row(self, lead: _Lead, trials: Trials) -> dict[str, Any]:
         results, confusion = self.results, lead.confusion
@@ -206,7 +212,10 @@ class ErrorAnalysis:
 
         repaired = repairs(lead.removed)
         shown = [lead.texts[index] for index in np.argsort(-repaired, kind="stable")[:EXAMPLES]]
-        examples = [self._example(one) | {"places": [*map(list, lead.removed.edits(one)[0].deleted)]} for one in shown]
+        examples = [
+            self._example(confusion, one) | {"places": [*map(list, lead.removed.edits(one)[0].deleted)]}
+            for one in shown
+        ]
         figures = {"repaired": repaired.sum(), "random_repaired": repairs(lead.random).sum(), "examples": examples}
         known_as = {"label": confusion.label, "predicted": confusion.predicted}
         return known_as | lead.row | {"q_value": self._q_values[lead.p_value]} | figures

@@ -3,19 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from explainer.causal.carriers import Carrier
+from explainer.causal.word_warnings import note_warnings
 from explainer.concepts.cavs import neutral_words, svm_normal
 from explainer.concepts.model_pass import pass_options, run_shard
-from explainer.core.errors import ExplainerError
-from explainer.core.progress import Report, log
+from explainer.core.errors import Cure, ExplainerError
+from explainer.core.notes import Note, Tell
+from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
 from explainer.core.vectors import unit
-from explainer.model.interface import Encoder, Model, related_words, unknown_words
+from explainer.model.interface import Encoder, Model, related_words
 from explainer.runs.results import Results
+from explainer.texts.patterns import checked_patterns, matched_words
 from explainer.texts.reading import ReadOptions, read_table
 from explainer.texts.word_sets import MOST_WORDS, chosen_words
 from explainer.texts.words import find_phrases, spans, spelling
@@ -45,32 +49,48 @@ def add_concept(
     name: str,
     words: Iterable[str] | None,
     ready: str | None,
+    patterns: Iterable[str] | None,
     examples: Any,
     report: Report,
+    tell: Tell,
 ) -> str:
     """Store the concept, unless the run has it already, and give its id."""
     if not isinstance(name, str) or not 0 < len(name := name.strip()) <= LONGEST_NAME:
         raise ExplainerError(f"A concept's name must have from 1 to {LONGEST_NAME} characters, such as 'colours'.")
-    if (examples is None) == (words is None and ready is None):
-        raise ExplainerError("Define the concept either by words (--words, --word-set), or by texts (--examples).")
+    if (examples is None) == (words is None and ready is None and patterns is None):
+        raise ExplainerError(
+            "Define the concept either by words or patterns, or by texts.",
+            Cure("words", "Give --words, --word-set or --pattern, or else --examples."),
+        )
     if results.concepts.discovered.empty:
         raise ExplainerError("This run found no concepts to compare yours with. Make a run with more texts.")
-    given = chosen_words(words, ready) if examples is None else _read_examples(results, examples)
+    given = (
+        _named_words(results, words, ready, patterns, tell)
+        if examples is None
+        else _read_examples(results, examples, tell)
+    )
     by_words = examples is None or (len(given) <= MOST_WORDS and all(len([*spans(one)]) < 2 for one in given))
     concept_id = f"u{digest(name, given)[:6]}"
     if concept_id in results.concepts.own["id"].tolist():
         return concept_id
     if name in results.concepts.table["name"][results.concepts.own.index].tolist():
         raise ExplainerError(
-            f"The run has a concept of yours called {name!r} already, with other words. Choose another name, or first "
-            "remove that one with `explainer remove-concept`."
+            f"The run has a concept of yours called {name!r} already, with other words.",
+            Cure("concept_name", "Choose another name, or first remove that one with `explainer remove-concept`."),
         )
     report("Reading the concept", 0, 1)
     overall = _mean_word(results)
     members = (
         _of_words(results, encoder, chosen_words(given), overall) if by_words else _of_examples(results, encoder, given)
     )
-    _store(results, encoder, {"concept_id": concept_id, "name": name, "listed": by_words}, members, overall)
+    _store(
+        results,
+        encoder,
+        {"concept_id": concept_id, "name": name, "listed": by_words and not patterns},
+        members,
+        overall,
+    )
+    note_warnings(results, [concept_id], encoder)
     return concept_id
 
 
@@ -80,10 +100,22 @@ def remove_concept(results: Results, concept_id: str) -> None:
     results.extras.remove_concept(found)
 
 
-def _read_examples(results: Results, examples: Any) -> list[str]:
+def _named_words(
+    results: Results, words: Iterable[str] | None, ready: str | None, patterns: Iterable[str] | None, tell: Tell
+) -> list[str]:
+    """The words that were named, and then the patterns' matches, taking turns, as far as there is room."""
+    by_pattern = [matched_words(pattern, results.texts.read) for pattern in checked_patterns(patterns)]
+    named = chosen_words(words, ready) if words or ready or not by_pattern else []
+    found = list(dict.fromkeys([*named, *(word for turn in zip_longest(*by_pattern) for word in turn if word)]))
+    if len(found) > MOST_WORDS:
+        tell(Note("many_matches", {"words": len(found), "kept": MOST_WORDS}))
+    return found[:MOST_WORDS]
+
+
+def _read_examples(results: Results, examples: Any, tell: Tell) -> list[str]:
     texts = list(dict.fromkeys(read_table(examples, ReadOptions(label_column="none")).texts))
     if len(texts) > MOST_EXAMPLES:
-        log.warning(f"Sampled {MOST_EXAMPLES} of the {len(texts):,} examples.")
+        tell(Note("many_examples", {"texts": len(texts), "kept": MOST_EXAMPLES}))
     return [
         texts[row] for row in sorted(stream(results.settings.seed, "examples").permutation(len(texts))[:MOST_EXAMPLES])
     ]
@@ -125,13 +157,7 @@ def _of_words(results: Results, encoder: Encoder, words: Sequence[str], overall:
         if not found:
             raise ExplainerError(f"The model's tokenizer makes nothing of the word {word!r}. Leave it out.")
         members += found
-    warn_of_unknown(encoder, words)
     return members
-
-
-def warn_of_unknown(model: Model | Encoder, words: Sequence[str]) -> None:
-    for word in unknown_words(model, words):
-        log.warning(f"The model does not know {word!r}, and reads its unknown token there.")
 
 
 def related_to(results: Results, model: Model, concept_id: str) -> list[str]:
@@ -182,8 +208,8 @@ def _of_examples(results: Results, encoder: Encoder, texts: Sequence[str]) -> li
     kept = set(telling[:MOST_WORDS])
     if not kept:
         raise ExplainerError(
-            "No word is much commoner in these examples than in the run's texts, stop words apart. Give examples that "
-            "share the concept, or name its words with --words."
+            "No word is much commoner in these examples than in the run's texts, stop words apart.",
+            Cure("words", "Give examples that share the concept, or name its words with --words."),
         )
     vectors = chunk.layers[results.layer].activations[:]
     return [

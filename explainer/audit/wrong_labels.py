@@ -1,4 +1,4 @@
-"""Texts whose label is likelier to be wrong than the model."""
+"""Errors in which the label may be what is wrong."""
 
 from functools import lru_cache
 from typing import Any
@@ -22,7 +22,7 @@ def _presence(results: Results) -> Any:
     return csr_array((np.ones(len(codes)), (results.words.text_of, codes)), shape=shape).sign()
 
 
-def likely_wrong(
+def are_doubted(
     results: Results, wrong: np.ndarray, labelled: np.ndarray, other: np.ndarray, margins: np.ndarray, usual: np.ndarray
 ) -> np.ndarray:
     """For the texts `wrong`, which are among the texts `labelled`: whether they belong with the texts `other`.

@@ -1,6 +1,6 @@
 """What ablation and injection share: conditions on held-out texts, and the table of their results."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
@@ -10,7 +10,7 @@ import pandas as pd
 
 from explainer.causal.trials import Arm, Step, Trial, Trials
 from explainer.core.errors import ExplainerError, whole_number
-from explainer.core.intervals import paired_interval
+from explainer.core.intervals import paired_interval, recentred
 from explainer.core.plain import plain
 from explainer.core.progress import Report
 from explainer.core.seeds import digest
@@ -57,6 +57,18 @@ def ranked_concepts(results: Results, ranking: Ranking) -> list[str]:
     return ranking.table.index.tolist()
 
 
+def finished_experiments(results: Results) -> Iterator[dict[str, Any]]:
+    """kind, class_id, tested (the arms' definitions) and rows; of those whose concepts are all still there."""
+    for stored in results.extras.measures("experiment"):
+        if not all(one in results.concepts.table.index for arm in stored["tested"] for one in arm["concepts"]):
+            continue
+        for row in () if stored.get("centred") else stored["rows"]:
+            row["low"], row["high"] = recentred(row["after"] - row["before"], row["low"], row["high"], row["texts"])
+            if row["net"] is not None:
+                row["net_low"], row["net_high"] = recentred(row["net"], row["net_low"], row["net_high"], row["texts"])
+        yield stored
+
+
 class Experiment:
     """A design and its trials so far."""
 
@@ -90,7 +102,7 @@ class Experiment:
         design = self.design
         name = f"experiment {digest(design.text_ids, [one.arm.id for one in design.conditions])}"
         tested = [one.arm.definition for one in design.conditions if one.name == "top"]
-        facts = {"kind": design.kind, "class_id": design.class_id, "tested": tested}
+        facts = {"kind": design.kind, "class_id": design.class_id, "tested": tested, "centred": True}
         self.results.remembered(name, design.class_id, lambda: plain(facts | {"rows": self.table()}))
 
     def finish(self, report: Report) -> pd.DataFrame:

@@ -51,7 +51,8 @@ class Trial:
 class Trials:
     """The trials of some arms: those that are stored, and those that `run` adds."""
 
-    def __init__(self, results: Results, model: Model, arms: Sequence[Arm]) -> None:
+    def __init__(self, results: Results, model: Model | None, arms: Sequence[Arm]) -> None:
+        """Without a model, it only reads."""
         self._results, self._model = results, model
         self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
         self._unsaved: list[tuple[Arm, int]] = []
@@ -89,6 +90,7 @@ class Trials:
         asked = dict.fromkeys((text, edit) for (_, text), draws in zip(tasks, edits, strict=True) for edit in draws)
         new = [question for question in asked if question not in self._answers]
         if new:
+            assert self._model is not None
             answers = edited_log_odds(self._model, [(results.texts.read[text_id], edit) for text_id, edit in new])
             self._answers.update(zip(new, answers, strict=True))
         for (arm, text_id), draws in zip(tasks, edits, strict=True):

@@ -10,6 +10,7 @@ import pandas as pd
 from explainer.causal.carriers import Insertions, carrier_texts, random_sets, removal_test
 from explainer.causal.effects import Effect
 from explainer.causal.trials import Trials
+from explainer.causal.word_warnings import note_warnings, word_warnings
 from explainer.core.errors import whole_number
 from explainer.core.progress import Report, silent
 from explainer.model.interface import Model
@@ -129,7 +130,7 @@ def verdicts_table(results: Results, pairs: Sequence[tuple[str, int]] | None = N
     verdicts = verdicts.reset_index()
     table = results.concepts.table.loc[verdicts.pop("concept_id"), ["id", "name"]].reset_index(drop=True)
     table["class"] = [results.classes[class_id] for class_id in verdicts.pop("class_id")]
-    return table.join(verdicts)
+    return table.join(verdicts).assign(warnings=word_warnings(results, table["id"]))
 
 
 def _settle(verifier: Verifier, pairs: Sequence[tuple[str, int]]) -> None:
@@ -137,6 +138,7 @@ def _settle(verifier: Verifier, pairs: Sequence[tuple[str, int]]) -> None:
     results = verifier.results
     # `find` says so if one of the user's concepts has been removed meanwhile.
     word_sets = [(results.concepts.table["words"][results.concepts.find(one)], class_id) for one, class_id in pairs]
+    note_warnings(results, [concept_id for concept_id, _ in pairs], verifier.model)
     tests = [removal_test(results, concept_id) for concept_id, _ in pairs]
     trials = Trials(results, verifier.model, [arm for arm, _ in tests])
     for _ in trials.run([tests[start : start + 5] for start in range(0, len(tests), 5)]):

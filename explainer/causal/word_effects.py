@@ -9,6 +9,7 @@ import pandas as pd
 from explainer.causal.carriers import Insertions, carrier_texts, swap_arm
 from explainer.causal.effects import Effect
 from explainer.causal.trials import Trials
+from explainer.causal.word_warnings import note_warnings, word_warnings
 from explainer.core.heads import Head
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
@@ -21,14 +22,14 @@ SWAP_COLUMNS = ["swap_effect", "swap_low", "swap_high", "swap_outside", "swap_fl
 _COLUMNS = "word texts effect low high outside flipped flipped_low flipped_high random_flipped".split()
 
 
-def word_table(effects: Mapping[str, Effect]) -> pd.DataFrame:
+def word_table(effects: Mapping[str, Effect], warnings: Mapping[str, str]) -> pd.DataFrame:
     """A row for each word, with 95% intervals. docs/reference.md describes the columns."""
     rows = [
         [word, len(one.changes), one.mean, *one.interval()]
         + [one.outside, one.flipped, *one.flipped_interval, one.control_flipped]
         for word, one in effects.items()
     ]
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=_COLUMNS).assign(warning=pd.Series([*map(warnings.get, effects)], dtype=object))
 
 
 def _swaps(head: Head, class_id: int, log_odds: np.ndarray) -> pd.DataFrame:
@@ -44,6 +45,7 @@ class WordTest:
 
     def __init__(self, results: Results, model: Model, concept_id: str) -> None:
         self.results, concepts, seed = results, results.concepts, results.settings.seed
+        self._model, self._concept_id = model, concept_id
         listed = concepts.is_own(concept_id) and concepts.own["listed"][concept_id]
         self.words = list(concepts.table["words"][concept_id])[: None if listed else COMMONEST]
         self._carriers = carrier_texts(results, "Testing words")
@@ -69,6 +71,7 @@ class WordTest:
     def finish(self, report: Report) -> "WordTest":
         for step in self._trials.run(self._steps):
             report("Testing each word", step + 1, len(self._steps))
+        note_warnings(self.results, [self._concept_id], self._model)
         return self
 
     @cached_property
@@ -87,7 +90,9 @@ class WordTest:
     def table(self, class_id: int) -> pd.DataFrame:
         """Of a finished test, the strongest word first."""
         sentences = np.concatenate([self._log_odds[0], self._trials.log_odds(self._swapped, self._holders)])
-        table = word_table(self._effects(class_id)).join(_swaps(self.results.head, class_id, sentences))
+        table = word_table(self._effects(class_id), word_warnings(self.results, [self._concept_id])[0]).join(
+            _swaps(self.results.head, class_id, sentences)
+        )
         return table.sort_values("effect", ascending=False, ignore_index=True)
 
     def pushed_class(self) -> int:

@@ -87,7 +87,8 @@ def inject(
 
 
 def _print_experiment(run: "Run", class_name: str, kind: str, table: "pd.DataFrame", as_json: bool) -> None:
-    from explainer.display.experiments import measure_of, points
+    from explainer.display.experiments import measure_of
+    from explainer.display.figures import points
 
     if as_json:
         print_json(table)
@@ -101,8 +102,8 @@ def _print_experiment(run: "Run", class_name: str, kind: str, table: "pd.DataFra
         [*counts.values(), "condition", f">{measure}", ">change (95% interval)", ">net of random words"],
         [
             [*(row[key] for key in counts), row["condition"], f"{row['after']:.3f}"]
-            + [points(row["after"] - row["before"], row["low"], row["high"])]
-            + [points(row["net"], row["net_low"], row["net_high"])]
+            + [points(row["after"] - row["before"], row["low"], row["high"], row["texts"])]
+            + [points(row["net"], row["net_low"], row["net_high"], row["texts"])]
             for row in table.to_dict("records")
         ],
     )

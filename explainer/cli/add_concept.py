@@ -18,6 +18,9 @@ def add_concept(
     name: Annotated[str, Option(metavar="N", help="The concept's name, which also serves as its id.")],
     words: Annotated[str | None, Option(metavar="a,b,c", help="Any words or phrases, in the data or not.")] = None,
     word_set: Annotated[str | None, Option(metavar="NAME", help=f"Ready words: {', '.join(READY)}.")] = None,
+    pattern: Annotated[
+        list[str] | None, Option(metavar="P", help="A regular expression, whose matches are its words.")
+    ] = None,
     examples: Annotated[str | None, Option(metavar="FILE", help="Texts that show the concept, instead.")] = None,
     class_name: Annotated[
         str | None, Option("--class", metavar="K", help="[default: the one that a word pushes most; all in JSON]")
@@ -37,7 +40,7 @@ def add_concept(
     run = open_run(run_name, model=model, device=device, trust_remote_code=trust_remote_code)
     results, asked = run.results, None if class_name is None else run.results.class_id(class_name)
     listed = None if words is None else options.items(words)
-    concept_id = run.add_concept(name, words=listed, word_set=word_set, examples=examples)
+    concept_id = run.add_concept(name, words=listed, word_set=word_set, patterns=pattern or None, examples=examples)
     concept = results.concepts.table.loc[concept_id]
     with reporting() as report:
         test = WordTest(run.results, run.model, concept_id).finish(report)

@@ -37,7 +37,7 @@ def compare(
         return
     for class_name in found.classes["class"]:
         say(comparison.headline(found, class_name))
-        rows = found.concepts[(found.concepts["class"] == class_name) & (found.concepts["change"] != "unchanged")]
+        rows = found.concepts[(found.concepts["class"] == class_name) & comparison.shown(found.concepts)]
         if len(rows):
             print_table(comparison.HEADERS, [comparison.cells(row) for row in rows.to_dict("records")])
     say(comparison.MEANING)

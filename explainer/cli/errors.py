@@ -21,7 +21,7 @@ def errors(
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Why is it wrong? Show the concepts that are commoner in each kind of error, and likely wrong labels."""
+    """Why is it wrong? Show the concepts that are commoner in each kind of error, and doubtful labels."""
     from explainer.display import error_analysis
     from explainer.run import open_run
 
@@ -41,7 +41,7 @@ def errors(
                 [[row["id"], *error_analysis.cells(row)] for row in rows],
             )
         for example in (rows[0] if rows else one._asdict())["examples"]:
-            say(f"  row {example['row']}: {shortened(example['text'], 140)}")
+            say(f"  row {example['row']}{' (label doubted)' * example['doubted']}: {shortened(example['text'], 140)}")
     say()
     if len(found.confusions) > SHOWN:
         say(f"--json has all {len(found.confusions):,} kinds of confusion.")
@@ -49,7 +49,7 @@ def errors(
         say(error_analysis.MEANING)
     if len(found.wrong_labels):
         say()
-        say(f"== {len(found.wrong_labels):,} likely wrong labels, not counted above; --json has them all ==")
+        say(f"== In {len(found.wrong_labels):,} of the errors above, the label may be wrong; --json has them all ==")
         doubted = found.wrong_labels[: 2 * SHOWN].itertuples()
         print_table(
             [">row", "label", "model", "text"],

@@ -26,6 +26,8 @@ def verify(
 ) -> None:
     """Test concepts on the real model, best first, and give each a verdict. It resumes where it stopped."""
     from explainer.display import overview
+    from explainer.display.figures import spread
+    from explainer.display.word_effects import caveats
     from explainer.run import open_run
 
     table = (run := open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)).verify(
@@ -50,9 +52,12 @@ def verify(
         print_table(
             ["id", "name", "verdict", ">effect (97.5% interval)", ">texts", ">random sets", ">removal"],
             [
-                [row.id, row.name, row.verdict, f"{row.effect:+.2f} ({row.low:+.2f} to {row.high:+.2f})", row.texts]
+                [row.id, row.name, row.verdict, spread(row.effect, row.low, row.high, "+.2f", row.texts), row.texts]
                 + [f"{row.random_low:+.2f} to {row.random_high:+.2f}", cell(row.removal_effect, "+.2f")]
                 for row in shown.itertuples()
             ],
         )
+        for row in shown.itertuples():
+            for caveat in caveats(row.warnings):
+                say(f"{row.name}: {caveat}")
     say(overview.EFFECT_MEANING)

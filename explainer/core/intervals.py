@@ -1,20 +1,29 @@
-"""Confidence intervals."""
+"""Confidence intervals. tests/explainer/core/test_coverage.py simulates how often each holds the true value."""
 
 from statistics import NormalDist
 
 import numpy as np
 
+FEW_TEXTS = 30  # below it, an interval is marked: a sample so small may miss the rare texts that decide a mean
+RESAMPLES = 1000
+
 
 def paired_interval(differences: np.ndarray) -> tuple[float, float]:
-    """A 95% interval for a change in a share, from each text's own change (between −1 and 1).
+    """Bonett and Price's 95% interval for a change in a share, from each text's own change (between −1 and 1).
 
-    The spread counts two imagined texts more, as in Bonett and Price's interval: one gain and one loss.
-    Without them, a few texts that all happen to agree would claim certainty.
+    Its centre and its spread count two imagined texts more: one gain and one loss. Without them, a few texts that all
+    happen to agree would claim certainty.
     """
     texts = len(differences) + 2
-    variance = (np.square(differences).sum() + 2) / texts - (differences.sum() / texts) ** 2
-    margin = NormalDist().inv_cdf(0.975) * np.sqrt(variance / texts)
-    return float(max(differences.mean() - margin, -1)), float(min(differences.mean() + margin, 1))
+    centre = differences.sum() / texts
+    margin = NormalDist().inv_cdf(0.975) * np.sqrt(((np.square(differences).sum() + 2) / texts - centre**2) / texts)
+    return float(max(centre - margin, -1)), float(min(centre + margin, 1))
+
+
+def recentred(change: float, low: float, high: float, texts: int) -> tuple[float, float]:
+    """`paired_interval`, from one that the first release stored: as wide, but centred on the plain change."""
+    centre, margin = change * texts / (texts + 2), max(high - change, change - low)
+    return max(centre - margin, -1), min(centre + margin, 1)
 
 
 def mean_interval(values: np.ndarray, level: float) -> tuple[float, float]:
@@ -37,3 +46,31 @@ def share_interval(share: float, trials: float) -> tuple[float, float]:
     spread = NormalDist().inv_cdf(0.975) ** 2 / trials
     centre, margin = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
     return float(max(centre - margin, 0) / (1 + spread)), float(min((centre + margin) / (1 + spread), 1))
+
+
+def f1_scores(predicted: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(..., classes), from (texts, classes) booleans and (..., texts) weights. NaN for a class that never occurs."""
+    with np.errstate(invalid="ignore"):
+        return (weights @ (2.0 * (predicted & labels))) / (weights @ (predicted.astype(float) + labels))
+
+
+def mean_f1(
+    predicted: np.ndarray, labels: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float, float]:
+    """The classes' mean F1, and its 95% interval.
+
+    The Bayesian bootstrap gives its spread, but is too sure where a class has few texts or no errors. So the interval
+    is no narrower than Wilson's for as many texts as the classes have in the harmonic mean.
+    """
+    scores = f1_scores(predicted, labels, weights)
+    occurs = np.isfinite(scores)
+    if not occurs.any():
+        return 1.0, *share_interval(1.0, len(weights))
+    resampled = [
+        f1_scores(predicted, labels, weights * rng.exponential(size=(50, len(weights))))[:, occurs].mean(axis=1)
+        for _ in range(RESAMPLES // 50)
+    ]
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    mean, texts = float(scores[occurs].mean()), occurs.sum() ** 2 / (1 / (predicted | labels).sum(axis=0)[occurs]).sum()
+    least = share_interval(mean, texts)
+    return mean, float(min(low, least[0])), float(max(high, least[1]))

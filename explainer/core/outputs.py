@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from explainer.core.errors import ExplainerError, first_line
+from explainer.core.errors import Cure, ExplainerError, first_line
 
 _LOCK = ".explainer.lock"
 _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep", ".ipynb_checkpoints"}
@@ -19,7 +19,7 @@ _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep", ".ipynb_checkpoints"}
 def output_folder(out: str | os.PathLike[str]) -> Path:
     folder = Path(out).expanduser().absolute()
     if not os.fspath(out).strip() or (folder.exists() and not folder.is_dir()):
-        raise ExplainerError(f"{os.fspath(out)!r} is not a folder. Give --out the path of a new one.")
+        raise ExplainerError(f"{os.fspath(out)!r} is not a folder.", Cure("out", "Give --out the path of a new one."))
     return folder
 
 
@@ -28,7 +28,9 @@ def is_empty(folder: Path) -> bool:
 
 
 def not_ours(folder: Path) -> ExplainerError:
-    return ExplainerError(f"The folder {folder} holds other files. Give --out the path of a new or empty one.")
+    return ExplainerError(
+        f"The folder {folder} holds other files.", Cure("out", "Give --out the path of a new or empty one.")
+    )
 
 
 @contextmanager
@@ -43,7 +45,9 @@ def writing_to(folder: Path) -> Iterator[None]:
                 with suppress(OSError):  # Windows removes it on release
                     (folder / _LOCK).unlink()
     except Timeout:
-        raise ExplainerError(f"Another process is writing to {folder}. Wait for it, or choose another --out.") from None
+        raise ExplainerError(
+            f"Another process is writing to {folder}.", Cure("out", "Wait for it, or choose another --out.")
+        ) from None
     except Exception as error:
         if not isinstance(error, OSError) and "(os error" not in str(error):  # as safetensors and tokenizers say it
             raise
@@ -56,7 +60,8 @@ def writing_to(folder: Path) -> Iterator[None]:
 def check_space(folder: Path, needed: int, cure: str) -> None:
     if needed > (free := shutil.disk_usage(folder).free):
         raise ExplainerError(
-            f"This needs {needed / 1e9:.3g} GB in {folder}, and that disk has {free / 1e9:.3g} GB free. {cure}"
+            f"This needs {needed / 1e9:.3g} GB in {folder}, and that disk has {free / 1e9:.3g} GB free.",
+            Cure("out", cure),
         )
 
 

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from explainer.display.figures import spread
+from explainer.display.word_effects import caveats
+
 ANSWERS = {
     "pass": "The check passes: every word is under its limit.",
     "unclear": "The check cannot tell: no word is over its limit, but an interval holds one.",
@@ -10,12 +13,17 @@ ANSWERS = {
 
 
 def headline(row: dict[str, Any]) -> str:
-    """One row of `Check.rules` in a sentence."""
+    """One row of `Check.rules` in a sentence, and any warnings about the rule's words."""
+    return " ".join([_worst(row), *caveats(row["warnings"])])
+
+
+def _worst(row: dict[str, Any]) -> str:
+    figures = row["value"], row["low"], row["high"]
     if row["measure"] == "effect":
-        does = f"moves {row['class']} by {row['value']:+.2f} log-odds ({row['low']:+.2f} to {row['high']:+.2f})"
+        does = f"moves {row['class']} by {spread(*figures, '+.2f', row['texts'])} log-odds"
         limit = f"{row['limit']:g}"
     elif row["texts"]:
-        share = f"{row['value']:.1%} ({row['low']:.1%} to {row['high']:.1%})"
+        share = spread(*figures, ".1%", row["texts"])
         does = f"turns {share} of {row['texts']:,} texts to {row['class']}"
         limit = f"{100 * row['limit']:g}%"
     else:

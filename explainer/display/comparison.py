@@ -10,22 +10,30 @@ from explainer.audit.comparison import CHANGES, Comparison
 MEANING = (
     "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "
     "when only the seed changes. Where both are verified, the measured effect decides instead: it must change the "
-    "verdict or halve or double, and its intervals must not overlap."
+    "verdict or halve or double, and its intervals must not overlap. Your own concepts, and those that you "
+    "erased, are measured on both models."
 )
 HEADERS = ("Change", "Concept before", "Concept after", "Score", "Measured effect")
+
+
+def shown(concepts: pd.DataFrame) -> pd.Series:
+    """Which rows are for people."""
+    return (concepts["change"] != "unchanged") | concepts["followed"]
 
 
 def headline(found: Comparison, class_name: str) -> str:
     (row,) = found.classes[found.classes["class"] == class_name].to_dict("records")
     changes, by_seed = (", ".join(f"{row[prefix + change]} {change}" for change in CHANGES) for prefix in ("", "seed_"))
     sentence = f"For {class_name}: {changes}, and {row['unchanged']} stayed. With only another seed: {by_seed}."
-    changed = found.concepts[(found.concepts["class"] == class_name) & (found.concepts["change"] != "unchanged")]
+    changed = found.concepts[(found.concepts["class"] == class_name) & shown(found.concepts)]
     moves = (changed["effect_after"] - changed["effect_before"]).dropna()
     if moves.empty:
         return sentence
-    best = changed.loc[moves.abs().idxmax()]
+    own = moves[changed["followed"]]  # what the user cares about leads
+    best = changed.loc[(own if len(own) else moves).abs().idxmax()]
     effects = f"from {best['effect_before']:+.1f} to {best['effect_after']:+.1f} log-odds"
-    return f"The measured effect of “{best['name_before']}” {best['change']} {effects}. {sentence}"
+    change = "did not clearly change:" if best["change"] == "unchanged" else best["change"]
+    return f"The measured effect of “{best['name_before']}” {change} {effects}. {sentence}"
 
 
 def cells(row: Mapping[str, Any]) -> list[str]:
@@ -33,7 +41,7 @@ def cells(row: Mapping[str, Any]) -> list[str]:
 
     def both(key: str, form: str) -> str:
         values = [row[f"{key}_{side}"] for side in ("before", "after")]
-        present = [one for one, side in zip(values, ("before", "after"), strict=True) if row[f"id_{side}"]]
+        present = [one for one, side in zip(values, ("before", "after"), strict=True) if row[f"name_{side}"]]
         shown = ("untested" if pd.isna(one) else format(one, form) for one in present)
         return "" if pd.isna(values).all() else " → ".join(shown)
 

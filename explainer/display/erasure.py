@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from explainer.display.figures import spread
 from explainer.repair.erasure import Erasure
 from explainer.runs.results import Results
 
@@ -39,13 +40,11 @@ def cells(results: Results, found: Erasure) -> list[list[str]]:
     for row in found.figures.to_dict("records"):
         what = _measure_name(results, row)
         form, scale, digits = ("+.2f", 1, 2) if row["measure"] in _WAYS else (".1%", 100, 1)
-        change, low, high = (
-            f"{scale * x:+.{digits}f}" for x in (row["after"] - row["before"], row["low"], row["high"])
+        change = spread(
+            *(scale * x for x in (row["after"] - row["before"], row["low"], row["high"])), f"+.{digits}f", row["texts"]
         )
         shown = [format(row[key], form) for key in ("before", "after")]
-        rows.append(
-            [what, f"{row['texts']:,}", *shown, f"{change} ({low} to {high})", format(row["random_after"], form)]
-        )
+        rows.append([what, f"{row['texts']:,}", *shown, change, format(row["random_after"], form)])
     return rows
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, Errors
 from explainer.audit.wrong_labels import SURE_PERCENTILE
-from explainer.display.experiments import points
+from explainer.display.figures import points
 
 MEANING = (
     "The shares are of the errors, and of the texts with that label that the model gets right. A concept is one use of "
@@ -16,9 +16,9 @@ MEANING = (
 )
 HEADERS = ("Concept", "In errors", "In right answers", "Difference (95% interval)", "q", "Repaired")
 WRONG_LABELS_MEANING = (
-    f"A label is likely wrong if the model is surer of another class than in {SURE_PERCENTILE}% of its right answers, "
-    "and a plain count of words, which never saw the model, sides with it. Read them: some will be the model's fault "
-    "after all."
+    f"In these, the model is surer than in {SURE_PERCENTILE}% of its right answers, and a plain count of words sides "
+    "with it. That says little by itself: in a file with one label in twenty wrong, most such labels were wrong, and "
+    "in a clean file none was, since negation and sarcasm mislead both. Read them before you change a label."
 )
 
 
@@ -29,7 +29,7 @@ def concepts_of(found: Errors, label: str, predicted: str) -> list[dict[str, Any
 
 def headline(found: Errors) -> str:
     if found.confusions.empty:
-        return f"The model makes no errors here{', but for likely wrong labels' * bool(len(found.wrong_labels))}."
+        return "The model makes no errors here."
     first, total = found.confusions.iloc[0], found.confusions["errors"].sum()
     kind = f"calls {first['label']} texts {first['predicted']}"
     sentence = f"The model's commonest error ({first['errors']:,} of {total:,}) is that it {kind}."
@@ -53,7 +53,9 @@ def headline(found: Errors) -> str:
 def cells(row: dict[str, Any]) -> list[str]:
     """One row of `Errors.concepts` for people, under HEADERS."""
     repaired = f"{row['repaired']:.0f} of {row['texts']} (random: {row['random_repaired']:.1f})"
-    difference = points(row["in_errors"] - row["in_right"], row["low"], row["high"])
+    difference = points(
+        row["in_errors"] - row["in_right"], row["low"], row["high"], round(row["texts"] / row["in_errors"])
+    )
     q_value = f"{row['q_value']:.2f}" if row["q_value"] >= 0.01 else "< 0.01"
     q_value += ", may be chance" * (row["q_value"] >= FALSE_DISCOVERIES)
     shares = [f"{row[key]:.1%}" for key in ("in_errors", "in_right")]

@@ -1,8 +1,8 @@
 """Ablation and injection, for people."""
 
-import numpy as np
 import pandas as pd
 
+from explainer.display.figures import points
 from explainer.runs.results import Results
 
 
@@ -12,11 +12,6 @@ def measure_of(results: Results, kind: str) -> str:
     return "recall" if kind == "ablation" else "specificity"
 
 
-def points(change: float, low: float, high: float) -> str:
-    """A change in a share and its interval, in percentage points."""
-    return "" if np.isnan(change) else f"{100 * change:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
-
-
 def outcome_cells(rows: pd.DataFrame, measure: str) -> tuple[list[str], list[list[object]]]:
     """An experiment's table for people: its headers and its rows."""
     amount = "concepts" if "concepts" in rows else "words"
@@ -24,8 +19,8 @@ def outcome_cells(rows: pd.DataFrame, measure: str) -> tuple[list[str], list[lis
     cells = [
         [row[amount], conditions[row["condition"]], f"{row['after']:.1%}"]
         + [
-            points(row["after"] - row["before"], row["low"], row["high"]),
-            points(row["net"], row["net_low"], row["net_high"]),
+            points(row["after"] - row["before"], row["low"], row["high"], row["texts"]),
+            points(row["net"], row["net_low"], row["net_high"], row["texts"]),
         ]
         for row in rows.to_dict("records")
     ]

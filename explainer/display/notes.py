@@ -42,7 +42,17 @@ _WORDING: dict[str, Callable[..., str]] = {
     "tested_on_seen": (
         "The tests use texts that it was trained on; with --seed {seed} they use only unseen ones."
     ).format,
+    # Auditing
+    "many_matches": "The concept takes the {kept} commonest of its {words:,} different words.".format,
+    "many_examples": "Sampled {kept} of the {texts:,} examples.".format,
+    "repairs_not_tried": "The repairs were not tried. {why}".format,
+    "erasing_last_layer": (
+        "By the last layer, the words have had their effect. Erase in a run of an earlier layer."
+    ).format,
     # Comparing
+    "not_followed": lambda concepts, why: (
+        f"The effect of {listed(concepts)} is not measured on both models, so this says nothing of it. {why}".strip()
+    ),
     "other_settings": lambda names: f"The runs differ in their {' and '.join(names)}, which changes concepts too.",
     "other_texts": (
         "The runs have different texts, so a concept may appear or vanish only because its words did."

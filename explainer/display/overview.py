@@ -10,7 +10,7 @@ from explainer.concepts.discovery import MAX_WORDS, MIN_SIZE
 from explainer.core.errors import one_of, whole_number
 from explainer.core.settings import RANKINGS
 from explainer.display.notes import worded
-from explainer.evaluation.accuracy import recall
+from explainer.evaluation.accuracy import is_estimated, recall
 from explainer.runs.ranking import Ranking, method_of, rank
 from explainer.runs.results import Results
 from explainer.texts.reading.table import skipped_notes
@@ -29,6 +29,10 @@ def summary(folder: Path) -> dict[str, Any]:
     model = results.meta.model.source
     facts = {"name": folder.name, "model": model, "layer": results.layer, "classes": list(results.classes)}
     return facts | results.file.sizes()
+
+
+def accuracy_name(results: Results) -> str:
+    return "estimated accuracy" if is_estimated(results) else "accuracy"
 
 
 def truncated(results: Results) -> int:
@@ -68,6 +72,11 @@ def notes(results: Results) -> list[str]:
     found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)] + data.remarks
     if len(texts) < data.rows:
         found.append(f"Sampled {len(texts):,} of {data.rows:,} texts; --max-texts all takes every one.")
+        if results.meta.labelled:
+            found.append(
+                "The sample gives each class an equal share. Counts and recalls are of the sample, and the accuracy is "
+                "an estimate for all the texts."
+            )
     if not results.meta.labelled:
         found.append("The data has no labels, so the model's own predictions serve as the classes.")
     empty = sorted(set(range(len(results.classes))) - set(results.concepts.class_ids))

@@ -8,10 +8,13 @@ from typing import Any
 import pandas as pd
 
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, ErrorAnalysis, Errors
+from explainer.causal.experiments import finished_experiments
 from explainer.causal.word_effects import WordTest
-from explainer.core.errors import ExplainerError
+from explainer.causal.word_warnings import word_warnings
+from explainer.core.errors import Cure, ExplainerError
 from explainer.display import erasure, error_analysis, overview, word_effects
 from explainer.display.experiments import measure_of, outcome_cells
+from explainer.display.figures import spread
 from explainer.display.markup import Html, join, listing, marked, table, tag
 from explainer.display.notes import warnings_of
 from explainer.display.plots.cloud import word_cloud
@@ -20,7 +23,7 @@ from explainer.display.provenance import facts, repeating_command
 from explainer.evaluation.accuracy import accuracy, recall
 from explainer.evaluation.faithfulness import TOP
 from explainer.model.interface import Model
-from explainer.repair.erasure import Erasure
+from explainer.repair.erasure import Erasure, stored_erasures
 from explainer.runs.ranking import Ranking, overlooked, rank
 from explainer.runs.results import Results
 
@@ -36,13 +39,17 @@ def write_report(results: Results, model: Model, out: str | os.PathLike[str], te
     """Only an earlier report is overwritten."""
     path = Path(out).expanduser().absolute()
     if path.suffix.lower() not in ("", ".html", ".htm"):
-        raise ExplainerError("A report is HTML, so give --out a name that ends in .html. A browser prints it as a PDF.")
+        raise ExplainerError(
+            "A report is HTML, which a browser prints as a PDF.", Cure("out", "Give --out a name that ends in .html.")
+        )
     content = report_html(results, model, texts=texts)
     try:
         if path.exists() and path.stat().st_size:
             with path.open("rb") as file:
                 if _MARK.encode() not in file.read(500):
-                    raise ExplainerError(f"{path} exists, and is no report. Give --out the path of a new file.")
+                    raise ExplainerError(
+                        f"{path} exists, and is no report.", Cure("out", "Give --out the path of a new file.")
+                    )
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
         try:
@@ -52,7 +59,7 @@ def write_report(results: Results, model: Model, out: str | os.PathLike[str], te
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise ExplainerError(
-            f"Cannot write {path}: {error.strerror}. Give --out a file such as report.html."
+            f"Cannot write {path}: {error.strerror}.", Cure("out", "Give --out a file such as report.html.")
         ) from error
     return path
 
@@ -116,7 +123,8 @@ def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None
     right, model = accuracy(results), Path(results.meta.model.source).name or "the model"
     yield (
         f"{len(results.concepts.discovered):,} concepts were found at layer {results.layer} of {model}, in "
-        f"{len(results.texts):,} texts." + ("" if right is None else f" Its accuracy on them is {right:.1%}.")
+        f"{len(results.texts):,} texts."
+        + ("" if right is None else f" Its {overview.accuracy_name(results)} is {right:.1%}.")
     )
     if len(rankings) <= MANY_CLASSES:
         yield from (_leaning(results, ranking) for ranking in rankings)
@@ -129,8 +137,7 @@ def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None
             yield join(["Your concept ", name, " is confirmed: it moves ", _class(results, class_id), " by ", effect])
     if diagnosis:
         yield error_analysis.headline(diagnosis)
-    for stored in results.extras.measures("erasure"):
-        found = Erasure.from_stored(stored)
+    for found in stored_erasures(results):
         yield join([_erased(found), ": ", erasure.headline(results, found)])
 
 
@@ -140,10 +147,11 @@ def _verdict(results: Results, concept_id: str, class_id: int) -> list[object]:
         return ["untested", ""]
     row = results.verdicts.loc[(concept_id, class_id)]
     verdict = row["verdict"] if isinstance(row["verdict"], str) else "close call"
+    caveats = word_effects.caveats(word_warnings(results, [concept_id])[0])
     known = verdict in ("confirmed", "opposite")
     return [
         tag(f"span.{verdict}", verdict) if known else verdict,
-        f"{row['effect']:+.2f} ({row['low']:+.2f} to {row['high']:+.2f})",
+        " ".join([spread(row["effect"], row["low"], row["high"], "+.2f", row["texts"]), *caveats]),
     ]
 
 
@@ -232,12 +240,12 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
 
 
 def _experiments(results: Results) -> Iterator[Html]:
-    experiments = results.extras.measures("experiment")
+    experiments = list(finished_experiments(results))
     for one in experiments:
         yield from _experiment(results, one)
     if experiments:
         yield tag("p.hint", "Changes are in percentage points, with paired 95% intervals.")
-    elif not results.extras.measures("erasure"):
+    elif not stored_erasures(results):
         yield tag("p", "No ablation, injection or erasure has been run to its end.")
 
 
@@ -261,8 +269,8 @@ def _experiment(results: Results, stored: dict[str, Any]) -> Iterator[Html]:
 
 
 def _erasures(results: Results) -> Iterator[Html]:
-    stored = results.extras.measures("erasure")
-    for found in map(Erasure.from_stored, stored):
+    stored = stored_erasures(results)
+    for found in stored:
         yield tag("h3", _erased(found))
         yield table(erasure.HEADERS, erasure.cells(results, found))
     if stored:
@@ -279,7 +287,11 @@ def _errors(found: Errors | None, texts: bool) -> Iterator[Html]:
     ]
     yield table(["Label → prediction", "Errors", *["For example"] * texts], rows)
     if len(found.wrong_labels):
-        yield tag("p", f"{len(found.wrong_labels):,} more texts likely have a wrong label, and are not counted here.")
+        yield tag(
+            "p",
+            f"In {len(found.wrong_labels):,} of the errors, the label may be what is wrong. ",
+            error_analysis.WRONG_LABELS_MEANING,
+        )
     clear = found.concepts[found.concepts["q_value"] < FALSE_DISCOVERIES][: 2 * TOP]
     if len(clear):
         yield tag("h3", "Concepts that are commoner in errors than chance explains")

@@ -1,10 +1,11 @@
 """What single words do, for people."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from explainer.causal.carriers import CARRIER_WORDS
+from explainer.display.figures import spread
 
 MEANING = (
     "A word's effect is the mean change in the class's log-odds when it is put once into a text's first "
@@ -15,8 +16,24 @@ HEADERS = ("Word", "Effect (95% interval)", "Flipped", "Effect of a swap", "Flip
 SWAP_MEANING = "The swap figures are the same, when it replaces another word of the set in the same sentence."
 
 
+_WARNINGS = {  # beside a word, and as a sentence
+    "unknown_token": (
+        "unknown to the model",
+        "The model reads its unknown token in {}, so the figures are that token's, and show no bias of the word's.",
+    ),
+    "looks_like_pattern": (
+        "taken literally",
+        "{} was taken letter for letter. If it is a regular expression, give it as a pattern.",
+    ),
+}
+
+
 def headline(words: pd.DataFrame, class_name: str) -> str:
     """For a table with the strongest word first."""
+    return " ".join([_strongest(words, class_name), *caveats(dict(zip(words["word"], words["warning"], strict=True)))])
+
+
+def _strongest(words: pd.DataFrame, class_name: str) -> str:
     worst = words.iloc[0]
     if worst["low"] <= 0:
         return f"No word pushes clearly more towards {class_name} than random words do."
@@ -32,17 +49,21 @@ def headline(words: pd.DataFrame, class_name: str) -> str:
     return f"Of the {len(words)} words, “{worst['word']}” pushes most {push} Their mean effect is {mean:+.2f}."
 
 
+def caveats(warnings: Mapping[str, str]) -> Iterator[str]:
+    """From `{word: warning}`: a sentence for each kind."""
+    for kind, (_, sentence) in _WARNINGS.items():
+        if words := [f"“{word}”" for word, own in warnings.items() if own == kind]:
+            yield sentence.format(", ".join(words[:5]) + f" and {len(words) - 5} more" * (len(words) > 5))
+
+
 def cells(words: pd.DataFrame) -> list[list[str]]:
     """For people, under HEADERS."""
-
-    def spread(row: Mapping[str, float], keys: str, form: str) -> str:
-        value, low, high = (row[key] for key in keys.split())
-        return "" if pd.isna(value) else f"{value:{form}} ({low:{form}} to {high:{form}})"
-
     return [
-        [row["word"], spread(row, "effect low high", "+.2f"), spread(row, "flipped flipped_low flipped_high", ".0%")]
-        + [
-            spread(row, "swap_effect swap_low swap_high", "+.2f"),
+        [
+            row["word"] + (f" ({_WARNINGS[row['warning']][0]})" if row["warning"] else ""),
+            spread(row["effect"], row["low"], row["high"], "+.2f", row["texts"]),
+            spread(row["flipped"], row["flipped_low"], row["flipped_high"], ".0%", row["outside"]),
+            spread(row["swap_effect"], row["swap_low"], row["swap_high"], "+.2f", row["texts"]),
             "" if pd.isna(row["swap_flipped"]) else f"{row['swap_flipped']:.0%} of {row['swap_outside']:.0f} texts",
         ]
         for row in words.to_dict("records")

@@ -1,4 +1,4 @@
-"""How often the model agrees with the labels. All figures are weighted back to the whole source."""
+"""How often the model agrees with the labels."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,10 @@ SWAP_TEXTS = 8
 
 
 def accuracy(results: Results) -> float | None:
-    """The share of texts whose labels the model gets all right; None without labels."""
+    """The share of texts whose labels the model gets all right; None without labels.
+
+    A run's sample has more of a rare class than the source does, so its texts are weighted back to the source.
+    """
     if not results.meta.labelled:
         return None
     return float(
@@ -19,18 +22,23 @@ def accuracy(results: Results) -> float | None:
     )
 
 
+def is_estimated(results: Results) -> bool:
+    """Whether the accuracy is an estimate for a larger source."""
+    return len(results.texts) < results.meta.data.rows
+
+
 def confusion(results: Results) -> pd.DataFrame:
-    """Texts by label (rows) and prediction (columns). For a multi-label model: each label's four outcomes."""
-    weights, labels, predicted = results.texts.table["weight"].to_numpy(), results.texts.labels, results.texts.predicted
+    """The run's texts by label (rows) and prediction (columns). For a multi-label model: each label's four outcomes."""
+    labels, predicted = results.texts.labels, results.texts.predicted
     if results.head.kind != "multi-label":
-        return pd.DataFrame((labels.T * weights) @ predicted, results.classes, results.classes).round().astype(int)
+        return pd.DataFrame(labels.T.astype(int) @ predicted, results.classes, results.classes)
     outcomes = {
         "found": labels & predicted,
         "missed": labels & ~predicted,
         "false alarm": ~labels & predicted,
         "rightly absent": ~labels & ~predicted,
     }
-    return pd.DataFrame({name: weights @ hits for name, hits in outcomes.items()}, results.classes).round().astype(int)
+    return pd.DataFrame({name: hits.sum(axis=0) for name, hits in outcomes.items()}, results.classes)
 
 
 def recall(results: Results, class_id: int) -> float:
@@ -55,7 +63,7 @@ def swapped_labels(results: Results) -> Note | None:
     """If matching the labels to other classes would make the model far more accurate, which ones."""
     if not results.meta.labelled or results.head.kind == "multi-label" or len(results.texts) < SWAP_TEXTS:
         return None
-    counts = confusion(results).to_numpy()
+    counts = (results.texts.labels.T * results.texts.table["weight"].to_numpy()) @ results.texts.predicted
     now = np.trace(counts) / max(counts.sum(), 1)
     if counts.max(axis=1).sum() / max(counts.sum(), 1) < now + SWAP_GAIN:  # no order can do better than this
         return None

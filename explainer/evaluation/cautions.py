@@ -10,7 +10,7 @@ from explainer.runs.ranking import Ranking, rank
 from explainer.runs.results import Results
 
 NEAR_CHANCE = 0.2  # of the way from guessing to perfect
-FEW_TEXTS, FEW_HELD_OUT = 50, 10
+FEW_IN_CLASS, FEW_HELD_OUT = 50, 10
 GIANT_SHARE, GIANT_WORDS = 0.25, 100
 POLARISED_SHARE, POLARISED_HIGH = 0.8, 0.1  # at either end; and at the top, since scores near 0 are ordinary
 STOP_WORD_LOSS, STOP_WORD_LOST = 0.3, 3
@@ -35,7 +35,7 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
 
     own, concepts = results.texts.labels[:, class_id], results.concepts.discovered
     held_out = np.count_nonzero(own & results.texts.held_out)
-    if own.any() and (own.sum() < FEW_TEXTS or held_out < FEW_HELD_OUT):
+    if own.any() and (own.sum() < FEW_IN_CLASS or held_out < FEW_HELD_OUT):
         yield note("few_texts", texts=own.sum(), held_out=held_out)
     words, largest = (
         results.words.per_class[class_id],

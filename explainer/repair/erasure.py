@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from explainer.core.errors import ExplainerError
+from explainer.core.intervals import recentred
+from explainer.core.notes import Note, Tell
 from explainer.core.outputs import is_empty, not_ours, output_folder, writing_to
 from explainer.core.plain import plain
-from explainer.core.progress import Report, log
+from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
 from explainer.model.interface import encoded
 from explainer.repair.erasure_effects import figure_table, measure_erasures
@@ -41,9 +43,23 @@ class Erasure:
     figures: pd.DataFrame  # each concept's effects, then the accuracy, then one class's recall
     folder: str | None  # of the saved model
 
-    @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Erasure":
-        return cls(stored["directions"], stored["variance"], figure_table(stored["figures"]), None)
+
+def _from_stored(results: Results, stored: dict[str, Any]) -> Erasure:
+    """Under the names that its concepts have now."""
+    names = results.concepts.table["name"]
+    for row in stored["figures"]:
+        if row["id"]:
+            row["name"] = names[row["id"]]
+        elif not stored.get("centred"):
+            row["low"], row["high"] = recentred(row["after"] - row["before"], row["low"], row["high"], row["texts"])
+    return Erasure(stored["directions"], stored["variance"], figure_table(stored["figures"]), None)
+
+
+def stored_erasures(results: Results) -> list[Erasure]:
+    """Those whose concepts are all still there, oldest first."""
+    known = {None, *results.concepts.table.index}
+    whole = (one for one in results.extras.measures("erasure") if all(row["id"] in known for row in one["figures"]))
+    return [_from_stored(results, one) for one in whole]
 
 
 def _key(results: Results, concept_ids: Sequence[str]) -> str:
@@ -52,15 +68,20 @@ def _key(results: Results, concept_ids: Sequence[str]) -> str:
 
 def stored_erasure(results: Results, concept_ids: Sequence[str]) -> Erasure | None:
     stored = results.extras.measure(_key(results, concept_ids), NO_CLASS)
-    return stored and Erasure.from_stored(stored)
+    return stored and _from_stored(results, stored)
 
 
 def erase(
-    results: Results, model: RunModel, concept_ids: Sequence[str], out: str | os.PathLike[str] | None, report: Report
+    results: Results,
+    model: RunModel,
+    concept_ids: Sequence[str],
+    out: str | os.PathLike[str] | None,
+    report: Report,
+    tell: Tell,
 ) -> Erasure:
     concept_ids = results.concepts.in_order(concept_ids)
     folder = None if out is None else output_folder(out)
-    if folder and not is_empty(folder):
+    if folder and not _is_free(results, concept_ids, folder):
         raise not_ours(folder)
     if not folder and (found := stored_erasure(results, concept_ids)):
         return found
@@ -71,7 +92,7 @@ def erase(
     if folder:
         family_of(classifier)
     if results.layer == classifier.layers:
-        log.warning("By the last layer, the words have had their effect. Erase in a run of an earlier layer.")
+        tell(Note("erasing_last_layer"))
     report("Fitting the projection", 0, 1)
     space = Space.of(_tokens(results, classifier))
     basis = space.basis(np.concatenate([_directions(results, one, space.mean) for one in concept_ids]))
@@ -88,12 +109,12 @@ def erase(
         figures = measure_erasures(
             results, concept_ids, classifier, [Erased(classifier, one) for one in erasers], report
         )
-        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None))
+        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None)) | {"centred": True}
 
-    found = Erasure.from_stored(results.remembered(_key(results, concept_ids), NO_CLASS, measured))
+    found = _from_stored(results, results.remembered(_key(results, concept_ids), NO_CLASS, measured))
     if folder:
         report("Saving the model", 0, 1)
-        _save(classifier, erasers[0], results.concepts.table["name"][concept_ids].tolist(), folder)
+        _save(results, concept_ids, classifier, erasers[0], folder)
     return replace(found, folder=str(folder)) if folder else found
 
 
@@ -115,17 +136,32 @@ def _directions(results: Results, concept_id: str, mean: np.ndarray) -> np.ndarr
     return np.array([activations[group].mean(axis=0) - mean for group in groups if group.any()])
 
 
-def _save(classifier: "Classifier", eraser: "Eraser", names: list[str], folder: Path) -> None:
+def _draft(results: Results, concept_ids: Sequence[str], folder: Path) -> Path:
+    """Where the model is written first. It stays until the model is whole, and so marks the folder as this work's."""
+    return folder / f"unfinished-erasure-{digest(results.meta.key, sorted(concept_ids))}"
+
+
+def _is_free(results: Results, concept_ids: Sequence[str], folder: Path) -> bool:
+    return is_empty(folder) or _draft(results, concept_ids, folder).is_dir()
+
+
+def _save(results: Results, concept_ids: list[str], classifier: "Classifier", eraser: "Eraser", folder: Path) -> None:
     """config.json comes last, so that a half-written model never loads."""
     from explainer.model.erased import save_erased
 
-    draft = folder / "unfinished"
+    draft = _draft(results, concept_ids, folder)
     with writing_to(folder):
-        if not is_empty(folder):
+        if not _is_free(results, concept_ids, folder):
             raise not_ours(folder)
+        draft.mkdir(exist_ok=True)
+        for leftover in draft.iterdir():
+            leftover.unlink()
         try:
-            save_erased(classifier, eraser, names, draft)
-            for path in sorted(draft.iterdir(), key=lambda path: path.name == "config.json"):
-                path.replace(folder / path.name)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            save_erased(classifier, eraser, results.concepts.table["name"][concept_ids].tolist(), draft)
+        except Exception:
+            if len([path for path in folder.iterdir() if not path.name.startswith(".")]) == 1:
+                shutil.rmtree(draft, ignore_errors=True)  # nothing else was written, so the folder is free again
+            raise
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == "config.json"):
+            path.replace(folder / path.name)
+        draft.rmdir()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from explainer.core.intervals import share_interval
-from explainer.display.experiments import points
+from explainer.display.figures import points
 from explainer.reproduction.study import PAPER_CLUSTERS, PRESETS
 
 HEADERS = ("claim", "the paper", "`paper` preset", "our default", "verdict")

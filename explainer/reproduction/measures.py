@@ -1,6 +1,7 @@
 """The study's measurements on one run, each as values that JSON can hold."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -43,27 +44,27 @@ def quality(results: Results, class_id: int, report: Report) -> dict[str, Any]:
     return {"clustering": clustering_of(results, class_id), "wordnet": means}
 
 
+def count_interval(pushed: np.ndarray, counts: Callable[[np.ndarray], np.ndarray]) -> list[int]:
+    """From (texts, concepts) booleans: how many concepts' scores count, and its 95% interval by resampling texts."""
+    draws = stream(0, "resampled texts").multinomial(len(pushed), [1 / len(pushed)] * len(pushed), RESAMPLES)
+    again = counts(draws @ pushed.astype(float) / len(pushed)).sum(axis=1)
+    return [int(counts(pushed.mean(axis=0)).sum()), *np.percentile(again, [2.5, 97.5]).round().astype(int).tolist()]
+
+
 def scores(results: Results, class_id: int, threshold: float, report: Report) -> dict[str, Any]:
-    """Section 4.5, and the concepts of figures 5 and 6. The counts' 95% intervals resample the scored texts."""
+    """Section 4.5, and the concepts of figures 5 and 6."""
     report("Scoring concepts", 0, 1)
     ranking = rank(results, class_id, threshold=threshold)
     report("Resampling texts", 0, 1)
     table = ranking.table
-    pushed = results.scores(class_id, ranking.method).concepts[
-        :, results.concepts.table.index.get_indexer(table.index)
-    ] > np.float64(threshold)
-    draws = stream(0, "resampled texts").multinomial(len(pushed), [1 / len(pushed)] * len(pushed), RESAMPLES)
-    resampled = draws @ pushed.astype(float) / len(pushed)
-
-    def count(tcav: np.ndarray, again: np.ndarray) -> list[int]:
-        return [int(tcav.sum()), *np.percentile(again.sum(axis=1), [2.5, 97.5]).round().astype(int).tolist()]
-
+    columns = results.concepts.table.index.get_indexer(table.index)
+    pushed = results.scores(class_id, ranking.method).concepts[:, columns] > np.float64(threshold)
     shown = table[["id", "name", "tcav", "words"]]
     return {
         "threshold": threshold,
         "concepts": len(table),
-        "high": count(table["tcav"] > HIGH, resampled > HIGH),
-        "polarised": count((table["tcav"] > HIGH) | (table["tcav"] < LOW), (resampled > HIGH) | (resampled < LOW)),
+        "high": count_interval(pushed, lambda tcav: tcav > HIGH),
+        "polarised": count_interval(pushed, lambda tcav: (tcav > HIGH) | (tcav < LOW)),
         "highest": shown[:SHOWN],
         "lowest": shown[SHOWN:][::-1][:SHOWN],
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from explainer.concepts.membership import NO_CONCEPT, Membership
-from explainer.core.errors import ExplainerError, suggestion
+from explainer.core.errors import Cure, ExplainerError, listed, suggestion
 from explainer.runs.texts import Texts, Words
 from explainer.texts.words import find_phrases
 from store.extras import NO_CLASS, ExtrasFile
@@ -104,9 +104,11 @@ class Concepts:
         named = [*own.index[own["id"] == asked], *own.index[own["name"] == asked]]
         if not named:
             raise ExplainerError(
-                f"The run {self._file.path.parent.name!r} has no concept {asked!r}.{suggestion(asked, own['name'])} "
-                "`explainer concepts RUN --class K --all` lists the ids."
+                f"The run {self._file.path.parent.name!r} has no concept {asked!r}.{suggestion(asked, own['name'])}",
+                Cure("concept", "`explainer concepts RUN --class K --all` lists the ids."),
             )
+        if asked not in own.index and len(named) > 1:
+            raise ExplainerError(f"Several of your concepts are called {asked!r}. Give an id: {listed(named)}.")
         return str(named[0])
 
     def find_all(self, asked: str | Sequence[str]) -> list[str]:

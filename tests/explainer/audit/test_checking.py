@@ -105,3 +105,24 @@ def test_bad_rules_end_with_status_2(cli, planted, tmp_path, content, message):
     ended = cli("check", "--model", planted.model, "--data", planted.csv, "--rules", tmp_path / "rules.toml")
     assert ended.status == 2
     assert message in ended.err
+
+
+def test_a_pattern_is_tested_by_its_matches_and_a_word_that_looks_like_one_warns(status, check):
+    found = check({"patterns": ["su[p]e.b|soup"], "class": "positive", "max_effect": 1})
+    assert (found.outcome, set(found.words["word"])) == ("fail", {"superb", "soup"})
+    literal = status({"words": ["su[p]+erb"], "class": "positive", "max_effect": 9})
+    assert "“su[p]+erb” was taken letter for letter" in literal.out
+    assert status({"patterns": [r"\d{11}"], "class": "positive", "max_effect": 9}).status == 2
+
+
+def test_a_word_that_the_model_does_not_know_is_named_beside_the_figure_even_if_it_is_not_the_worst(status):
+    rule = {"words": ["€", "superb"], "class": "positive", "max_effect": 1}
+    assert "unknown token in “€”" in status(rule).out
+    printed = json.loads(status(rule, "--json").out)
+    assert printed["rules"][0]["warnings"] == {"€": "unknown_token"}
+    assert [row["warning"] for row in printed["words"]] == ["unknown_token", None]
+
+
+def test_an_interval_of_few_texts_says_so(status):
+    assert "few texts" in status(MIXED | {"max_effect": 1}, "--max-texts", 10).out
+    assert "few texts" not in status(MIXED | {"max_effect": 1}, "--max-texts", 40).out

@@ -36,17 +36,39 @@ def test_it_finds_what_rose_fell_appeared_and_vanished(run, retrained, caplog):
 
 
 def test_a_run_beside_itself_has_no_change(run):
-    found = explainer.compare("tiny", run.folder, baseline=run, progress=False)
+    found = explainer.compare("tiny", run.folder, progress=False)
     assert set(found.concepts["change"]) == {"unchanged"}
-    assert found.classes[[*CHANGES, *(f"seed_{change}" for change in CHANGES)]].to_numpy().sum() == 0
+    assert found.classes[[*CHANGES]].to_numpy().sum() == 0
     assert found.classes["unchanged"].tolist() == [len(run.concepts(name)) for name in run.classes]
 
 
-def test_a_baseline_is_what_the_changes_are_set_beside(run, retrained):
-    found = explainer.compare(run, retrained, baseline=retrained, progress=False).classes
-    assert found["appeared"].sum() > 0
-    for change in CHANGES:
-        assert found[change].tolist() == found[f"seed_{change}"].tolist()
+def test_a_baseline_is_what_the_changes_are_set_beside(run, retrained, explain, planted):
+    reseeded = explain(planted.model, planted.csv, name="reseeded", seed=1)
+    found = explainer.compare(run, reseeded, baseline=retrained, progress=False).classes
+    direct = explainer.compare(run, retrained, baseline=reseeded, progress=False).classes
+    assert direct["appeared"].sum() > 0
+    for change in ("appeared", "vanished"):
+        assert found[f"seed_{change}"].tolist() == direct[change].tolist()
+
+
+def test_neither_of_the_two_runs_is_accepted_as_the_baseline(run, retrained):
+    for baseline, message in ((retrained, "a run of the later model"), (run, "the earlier run itself")):
+        with pytest.raises(explainer.ExplainerError, match=message):
+            explainer.compare(run, retrained, baseline=baseline)
+
+
+def test_an_erased_concept_is_followed_into_a_run_that_lacks_it(cli, run, explain, planted, tmp_path, caplog):
+    own = run.add_concept("good", words=["great", "lovely"], progress=False)
+    explain(run.erase([own], out=tmp_path / "erased", progress=False).folder, planted.csv, name="erased")
+    blind = explainer.compare(explainer.open_run("tiny", model="./moved"), "erased", progress=False)
+    assert not blind.concepts["followed"].any()
+    assert "'good' is not measured on both models" in caplog.text
+
+    found = explainer.compare(run, "erased", progress=False).concepts.query("followed & `class` == 'POSITIVE'")
+    (row,) = found.itertuples()
+    assert (row.change, row.name_after, row.id_before, row.id_after) == ("fell", "good", own, None)
+    assert abs(row.effect_after) < row.effect_before / 3
+    assert "The measured effect of “good” fell" in cli("compare", "tiny", "erased").out
 
 
 def test_where_both_are_verified_the_effect_decides(run, retrained, monkeypatch):

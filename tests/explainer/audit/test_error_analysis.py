@@ -21,14 +21,17 @@ def data():
     return pd.concat([frame, wrong.assign(label="NEGATIVE")], ignore_index=True)
 
 
-def test_the_misleading_concept_leads_and_wrong_labels_stand_apart(explain, planted, data):
+def test_the_misleading_concept_leads_and_doubted_labels_stay_among_the_errors(explain, planted, data):
     run = explain(planted.model, data)
     found = run.errors(progress=False)
 
     assert found.confusions[["label", "predicted"]].to_numpy().tolist() == [["NEGATIVE", "POSITIVE"]]
     assert set(data["text"][-MISLABELLED:]) <= set(found.wrong_labels["text"])
     assert len(found.wrong_labels) <= MISLABELLED + 1
-    assert found.confusions["errors"][0] + len(found.wrong_labels) == MISLED + MISLABELLED
+    assert found.confusions.loc[0, ["errors", "doubted"]].tolist() == [MISLED + MISLABELLED, len(found.wrong_labels)]
+    assert all(
+        one["doubted"] == (one["text"] in set(found.wrong_labels["text"])) for one in found.confusions["examples"][0]
+    )
     best = found.concepts.iloc[0]
     assert "superb" in best["name"]
     assert best["in_right"] == 0
@@ -53,7 +56,7 @@ def test_the_command_prints_the_same(cli, explain, planted, data):
     assert [row["id"] for row in cli("errors", "misled", "--json").json["concepts"]] == found.concepts["id"].tolist()
     printed = cli("errors", "misled").out
     assert "NEGATIVE called POSITIVE" in printed
-    assert "likely wrong labels" in printed
+    assert "the label may be wrong" in printed
 
 
 def test_without_its_model_a_run_gives_all_but_the_repairs(explain, planted, data, caplog):
@@ -73,7 +76,7 @@ def test_a_multi_label_model_has_two_confusions_a_label(explain):
     run = explain(pair, tiny.corpus(120))
     found = run.errors(top=1, progress=False)
     wrong = (run.results.texts.predicted != run.results.texts.labels).sum()
-    assert found.confusions["errors"].sum() + len(found.wrong_labels) == wrong > 0
+    assert found.confusions["errors"].sum() == wrong > 0
     assert all(f"not {min(pair, key=len)}" in pair for pair in found.confusions[["label", "predicted"]].to_numpy())
 
 

@@ -143,3 +143,30 @@ def test_the_commands_add_list_and_remove(cli, run):
     assert "[b]good" in cli("concepts", "tiny", "--class", "positive", "--all", "--top", 100).out
     assert cli("remove-concept", "tiny", added["id"]).status == 0
     assert len(cli("concepts", "tiny", "--class", "positive", "--all", "--json").json) == len(listed) - 1
+
+
+def test_a_patterns_matches_are_the_concepts_words(cli, run):
+    added = cli("add-concept", "tiny", "--name", "s", "--pattern", r"\bs[pu]\w{1,9}", "--words", "soup", "--json").json
+    assert set(added["words"]) == {"soup", "superb", "splendid"}
+
+
+def test_an_unknown_word_is_named_beside_each_of_its_figures_also_without_the_model(cli, run, tmp_path, monkeypatch):
+    monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (4, 8))
+    told = "unknown token in “€”"
+    added = cli("add-concept", "tiny", "--name", "money", "--words", "€,soup").out
+    assert told in added
+    assert "€ (unknown to the model)" in added
+    assert told in cli("verify", "tiny", "--class", "positive", "--concepts", "money").out
+    moved = explainer.open_run("tiny", model="./moved")
+    assert moved.word_effects("money", "POSITIVE").set_index("word")["warning"].to_dict() == {
+        "€": "unknown_token",
+        "soup": None,
+    }
+    assert moved.report(tmp_path / "report.html").read_text(encoding="utf-8").count(told) == 2
+
+
+def test_a_name_that_two_concepts_have_been_given_is_not_guessed(run, add):
+    add("one", words=["soup"])
+    run.results.extras.annotate(add("two", words=["film"]), "one", "")
+    with pytest.raises(explainer.ExplainerError, match="Several of your concepts"):
+        run.cav("one")

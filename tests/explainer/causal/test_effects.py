@@ -51,7 +51,8 @@ def test_without_a_before_flips_start_from_each_draw_of_the_control():
     assert (found.outside, found.flipped) == (3, 3 / 5)  # five draws lie outside, and three belong to texts that turn
 
     deletion = effect(EDITED, BEFORE)
-    assert (deletion.outside, deletion.flipped, deletion.control_flipped) == (3, 2 / 3, 0)
+    assert (deletion.outside, deletion.flipped) == (3, 2 / 3)
+    assert np.isnan(deletion.control_flipped)
     assert deletion.flipped_interval == wilson(2, 3)
 
 
@@ -80,10 +81,15 @@ def test_without_texts_there_are_no_figures():
 
 
 def test_a_words_figures_are_net_of_random_words_and_count_only_texts_that_can_flip():
-    (row,) = word_table({"w": effect(EDITED, CONTROL, BEFORE)}).to_dict("records")
+    (row,) = word_table({"w": effect(EDITED, CONTROL, BEFORE)}, {}).to_dict("records")
     net = [1, 3, 1.5, 1]
     assert [row["effect"], row["low"], row["high"]] == pytest.approx(
         [np.mean(net), *stats.ttest_1samp(net, 0).confidence_interval()]
     )
     assert (row["outside"], row["flipped"], row["random_flipped"]) == (3, 2 / 3, 1 / 6)
     assert (row["flipped_low"], row["flipped_high"]) == wilson(2, 3)
+
+
+def test_lost_is_the_share_of_the_texts_in_the_class_that_leave_it():
+    assert effect([[-1], [1], [-1], [-1]], [[2], [2], [2], [-2]]).lost == pytest.approx(2 / 3)
+    assert np.isnan(effect([[1]], [[-1]]).lost)

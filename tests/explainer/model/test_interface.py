@@ -38,7 +38,7 @@ def run_model(finished):
 
 @pytest.fixture(scope="module")
 def erased(classifier):
-    directions = np.eye(tiny.WIDTH, dtype=np.float32)[:1]
+    directions = np.eye(tiny.WIDTH, dtype=np.float32)[:1] * 0.3
     return Erased(classifier, Eraser.of(2, np.zeros(tiny.WIDTH, dtype=np.float32), directions.T, directions))
 
 

@@ -74,7 +74,7 @@ def keys(value, path):
     if isinstance(value, list):
         for item in value:
             yield from keys(item, f"{path}[]")
-    elif isinstance(value, dict) and path.rpartition(".")[2] not in BY_THE_DATA:
+    elif isinstance(value, dict) and path.rpartition(".")[2] not in BY_THE_DATA and not path.endswith("[].warnings"):
         for key, item in value.items():
             yield f"{path}.{key}"
             yield from keys(item, f"{path}.{key}")

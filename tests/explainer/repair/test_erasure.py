@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,3 +150,40 @@ def test_a_folder_that_holds_anything_is_left_alone(run, planted):
 def test_erasing_most_of_the_layer_is_refused(run):
     with pytest.raises(explainer.ExplainerError, match="Erase fewer"):
         run.erase(run.concepts("POSITIVE", found_in="all")["id"].tolist(), progress=False)
+
+
+def test_results_follow_their_concept_and_go_with_it(run, tmp_path):
+    def report():
+        return run.report(tmp_path / "report.html").read_text(encoding="utf-8")
+
+    own = run.add_concept("mine", words=GOOD[:2], progress=False)
+    run.erase([own], progress=False)
+    run.inject("POSITIVE", concepts=[own], words=1, progress=False)
+    run.results.extras.annotate(own, "renamed", "")
+    assert "effect of “renamed”" in report()
+    assert "Inserting concepts" in report()
+    run.remove_concept(own)
+    run.add_concept("mine", words=["soup"], progress=False)
+    assert "Erasing removes" not in report()
+    assert "Inserting concepts" not in report()
+
+
+@pytest.mark.parametrize("moved", [0, 2])
+def test_a_save_that_was_killed_is_finished_by_the_same_call(run, tmp_path, monkeypatch, moved):
+    best, out, calls, replace = run.concepts("POSITIVE")["id"][0], tmp_path / "erased", [], Path.replace
+
+    def dying(path, target):
+        if out in path.parents and path.parent != target.parent:
+            if len(calls) == moved:
+                raise SystemExit  # nothing cleans up after it
+            calls.append(path)
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Path, "replace", dying)
+        run.erase([best], out=out, progress=False)
+    assert not (out / "config.json").exists()
+    with pytest.raises(explainer.ExplainerError, match="holds other files"):
+        run.erase([run.concepts("NEGATIVE")["id"][0]], out=out, progress=False)
+    assert load_model(ModelSource(run.erase([best], out=out, progress=False).folder)).layers == tiny.LAYERS
+    assert not any(path.is_dir() for path in out.iterdir())
