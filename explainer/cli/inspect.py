@@ -12,7 +12,7 @@ SHOWN = 5
 
 
 def inspect(
-    data: Annotated[str, Argument(metavar="FILE", help="A file, or a folder with one folder per class.")],
+    data: Annotated[str, Argument(metavar="FILE", help="A file, an archive or a folder.")],
     limit: Annotated[int | None, Option(metavar="N", help=f"Rows to show. [default: {SHOWN}; all in JSON]")] = None,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
@@ -24,11 +24,14 @@ def inspect(
     as_json: options.AsJson = False,
 ) -> None:
     """Show how a file is read. It loads no model."""
+    from explainer.display.reading import READING
     from explainer.texts.reading import ReadOptions, read_table
 
     limit = (None if as_json else SHOWN) if limit is None else whole_number("--limit", limit, least=0)
     reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet)
-    found = read_table(data, reading).describe(limit)
+    table = read_table(data, reading)
+    warnings = [{"kind": note.kind, "message": READING[note.kind](**note.facts)} for note in table.warnings]
+    found = table.describe(limit) | {"warnings": warnings}
     if as_json:
         print_json(found)
         return
@@ -40,3 +43,5 @@ def inspect(
         say(f"Skipped {count:,}: {reason}.")
     rows = [[row["row"], row["label"] or "", shortened(row["text"], 200)] for row in found["preview"]]
     print_table([">row", "label", "text"], rows)
+    for warning in warnings:
+        say(f"Warning: {warning['message']}")

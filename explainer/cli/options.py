@@ -32,7 +32,9 @@ Cutoff = Annotated[
     list[str] | None, Option(metavar="LABEL=P", help="The probability from which a label is given. [default: 0.5]")
 ]
 
-TextColumn = Annotated[str | None, Option(metavar="C", help="The column of texts, by name or number.")]
+TextColumn = Annotated[
+    list[str] | None, Option(metavar="C", help="The column of texts, by name or number. Several, as a,b, are joined.")
+]
 LabelColumn = Annotated[str | None, Option(metavar="C", help="The column of labels, several of 0 and 1, or 'none'.")]
 IdColumn = Annotated[str | None, Option(metavar="C", help="A column that downloads carry, to join back by.")]
 Separator = Annotated[str | None, Option(metavar="S", help="One character, 'tab' or 'none'. [default: found out]")]
@@ -40,7 +42,9 @@ Encoding = Annotated[str | None, Option(metavar="E", help="Such as utf-8 or cp12
 Header = Annotated[
     bool | None, Option(help="Whether the first row holds names. [default: found out]", show_default=False)
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="A workbook's sheet; or a table or split of a folder or archive.")
+]
 
 
 def items(value: str) -> list[str]:

@@ -3,9 +3,10 @@
 from explainer.core.errors import ExplainerError
 
 MAX_BYTES = 1_000_000_000  # of a file or folder, and of what it unpacks to
-MAX_CELLS = 100_000_000  # of a sheet or a Parquet file
+MAX_CELLS = 100_000_000  # of a sheet, or a Parquet or Arrow file
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_JSON_DEPTH = 100
+MAX_ARCHIVE_DEPTH = 3  # archives within archives; a .tar.gz is two
 MAX_CLASSES = 1000
 
 

@@ -1,6 +1,9 @@
 """Notes on how a file was read and its labels were matched, in words."""
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+
+from explainer.core.errors import listed
 
 _ORDERS = {
     "columns": "in the order of their columns",
@@ -15,8 +18,54 @@ def _label_order(by: str, class_of: Mapping[str, int], of_run: bool = True) -> s
     return f"The model names no classes, so they took the labels {_ORDERS[by]}: {pairs}. For another order, {cure}."
 
 
+def _rows(rows: Sequence[int], count: int) -> str:
+    """`rows` are the first of `count`."""
+    more = f" and {count - len(rows):,} more" * (count > len(rows))
+    return f"row{'s' * (count > 1)} {', '.join(map(str, rows))}{more}" if rows else "a part that gave no row"
+
+
+def _unused_text(used: Sequence[str], unused: Sequence[str], joined: Sequence[str]) -> str:
+    return (
+        f"The model reads only {listed(used)}, though there is text in {listed(unused, 5)} too. To join them, as a "
+        f"title and a body, give --text-column {shlex.quote(','.join(joined))}. A model that reads pairs of texts will "
+        "need --pair-column, which this version does not have yet: its answers on one text alone mean little."
+    )
+
+
 READING: dict[str, Callable[..., str]] = {
     "skipped": "Skipped {rows:,} of the source's rows: {reason}.".format,
+    "unused_text": _unused_text,
+    "bytes_replaced": lambda rows, count, encoding: (
+        f"Bytes that are not {encoding} were replaced by \ufffd in {_rows(rows, count)}. If the file has another "
+        "encoding, name it with --encoding, such as cp1252."
+    ),
+    "mixed_encodings": lambda rows, count, encoding: (
+        f"The file was read as {encoding}, because of bytes that are not UTF-8 in {_rows(rows, count)}. Other lines "
+        "look like UTF-8, and are garbled if they are. If so, give --encoding utf-8, which replaces only those bytes."
+    ),
+    "splits_joined": lambda splits: (
+        f"The splits {listed(splits)} are read together. Texts that a model was trained on flatter it: for one split "
+        f"alone, give --sheet {shlex.quote(splits[-1])}."
+    ),
+    "annotators_disagree": lambda rows, count: (
+        f"Annotators disagree in {_rows(rows, count)}, and such an answer counts as no label. To keep one, mark it as "
+        "the ground truth in Label Studio."
+    ),
+    "accept_or_reject": (
+        "Every row asks whether {label!r} holds, so the labels are the answers: 'accept' means that it does, and "
+        "'reject' that it does not."
+    ).format,
+    "earlier_turns": lambda rows, count: (
+        f"The user speaks more than once in {_rows(rows, count)}. Only the last of those turns is the text."
+    ),
+    "one_class": lambda labels, class_name: (
+        f"The label map leaves one class: {listed(labels)} all mean {class_name!r}, so accuracy says nothing about the "
+        "other classes. If that is not meant, give each label its class with --label-map."
+    ),
+    "numbered_beside_map": lambda label, class_name, mapped: (
+        f"The label {label!r} is read as a class's number, and so means {class_name!r}, as {mapped!r} does by the label "
+        "map. If that is not meant, give each label its class with --label-map."
+    ),
     "label_order": _label_order,
     "read_as_multi_label": "Texts have several labels or none, so the model is read as multi-label.".format,
     "maybe_multi_label": (

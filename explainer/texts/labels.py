@@ -1,6 +1,7 @@
 """Matching the labels of a source to the classes of a model."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from explainer.core.errors import ExplainerError, find_class, listed
+from explainer.core.errors import Cure, ExplainerError, find_class, listed
 from explainer.core.heads import Head
 from explainer.core.notes import Note
 from explainer.core.seeds import stream
@@ -64,9 +65,31 @@ def label_texts(
     if len(odd) and head.kind != "multi-label":
         raise ExplainerError(
             f"Row {table.rows[odd[0]]} has {matrix[odd[0]].sum()} labels, but this model gives each text exactly one "
-            "class. Mend the row, choose a single column with --label-column, or give --label-column none."
+            "class.",
+            Cure(
+                "multi_label",
+                "If it can give several, add --multi-label. Otherwise mend the row, choose a single column with --label-column, or give --label-column none.",
+            ),
         )
-    return Labelling(replace(head, classes=_named(table, head.classes, class_of, numbered)), matrix, class_of, notes)
+    classes = _named(table, head.classes, class_of, numbered)
+    notes += _doubts_about_map(table, classes, class_of, label_map)
+    return Labelling(replace(head, classes=classes), matrix, class_of, notes)
+
+
+def _doubts_about_map(
+    table: Table, classes: Sequence[str], class_of: Mapping[str, int], label_map: Mapping[str, object]
+) -> list[Note]:
+    """Labels may share a class, but hardly all of them, or one that the map does not mention."""
+    if label_map and len(class_of) > 1 and len(used := set(class_of.values())) == 1:
+        return [Note("one_class", {"labels": list(class_of), "class_name": classes[used.pop()]})]
+    given = {key(tidy_label(str(label))) for label in label_map}
+    numbers = [label for label in class_of if _number(label) and label not in table.label_names]
+    mapped = {class_of[label]: label for label in numbers if key(label) in given}
+    return [
+        Note("numbered_beside_map", {"label": label, "class_name": classes[own], "mapped": mapped[own]})
+        for label in numbers
+        if key(label) not in given and (own := class_of[label]) in mapped and _by_name(label, classes) is None
+    ]
 
 
 def is_unnamed(classes: Sequence[str]) -> bool:
@@ -79,7 +102,9 @@ def known_classes(table: Table, classes: Sequence[str], label_map: Mapping[str, 
     given = {key(tidy_label(str(label))): _class_named(name, classes) for label, name in label_map.items()}
     mapped = {label: given[form] for label, name in spelt.items() for form in (key(name), key(label)) if form in given}
     if given and not mapped:
-        raise ExplainerError(f"The data has no label {listed(label_map)}. Its labels are {listed(spelt)}.")
+        raise ExplainerError(
+            f"The data has no label {listed(label_map)}. Its labels are {listed(spelt)}.", _map_cure(list(spelt))
+        )
     rest = [label for label in spelt if label not in mapped]
     named = {label: found for label in rest if (found := _by_name(spelt[label], classes)) is not None}
     if len(named) < len(rest) and all(map(_number, rest)):
@@ -94,9 +119,19 @@ def known_classes(table: Table, classes: Sequence[str], label_map: Mapping[str, 
 def _unknown(labels: Sequence[str], table: Table, classes: Sequence[str]) -> ExplainerError:
     rows = (row for row, own in zip(table.rows, table.labels or (), strict=True) if labels[0] in own)
     where = "".join(f", first seen in row {row}" for row in islice(rows, 1))
+    # Where one number fits no class, the others may not be classes' numbers either.
+    to_map = sorted(table.label_counts) if all(map(_number, table.label_counts)) else labels
     return ExplainerError(
-        f"No class of the model ({listed(classes)}) matches the label {listed(labels)}{where}. Say which class each "
-        f"label means, as in --label-map {labels[0][:60]}={classes[0]}, or do without labels by --label-column none."
+        f"No class of the model ({listed(classes)}) matches the label {listed(labels)}{where}.", _map_cure(to_map)
+    )
+
+
+def _map_cure(labels: Sequence[str]) -> Cure:
+    """It names no class, since a wrong one would be copied."""
+    pairs = ",".join(label[:60].replace(",", "\\,") + "=CLASS" for label in labels[:6])
+    return Cure(
+        "label_map",
+        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{',…' * (len(labels) > 6)}, or do without labels by --label-column none.",
     )
 
 
@@ -171,7 +206,8 @@ def _by_number(labels: Sequence[str], open_labels: Sequence[str], classes: Seque
         label = next(label for label in open_labels if label in numbers)
         raise ExplainerError(
             f"The label {label!r} is the class {classes[numbers[label]]!r} if labels count from 0, and "
-            f"{classes[numbers[label] - 1]!r} if from 1. Say which with --label-map {label}=CLASS, for each label."
+            f"{classes[numbers[label] - 1]!r} if from 1.",
+            _map_cure(sorted(numbers)),
         )
     first = 0 if 0 in present else 1
     if first == 1 and max(present) > count:  # stars, say: which of them mean what is the user's choice

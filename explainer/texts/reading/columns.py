@@ -1,9 +1,9 @@
 """Which column holds the texts, and which the labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from explainer.core.errors import listed
+from explainer.core.errors import Cure, listed
 from explainer.texts.reading.grid import (
     SEVERAL,
     ReadOptions,
@@ -12,17 +12,26 @@ from explainer.texts.reading.grid import (
     is_categorical,
     is_number,
     is_prose,
+    is_structure,
     key,
 )
-from explainer.texts.reading.label_cells import FLAGS, tidy_label
+from explainer.texts.reading.label_cells import FLAGS, OTHER_LABELS, tidy_label
 from explainer.texts.reading.names import (
     LABEL_WORDS,
     OTHER_WORDS,
     PREDICTION_WORDS,
     RATING_WORDS,
     TEXT_WORDS,
+    TITLE_WORDS,
     suggests,
     words_of,
+)
+
+_NAME_TEXTS = Cure("text_column", "Name the column of texts with --text-column.")
+_CHOOSE_TEXTS = Cure(
+    "text_column",
+    "Name their column with --text-column, or join a title and a body with --text-column a,b. A model that reads "
+    "pairs of texts will need --pair-column, which this version does not have yet.",
 )
 
 
@@ -30,9 +39,11 @@ from explainer.texts.reading.names import (
 class Columns:
     names: Sequence[str]
     values: Sequence[Sequence[str]]  # a sample of each
+    aside: Collection[str] = ()  # used only if the user names them
 
-    def find(self, name: str) -> int:
-        """By name, or by number from 1."""
+    def find(self, name: str, control: str) -> int:
+        """By name, or by number from 1. `control` is the option that gave it."""
+        flag = "--" + control.replace("_", "-")
         for matches in (
             [index for index, own in enumerate(self.names) if own == name],
             [index for index, own in enumerate(self.names) if key(own) == key(name)],
@@ -40,16 +51,71 @@ class Columns:
         ):
             if len(matches) > 1:
                 numbers = " or ".join(str(index + 1) for index in matches)
-                raise Unsettled(f"Several columns are called {name!r}. Give its number: {numbers}.", self.names)
+                cure = Cure(control, f"Give {flag} its number: {numbers}.")
+                raise Unsettled(f"Several columns are called {name!r}.", cure, self.names)
             if matches:
                 return matches[0]
-        raise Unsettled(f"The data has no column {name!r}. Choose one of {listed(self.names, 30)}.", self.names)
+        cure = Cure(control, f"Choose one of them with {flag}.")
+        raise Unsettled(f"The data has no column {name!r}, only {listed(self.names, 30)}.", cure, self.names)
 
-    def text(self, options: ReadOptions) -> int:
-        if options.text_column is not None:
-            return self.find(options.text_column)
-        taken = [self.find(name) for name in (options.id_column,) if name] + (self._chosen_labels(options) or [])
-        free = self._used(taken)
+    def _find_all(self, given: str, control: str) -> list[int]:
+        """The columns `a,b`. A name may hold commas itself, so the longest that fits is taken."""
+        known, pieces, found = set(map(key, self.names)), given.split(","), []
+        while pieces:
+            count = next((n for n in range(len(pieces), 1, -1) if key(",".join(pieces[:n])) in known), 1)
+            found.append(self.find(",".join(pieces[:count]), control))
+            del pieces[:count]
+        return list(dict.fromkeys(found))
+
+    def identity(self, options: ReadOptions) -> list[int]:
+        return [] if options.id_column is None else [self.find(options.id_column, "id_column")]
+
+    def texts(self, options: ReadOptions) -> list[int]:
+        """One column, or several that the user joins."""
+        given = options.text_column
+        found = [self._likely_text(options)] if given is None else self._find_all(given, "text_column")
+        self._refuse_structures(found, "texts", _NAME_TEXTS)
+        return found
+
+    def labels(self, texts: Sequence[int], options: ReadOptions, stated: Sequence[str]) -> list[int]:
+        """No column, one of labels, or several of 0 and 1. The format may have `stated` which hold labels."""
+        found = self._chosen_labels(options)
+        if found is None and len(stated) > 1:
+            raise self._several_labels(stated)
+        if found is None:
+            found = [self.names.index(name) for name in stated] or self._likely_labels(texts, options)
+        if set(texts) & set(found):
+            raise Unsettled("One column cannot hold both texts and labels.", OTHER_LABELS, self.names)
+        self._refuse_structures(found, "labels", OTHER_LABELS)
+        return found
+
+    def other_texts(self, taken: Sequence[int]) -> list[str]:
+        """The columns that go unused, though they hold prose or are named as if they did."""
+
+        def is_named_so(index: int) -> bool:
+            name, cells = self.names[index], filled(self.values[index])
+            named = suggests(name, TEXT_WORDS | TITLE_WORDS) and not suggests(name, LABEL_WORDS)
+            return named and not all(map(is_number, cells)) and not is_categorical(cells)
+
+        free = [index for index in self._used(taken) if not self._holds_structures(index)]
+        return [self.names[index] for index in free if is_prose(self.values[index]) or is_named_so(index)]
+
+    def _holds_structures(self, index: int) -> bool:
+        cells = [cell for cell in filled(self.values[index]) if cell.strip() != "[]"]
+        return 2 * sum(map(is_structure, cells)) > len(cells)
+
+    def _refuse_structures(self, found: Sequence[int], wanted: str, cure: Cure) -> None:
+        for index in filter(self._holds_structures, found):
+            example = listed([next(filter(is_structure, self.values[index]))])
+            cause = f"The column {self.names[index]!r} holds structures such as {example}, not {wanted}."
+            raise Unsettled(cause, cure, self.names)
+
+    def _several_labels(self, names: Sequence[str]) -> Unsettled:
+        cure = Cure("label_column", "Name their column with --label-column, or give --label-column none.")
+        return Unsettled(f"The labels could be in any of {listed(names)}.", cure, self.names)
+
+    def _likely_text(self, options: ReadOptions) -> int:
+        free = self._used(self.identity(options) + (self._chosen_labels(options) or []))
         lettered = [index for index in free if not all(map(is_number, filled(self.values[index])))]
         named = [index for index in lettered if suggests(self.names[index], TEXT_WORDS)]
         named = [index for index in named if not suggests(self.names[index], LABEL_WORDS)]
@@ -61,31 +127,21 @@ class Columns:
         rest = [index for index in lettered if not suggests(self.names[index], LABEL_WORDS)]
         found = found or named_prose or prose or named or varied or rest
         if not found:
-            message = f"None of the columns {listed(self.names)} seems to hold texts. Name one with --text-column."
-            raise Unsettled(message, self.names)
+            raise Unsettled(f"None of the columns {listed(self.names)} seems to hold texts.", _NAME_TEXTS, self.names)
         if len(found) != 1:
             choices = listed(self.names[index] for index in found)
-            raise Unsettled(
-                f"The texts could be in any of {choices}. Name their column with --text-column.", self.names
-            )
+            raise Unsettled(f"The texts could be in any of {choices}.", _CHOOSE_TEXTS, self.names)
         return found[0]
 
     def _chosen_labels(self, options: ReadOptions) -> list[int] | None:
         chosen = options.label_column
         if chosen is None:
             return None
-        if key(chosen) in map(key, self.names):
-            return [self.find(chosen)]
-        return [] if key(chosen) == "none" else [self.find(name) for name in chosen.split(",")]
+        unlabelled = key(chosen) == "none" and "none" not in map(key, self.names)
+        return [] if unlabelled else self._find_all(chosen, "label_column")
 
-    def labels(self, text: int, options: ReadOptions) -> list[int]:
-        """No column, one of labels, or several of 0 and 1."""
-        chosen = self._chosen_labels(options)
-        if chosen is not None:
-            if text in chosen:
-                raise Unsettled("One column cannot hold both texts and labels. Choose another for either.", self.names)
-            return chosen
-        free = self._used([text, *(self.find(name) for name in (options.id_column,) if name)])
+    def _likely_labels(self, texts: Sequence[int], options: ReadOptions) -> list[int]:
+        free = self._used([*texts, *self.identity(options)])
         recurring = [index for index in free if is_categorical(self.values[index]) and not self._counts_up(index)]
         flags = [index for index in free if self._kinds(index) <= FLAGS.keys() and self._may_be_flag(index)]
         named = [index for index in free if self._is_named_as_labels(index, index in recurring)]
@@ -97,27 +153,27 @@ class Columns:
             return flags
         unnamed = [index for index in recurring if not words_of(self.names[index]) & OTHER_WORDS]
         varying = [index for index in unnamed if len(self._kinds(index)) > 1]
-        bare = unnamed if len(self.names) == 2 and words_of(self.names[text]) == {"column"} else []
+        bare = unnamed if len(self.names) == 2 and words_of(self.names[texts[0]]) == {"column"} else []
         found = named or list(dict.fromkeys(rated + varying)) or bare
         plain = [index for index in found if key(self.names[index]) in ("label", "labels")][:1] or found[:1]
         rivals = [index for index in found if index not in plain and self._is_rival(index, plain[0])]
         if rivals:
-            raise Unsettled(
-                f"The labels could be in any of {listed(self.names[index] for index in plain + rivals)}. Name their "
-                "column with --label-column, or give --label-column none.",
-                self.names,
-            )
+            raise self._several_labels([self.names[index] for index in plain + rivals])
         return plain
 
     def _used(self, taken: Sequence[int]) -> list[int]:
-        """The other columns, apart from those that are empty, or nameless with only a stray note."""
-        least = [
-            0.2 * len(cells) if words_of(name) == {"column"} else 0
-            for name, cells in zip(self.names, self.values, strict=True)
-        ]
-        return [
-            index for index, cells in enumerate(self.values) if len(filled(cells)) > least[index] and index not in taken
-        ]
+        """The other columns, apart from those that are set aside, empty, or nameless with only a stray note.
+
+        One of structures stays only if its name says that it is meant, so that it is refused by that name.
+        """
+
+        def is_used(index: int, name: str) -> bool:
+            cells = self.values[index]
+            least = 0.2 * len(cells) if words_of(name) == {"column"} else 0
+            meant = key(name) in ("text", "label", "labels") or not self._holds_structures(index)
+            return meant and name not in self.aside and len(filled(cells)) > least
+
+        return [index for index, name in enumerate(self.names) if index not in taken and is_used(index, name)]
 
     def _may_be_flag(self, index: int) -> bool:
         words = words_of(self.names[index])

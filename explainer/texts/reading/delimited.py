@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.texts.reading.grid import (
     Grid,
     ReadOptions,
@@ -57,7 +57,10 @@ def _chosen(separator: str | None) -> str | None:
     if separator is None or separator in spelt:
         return separator and spelt[separator]
     if len(separator) != 1 or separator in '"\r\n':
-        raise ExplainerError(f"The separator must be one character, 'tab' or 'none', not {separator!r}.")
+        raise ExplainerError(
+            f"{separator!r} cannot be a separator.",
+            Cure("separator", "Give --separator one character, 'tab' or 'none'."),
+        )
     return separator
 
 

@@ -1,19 +1,24 @@
 """The shape that every source is brought into, and the options of reading."""
 
+import json
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
+from explainer.core.notes import Note
 
 Record = tuple[int, list[str]]  # a row's number, and its cells
 
 SEVERAL = "\x1f"  # joins the values of a cell that holds a list
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STRUCTURE = re.compile(
+    r"""\s*(?:[\[\s]*\{\s*(?:"[^"]*"|'[^']*')\s*:|\[\s*\[[-\d"'\[\]]|\[?\{\}).*(?<=[\]}])\s*""", re.DOTALL
+)
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 
 
@@ -21,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 class ReadOptions:
     """None means: find it out."""
 
-    text_column: Any = None  # a string, once it is made
+    text_column: Any = None  # a string, once it is made; the columns "a,b" are joined
     label_column: str | None = None  # "none" ignores labels; "a,b,c" are 0/1 columns, one per label
     id_column: str | None = None
     separator: str | None = None
@@ -45,22 +50,34 @@ class Grid:
     separator: str = ""  # of a delimited file
     value_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column: what its numbers mean
     skipped: Mapping[str, int] = field(default_factory=dict)
+    warnings: Sequence[Note] = ()
+    # What a tool's format states about its columns. The user's options go first.
+    text_column: str | None = None
+    label_columns: Sequence[str] = ()  # each holds labels, so that among several the user must choose
+    aside: Collection[str] = ()  # the tool's bookkeeping, which is neither text nor label
 
 
 class Unsettled(ExplainerError):
     """The reader needs an option. It carries the columns, so that a page can offer them."""
 
-    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, cure: Cure | None = None, columns: Sequence[str] = ()) -> None:
+        super().__init__(cause, cure)
         self.columns = list(columns)
 
 
+def rows_note(kind: str, rows: Sequence[int], **facts: Any) -> Note:
+    """A note that names the first few of these rows."""
+    return Note(kind, {"rows": list(rows[:5]), "count": len(rows), **facts})
+
+
 def to_cell(value: Any) -> str:
-    """Any value as the string that a person would see."""
+    """Any value as the string that a person would see. What is nested becomes JSON, which `is_structure` knows."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # half an emoji fails every library
     if hasattr(value, "tolist"):
         return to_cell(value.tolist())
+    if isinstance(value, dict) or (isinstance(value, list | tuple) and any(map(_is_nested, value))):
+        return to_cell(json.dumps(value, ensure_ascii=False, skipkeys=True, default=_as_json)) if value else ""
     if isinstance(value, list | tuple):
         return SEVERAL.join(map(to_cell, value)) or SEVERAL
     if isinstance(value, float):
@@ -68,6 +85,19 @@ def to_cell(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return "" if value is None else str(value)
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _as_json(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def is_structure(cell: str) -> bool:
+    """An object, or a list of lists or objects, as JSON or Python writes it."""
+    return bool(_STRUCTURE.fullmatch(cell))
 
 
 def key(name: str) -> str:

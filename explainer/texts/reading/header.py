@@ -12,7 +12,8 @@ _SEARCHED_ROWS = 30
 
 def stated_header(records: Sequence[Record], options: ReadOptions) -> int | None:
     """The position of a record that holds a usual name of a column, or one that the user gave."""
-    given = {key(name) for name in (options.text_column, options.label_column) if name and not is_number(name)}
+    named = (options.text_column, *(options.text_column or "").split(","), options.label_column)
+    given = {key(name) for name in named if name and not is_number(name)}
     width = _usual_fill(records)
     found: list[tuple[int, int]] = []
     for position, (_, cells) in enumerate(records[:_SEARCHED_ROWS]):

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from explainer.core import limits
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.texts.reading.grid import SEVERAL, key
 
 Labels = tuple[str, ...] | None  # None where a row is not labelled; empty where it is labelled as having none
 
 FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
+OTHER_LABELS = Cure("label_column", "Choose another column with --label-column, or give --label-column none.")
 _GAPS = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>"})
 _LIST = re.compile(r"\[(.*)\]")
 
@@ -35,11 +36,11 @@ def from_column(cells: Sequence[str], unlabelled: Collection[str] = ()) -> list[
         elif listed := _LIST.fullmatch(label):
             parts = [part.strip("'\" ") for part in listed[1].split(",")]
         else:
-            parts = re.split("[,;|]", label)
+            parts = re.split(r"[,;|]|\b#\b", label)
             several = len(parts) > 1 and 2 * sum(tidy_label(part) in counts for part in parts) >= len(parts)
             if not several:
                 return None if label in gaps else (label,)
-        return tuple(filter(None, map(tidy_label, parts)))
+        return tuple(dict.fromkeys(filter(None, map(tidy_label, parts))))
 
     known = {cell: read(cell) for cell in set(cells)}
     return _spelt_alike([known[cell] for cell in cells])
@@ -51,8 +52,8 @@ def from_flags(row: int, cells: Sequence[str], names: Sequence[str]) -> Labels:
     for name, flag in flags.items():
         if flag not in FLAGS:
             raise ExplainerError(
-                f"With several label columns each must hold 0 or 1, but {name!r} holds {flag[:40]!r} in row {row}. "
-                "Mend it, or choose other columns with --label-column."
+                f"With several label columns each must hold 0 or 1, but {name!r} holds {flag[:40]!r} in row {row}.",
+                Cure("label_column", "Mend it, or choose other columns with --label-column."),
             )
     return tuple(name for name, flag in flags.items() if FLAGS[flag]) if flags else None
 
@@ -65,8 +66,8 @@ def _spelt_alike(labels: list[Labels]) -> list[Labels]:
         usual[key(label)] = usual[key(label)].lower() if key(label) in usual else label
     if len(usual) > limits.MAX_CLASSES:
         raise ExplainerError(
-            f"The label column holds {len(usual):,} different values, and the limit is {limits.MAX_CLASSES:,} classes. "
-            "Choose another with --label-column, or give --label-column none."
+            f"The label column holds {len(usual):,} different values, and the limit is {limits.MAX_CLASSES:,} classes.",
+            OTHER_LABELS,
         )
     spelt = {label: usual[key(label)] for label in counts}
     return [own and tuple(spelt[label] for label in own) for own in labels]

@@ -10,6 +10,7 @@ LABEL_WORDS = frozenset(
     "label labels class classes target y gold truth sentiment category intent polarity topic emotion "
     "klasse kategorie classe catégorie clase categoría etiqueta 标签 类别".split()
 )
+TITLE_WORDS = frozenset("title headline subject summary".split())
 RATING_WORDS = frozenset("score rating stars star overall".split())
 PREDICTION_WORDS = frozenset("pred predicted prediction".split())
 # A name with one of these describes something else: review_id, predicted_label.

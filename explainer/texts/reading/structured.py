@@ -1,6 +1,5 @@
-"""Sources that state their own structure: JSON, JSON Lines, fastText, Parquet, and data in memory."""
+"""Sources that state their own structure: JSON, JSON Lines, fastText, and data in memory."""
 
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from explainer.core import limits
-from explainer.core.errors import ExplainerError, first_line, listed
+from explainer.core.errors import ExplainerError, listed
 from explainer.texts.reading.delimited import split_lines
 from explainer.texts.reading.grid import SEVERAL, Grid, Unsettled, is_prose, to_cell
 from explainer.texts.reading.names import TEXT_WORDS, is_known_name, suggests
 
+# Python refuses to read a whole number of thousands of digits.
+_parse = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits) if len(digits) < 100 else digits).decode
 _LABELS_FIRST = re.compile(r"\s*(?P<labels>(?:__label__\S+(?:\s+|$))+)(?:, )?(?P<text>.*)", re.DOTALL)
 _LABELS_LAST = re.compile(r"(?P<text>.*?)(?P<labels>(?:\s__label__\S+)+)\s*", re.DOTALL)
 
@@ -28,43 +29,34 @@ def from_memory(data: Any) -> Grid:
         records = [(row, [to_cell(value) for value in values]) for row, values in enumerate(rows)]
         return Grid("a DataFrame", records, [str(name) for name in data.columns])
     if hasattr(data, "features") and hasattr(data, "to_pandas"):
-        names = {column: getattr(feature, "names", None) for column, feature in data.features.items()}
-        return replace(from_memory(data.to_pandas()), form="a Dataset", value_names=_numbered(names))
+        return replace(from_memory(data.to_pandas()), form="a Dataset", value_names=class_names(data.features))
     if isinstance(data, Mapping) and any(hasattr(part, "features") for part in data.values()):
         raise ExplainerError(f"The data has the splits {listed(data)}. Give one, as in data[{next(iter(data))!r}].")
     if isinstance(data, Mapping):
-        return _from_items("columns", enumerate(_items_of(dict(data), "The data")))
+        return from_items("columns", enumerate(_items_of(dict(data), "The data")))
     if isinstance(data, Iterable) and not isinstance(data, bytes) and not hasattr(data, "read"):
-        return _from_items("a list", enumerate(data))
+        return from_items("a list", enumerate(data))
     raise ExplainerError("The data must be a path, a list of strings, a DataFrame or a Hugging Face Dataset.")
 
 
-def _numbered(names: Mapping[str, Sequence[str] | None]) -> dict[str, dict[str, str]]:
-    """What the numbers of Hugging Face's label columns mean. −1 is its mark for no label."""
+def class_names(features: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """What the numbers of Hugging Face's label columns mean, from its features or their JSON. −1 marks no label."""
+
+    def names_in(feature: Any) -> Any:
+        if isinstance(feature, list):  # a list of labels, as older versions describe it
+            return names_in(feature[0]) if feature else None
+        names, inner = (
+            feature.get(part) if isinstance(feature, dict) else getattr(feature, part, None)
+            for part in ("names", "feature")
+        )
+        return names if inner is None else names_in(inner)
+
+    found = {column: names_in(feature) for column, feature in features.items()}
     return {
-        column: {"-1": "", **{str(number): name for number, name in enumerate(values)}}
-        for column, values in names.items()
-        if values
+        column: {"-1": "", **{str(number): name for number, name in enumerate(names)}}
+        for column, names in found.items()
+        if names and isinstance(names, list)
     }
-
-
-def from_parquet(content: bytes, name: str) -> Grid:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(io.BytesIO(content))
-        limits.check_cells(name, file.metadata.num_rows * file.metadata.num_columns)
-        rows, size = [], 0
-        for batch in file.iter_batches(batch_size=256):  # a repeated value is stored once, so only reading tells
-            limits.check_size(f"{name}, unpacked,", size := size + batch.nbytes)
-            rows += batch.to_pylist()
-        described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
-    except (pa.ArrowException, json.JSONDecodeError) as error:
-        raise ExplainerError(f"Cannot read {name} as Parquet: {first_line(error)}. Export it again.") from error
-    features = described.get("info", {}).get("features", {})
-    names = {column: feature.get("names") for column, feature in features.items() if isinstance(feature, dict)}
-    return replace(_from_items("Parquet", enumerate(rows, 1)), value_names=_numbered(names))
 
 
 def from_json(text: str, name: str) -> Grid | None:
@@ -78,7 +70,7 @@ def from_json(text: str, name: str) -> Grid | None:
         lines = [(row, line) for row, line in enumerate(split_lines(text), 1) if line.strip()]
         if len(lines) > 1 and (grid := _from_json_lines(lines)):
             return grid
-        return _from_items("JSON", enumerate(_items_of(json.loads(text, strict=False), name), 1))
+        return from_items("JSON", enumerate(_items_of(_parse(text), name), 1))
     except RecursionError:
         raise _too_deep() from None
     except json.JSONDecodeError as error:
@@ -93,12 +85,12 @@ def _from_json_lines(lines: Sequence[tuple[int, str]]) -> Grid | None:
     items: list[tuple[int, Any]] = []
     for row, line in lines:
         try:
-            items.append((row, json.loads(re.sub(r",(\s*\})?\s*$", r"\1", line), strict=False)))
+            items.append((row, _parse(re.sub(r",(\s*\})?\s*$", r"\1", line))))
         except json.JSONDecodeError:
             if not items:
                 return None
     broken = len(lines) - len(items)
-    return replace(_from_items("JSON Lines", items), skipped={"not valid JSON": broken} if broken else {})
+    return replace(from_items("JSON Lines", items), skipped={"not valid JSON": broken} if broken else {})
 
 
 def _items_of(document: Any, name: str) -> list[Any]:
@@ -129,14 +121,19 @@ def _items_of(document: Any, name: str) -> list[Any]:
     return [document]
 
 
-def _from_items(form: str, items: Iterable[tuple[int, Any]]) -> Grid:
-    rows = list(items)
+def from_items(form: str, items: Iterable[tuple[int, Any]]) -> Grid:
+    rows = [(row, {"text": item[0], **item[1]} if _is_spacy_pair(item) else item) for row, item in items]
     if rows and all(isinstance(item, list | tuple) for _, item in rows):  # may begin with a header
         return Grid(form, [(row, [_cell(value, 2) for value in item]) for row, item in rows])
     flat = [(row, dict(_flatten(item if isinstance(item, Mapping) else {"text": item}))) for row, item in rows]
     names = list(dict.fromkeys(name for _, cells in flat for name in cells))
     limits.check_cells("The data", len(flat) * len(names))
     return Grid(form, [(row, [cells.get(name, "") for name in names]) for row, cells in flat], names)
+
+
+def _is_spacy_pair(item: Any) -> bool:
+    """`(text, {"cats": …})`."""
+    return isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[1], dict) and "cats" in item[1]
 
 
 def _flatten(item: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, str]]:

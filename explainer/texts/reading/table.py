@@ -1,10 +1,9 @@
 """From a grid to the texts and labels of its usable rows."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from explainer.texts.reading.grid import (
     filled,
     is_categorical,
     is_number,
+    is_structure,
     key,
     spread,
     usual_width,
@@ -30,6 +30,8 @@ from explainer.texts.reading.header import find_header
 from explainer.texts.reading.label_cells import from_column, from_flags, tidy_label
 from explainer.texts.reading.names import LABEL_WORDS, suggests
 from explainer.texts.reading.sources import load
+from explainer.texts.reading.surveys import from_survey
+from explainer.texts.reading.tools import from_tool
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Table:
     source: str  # the file's name; empty for data in memory
     form: str  # how it was read, in words
     columns: list[str]
-    text_column: str
+    text_column: str  # "a,b" where several are joined
     label_columns: list[str]  # none, one of labels, or several of 0 and 1
     id_column: str | None
     rows: list[int]  # in a file, as a spreadsheet numbers them; in memory, the position from 0
@@ -85,30 +87,41 @@ def skipped_notes(skipped: Mapping[str, int]) -> list[Note]:
 def read_table(data: Any, options: ReadOptions | None = None) -> Table:
     options = options or ReadOptions()
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""
-    grid = load(data, options)
-    skipped = Counter(grid.skipped)
-    names, body, form = _body(grid, options, skipped)
+    grid = from_tool(_with_names(load(data, options), options))
+    names, body, skipped = grid.names or [], grid.records, Counter(grid.skipped)
     if not body:
         raise _no_texts(source, skipped)
+    if options.text_column is None:
+        options = replace(options, text_column=grid.text_column)
 
     even = [record for record in body if len(record[1]) == len(names)] or body
-    columns = Columns(names, [column(spread(even), index) for index in range(len(names))])
-    text = columns.text(options)
-    labels = columns.labels(text, options)
-    identity = None if options.id_column is None else columns.find(options.id_column)
+    columns = Columns(names, [column(spread(even), index) for index in range(len(names))], grid.aside)
+    texts = columns.texts(options)
+    labels = columns.labels(texts, options, grid.label_columns)
+    identity = columns.identity(options)
     label_names = _label_names(grid, columns, even, labels)
+    warnings = list(grid.warnings)
+    if unused := columns.other_texts([*texts, *labels, *identity]):
+        used = [names[index] for index in texts]
+        joined = [name for name in names if name in (*used, unused[0])]
+        warnings.append(Note("unused_text", {"used": used, "unused": unused, "joined": joined}))
+
+    def text_of(cells: Sequence[str]) -> str:
+        return " ".join(filled(cells[index] for index in texts)).replace(SEVERAL, " ")
 
     kept = []
-    for row, cells in _fitted(body, len(names), text, labels, grid.separator, skipped):
-        if len(cells[text]) > limits.MAX_TEXT_CHARACTERS:
+    for row, cells in _fitted(body, len(names), max(texts), labels, grid.separator, skipped):
+        if len(text := text_of(cells)) > limits.MAX_TEXT_CHARACTERS:
             raise ExplainerError(
                 f"The text in row {row} is over the limit of {limits.MAX_TEXT_CHARACTERS:,} characters. Shorten it: "
                 "a model reads only a text's beginning."
             )
-        if cells[text].strip():
-            kept.append((row, cells))
-        else:
+        if not text:
             skipped["no text"] += 1
+        elif any(is_structure(cells[index]) for index in (*texts, *labels)):
+            skipped["a structure in place of a text or label"] += 1
+        else:
+            kept.append((row, cells))
     if len(labels) == 1:
         found = from_column(column(kept, labels[0]), [number for number, name in label_names.items() if not name])
     else:
@@ -121,17 +134,18 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
         raise _no_texts(source, skipped)
     return Table(
         source=source,
-        form=form,
+        form=grid.form,
         columns=names,
-        text_column=names[text],
+        text_column=",".join(names[index] for index in texts),
         label_columns=[names[index] for index in labels if labelled],
-        id_column=None if identity is None else names[identity],
+        id_column=names[identity[0]] if identity else None,
         rows=[row for row, _ in kept],
-        texts=[cells[text].replace(SEVERAL, " ") for _, cells in kept],
+        texts=[text_of(cells) for _, cells in kept],
         labels=[own for own in found if own is not None] if labelled else None,
-        ids=None if identity is None else [cells[identity] for _, cells in kept],
+        ids=column(kept, identity[0]) if identity else None,
         label_names={number: name for number, name in label_names.items() if name},
         skipped=dict(+skipped),
+        warnings=warnings,
     )
 
 
@@ -141,12 +155,15 @@ def _no_texts(source: str, skipped: Counter[str]) -> ExplainerError:
     return ExplainerError(f"{source or 'The data'} has no row with a text{why}. Give a table with one text a row.")
 
 
-def _body(grid: Grid, options: ReadOptions, skipped: Counter[str]) -> tuple[list[str], list[Record], str]:
-    """The columns' names, the records below them, and how they were read."""
-    records = [record for record in grid.records if filled(record[1])]
+def _with_names(grid: Grid, options: ReadOptions) -> Grid:
+    """The grid with its columns' names, and only the filled records below them."""
+    records, skipped = [record for record in grid.records if filled(record[1])], Counter(grid.skipped)
     skipped["blank row"] += len(grid.records) - len(records)
+    grid = replace(grid, records=records, skipped=skipped)
     if grid.names is not None or not records:
-        return grid.names or [], records, grid.form
+        return grid
+    if options.header is not False and (survey := from_survey(grid)):
+        return survey
     start, has_header = find_header(records, options)
     skipped["title above the table"] += start
     if has_header:
@@ -159,7 +176,7 @@ def _body(grid: Grid, options: ReadOptions, skipped: Counter[str]) -> tuple[list
         body = records[start:]
         header = [""] * _width(body, grid.separator)
     names = [name.strip() or f"column {number}" for number, name in enumerate(header, 1)]
-    return names, body, grid.form + ("" if has_header else ", no header")
+    return replace(grid, form=grid.form + ("" if has_header else ", no header"), records=body, names=names)
 
 
 def _has_row_names(header: list[str], body: Sequence[Record]) -> bool:
@@ -188,8 +205,7 @@ def _fitted(
         return all(key(cells[index]) in known[index] for index in labels)
 
     for row, cells in body:
-        # A label after the text shows where that ends. Without one, a finished sentence does.
-        ended = row in joined and (max(labels, default=0) > text or re.search(r"[.!?]$", cells[text]))
+        ended = max(labels, default=0) > text  # only a label after the text shows where that ends
         if row not in joined or (ended and labelled(cells) and not cells[width].startswith(" ")):
             yield row, (cells + [""] * width)[:width]
         elif separator and labelled(joined[row]):
