@@ -5,8 +5,8 @@ hold it for one short transaction.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ import pyarrow as pa
 from filelock import FileLock
 
 from store import schema
-from store.database import Connection, attached, created, empty_result, file_stamp, read_meta
+from store.database import Connection, attached, changing, created, empty_result, file_stamp, log_of, read_meta
 from store.errors import ExplainerError
 from store.results import FILE_NAME
 
 _CURE = "restore it from a copy, or move that one file away, which loses the run's tests, maps and all that you added"
+_COARSEST_TICK = 2 * 10**9  # in nanoseconds, of the dates on a FAT disk
 
 
 class LockedFile:
@@ -33,9 +34,14 @@ class LockedFile:
         if not folder.is_dir() or file_stamp(folder / FILE_NAME) != self._owner:
             raise ExplainerError(f"The run in {folder} has been deleted or replaced. Open it again.")
 
-    def _lock(self) -> AbstractContextManager[Any]:
-        folder = self.path.parent
-        return FileLock(folder / "extras.lock") if os.access(folder, os.W_OK) else nullcontext()
+    @contextmanager
+    def _lock(self, *, write: bool = False) -> Iterator[None]:
+        """Whoever may not take the lock can still read: DuckDB's own lock then refuses a clash, instead of waiting."""
+        path = self.path.with_suffix(".lock")
+        with ExitStack() as stack:
+            with changing(path) if write else suppress(OSError):
+                stack.enter_context(FileLock(path))
+            yield
 
     def _query(self, sql: str, *parameters: Any) -> pa.Table:
         self._check_owner()
@@ -51,18 +57,28 @@ class LockedFile:
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
         self._check_owner()  # before the lock's file can bring a deleted folder back
-        with self._lock():
+        with self._lock(write=True):
             self._check_owner()
             if not self.path.exists():
                 with created(self.path, schema.EXTRAS, {}):
                     pass
-            with attached(self.path, write=True) as connection:
+            with _dated_later(self.path), attached(self.path, write=True) as connection:
                 read_meta(connection, self.path)
                 connection.begin()
                 connection.execute(schema.EXTRAS)
                 yield connection
                 connection.commit()
 
-    def stamp(self) -> tuple[int, int] | None:
+    def stamp(self) -> Hashable:
         """Changes whenever something is added."""
-        return file_stamp(self.path)
+        return file_stamp(self.path), file_stamp(log_of(self.path))
+
+
+@contextmanager
+def _dated_later(path: Path) -> Iterator[None]:
+    """A write seldom changes the file's size, so its date must, even on a disk that counts only whole seconds."""
+    before = path.stat().st_mtime_ns
+    yield
+    with suppress(OSError):
+        if path.stat().st_mtime_ns <= before:
+            os.utime(path, ns=(before + _COARSEST_TICK, before + _COARSEST_TICK))

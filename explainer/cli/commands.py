@@ -1,10 +1,15 @@
 """The `explainer` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import errno
 import gc
 import io
 import logging
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -32,6 +37,12 @@ from explainer.cli.verify import verify
 from explainer.core.errors import ExplainerError
 from explainer.core.progress import log
 
+_INTERRUPTED = 130  # the status that shells give to Ctrl-C
+_SYSTEM_CURES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Make room on the disk"),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Check its permissions and those of its folder"),
+}
+
 app = typer.Typer(
     help="Find the concepts that a text classifier relies on, and test them on the model itself.",
     no_args_is_help=True,
@@ -55,7 +66,7 @@ def job(folder: Path) -> None:
     """Do the work that the dashboard has queued in this folder."""
     from explainer.jobs.queue import work
 
-    work(folder, lambda arguments: app(list(arguments), prog_name="explainer", standalone_mode=False))
+    work(folder, partial(_execute, standalone_mode=False))
 
 
 class _Remarks(logging.Handler):
@@ -63,12 +74,50 @@ class _Remarks(logging.Handler):
         remark(record.getMessage())
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Whatever is raised after Ctrl-C is Ctrl-C. Compiled libraries turn it into errors of their own."""
+    pressed = False
+
+    def interrupt(_signal: int, _frame: object) -> None:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    usual = signal.getsignal(signal.SIGINT)
+    ours = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
+    if ours:
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception:
+        if pressed:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, usual)
+
+
+def _execute(arguments: Sequence[str], *, standalone_mode: bool = True) -> int | None:
+    try:
+        with _interruptible():
+            return app(list(arguments), prog_name="explainer", standalone_mode=standalone_mode)
+    except OSError as error:  # one that no nearer code has put into words
+        if error.errno not in _SYSTEM_CURES:
+            raise
+        where = f": {error.filename}" if error.filename else ""
+        raise ExplainerError(f"{error.strerror}{where}. {_SYSTEM_CURES[error.errno]}, and try again.") from error
+
+
 def run_command(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     handler = _Remarks()
     log.addHandler(handler)
     try:
-        app(list(arguments), prog_name="explainer")
+        _execute(arguments)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except ExplainerError as error:
         remark(f"Error: {error}")
         return 2

@@ -3,8 +3,9 @@
 import json
 import math
 import re
+import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -21,6 +22,30 @@ def say(text: str = "") -> None:
 def remark(text: str) -> None:
     """On standard error, where it does not disturb JSON."""
     print(_visible(text), file=sys.stderr)
+
+
+def command_line(command: str, *arguments: str, options: Mapping[str, object] | None = None) -> str:
+    """`explainer COMMAND …`, to be pasted into a shell. A list repeats its option, and None leaves it out."""
+    flags = []
+    for option, given in (options or {}).items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(value, bool):
+                flags.append(f"--{'' if value else 'no-'}{option}")
+            elif value is not None:
+                flags.append(f"--{option}{'=' if str(value).startswith('-') else ' '}{_quoted(str(value))}")
+    quoted = [_quoted(argument) for argument in arguments]
+    if any(argument.startswith("-") for argument in arguments):
+        return " ".join(["explainer", command, *flags, "--", *quoted])
+    return " ".join(["explainer", command, *quoted, *flags])
+
+
+def _quoted(word: str) -> str:
+    if sys.platform == "win32":  # cmd.exe knows no single quotes
+        return word if re.fullmatch(r"[\w.:/\\-]+", word) else '"' + word.replace('"', '""') + '"'
+    if _CONTROL.search(word):  # `say` would print these as escapes, which a shell reads back only within $'…'
+        escaped = word.replace("\\", "\\\\").replace("'", "\\'")
+        return "$'" + _CONTROL.sub(lambda match: "".join(f"\\{byte:03o}" for byte in match[0].encode()), escaped) + "'"
+    return shlex.quote(word)
 
 
 def print_coloured(pieces: Iterable[tuple[str, str | None]]) -> None:

@@ -8,7 +8,7 @@ from typer import Option
 from explainer.cli import options
 from explainer.cli.concepts import print_overview
 from explainer.cli.options import number, pairs
-from explainer.cli.output import print_json, print_table, remark, say
+from explainer.cli.output import command_line, print_json, print_table, remark, say
 from explainer.core.settings import MAX_TEXTS, PRECISIONS, PRESETS, SEED
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def _announce(made: "Run", as_json: bool) -> None:
     say(f"Run {made.name!r}: {found}.{right}")
     if with_concepts := [made.classes[class_id] for class_id in made.results.concepts.class_ids]:
         print_overview(made.overview())
-        say(f'Next: explainer app, or: explainer concepts "{made.name}" --class "{with_concepts[0]}"')
+        say("Next: explainer app, or: " + command_line("concepts", made.name, options={"class": with_concepts[0]}))
 
 
 def _announce_layers(made: Sequence["Run"], as_json: bool) -> None:
@@ -149,4 +149,4 @@ def _announce_layers(made: Sequence["Run"], as_json: bool) -> None:
         return
     keys = ("name", "layer", "texts", "concepts")
     print_table(["run", ">layer", ">texts", ">concepts"], [[facts[key] for key in keys] for facts in found])
-    say(f'Next: explainer app, or: explainer layers "{made[0].name}"')
+    say("Next: explainer app, or: " + command_line("layers", made[0].name))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from explainer.cli import options
-from explainer.cli.output import cell, print_json, print_table, say
+from explainer.cli.output import cell, command_line, print_json, print_table, say
 from explainer.core.settings import SEED
 from explainer.training.recipe import DEFAULTS
 
@@ -73,8 +73,7 @@ def train(
     _print_marks(record)
     reading = {"text-column": text_column, "label-column": label_column, "separator": separator, "encoding": encoding}
     given = {"model": out, "data": data, **reading, "sheet": sheet, "seed": None if seed == SEED else seed}
-    flags = [f'--{name} "{value}"' for name, value in given.items() if value is not None]
-    say(f"Next: explainer run {' '.join(flags)}{ {None: '', True: ' --header', False: ' --no-header'}[header] }")
+    say("Next: " + command_line("run", options=given | {"header": header}))
 
 
 def _print_marks(record: dict[str, Any]) -> None:

@@ -24,6 +24,7 @@ from explainer.core.progress import FILE_VARIABLE, pauses, reporting
 from explainer.core.seeds import digest
 from explainer.pipeline import demo
 from explainer.runs import workspace
+from store.database import changing
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 
@@ -86,11 +87,18 @@ def _read(path: Path) -> dict[str, Any]:
         return {}
 
 
-def _process(facts: dict[str, Any]) -> psutil.Process | None:
-    """The job's process, if it lives. Its start time tells it from a later one with the same id."""
-    with suppress(psutil.Error):
+def _process(folder: Path, facts: dict[str, Any]) -> psutil.Process | None:
+    """The job's process, if it lives.
+
+    Either of two things tells it from a later one with the same id. Its start time moves when the clock is set, and
+    its command cannot be read in the moment after it starts.
+    """
+    with suppress(psutil.Error, KeyError):
         process = psutil.Process(facts["pid"])
-        if abs(process.create_time() - facts["started"]) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+        if process.status() != psutil.STATUS_ZOMBIE and (
+            abs(process.create_time() - facts["started"]) < 2
+            or [Path(word).name for word in process.cmdline()[-2:]] == ["job", folder.name]
+        ):
             return process
     return None
 
@@ -99,7 +107,7 @@ def _job(folder: Path) -> Job | None:
     facts = _read(folder / "job.json")
     if not facts:
         return None
-    alive = _process(facts) is not None  # first: a job writes its ending before it ends
+    alive = _process(folder, facts) is not None  # first: a job writes its ending before it ends
     progress = _read(folder / "progress.json")
     running: State = "running" if progress else "waiting"
     state = _read(folder / "end.json").get("state") or (running if alive else "failed")
@@ -152,7 +160,9 @@ def _start(arguments: Sequence[str]) -> Job:
                 env=environment,
                 **_DETACHED,
             )
-        job = Job(folder, list(arguments), time.time(), "waiting", "", 0, 1)
+        # After every other job, even if the clock has been set back since they were queued.
+        queued = max([time.time(), *(other.queued + 0.001 for other in all_jobs())])
+        job = Job(folder, list(arguments), queued, "waiting", "", 0, 1)
         facts = {"arguments": job.arguments, "queued": job.queued, "pid": child.pid, "started": child.create_time()}
         (folder / "job.json").write_text(json.dumps(facts), encoding="utf-8")
         return job
@@ -160,7 +170,7 @@ def _start(arguments: Sequence[str]) -> Job:
 
 def cancel(job: Job) -> None:
     """Stop a job. What it has saved stays, so starting it again resumes it."""
-    if process := _process(_read(job.folder / "job.json")):
+    if process := _process(job.folder, _read(job.folder / "job.json")):
         if not (job.folder / "end.json").exists():  # a process outlives its work by a moment
             _end(job.folder, "cancelled")
         with suppress(psutil.Error):
@@ -180,7 +190,8 @@ def dismiss(run_name: str) -> None:
 
 def _end(folder: Path, state: State, error: ExplainerError | None = None) -> None:
     why = {"cause": error.cause, "cure": asdict(error.cure) if error.cure else None} if error else {}
-    (folder / "end.json").write_text(json.dumps({"state": state, **why}), encoding="utf-8")
+    with changing(folder / "end.json"):
+        (folder / "end.json").write_text(json.dumps({"state": state, **why}), encoding="utf-8")
 
 
 def current() -> Job | None:

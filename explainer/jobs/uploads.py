@@ -1,7 +1,6 @@
 """Files that were uploaded to the dashboard, kept in the workspace for as long as a run may need them."""
 
 import hashlib
-import re
 import shutil
 import time
 from pathlib import Path
@@ -15,22 +14,23 @@ KEPT_SECONDS = 24 * 3600
 
 def save_upload(name: str, content: bytes) -> Path:
     """The same file again lands in the same place, so that the same command resumes its run."""
-    safe = re.sub(r"[^\w .-]+", "_", name).strip(". ")[-60:]
-    path = (
-        workspace.home()
-        / "uploads"
-        / hashlib.sha256(content).hexdigest()[:24]
-        / (safe if workspace.is_name(safe) else "data")
-    )
+    path = workspace.home() / "uploads" / hashlib.sha256(content).hexdigest()[:24] / _file_name(name)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.is_file() or path.stat().st_size != len(content):
             path.write_bytes(content)
+        path.parent.touch()  # its day starts again
     except OSError as error:
         raise ExplainerError(
             f"Cannot keep the upload: {error.strerror}. Make room on the disk, or give a path."
         ) from error
     return path
+
+
+def _file_name(name: str) -> str:
+    """Safe on every system. The end is kept, since the suffix tells the format."""
+    safe = workspace.spelt_as_name(name, "_", kept=" .-").strip(". ")[-60:]
+    return next(filter(workspace.is_name, [safe, f"_{safe[-45:]}"]), "data") if safe else "data"
 
 
 def prune_uploads() -> None:

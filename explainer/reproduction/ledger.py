@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.outputs import is_empty, not_ours, write_json
 from explainer.core.plain import plain
 from explainer.core.progress import Report
@@ -38,8 +38,8 @@ class Ledger:
             saved = {name: entry for name, entry in saved.items() if not name.endswith(("ablation", "injection"))}
         elif changed and saved.keys() - {"plan", "costs"}:
             raise ExplainerError(
-                f"The folder {folder} holds a study of other data or settings. Choose another --out, or first delete "
-                "that folder."
+                f"The folder {folder} holds a study of other data or settings.",
+                Cure("out", "Choose another --out, or first delete that folder."),
             )
         elif changed:
             saved = {"costs": {}}

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from explainer.core.errors import ExplainerError, find_class, listed, whole_number
+from explainer.core.errors import Cure, ExplainerError, find_class, listed, whole_number
 from explainer.core.identity import Identity
 from explainer.core.outputs import writing_to
 from explainer.core.progress import Report
@@ -74,13 +74,16 @@ def _sides(split: Split, positive: str | None) -> tuple[str, str]:
     classes = split.head.classes
     if len(classes) != 2 or split.head.kind == "multi-label":
         raise ExplainerError(
-            f"The paper's study needs two classes, one for each text, and this data has {listed(classes)}. Choose "
-            "another --label-column, or use `explainer train` and `explainer run`."
+            f"The paper's study needs two classes, one for each text, and this data has {listed(classes)}.",
+            Cure("label_column", "Choose another --label-column, or use `explainer train` and `explainer run`."),
         )
     if positive is None:
         negative = [bool(re.match(r"(0|false|no|not|non|neg|negative)\b|non", key(name))) for name in classes]
         if sum(negative) != 1:
-            raise ExplainerError(f"Say which of {listed(classes)} is the class to detect, with --positive.")
+            raise ExplainerError(
+                f"It is not clear which of {listed(classes)} is the class to detect.",
+                Cure("positive", "Name it with --positive."),
+            )
         positive = classes[negative.index(False)]
     first = find_class(positive, classes)
     return classes[first], classes[1 - first]

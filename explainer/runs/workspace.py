@@ -3,17 +3,23 @@
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import regex
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from explainer.core.errors import Cure, ExplainerError, listed
+from store.database import changing, check_path
 from store.results import FILE_NAME
 
-_NAME = re.compile(r"\w([\w .+-]{0,78}[\w+-])?")
+_LETTERS = r"\p{L}\p{N}_"
+_MARKS = r"\p{M}\u200c\u200d"  # they belong to the letter before them: Hindi and Thai vowels, Persian's non-joiner
+_WORD = _LETTERS + _MARKS
+_NAME = regex.compile(rf"[{_LETTERS}]([{_WORD} .+-]{{0,78}}[{_WORD}+-])?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -22,27 +28,45 @@ def home() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("concept-explainer", appauthor=False)
 
 
-def live_lock() -> FileLock:
+@contextmanager
+def live_lock() -> Iterator[None]:
     """Held while the dashboard does live work. Jobs wait for it, since two busy models slow each other severalfold."""
-    (home() / "locks").mkdir(parents=True, exist_ok=True)
-    return FileLock(home() / "locks" / ".live", thread_local=False, is_singleton=True)
+    with ExitStack() as stack:
+        with suppress(OSError):  # only speed is at stake, so a read-only workspace does without
+            (home() / "locks").mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(home() / "locks" / ".live", thread_local=False, is_singleton=True))
+        yield
 
 
 def is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and not _WINDOWS_DEVICE.fullmatch(name) and len(name.encode()) <= 200
 
 
+def spelt_as_name(text: str, filler: str, kept: str) -> str:
+    """With `filler` for each stretch of anything but letters, their marks, digits and the characters in `kept`."""
+    others = rf"(?:^[{_MARKS}]+|[^{_WORD}{regex.escape(kept)}][{_MARKS}]*)+"
+    return regex.sub(others, filler, unicodedata.normalize("NFC", text))
+
+
+def name_after(file_name: str) -> str:
+    """A name for the run of this file, with room left for a number and a layer."""
+    stem = spelt_as_name(file_name.split(".")[0], "-", kept="-").strip("-")[:40]
+    return stem if is_name(stem) else "run"
+
+
 def run_folder(name: str) -> Path:
     if not is_name(name):
         raise ExplainerError(
-            f"{name!r} cannot be a run's name. Use up to 80 letters, digits, spaces, dots, hyphens and underscores, "
-            "beginning with a letter or digit, such as 'reviews-2'."
+            f"{name!r} cannot be a run's name. Use up to 80 letters, digits, spaces, dots, hyphens and underscores "
+            "(200 bytes), beginning with a letter or digit, such as 'reviews-2'."
         )
-    return home() / "runs" / name
+    # An accent may be typed as part of its letter or after it, and the two look the same.
+    spellings = [home() / "runs" / one for one in (name, *(unicodedata.normalize(f, name) for f in ("NFC", "NFD")))]
+    return next(filter(os.path.lexists, spellings), spellings[0])
 
 
 def is_finished(folder: Path) -> bool:
-    return (folder / FILE_NAME).is_file()
+    return os.path.isfile(folder / FILE_NAME)  # noqa: PTH113, since `Path.is_file` raises in a forbidden folder
 
 
 def folders() -> list[Path]:
@@ -62,6 +86,8 @@ def locate(run: str | os.PathLike[str]) -> Path:
     for folder in (named, Path(run).expanduser().absolute()):
         if folder is not None and is_finished(folder):
             return folder
+        if folder is not None and folder.is_dir() and not os.access(folder, os.X_OK):
+            raise ExplainerError(f"You have no permission to read {folder}. Ask its owner for it.")
     if named is not None and named.is_dir():
         raise ExplainerError(f"The run {run!r} is not finished. Wait for it, or repeat its command to resume it.")
     raise _unknown(str(run))
@@ -75,9 +101,19 @@ def _unknown(name: str) -> ExplainerError:
 
 @contextmanager
 def claimed(name: str) -> Iterator[Path]:
-    """A run's folder, which no other process makes or deletes meanwhile."""
-    folder = run_folder(name)
-    lock = FileLock(home() / "locks" / f"{name}.lock")
+    """The folder in which to make a run, which no other process makes or deletes meanwhile."""
+    check_path(run_folder(name), write=True)  # now, rather than after the model's work
+    with _sole_use(name) as folder:
+        yield folder
+
+
+def _lock_of(name: str) -> FileLock:
+    return FileLock(home() / "locks" / f"{unicodedata.normalize('NFC', name)}.lock")
+
+
+@contextmanager
+def _sole_use(name: str) -> Iterator[Path]:
+    folder, lock = run_folder(name), _lock_of(name)
     try:
         (home() / "locks").mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=1)
@@ -96,7 +132,7 @@ def claimed(name: str) -> Iterator[Path]:
 def is_claimed(name: str) -> bool:
     """Whether some process is making this run now."""
     try:
-        with FileLock(home() / "locks" / f"{name}.lock", timeout=0):
+        with _lock_of(name).acquire(timeout=0):
             return False
     except Timeout:
         return True
@@ -106,7 +142,7 @@ def is_claimed(name: str) -> bool:
 
 def delete(name: str) -> None:
     """Delete a run of the workspace, finished or not."""
-    with claimed(name) as folder:
+    with _sole_use(name) as folder, changing(folder, "delete"):
         if folder.is_symlink():
             folder.unlink()
         elif folder.is_dir():

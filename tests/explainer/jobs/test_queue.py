@@ -1,5 +1,6 @@
 """The queue, with real processes."""
 
+import json
 import time
 
 import psutil
@@ -103,3 +104,23 @@ def test_verifying_gives_way_to_later_work(blocked):
         assert queue.current().arguments == ["runs"]
     reaches(["runs"], "done")
     assert queue.current().arguments == verifying
+
+
+def test_setting_the_clock_neither_fails_a_job_nor_changes_the_order(blocked, monkeypatch):
+    job = queue.start(blocked)
+    reaches(blocked, "running")
+    started, now = psutil.Process.create_time, time.time
+    monkeypatch.setattr(psutil.Process, "create_time", lambda process: started(process) - 3600)
+    monkeypatch.setattr(time, "time", lambda: now() - 3600)
+    assert queue.start(["runs"]).state == "waiting"
+    assert queue.current().arguments == blocked
+    queue.cancel(job)
+    assert queue.find(blocked).state == "cancelled"
+
+
+def test_a_later_process_with_a_jobs_id_is_not_the_job(home):
+    folder = home / "jobs" / "old"
+    folder.mkdir(parents=True)
+    facts = {"arguments": ["runs"], "queued": 0, "pid": psutil.Process().pid, "started": 0}
+    (folder / "job.json").write_text(json.dumps(facts))
+    assert [job.state for job in queue.all_jobs()] == ["failed"]

@@ -101,3 +101,12 @@ def test_a_damaged_or_newer_run_gets_a_message_and_hides_no_other(run, cli):
     assert "damaged" in listing.err
     assert "newer version" in listing.err
     assert [cli("delete", name).status for name in ("cut", "newer")] == [0, 0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_concept_that_a_full_disk_keeps_in_the_log_is_found(run):
+    run.add_concept("first", words=["good"])
+    trap = FULL_DISK.format(size=20_000)
+    added = attempt(trap, ["add-concept", "tiny", "--name", "second", "--words", "bad"])
+    assert added.returncode == 0 or "disk has room" in added.stderr, added.stderr
+    assert "second" in run.concepts("POSITIVE", found_in="all")["name"].tolist()

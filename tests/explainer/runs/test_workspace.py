@@ -5,7 +5,7 @@ from explainer import ExplainerError
 from explainer.runs import workspace
 
 
-@pytest.mark.parametrize("name", ["reviews", "2024 Q1.v2", "评论", "a"])
+@pytest.mark.parametrize("name", ["reviews", "2024 Q1.v2", "评论", "a", "हिंदी", "รีวิว", "می\u200cخواهم", "m²"])
 def test_a_run_lives_under_its_name(home, name):
     assert workspace.run_folder(name) == home / "runs" / name
 
@@ -39,4 +39,46 @@ def test_an_open_run_that_was_deleted_says_so(run):
 def test_a_workspace_that_cannot_be_written_names_the_variable(home):
     home.write_text("a file, not a folder")
     with pytest.raises(ExplainerError, match="EXPLAINER_HOME"), workspace.claimed("any"):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("file_name", "name"),
+    [
+        ("my reviews (2).csv.gz", "my-reviews-2"),
+        ("हिंदी.csv", "हिंदी"),
+        ("cafe\u0301.csv", "caf\u00e9"),
+        ("\u0301a \u2764\ufe0f b.csv", "a-b"),
+        ("nul.csv", "run"),
+        (".csv", "run"),
+    ],
+)
+def test_a_name_after_a_file_keeps_its_letters_whole(file_name, name):
+    assert workspace.name_after(file_name) == name
+
+
+def test_an_accent_finds_its_run_however_it_is_typed(run):
+    renamed = run.folder.rename(run.folder.with_name("caf\u00e9"))
+    assert workspace.locate("cafe\u0301").samefile(renamed)
+
+
+def test_a_run_that_may_not_be_deleted_says_so_and_stays_whole(run, monkeypatch):
+    def forbidden(*_, **__):  # file modes do not bind root, who often runs the tests
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch, pytest.raises(ExplainerError, match=r"Cannot delete .*: Permission denied"):
+        patch.setattr("pathlib.Path.unlink", forbidden)
+        workspace.delete("tiny")
+    assert len(run.concepts("POSITIVE"))
+
+
+def test_live_work_needs_no_writable_workspace(home):
+    home.write_text("a file, not a folder")
+    with workspace.live_lock():
+        pass
+
+
+def test_a_workspace_that_duckdb_cannot_write_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setenv("EXPLAINER_HOME", str(tmp_path / "why?"))
+    with pytest.raises(ExplainerError, match=r"'\?'.*EXPLAINER_HOME"), workspace.claimed("any"):
         pass
