@@ -1,15 +1,34 @@
 """Refusing, by name and before any long work, a model that cannot be explained."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import transformers
 
 from explainer.core import limits
-from explainer.core.errors import ExplainerError, first_line
+from explainer.core.errors import Cure, ExplainerError, first_line, listed
 from explainer.core.settings import PRECISIONS
 from explainer.model.interface import LoadedModel, encoded
 
 _SUPPORTED = "Use a BERT-style or GPT-style text classifier"
+_TRAIN = Cure("train", "Or make one with `explainer train`.")
+
+# Weights that a classifier's checkpoint may hold without using them.
+_LEFTOVERS = re.compile(
+    r"(^|\.)pooler\."
+    # The heads of pretraining: BERT, RoBERTa and GPT, DistilBERT, ALBERT, DeBERTa, ELECTRA, ModernBERT.
+    r"|^(cls\.(predictions|seq_relationship)|lm_head|vocab_(transform|layer_norm|projector)|predictions|sop_classifier"
+    r"|(lm|mask|discriminator|generator)_predictions|generator_lm_head)\.|^decoder\.(weight|bias)$"
+    # Constants that earlier versions saved, and a loss's class weights.
+    r"|(position_ids|token_type_ids|inv_freq|masked_bias|\.(attn|attention)\.bias|class_weights?|pos_weight)$"
+    r"|^(loss\w*|criterion)\.|^deberta\.embeddings\.(position_embeddings\.|word_embeddings\._)"
+)
+
+
+class NoTokenizer(ExplainerError):
+    """Also raised while only a part of a hub model has been downloaded."""
 
 
 def check_config(config: Any) -> None:
@@ -31,24 +50,35 @@ def check_config(config: Any) -> None:
 def check_kind(name: str) -> None:
     """`name` is one of transformers' model classes."""
     if "Classification" not in name or any(other in name for other in ("Token", "Image", "Audio", "Video")):
-        raise ExplainerError(
-            f"A {name} has no trained head that classifies texts, so its predictions would be random. Use a model "
-            "that was fine-tuned for text classification, or make one with `explainer train`."
-        )
+        raise no_head(f"A {name}")
+
+
+def no_head(model: str, missing: Iterable[str] = ()) -> ExplainerError:
+    lacks = f" (it lacks {listed(sorted(missing), 3)})" if missing else ""
+    return ExplainerError(
+        f"{model} has no trained head that classifies texts{lacks}, so its predictions would be random. Use a model "
+        "that was fine-tuned for text classification.",
+        _TRAIN,
+    )
+
+
+def unused_weights(unexpected: Iterable[str]) -> list[str]:
+    """Those of a checkpoint's weights without which the model may answer otherwise."""
+    return sorted(key for key in unexpected if not _LEFTOVERS.search(key))
 
 
 def check_tokenizer(tokenizer: Any, source: str) -> None:
-    if not getattr(tokenizer, "is_fast", False):
+    if not (getattr(tokenizer, "is_fast", False) or isinstance(tokenizer, transformers.PreTrainedTokenizer)):
         raise ExplainerError(
-            f"The tokenizer of {source!r} cannot tell where its tokens lie in a text. Use a fast tokenizer "
-            "(one with a tokenizer.json)."
+            f"The tokenizer of {source!r} is a {type(tokenizer).__name__}, which cannot tell where its tokens lie in "
+            "a text. Use one that AutoTokenizer loads from a tokenizer.json."
         )
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
         raise no_tokenizer(source)
 
 
-def no_tokenizer(source: str) -> ExplainerError:
-    return ExplainerError(
+def no_tokenizer(source: str) -> NoTokenizer:
+    return NoTokenizer(
         f"The model {source!r} has no tokenizer files, so every word would be unknown to it. Save the tokenizer "
         "into the same folder with tokenizer.save_pretrained."
     )
@@ -90,6 +120,6 @@ def check_precision(model: LoadedModel, layer: int) -> None:
         encoded(model, ["we saw a film today"], layer, 0)
     except (RuntimeError, TypeError) as error:
         raise ExplainerError(
-            f"This model cannot run in {model.source.precision} on {model.source.device}: "
-            f"{first_line(error)[:200]}. Leave out --precision."
+            f"This model cannot run in {model.source.precision} on {model.source.device}: {first_line(error)[:200]}.",
+            Cure("precision", "Leave out --precision."),
         ) from error

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from explainer.model.hooks import block_of, first_token_only, unread_modules
 from explainer.model.hub import quiet
 from explainer.model.interface import Encoded, Spans
 from explainer.model.source import ModelSource
+from explainer.model.tokens import Tokens, own_tokens, reader
 from explainer.model.vocabulary import nearest_words
 
 TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache
@@ -28,14 +30,8 @@ GPU_TOKEN_BUDGET = 16384
 
 T = TypeVar("T")
 
-
-@dataclass(frozen=True)
-class Tokens:
-    """One text as the model reads it."""
-
-    ids: np.ndarray
-    offsets: np.ndarray  # (tokens, 2) character offsets; empty for special tokens
-    read_to: int  # the model reads text[:read_to]
+# By network, since several runs may share one that was handed over in Python, and each hooks into it.
+_LOCKS: "WeakKeyDictionary[Any, threading.RLock]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -67,9 +63,11 @@ class Classifier:
         self.width: int = network.config.get_text_config().hidden_size
         self.device: torch.device = network.device
         self.pad_id = self._pad_id()
+        self.own_tokens = own_tokens(tokenizer, self.pad_id)
+        self._read, self._read_split = reader(tokenizer, self.own_tokens), reader(tokenizer, ())
         self._budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
         self._last_batch = (1, 0)  # its texts and tokens
-        self._lock = threading.RLock()
+        self._lock = _LOCKS.setdefault(network, threading.RLock())
 
     @property
     def source(self) -> ModelSource:
@@ -138,10 +136,10 @@ class Classifier:
         if not texts:
             return []
         with self._lock:
-            encoded = self.tokenizer(
-                list(texts), truncation=True, max_length=self.source.max_tokens, split_special_tokens=True
-            )
-        return [self._tokens(text, encoding) for text, encoding in zip(texts, encoded.encodings, strict=True)]
+            read = (self._read_split if self.source.split_own_tokens else self._read)(texts, self.source.max_tokens)
+        # An empty text has no tokens, if the tokenizer adds none.
+        blank = np.array([self.pad_id]), np.zeros((1, 2), dtype=int)
+        return [one if len(one.ids) else Tokens(*blank, one.read_to) for one in read]
 
     def token_ids(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Of any number of texts: their offsets are not kept."""
@@ -150,13 +148,6 @@ class Classifier:
     def count_truncated(self, texts: Sequence[str]) -> int:
         parts = (zip(texts[shard], self.tokenize(texts[shard]), strict=True) for shard in shards(texts))
         return sum(tokens.read_to < len(text) for part in parts for text, tokens in part)
-
-    def _tokens(self, text: str, encoding: Any) -> Tokens:
-        if not encoding.ids:  # an empty text, for a tokenizer that adds no special tokens
-            return Tokens(np.array([self.pad_id]), np.zeros((1, 2), dtype=int), len(text))
-        offsets = np.array(encoding.offsets)
-        offsets[np.array(encoding.special_tokens_mask, dtype=bool)] = 0
-        return Tokens(np.array(encoding.ids), offsets, int(offsets.max()) if encoding.overflowing else len(text))
 
     def batches(self, ids: Sequence[np.ndarray], alike: float = 0.9) -> Iterator[Batch]:
         """Texts together, as many as fit the token budget and are about `alike` times as long as the longest."""

@@ -1,25 +1,60 @@
 """The device that runs the model: choosing it, telling when its memory has run out, and its arithmetic."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from explainer.core.errors import ExplainerError, first_line
+from explainer.core.errors import Cure, ExplainerError, first_line
+from explainer.core.progress import log
+from explainer.model.interface import LoadedModel, encoded
+
+_USE_CPU = Cure("device", "Give --device cpu.")
+
+M = TypeVar("M", bound=LoadedModel)
+
+
+def _best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def choose_device(name: str) -> torch.device:
     """The name "auto" means CUDA if there is one, else Apple's MPS, else the CPU."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    name = _best_device() if name == "auto" else name
     try:
         return torch.ones(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ExplainerError(
-            f"Cannot use the device {name!r}: {first_line(error)[:120]}. Give --device cpu."
-        ) from error
+        raise ExplainerError(f"Cannot use the device {name!r}: {first_line(error)[:120]}.", _USE_CPU) from error
+
+
+def on_a_working_device(name: str, load: Callable[[str], M]) -> M:
+    """`load(name)`. With "auto", a model that its device cannot hold or run is loaded again, on the CPU."""
+    if name != "auto" or (best := _best_device()) == "cpu":
+        return load(name)
+    try:
+        model = load(name)
+        if model.source.device != "cpu":
+            encoded(model, ["we saw a film", "we saw a film ."], 1, 0)  # forward and backward
+        return model
+    except ExplainerError as error:
+        if not error.cure or error.cure.control != _USE_CPU.control:
+            raise
+        why = first_line(error.__cause__ or error)
+    except Exception as error:  # a device lacks an operation or a type in many ways
+        why = first_line(error)
+    log.warning(f"The device {best!r} cannot run this model ({why[:200]}), so it runs on the CPU, which is slower.")
+    return load("cpu")
+
+
+@contextmanager
+def own_random_state() -> Iterator[None]:
+    """Afterwards torch's generators are as they were. Unless told, torch before 2.13 takes every GPU for CUDA's."""
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    devices = range(torch.accelerator.device_count() if gpu else 0)
+    with torch.random.fork_rng(devices, device_type=gpu.type if gpu else "cpu"):
+        yield
 
 
 def move(network: Any, device: torch.device) -> Any:
@@ -46,10 +81,8 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 
 
 def no_room(device: object, work: str) -> ExplainerError:
-    cure = "Close other programs" if str(device) == "cpu" else "Free its memory or give --device cpu"
-    return ExplainerError(
-        f"The device {str(device)!r} has too little memory for {work}. {cure}, and repeat the command."
-    )
+    cause = f"The device {str(device)!r} has too little memory for {work}. Close other programs, and try again."
+    return ExplainerError(cause, None if str(device) == "cpu" else Cure("device", "Or give --device cpu."))
 
 
 _PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)

@@ -1,10 +1,11 @@
 """A model with some directions projected out of a layer: for a while, or saved as an architecture of ours.
 
 A projection cannot be folded into a transformer's weights. So a saved model has a type of its own, and transformers
-refuses it, rather than load it uncorrected, until this module is imported.
+refuses it, rather than load it uncorrected: its Auto classes until this module is imported, and a family's own always.
 """
 
 import copy
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -22,9 +23,10 @@ from transformers import (
     PreTrainedConfig,
 )
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.outputs import check_space
+from explainer.model import architecture  # noqa: F401 (the paper's model is a family too)
 from explainer.model.classifier import Classifier
 from explainer.model.hooks import block_of
 from explainer.model.hub import quiet
@@ -32,6 +34,13 @@ from explainer.model.interface import LoadedModel
 from explainer.model.record import pass_on_record
 
 MODEL_TYPE = "concept-explainer-erased"
+# A family's own class ignores the type. It stops at this, which is no name of a weights file, and prints it.
+_BARRIER = {
+    "transformers_weights": "this model has concepts erased: call explainer.register_architecture(), then load it "
+    "with AutoModelForSequenceClassification"
+}
+
+_thread = threading.local()  # by eraser, how often this thread's forward pass has called a shared block
 
 
 class Eraser(torch.nn.Module):
@@ -43,7 +52,7 @@ class Eraser(torch.nn.Module):
 
     def __init__(self, layer: int, width: int, rank: int) -> None:
         super().__init__()
-        self.layer, self._calls, self._wanted = layer, 0, 0
+        self.layer, self._shared, self._wanted = layer, False, 0
         for name, shape in (("mean", (width,)), ("detect", (width, rank)), ("remove", (rank, width))):
             self.register_buffer(name, torch.zeros(shape))
 
@@ -57,14 +66,19 @@ class Eraser(torch.nn.Module):
     def attach(self, network: Any) -> list[Any]:
         """Gives the hooks' handles. They are methods, so a copy of the model gets hooks of its own."""
         block, self._wanted = block_of(network, self.layer)
+        self._shared = hasattr(network.config, "num_hidden_groups")  # ALBERT calls one block for every layer
         return [network.base_model.register_forward_pre_hook(self._begin), block.register_forward_hook(self._erase)]
 
     def _begin(self, _module: Any, _inputs: Any) -> None:
-        self._calls = 0
+        vars(_thread)[str(id(self))] = 0
+
+    def _is_due(self) -> bool:
+        calls, key = vars(_thread), str(id(self))
+        calls[key] = calls.get(key, 0) + 1
+        return calls[key] == self._wanted + 1
 
     def _erase(self, _module: Any, _inputs: Any, output: Any) -> Any:
-        self._calls += 1
-        if self._calls != self._wanted + 1:  # ALBERT calls one block for every layer
+        if self._shared and not self._is_due():
             return output
         hidden = output if isinstance(output, torch.Tensor) else output[0]
         hidden = hidden - (((hidden - self.mean) @ self.detect) @ self.remove).to(hidden.dtype)
@@ -104,6 +118,17 @@ def _classes(family: str) -> tuple[Any, Any]:
     class ErasedConfig(plain_config):  # type: ignore[valid-type,misc]
         model_type = MODEL_TYPE
 
+        @classmethod
+        def from_dict(cls, config_dict: dict[str, Any], **options: Any) -> Any:
+            return super().from_dict({key: one for key, one in config_dict.items() if key not in _BARRIER}, **options)
+
+        def to_diff_dict(self) -> dict[str, Any]:
+            """What config.json holds."""
+            return super().to_diff_dict() | _BARRIER
+
+        def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
+            return _blank, (family, 0), self.__getstate__()
+
     class ErasedForSequenceClassification(plain_model):
         config_class = ErasedConfig
 
@@ -115,10 +140,18 @@ def _classes(family: str) -> tuple[Any, Any]:
             for eraser in erasers.values():
                 eraser.attach(self)
 
+        def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
+            return _blank, (family, 1), self.__getstate__()
+
     if plain_config in MODEL_MAPPING:  # some classifiers ask AutoModel for their body
         MODEL_MAPPING.register(ErasedConfig, MODEL_MAPPING[plain_config], exist_ok=True)
     MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING.register(ErasedConfig, ErasedForSequenceClassification, exist_ok=True)
     return ErasedConfig, ErasedForSequenceClassification
+
+
+def _blank(family: str, which: int) -> Any:
+    """For pickle, which cannot import a class that was made on demand."""
+    return object.__new__(_classes(family)[which])
 
 
 class _AnyFamily(PreTrainedConfig):
@@ -136,7 +169,8 @@ def family_of(classifier: Classifier) -> str:
     family = getattr(classifier.network.config, "erased_family", classifier.family)
     if classifier.own_code:
         raise ExplainerError(
-            f"This {family} model has code of its own, so it cannot be saved with an erasure. Leave out --out."
+            f"This {family} model has code of its own, so it cannot be saved with an erasure.",
+            Cure("out", "Leave out --out."),
         )
     return str(family)
 
@@ -144,7 +178,9 @@ def family_of(classifier: Classifier) -> str:
 def save_erased(classifier: Classifier, eraser: Eraser, names: list[str], folder: Path) -> None:
     """The model with this erasure after any that it has. `classifier` itself stays as it is."""
     network = classifier.network
-    check_space(folder.parent, sum(one.nbytes for one in network.parameters()), "Choose another --out.")
+    check_space(
+        folder.parent, sum(one.nbytes for one in network.parameters()), "Make room, or choose a folder on another disk."
+    )
     earlier = getattr(network.config, "erasures", [])
     config_class, model_class = _classes(family := family_of(classifier))
     added = {"layer": eraser.layer, "rank": len(eraser.remove), "concepts": names}

@@ -3,17 +3,20 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import huggingface_hub as hub
 import transformers
 
-from explainer.core.errors import ExplainerError, first_line
+from explainer.core.errors import ExplainerError, first_line, listed
+from explainer.model.checks import NoTokenizer
 from explainer.model.record import draft_folders, read_record
-from explainer.model.source import NeedsOwnCode
+from explainer.model.source import NeedsOwnCode, NotFound
 
 HUB_SECONDS = 20  # to wait for a first answer
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 T = TypeVar("T")
 
@@ -25,51 +28,121 @@ def locate_model(model: str | os.PathLike[str]) -> str:
         if draft_folders(folder) and not read_record(folder):
             raise ExplainerError(f"The training of {name!r} is not finished. Wait for it, or repeat its command.")
         if not (folder / "config.json").is_file():
-            raise ExplainerError(
-                f"Cannot load the model {name!r}: it has no config.json. Give the folder that save_pretrained wrote."
-            )
+            raise NotFound(f"Cannot load the model {name!r}: {_instead_of_a_model(folder)}.")
         return str(folder.resolve())
     if not isinstance(model, str) or folder.exists() or not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
-        raise ExplainerError(f"Cannot load the model {name!r}: it is neither a folder nor a hub id. Check the path.")
+        raise NotFound(f"Cannot load the model {name!r}: it is neither a folder nor a hub id. Check the path.")
     return name
+
+
+def _instead_of_a_model(folder: Path) -> str:
+    if (folder / "adapter_config.json").is_file():
+        return "it holds only an adapter. Merge that into its base model with merge_and_unload, and save the result"
+    inside = {path.parent for pattern in ("*", "snapshots/*") for path in folder.glob(f"{pattern}/config.json")}
+    if not inside:
+        return "it has no config.json. Give the folder that save_pretrained wrote"
+    *_, last = ordered = sorted(inside, key=lambda path: (len(path.name), path.name))  # checkpoint-1000 after -500
+    names = listed((path.relative_to(folder) for path in ordered), 4)
+    return f"it is no model, but holds {names}. Give the one that you want, such as {last}"
 
 
 def fetch(source: str, read: Callable[..., T], **options: Any) -> T:
     """`read(source, **options)`, from disk if the model is there, so that it never waits for the network in vain."""
-    with quiet():
-        if not Path(source).is_dir():
-            with suppress(Exception):
-                return read(source, local_files_only=True, **options)
-            _check_reachable(source, options.get("revision"))
+    with quiet(), _without_conversion():
         try:
+            if not Path(source).is_dir():
+                try:
+                    return read(source, local_files_only=True, **options)
+                except Exception as error:
+                    if _is_final(error):
+                        raise
+                _check_reachable(source, options.get("revision"))
             return read(source, **options)
         except ExplainerError:
             raise
         except Exception as error:  # transformers, safetensors and the hub raise many kinds
-            if "trust_remote_code" in str(error):
-                raise NeedsOwnCode(
-                    f"The model {source!r} needs code of its own. If you trust its authors, run it from the command "
-                    "line with --trust-remote-code. The dashboard never runs a model's code."
-                ) from error
-            raise ExplainerError(
-                f"Cannot load the model {source!r}: {first_line(error)[:300]}. Give a text classifier that "
-                "transformers can load, with all its files."
-            ) from error
+            raise _explained(source, error) from error
+
+
+def commit_of(source: str, **options: Any) -> str | None:
+    """The hub's commit that `fetch`'s options stand for; None for a folder."""
+    if Path(source).is_dir():
+        return None
+    wanted = {name: options[name] for name in ("revision", "local_files_only") if name in options}
+    return Path(hub.hf_hub_download(source, "config.json", **wanted)).parent.name
+
+
+def _is_final(error: Exception) -> bool:
+    """Whether more files from the hub would change nothing."""
+    refused = isinstance(error, ExplainerError) and not isinstance(error, NoTokenizer)
+    return refused or isinstance(error, ImportError) or "trust_remote_code" in str(error)
+
+
+def _explained(source: str, error: BaseException) -> ExplainerError:
+    if "trust_remote_code" in str(error):
+        return NeedsOwnCode.of(source)
+    chain = [error]
+    while cause := chain[-1].__cause__:
+        chain.append(cause)
+    for one in chain:
+        if type(one).__module__.startswith("http") or isinstance(one, hub.errors.HfHubHTTPError):
+            return _out_of_reach(source, one)
+    if any(isinstance(one, ImportError) for one in chain) or "pip install" in str(error):
+        said = " ".join(str(error).split())[:300].rstrip(".")
+        return ExplainerError(f"The model {source!r} needs another package: {said}. Install it beside this program.")
+    return ExplainerError(
+        f"Cannot load the model {source!r}: {first_line(error)[:300]}. Give a text classifier that transformers can "
+        "load, with all its files."
+    )
 
 
 def _check_reachable(source: str, revision: str | None) -> None:
     """One request, where transformers would retry each of several files."""
-    import huggingface_hub as hub
-
     try:
         url = hub.hf_hub_url(source, "config.json", revision=revision)
         hub.get_hf_file_metadata(url, timeout=min(hub.constants.HF_HUB_ETAG_TIMEOUT, HUB_SECONDS))
     except Exception as error:
-        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
-            why = "the hub has no such model, or it is private. Check the id, or log in with `hf auth login`"
-        else:
-            why = f"the hub cannot be reached ({first_line(error)[:100]}). Check the connection, or give a folder"
-        raise ExplainerError(f"Cannot load the model {source!r}: it is no folder here, and {why}.") from error
+        raise _out_of_reach(source, error) from error
+
+
+def _out_of_reach(source: str, error: BaseException) -> ExplainerError:
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    kind: type[ExplainerError] = ExplainerError
+    if isinstance(error, hub.errors.GatedRepoError):
+        why = "it is gated. Ask for access on its page on the hub, then log in with `hf auth login`"
+    elif isinstance(error, hub.errors.RevisionNotFoundError):
+        kind, why = NotFound, "the hub no longer has the revision that was used"
+    elif isinstance(error, hub.errors.EntryNotFoundError):
+        why = "it is on the hub, but not in transformers' format. An adapter must first be merged into its base model"
+    elif isinstance(error, hub.errors.OfflineModeIsEnabled):
+        why = "it is no folder here and not downloaded, and HF_HUB_OFFLINE is set. Unset that, or give a folder"
+    elif status == 429:
+        why = "the hub has had too many requests from here. Wait a few minutes, or log in with `hf auth login`"
+    elif status in (401, 403, 404):
+        kind = NotFound
+        why = (
+            "it is no folder here, and the hub has no such model, or it is private. Check the id, or log in with "
+            "`hf auth login`"
+        )
+    else:
+        cure = "Try again later" if status else "Check the network connection and any proxy"
+        why = (
+            f"it is no folder here and not downloaded, and the hub cannot be reached ({first_line(error)[:100]}). "
+            f"{cure}, or give a folder"
+        )
+    return kind(f"Cannot load the model {source!r}: {why}.")
+
+
+@contextmanager
+def _without_conversion() -> Iterator[None]:
+    """For a model with only .bin weights, transformers would ask the hub to convert it, even if it is downloaded."""
+    ours = _NO_CONVERSION not in os.environ
+    os.environ.setdefault(_NO_CONVERSION, "1")
+    try:
+        yield
+    finally:
+        if ours:
+            os.environ.pop(_NO_CONVERSION, None)
 
 
 @contextmanager

@@ -2,10 +2,8 @@
 
 import copy
 import hashlib
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -13,16 +11,25 @@ import transformers
 
 from explainer.core.errors import ExplainerError, listed
 from explainer.core.heads import Head
+from explainer.core.progress import log
 from explainer.model import (
     architecture,  # noqa: F401 (they register our own kinds of model)
     erased,  # noqa: F401 (they register our own kinds of model)
 )
-from explainer.model.checks import check_config, check_kind, check_tokenizer, check_vocabulary, no_tokenizer
+from explainer.model.checks import (
+    check_config,
+    check_kind,
+    check_tokenizer,
+    check_vocabulary,
+    no_head,
+    no_tokenizer,
+    unused_weights,
+)
 from explainer.model.classifier import Classifier
-from explainer.model.devices import choose_device, move
-from explainer.model.hub import fetch, locate_model
-from explainer.model.interface import LoadedModel
-from explainer.model.source import ModelSource, OtherModel
+from explainer.model.devices import choose_device, move, on_a_working_device
+from explainer.model.hub import commit_of, fetch, locate_model
+from explainer.model.source import ModelSource, NeedsOwnCode, OtherModel, UnusedWeights
+from explainer.model.tokens import tokenizer_fingerprint
 
 DEFAULT_MAX_TOKENS = 512  # for a model that states no limit
 _TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
@@ -30,15 +37,35 @@ _TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
 
 def load_model(source: ModelSource) -> Classifier:
     """In float32. A (model, tokenizer) pair is left as it was."""
+    unused: list[str] = []
+
+    def load(device: str) -> Classifier:
+        model, unused[:] = _load(replace(source, device=device))
+        return model
+
+    model = on_a_working_device(source.device, load)
+    if unused:
+        refusal = UnusedWeights(
+            f"The checkpoint {model.source.location!r} has weights that transformers' {type(model.network).__name__} "
+            f"does not use: {listed(unused, 4)}. Without them it is another model. Load it with its own class in "
+            "Python, and hand it over as a (model, tokenizer) pair."
+        )
+        refusal.model = model
+        raise refusal
+    return model
+
+
+def _load(source: ModelSource) -> tuple[Classifier, list[str]]:
+    """With the names of the weights that went unused."""
     given, target = source.location, choose_device(source.device)
     if source.on_disk:
         location = locate_model(given)
-        network, tokenizer = fetch(
+        network, tokenizer, revision, unused = fetch(
             location, _read, revision=source.revision, trust_remote_code=source.trust_remote_code
         )
         move(network, target)
     elif isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "config"):
-        network, tokenizer = given[0], copy.deepcopy(given[1])
+        network, tokenizer, revision, unused = given[0], copy.deepcopy(given[1]), None, []
         if type(network).__module__.startswith("transformers."):  # a class of the user's own may have any name
             check_kind(type(network).__name__)
         check_config(network.config)
@@ -50,7 +77,7 @@ def load_model(source: ModelSource) -> Classifier:
             network = move(copy.deepcopy(network), target)
     else:
         raise ExplainerError("The model must be a hub id, a folder, or a (model, tokenizer) pair from transformers.")
-    return as_classifier(network, tokenizer, replace(source, location=location))
+    return as_classifier(network, tokenizer, replace(source, location=location, revision=revision)), unused
 
 
 def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifier:
@@ -58,34 +85,20 @@ def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifi
     weights = fingerprint(network)
     if source.fingerprint not in (None, weights):
         raise OtherModel(f"The weights of {source.location!r} are not those that made this run.")
+    reading = tokenizer_fingerprint(tokenizer)
+    if source.tokenizer not in (None, reading):
+        raise OtherModel(f"The tokenizer of {source.location!r} is not the one that made this run.")
     check_vocabulary(network, tokenizer)
     tokenizer.truncation_side = "right"
     settled = replace(
         source,
-        revision=getattr(network.config, "_commit_hash", None),
         device=str(network.device),
         head=source.head or head_of(network.config),
         max_tokens=source.max_tokens or token_limit(network, tokenizer),
         fingerprint=weights,
+        tokenizer=reading,
     )
     return Classifier(network, tokenizer, settled)
-
-
-def pack(model: LoadedModel) -> tuple[dict[str, bytes], ModelSource]:
-    """A model's files, and how to read them, for a machine that shares no disk with this one."""
-    if not isinstance(model, Classifier):
-        raise ExplainerError("Only a transformers model can be sent to a cluster. Leave out --scheduler.")
-    with TemporaryDirectory() as folder:
-        model.save(folder)
-        files = {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
-    return files, replace(model.source, revision=None, trust_remote_code=model.own_code, fingerprint=None)
-
-
-def unpack(files: Mapping[str, bytes], source: ModelSource) -> Classifier:
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for name, content in files.items():
-            (Path(folder) / name).write_bytes(content)
-        return load_model(replace(source, location=folder))
 
 
 def head_of(config: Any) -> Head:
@@ -114,20 +127,27 @@ def read_tokenizer(source: str, **options: Any) -> Any:
     return tokenizer
 
 
-def _read(source: str, **options: Any) -> tuple[Any, Any]:
+def _read(source: str, **options: Any) -> tuple[Any, Any, str | None, list[str]]:
+    options["revision"] = commit_of(source, **options)
     config = transformers.AutoConfig.from_pretrained(source, **options)
     check_saved_config(config)
     tokenizer = read_tokenizer(source, **options)
     network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
         source, dtype=torch.float32, output_loading_info=True, **options
     )
+    unused = unused_weights(report["unexpected_keys"])
+    # Unless its code is trusted, a model of a known family silently gets that family's usual class.
+    own_class = "AutoModelForSequenceClassification" in getattr(config, "auto_map", {})
     if report["missing_keys"]:
-        raise ExplainerError(
-            f"The model {source!r} has no trained head that classifies texts (it lacks "
-            f"{listed(sorted(report['missing_keys']), 3)}), so its predictions would be random. Use a model that "
-            "was fine-tuned for text classification, or make one with `explainer train`."
+        untrusted = own_class and not options["trust_remote_code"]
+        raise NeedsOwnCode.of(source) if untrusted else no_head(f"The model {source!r}", report["missing_keys"])
+    saved_as, loaded_as = (config.architectures or [""])[0], type(network).__name__
+    if saved_as not in ("", loaded_as) and not unused and not hasattr(transformers, saved_as):
+        log.warning(
+            f"The model {source!r} was saved as a {saved_as}, and is read as a {loaded_as}. If that class computes "
+            "otherwise, load it in Python, and hand it over as a (model, tokenizer) pair."
         )
-    return network, tokenizer
+    return network, tokenizer, options["revision"], unused
 
 
 def fingerprint(network: Any) -> str:

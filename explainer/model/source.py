@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.settings import PRECISIONS
 
@@ -21,6 +21,8 @@ class ModelSource:
     max_tokens: int | None = None
     precision: str = PRECISIONS[0]
     fingerprint: str | None = None  # of the weights; a model with others is refused
+    tokenizer: str | None = None  # its fingerprint, likewise
+    split_own_tokens: bool = False  # as the first release read special tokens such as <user>
 
     @property
     def on_disk(self) -> bool:
@@ -31,6 +33,21 @@ class ModelSource:
 class NeedsOwnCode(ExplainerError):
     """The model is there, but loads only if its code is trusted."""
 
+    @classmethod
+    def of(cls, location: str) -> "NeedsOwnCode":
+        cure = "If you trust its authors, give --trust-remote-code. The dashboard never runs a model's code."
+        return cls(f"The model {location!r} needs code of its own.", Cure("trust_remote_code", cure))
+
+
+class NotFound(ExplainerError):
+    """There is no model at the source's location."""
+
 
 class OtherModel(ExplainerError):
-    """The model that was loaded does not have the source's fingerprint."""
+    """The model that was loaded does not have the source's fingerprints."""
+
+
+class UnusedWeights(ExplainerError):
+    """The checkpoint has weights for which transformers' class has no place."""
+
+    model: Any  # loaded without them, for the runs that the first release made of it

@@ -6,22 +6,24 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from importlib.metadata import distributions
 from itertools import islice
 from typing import Any, TypeVar
 
-from explainer.core.errors import ExplainerError, first_line
+from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.progress import log
 from explainer.core.workers import Task
 from explainer.model.interface import LoadedModel
-from explainer.model.loading import pack, unpack
+from explainer.model.shipping import pack, unpack
 
 try:
     import distributed
 except ImportError as error:
-    raise ExplainerError("--scheduler needs Dask. Install the project with its extra: pip install '.[dask]'") from error
+    raise ExplainerError(
+        "A cluster needs Dask. Install the project with its extra: pip install '.[dask]'.",
+        Cure("scheduler", "Or leave out --scheduler."),
+    ) from error
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
@@ -34,11 +36,10 @@ T = TypeVar("T")
 
 
 class _Model(distributed.WorkerPlugin):
-    """The model's files. The scheduler hands them to every worker, also to one that joins or restarts later."""
+    """The model's parcel. The scheduler hands it to every worker, also to one that joins or restarts later."""
 
     def __init__(self, model: LoadedModel, device: str) -> None:
-        self.files, source = pack(model)
-        self.source, self.versions = replace(source, device=device), _versions()
+        self.parcel, self.versions = pack(model, device), _versions()
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
@@ -51,13 +52,14 @@ class _Model(distributed.WorkerPlugin):
         """One task at a time, since each takes the whole device. The first loads the model."""
         with self._lock:
             if self._model is None:
-                self._model, self.files = self._load(), {}
+                self._model = self._load()
+                self.parcel.files.clear()
             return work(self._model, *arguments, lambda share: None)
 
     def _load(self) -> LoadedModel:
         if other := [f"{name} {own}" for name, own in self.versions.items() if _versions().get(name) != own]:
             raise ExplainerError(f"A worker lacks {' and '.join(other)}. Install the same there as here.")
-        return unpack(self.files, self.source)
+        return unpack(self.parcel)
 
 
 def _versions() -> dict[str, str]:
@@ -154,8 +156,8 @@ def _connect(address: str) -> Any:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ExplainerError(
-            f"Cannot reach a Dask scheduler at {address!r}: {first_line(error)[:120]}. Give the address that "
-            "`dask scheduler` prints, such as tcp://10.0.0.5:8786."
+            f"Cannot reach a Dask scheduler at {address!r}: {first_line(error)[:120]}.",
+            Cure("scheduler", "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786."),
         ) from error
 
 

@@ -8,14 +8,17 @@ from pathlib import Path
 from explainer.concepts.extraction import extract, grow_trees
 from explainer.concepts.model_pass import pass_options
 from explainer.concepts.observations import log_layers, observe
+from explainer.core.errors import listed
 from explainer.core.progress import Report, log
 from explainer.core.workers import ThisProcess, Workers
 from explainer.evaluation.diagnostics import share_with_gradient, stop_word_losses
 from explainer.model.interface import LoadedModel
 from explainer.model.record import training_notes
+from explainer.model.source import UnusedWeights
+from explainer.pipeline.earlier import Earlier
 from explainer.pipeline.request import Request
 from explainer.runs import workspace
-from explainer.runs.drafts import drafting, free_name
+from explainer.runs.drafts import drafting, free_name, note_tokenizer
 from explainer.runs.metadata import DataFacts, Diagnostics, ModelFacts, Origin, StopWordLoss, inputs_digest
 from explainer.runs.publishing import publish
 from explainer.texts.labels import label_texts
@@ -32,6 +35,11 @@ class Plan:
     corpus: Corpus
     origin: Origin
 
+    def as_first_release(self) -> "Plan":
+        """For a run that the first release began, whose texts must all be read in one way."""
+        model = self.model.read_as(split_own_tokens=True)
+        return Plan(model, self.corpus, replace(self.origin, model=ModelFacts.of(model)))
+
 
 def make_runs(
     request: Request, table: Table, report: Report, stem: str | None = None
@@ -41,14 +49,18 @@ def make_runs(
     from explainer.model.checks import check_behaviour, check_precision
     from explainer.model.loading import load_model
 
-    model = load_model(request.model)
+    refusal: UnusedWeights | None = None
+    try:
+        model: LoadedModel = load_model(request.model)
+    except UnusedWeights as error:
+        model, refusal = error.model, error
     lowest = request.settings.layers_among(model.layers, request.layers)[0]
     check_behaviour(model, lowest)
     check_precision(model.read_as(precision=request.settings.precision), lowest)
     if request.model.on_disk:
         request = replace(request, model=replace(request.model, location=model.source.location))
     plan = plan_runs(model, table, request)
-    return compute_runs(plan, request, report, stem or table.source), plan.model
+    return compute_runs(plan, request, report, stem or table.source, refusal)
 
 
 def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
@@ -82,33 +94,57 @@ def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
     return Plan(model, corpus, Origin(inputs_digest(facts, model.head, corpus), settings, facts, data))
 
 
-def compute_runs(plan: Plan, request: Request, report: Report, stem: str) -> list[Path]:
-    """Name the runs, and compute those that are not finished already."""
+def compute_runs(
+    plan: Plan, request: Request, report: Report, stem: str, refusal: UnusedWeights | None = None
+) -> tuple[list[Path], LoadedModel]:
+    """Name the runs, and compute those that are not finished already. A `refusal` spares only the first release's."""
     layers = request.settings.layers_among(plan.model.layers, request.layers)
     keys = {layer: plan.origin.with_settings(layer=layer).key for layer in layers}
+    earlier = {layer: Earlier(plan.model, plan.corpus.texts, keys[layer], layer) for layer in layers}
     suffixes = {layer: "" if request.layers is None else f"-layer{layer}" for layer in layers}
     names = {
-        layer: request.name + suffix if request.name else free_name(stem, keys[layer], suffix=suffix)
+        layer: request.name + suffix if request.name else free_name(stem, keys[layer], (), suffix, earlier[layer].fits)
         for layer, suffix in suffixes.items()
     }
+    folders = {layer: workspace.run_folder(name) for layer, name in names.items()}
     stems = {name.removesuffix(suffixes[layer]) for layer, name in names.items()}
     # One command resumes all the layers; if they share no name, only the same call does.
     again = replace(request, name=min(stems), layers=None if request.layers is None else layers)
     resuming, drafts = again.arguments() if len(stems) == 1 else None, {}
     with ExitStack() as stack:
         for layer, name in names.items():
-            if draft := stack.enter_context(drafting(name, keys[layer], resuming)):
-                drafts[layer] = draft
-            else:
-                log.warning(f"The run {name!r} is finished already, with this model, data and settings.")
-        if drafts:
-            _compute(plan, drafts, stack.enter_context(_workers(request, plan.model)), report)
-    return [workspace.run_folder(name) for name in names.values()]
+            drafts[layer] = stack.enter_context(drafting(name, keys[layer], resuming, earlier[layer].fits))
+        old = [layer for layer in layers if earlier[layer].tokenizer(folders[layer]) is None]
+        if refusal and len(old) < len(layers):
+            raise refusal
+        if old:
+            _warn_of_first_release(plan, refusal)
+        for layer in layers:
+            if not drafts[layer]:
+                log.warning(f"The run {names[layer]!r} is finished already, with this model, data and settings.")
+        for its_plan, its_layers in ((plan.as_first_release(), old), (plan, [n for n in layers if n not in old])):
+            if waiting := {layer: draft for layer in its_layers if (draft := drafts[layer])}:
+                with _workers(request, its_plan.model) as workers:
+                    _compute(its_plan, waiting, workers, report)
+    return list(folders.values()), plan.model
+
+
+def _warn_of_first_release(plan: Plan, refusal: UnusedWeights | None) -> None:
+    if refusal:
+        log.warning(refusal.cause)
+    own = getattr(plan.model, "own_tokens", ())
+    if split := [token for token in own if any(token in text for text in plan.corpus.texts)]:
+        log.warning(
+            f"An earlier version began this run, so it splits the model's own tokens {listed(split, 3)} into pieces. "
+            "A run under another name reads them as the model was trained to."
+        )
 
 
 def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
+    for draft in drafts.values():
+        note_tokenizer(draft, plan.origin.model.tokenizer)
     options = pass_options(settings, *drafts)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []

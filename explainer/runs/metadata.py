@@ -27,15 +27,19 @@ class ModelFacts:
     type: str  # its family
     layers: int
     max_tokens: int | None
+    tokenizer: str | None = None  # its fingerprint; None if the run reads texts as the first release did
 
     @classmethod
     def of(cls, model: LoadedModel) -> "ModelFacts":
         source = model.source
-        return cls(source.location, source.revision, source.fingerprint, model.family, model.layers, source.max_tokens)
+        tokenizer = None if source.split_own_tokens else source.tokenizer
+        known_by = source.location, source.revision, source.fingerprint
+        return cls(*known_by, model.family, model.layers, source.max_tokens, tokenizer)
 
     def to_source(self, asked: ModelSource) -> ModelSource:
         """The way back: `asked` has the device, and a location if the model has moved."""
         found = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
+        found = replace(found, tokenizer=self.tokenizer, split_own_tokens=self.tokenizer is None)
         return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint)
 
 
@@ -80,7 +84,7 @@ class Origin:
 
     @property
     def key(self) -> str:
-        """Equal for runs that give the same result."""
+        """Equal for runs that give the same result, if their models' tokenizers are the same too."""
         return digest(self.inputs, RUN_IDENTITY.of(asdict(self.settings)))
 
     def with_settings(self, **changes: Any) -> "Origin":

@@ -6,13 +6,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
+from explainer.core.progress import log
+from explainer.core.settings import PRECISIONS
 from explainer.model import interface
 from explainer.model.interface import Encoded, LoadedModel, Spans
-from explainer.model.source import ModelSource, NeedsOwnCode, OtherModel
+from explainer.model.source import ModelSource, NotFound, OtherModel, UnusedWeights
 from explainer.runs.results import Results
 
-_CURE = "Say where it is now with --model, or in Python with open_run(run, model=...)."
+COMPARED_TEXTS, COMPARED_CHARACTERS = 32, 4000
+_CURE = Cure("moved_model", "Say where it is now with --model, or in Python with open_run(run, model=...).")
+
+
+def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray) -> bool:
+    """Whether it gives a few of these texts their stored log-odds, but for the rounding of another device.
+
+    That shows what no fingerprint holds, such as an edited config.json.
+    """
+    rows = np.unique(np.linspace(0, len(stored) - 1, COMPARED_TEXTS).astype(int))
+    rows = rows[: 1 + np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), COMPARED_CHARACTERS)]
+    slack = 0.05 if model.source.precision == PRECISIONS[0] else 1.0
+    return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
 
 
 class RunModel:
@@ -22,9 +36,11 @@ class RunModel:
         """`asked` has the device, and a location if the model has moved. A model `at_hand` is never let go of."""
         facts = results.meta.model
         self.head, self.layers, self.width = results.head, facts.layers, results.meta.width
-        self._moved = asked.location is not None
+        self._texts, self._moved = results.texts, asked.location is not None
         # A test compares the model's answers with the stored ones, so it is read in the same way.
         self._source = replace(facts.to_source(asked), head=results.head, precision=results.settings.precision)
+        if at_hand and at_hand.source.split_own_tokens != self._source.split_own_tokens:
+            at_hand = at_hand.read_as(split_own_tokens=self._source.split_own_tokens)
         self._loaded = self._at_hand = at_hand
         self._lock = threading.Lock()
 
@@ -41,16 +57,32 @@ class RunModel:
 
     def _load(self) -> LoadedModel:
         if not self._moved and not self._source.location:
-            raise ExplainerError(f"This run's model was handed over in Python, and was never saved. {_CURE}")
+            raise ExplainerError("This run's model was handed over in Python, and was never saved.", _CURE)
         from explainer.model.loading import load_model
 
+        first_release = self._source.tokenizer is None  # its runs are warned of what a later one is refused for
         try:
-            return load_model(self._source)
+            model = load_model(self._source)
+        except UnusedWeights as error:
+            if not first_release:
+                raise
+            log.warning(error.cause)
+            model = error.model
         except OtherModel as error:
-            raise ExplainerError(f"{error} {_CURE}") from error
+            raise ExplainerError(error.cause, _CURE) from error
+        except NotFound as error:
+            raise ExplainerError(f"This test needs the run's model. {error.cause} Has it moved?", _CURE) from error
         except ExplainerError as error:
-            moved = "" if isinstance(error, NeedsOwnCode) else f" Has it moved? {_CURE}"
-            raise ExplainerError(f"This test needs the run's model. {error}{moved}") from error
+            raise error.after("This test needs the run's model.") from error
+        if not answers_alike(model, self._texts.table["text"].tolist(), self._texts.log_odds):
+            changed = (
+                f"The model {model.source.location!r} answers this run's texts otherwise than it did, so its "
+                "tokenizer, configuration or code has changed."
+            )
+            if not first_release:
+                raise ExplainerError(f"{changed} Use the model as it was, or make a new run.", _CURE)
+            log.warning(f"{changed} New tests of this run will be wrong: make a new run.")
+        return model
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
         return self.loaded.log_odds(texts)

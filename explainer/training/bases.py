@@ -7,26 +7,36 @@ from typing import Any
 import torch
 import transformers
 
-from explainer.core.errors import ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
+from explainer.core.seeds import stream
 from explainer.model.architecture import DenseBertConfig, DenseBertForSequenceClassification
 from explainer.model.checks import check_config
 from explainer.model.classifier import Classifier
-from explainer.model.devices import choose_device, move
-from explainer.model.hub import fetch, locate_model
+from explainer.model.devices import choose_device, move, on_a_working_device
+from explainer.model.hub import commit_of, fetch, locate_model
 from explainer.model.loading import as_classifier, read_tokenizer
 from explainer.model.source import ModelSource
 from explainer.training.recipe import PAPER_BASE
 
 
-def load_base(base: str | os.PathLike[str], head: Head, *, paper: bool, device: str) -> Classifier:
-    """The new head's weights come from torch's global generator, which the caller seeds."""
+def seed_torch(seed: int, *purpose: object) -> None:
+    torch.manual_seed(int(stream(seed, *purpose).integers(2**62)))
+
+
+def load_base(base: str | os.PathLike[str], head: Head, seed: int, *, paper: bool, device: str) -> Classifier:
+    """It seeds torch's global generator, from which the new head's weights come."""
     if not isinstance(base, str | os.PathLike):
         raise ExplainerError("The base model must be a hub id or a folder. Save yours with save_pretrained first.")
-    target, source = choose_device(device), locate_model(base)
-    network, tokenizer = fetch(source, partial(_read, head=head, paper=paper), trust_remote_code=False)
+    return on_a_working_device(device, partial(_load, locate_model(base), head, seed, paper))
+
+
+def _load(source: str, head: Head, seed: int, paper: bool, device: str) -> Classifier:
+    target = choose_device(device)
+    seed_torch(seed, "head")
+    network, tokenizer, revision = fetch(source, partial(_read, head=head, paper=paper), trust_remote_code=False)
     tokenizer.padding_side = "right"
-    classifier = as_classifier(move(network, target), tokenizer, ModelSource(source, head=head))
+    classifier = as_classifier(move(network, target), tokenizer, ModelSource(source, revision, head=head))
     network.config.pad_token_id = classifier.pad_id  # GPT-style models have none, and need it to take a batch
     tokenizer.pad_token = tokenizer.convert_ids_to_tokens(classifier.pad_id)
     return classifier
@@ -36,7 +46,8 @@ def head_modules(network: Any) -> list[torch.nn.Module]:
     return [module for module in network.children() if module is not network.base_model]
 
 
-def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any, Any]:
+def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any, Any, str | None]:
+    options["revision"] = commit_of(source, **options)
     config = transformers.AutoConfig.from_pretrained(source, **options)
     if hasattr(config, "erasures"):
         raise ExplainerError(
@@ -47,8 +58,8 @@ def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any,
     if paper:
         if not isinstance(config, transformers.BertConfig) or config.is_decoder:
             raise ExplainerError(
-                f"The paper preset builds on BERT, and {source!r} is a {config.model_type} model. Give --base "
-                f"{PAPER_BASE}, or leave out the preset."
+                f"The paper preset builds on BERT, and {source!r} is a {config.model_type} model.",
+                Cure("base", f"Give --base {PAPER_BASE}, or leave out the preset."),
             )
         fields = {key: value for key, value in config.to_dict().items() if key != "model_type"}
         config, loader = DenseBertConfig(**fields), DenseBertForSequenceClassification
@@ -71,4 +82,4 @@ def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any,
         for dense in module.modules():
             if isinstance(dense, torch.nn.Linear):
                 dense.reset_parameters()
-    return network, tokenizer
+    return network, tokenizer, options["revision"]

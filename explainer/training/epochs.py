@@ -13,17 +13,14 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.progress import Report, log
 from explainer.core.seeds import stream
+from explainer.training.bases import seed_torch
 from explainer.training.learners import Learner
 
 SAVE_SECONDS = 60
 _CHECKPOINT = "checkpoint.safetensors"
-
-
-def seed_torch(seed: int, *purpose: object) -> None:
-    torch.manual_seed(int(stream(seed, *purpose).integers(2**62)))
 
 
 def fit(learner: Learner, epochs: int, seed: int, folder: Path, report: Report) -> list[float]:
@@ -42,8 +39,10 @@ def fit(learner: Learner, epochs: int, seed: int, folder: Path, report: Report) 
             if not math.isfinite(losses[-1]):
                 shutil.rmtree(folder)  # nothing here is worth resuming, and other settings may now use the place
                 raise ExplainerError(
-                    f"Training diverged at step {len(losses):,}: its loss is not a number. Use the default preset "
-                    "with a lower --learning-rate, or another base model."
+                    f"Training diverged at step {len(losses):,}: its loss is not a number.",
+                    Cure(
+                        "learning_rate", "Use the default preset with a lower --learning-rate, or another base model."
+                    ),
                 )
             if time.monotonic() - saved_at > SAVE_SECONDS:
                 _save(learner.optimiser, losses, folder / _CHECKPOINT)

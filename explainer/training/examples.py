@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainer.core import limits
-from explainer.core.errors import ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
 from explainer.core.notes import Note
 from explainer.core.settings import Settings
@@ -62,8 +62,8 @@ def _classes(table: Table) -> tuple[Head, np.ndarray]:
     """The head that the labels call for, and the (texts, classes) booleans."""
     if table.labels is None:
         raise ExplainerError(
-            f"Training needs labels, and none were found among the columns {listed(table.columns)}. Name their "
-            "column with --label-column."
+            f"Training needs labels, and none were found among the columns {listed(table.columns)}.",
+            Cure("label_column", "Name their column with --label-column."),
         )
     labels = table.label_columns if len(table.label_columns) > 1 else _in_order(list(table.label_counts))
     if len(labels) < 2:
@@ -71,8 +71,8 @@ def _classes(table: Table) -> tuple[Head, np.ndarray]:
     if len(labels) > min(limits.MAX_CLASSES, max(len(table.texts) / 2, 2)):
         raise ExplainerError(
             f"The column {listed(table.label_columns)} has {len(labels):,} different labels for {len(table.texts):,} "
-            f"texts. Choose one with at most {limits.MAX_CLASSES:,} classes, and several texts for each, by "
-            "--label-column."
+            f"texts. Training takes at most {limits.MAX_CLASSES:,} classes, with several texts for each.",
+            Cure("label_column", "Choose another column with --label-column."),
         )
     position = {label: index for index, label in enumerate(labels)}
     matrix = np.zeros((len(table.texts), len(labels)), dtype=bool)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from numbers import Real
 
-from explainer.core.errors import ExplainerError, one_of, whole_number
+from explainer.core.errors import Cure, ExplainerError, one_of, whole_number
 from explainer.core.identity import Identity
 from explainer.core.settings import SEED
 
@@ -48,7 +48,9 @@ class Recipe:
         if self.learning_rate is None:
             return
         if self.preset == "paper":
-            raise ExplainerError("The paper preset has the paper's learning rates. Leave out --learning-rate.")
+            raise ExplainerError(
+                "The paper preset has the paper's learning rates.", Cure("learning_rate", "Leave out --learning-rate.")
+            )
         if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < 1):
             raise ExplainerError(
                 f"The learning rate must lie between 0 and 1, as 5e-5 does, not {self.learning_rate!r}."

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.notes import Tell
 from explainer.core.outputs import check_space, is_empty, not_ours, write_json, writing_to
 from explainer.core.progress import Report, log
@@ -33,12 +33,11 @@ def train_table(
     import torch
 
     from explainer.model.checks import check_behaviour
+    from explainer.model.devices import own_random_state
     from explainer.training.bases import load_base
-    from explainer.training.epochs import seed_torch
 
-    with torch.random.fork_rng(range(torch.accelerator.device_count())), torch.inference_mode(False):
-        seed_torch(recipe.seed, "head")
-        classifier = load_base(base, split.head, paper=recipe.preset == "paper", device=device)
+    with own_random_state(), torch.inference_mode(False):
+        classifier = load_base(base, split.head, recipe.seed, paper=recipe.preset == "paper", device=device)
         check_behaviour(classifier, classifier.layers)  # no use in training what cannot be explained
         recipe = recipe.settled(len(split.training.texts), classifier.width, classifier.source.max_tokens)
         classifier = classifier.read_as(max_tokens=recipe.max_tokens)
@@ -48,14 +47,21 @@ def train_table(
         ]
         key = digest(classifier.source.fingerprint, split.head.classes, texts, IDENTITY.of(asdict(recipe)))
         with writing_to(folder):
-            record, draft = read_record(folder), draft_folder(folder, key)
+            record = read_record(folder)
+            # The first release's keys leave the tokenizer out. What it began goes on as it began.
+            if record["key"] == key if record else draft_folder(folder, key).is_dir():
+                classifier = classifier.read_as(split_own_tokens=True)
+            else:
+                key = digest(key, classifier.source.tokenizer)
+            draft = draft_folder(folder, key)
             for idle in (one for one in draft_folders(folder) if is_empty(one) and one != draft):
                 idle.rmdir()
             ours = record["key"] == key if record else draft.is_dir() or is_empty(folder)
             if not ours:
                 raise ExplainerError(
                     f"The folder {folder} holds {'a model' if record else 'an unfinished training'} from another "
-                    "base, data or settings. Choose another --out, or first delete that folder."
+                    "base, data or settings.",
+                    Cure("out", "Choose another --out, or first delete that folder."),
                 )
             if record and all((folder / name).is_file() for name in record["files"]):
                 log.warning(f"The model in {folder} is trained already, from this base, data and settings.")
@@ -86,8 +92,8 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
     written = sum(path.stat().st_size for path in draft.glob("checkpoint.*"))
     needed = learner.cache_bytes + checkpoint_bytes(learner.optimiser) - written
     needed += sum(weight.nbytes for weight in model.parameters())
-    smaller = ", or give a lower --max-texts or --max-tokens" if learner.cache_bytes else ""
-    check_space(draft.parent, needed, f"Make room, or choose an --out on another disk{smaller}.")
+    smaller = ", or train on fewer texts or tokens" if learner.cache_bytes else ""
+    check_space(draft.parent, needed, f"Make room, or choose a folder on another disk{smaller}.")
     if truncated := classifier.count_truncated(examples.texts + split.held_out.texts):
         log.warning(f"{truncated:,} of the texts are truncated to {recipe.max_tokens} tokens; --max-tokens sets that.")
     learner.prepare(report)
@@ -96,6 +102,7 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
         losses = fit(learner, recipe.epochs or 1, recipe.seed, draft, report)
     return {
         "base": classifier.source.location,
+        "base_revision": classifier.source.revision,
         **asdict(recipe),
         "classes": list(split.head.classes),
         "training_texts": len(examples.texts),
