@@ -7,57 +7,55 @@ import streamlit as st
 from explainer.audit.checking import Check, judge_rules
 from explainer.audit.rules import Rule, read_rules, to_toml
 from explainer.causal.word_effects import SWAP_COLUMNS
-from explainer.core.settings import CHECK_TEXTS, SEED
+from explainer.core.errors import ExplainerError
+from explainer.core.settings import CHECK_TEXTS, PRECISIONS, SEED
 from explainer.display import checking, word_effects
+from explainer.display.check_command import RULES_FILE, TEXTS_FILE, checked_texts, checking_command
 from explainer.display.markup import table, tag
-from explainer.display.provenance import checking_command
 from explainer.jobs import live
 from explainer.texts.word_sets import READY
-from pages.shared.experiment_controls import kept
+from pages.shared.downloads import download_button
+from pages.shared.fields import menu_field, text_field
 from pages.shared.frame import choose_class, page
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
-from pages.shared.view import View
+from pages.shared.view import View, parse_threshold
 
-_TYPED = "Words that I type"
+_TYPED = "typed"
 
 
-def rule_form(view: View) -> Rule | None:
+def limit(label: str, name: str, default: str, about: str) -> dict[str, object]:
+    """A number, or else what was typed; nothing for an empty field."""
+    typed = text_field(label, name, default, placeholder="None", help=about, width=190).strip()
+    return {name: typed if (number := parse_threshold(typed)) is None else number} if typed else {}
+
+
+def rule_form(view: View) -> Rule:
     own = view.results.concepts.table.loc[view.results.concepts.own.index]
-    sets = {f"{one.name} (yours)": (one.name, list(one.words)) for one in own.itertuples()}
+    sets = {one.id: (one.name, list(one.words)) for one in own.itertuples()}
+    labels = {key: f"{name} (yours)" for key, (name, _) in sets.items()} | {name: name for name in READY}
     sets |= {name: (name, words) for name, words in READY.items()}
     with st.container(horizontal=True):
-        chosen = st.selectbox("Words", [*sets, _TYPED], width=240)
-        limits = {
-            "max_effect": st.number_input(
-                "Limit on the effect",
-                value=0.5,
-                step=0.25,
-                placeholder="None",
-                width=190,
-                help="In log-odds: +1 multiplies the class's odds by 2.7.",
-                **kept("max-effect"),
-            ),
-            "max_flipped": st.number_input(
-                "Limit on the share flipped",
-                0.01,
-                0.99,
-                None,
-                0.05,
-                placeholder="None",
-                width=190,
-                **kept("max-flipped"),
-            ),
-        }
+        chosen = menu_field("Words", "words_of", labels | {_TYPED: "Words that I type"}, width=240)
+        limits = limit(
+            "Limit on the effect", "max_effect", "0.5", "In log-odds: +1 multiplies the class's odds by 2.7."
+        )
+        limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
     name, words = sets.get(chosen, (None, []))
-    if chosen == _TYPED:
-        words = [
-            word
-            for word in re.split("[,，、]", st.text_input("Words, with commas between", **kept("rule")))
-            if word.strip()
-        ]
-    given = {key: round(limit, 6) for key, limit in limits.items() if limit is not None}
-    return read_rules([{"name": name, "words": words, "class": view.class_name, **given}])[0] if words else None
+    with st.container(horizontal=True):
+        if chosen == _TYPED:
+            words = [
+                word for word in re.split("[,，、]", text_field("Words, with commas between", "words")) if word.strip()
+            ]
+    if not words:
+        raise ExplainerError("Type some words.")
+    if not limits:
+        raise ExplainerError("Set a limit on the effect, on the share flipped, or on both.")
+    if not isinstance(limits.get("max_effect", 0.0), float):
+        raise ExplainerError("The limit on the effect is a number, such as 0.5.")
+    if not (isinstance(share := limits.get("max_flipped", 0.5), float) and 0 < share < 1):
+        raise ExplainerError("The limit on the share flipped is a number above 0 and below 1, such as 0.1.")
+    return read_rules([{"name": name, "words": words, "class": view.class_name, **limits}])[0]
 
 
 def try_rule(view: View, rule: Rule) -> Check:
@@ -68,7 +66,8 @@ def try_rule(view: View, rule: Rule) -> Check:
 
     with live.using(view.run.model):
         texts = view.results.texts.table["text"].tolist()
-        found = judge_rules(view.run.model, texts, [rule], CHECK_TEXTS, SEED, report)
+        model = view.run.model.loaded.read_as(precision=PRECISIONS[0])  # as the command runs it
+        found = judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report)
     bar.empty()
     return found
 
@@ -76,13 +75,19 @@ def try_rule(view: View, rule: Rule) -> Check:
 with page("check", "", one_class=False) as view:
     choose_class(view, "How do I keep it out?")
     answer = st.container()
-    rule = rule_form(view)
+    rule, mistake = None, None
+    try:
+        with st.container():
+            rule = rule_form(view)
+    except ExplainerError as error:
+        mistake = error
     asked, checks = (view.run.name, view.results.meta.created, repr(rule)), st.session_state.setdefault("checks", {})
     if read_only():
         notice("This dashboard is read-only and runs no model. You can still write a rule here, and take it along.")
-    elif rule and asked not in checks and st.button("Check this run's model", type="primary"):
+    elif st.button("Check this run's model", type="primary") and rule and asked not in checks:
         checks[asked] = try_rule(view, rule)
-        st.rerun()
+    if mistake:
+        notice(mistake, kind="warning")
     found = checks.get(asked)
     with answer:
         show(
@@ -112,8 +117,13 @@ with page("check", "", one_class=False) as view:
     if rule:
         show(tag("h2", "In a CI job"))
         hint(
-            "Save this as rules.toml in the data's folder, with as many rules as you like. The command exits with 0 if "
-            "it passes, 1 if it fails, and 3 if it cannot tell."
+            f"Download both files into one folder, and run the command there. {TEXTS_FILE} holds this run's texts, so "
+            "the command gives the outcome that this page gives. It exits with 0 if the check passes, 1 if it fails, and "
+            "3 if it cannot tell. Add as many rules as you like, and give it each new model."
         )
-        st.code(to_toml([rule]), language="toml", wrap_lines=True)
-        st.code(checking_command(view.results), language=None, wrap_lines=True)
+        rules = to_toml([rule])
+        with st.container(horizontal=True):
+            download_button(RULES_FILE, rules.encode, RULES_FILE, "rules")
+            download_button(TEXTS_FILE, lambda: checked_texts(view.results), TEXTS_FILE, "texts")
+        st.code(rules, language="toml", wrap_lines=True)
+        st.code(checking_command(view.results, paths=not read_only()), language=None, wrap_lines=True)

@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 import pandas as pd
-import streamlit as st
 
 from explainer.display.markup import Html, tag
 from explainer.display.notes import worded
 from explainer.display.plots.style import class_colour
 from explainer.evaluation import cautions
+from pages.shared.fields import search_field
 from pages.shared.frame import page
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.verdicts import badge
@@ -68,16 +68,7 @@ with page("classes", "What does the model rely on, class by class?", one_class=F
     )
     for warning in cautions.of_run(view.results):
         notice(worded(warning), kind="warning")
-    query = ""
-    if len(rows) >= SEARCH_FROM:
-        query = st.text_input(
-            "Search",
-            placeholder="Search by class or concept",
-            icon=":material/search:",
-            label_visibility="collapsed",
-            live=True,
-            width=360,
-        )
+    query = search_field("class_search", "Search by class or concept", width=360) if len(rows) >= SEARCH_FROM else ""
     shown = [class_row(class_id, row) for class_id, row in enumerate(rows) if mentions(row, query)]
     heads = [tag("span", "Class"), tag("span.number", "Texts"), tag("span.number", "Recall")]
     if not shown:

@@ -8,7 +8,7 @@ from explainer.display import erasure
 from explainer.display.markup import table, tag
 from explainer.display.provenance import repeating_command
 from explainer.repair.erasure import stored_erasure
-from pages.shared.activity import job_button
+from pages.shared.activity import job_button, job_ending
 from pages.shared.experiment_controls import chosen_concepts
 from pages.shared.frame import page
 from pages.shared.markup import hint, notice, show
@@ -18,12 +18,19 @@ from pages.shared.view import View
 
 def saving(view: View, arguments: list[str]) -> None:
     show(tag("h2", "Save the corrected model"))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input("A new folder on this machine", f"{view.run.name}-erased", width=480)
-        folder = Path(typed.strip()).expanduser().absolute()
-        job = job_button("Save it", [*arguments, f"--out={folder}"])
+    with st.form("saving", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        usual = f"{view.run.name}-erased"
+        typed = st.text_input(
+            "A new folder on this machine", usual, width=480, key=f"out-{view.run.name}", persist_state="session"
+        )
+        folder = Path(typed.strip() or usual).expanduser().absolute()
+        job = job_button("Save it", [*arguments, f"--out={folder}"], in_form=True)
+    job_ending(job)
+    if job and job.active:
+        notice("Saving it in ", tag("b", folder), "…")
     if job and job.state == "done" and folder.is_dir():
-        notice("It is saved. To explain it, give it as the model on the Runs page, or, in the data's folder:")
+        explaining = ". To explain it, give it as the model on the Runs page, or, in the data's folder:"
+        notice("It is saved in ", tag("b", folder), explaining)
         st.code(repeating_command(view.results, model=str(folder)), language=None, wrap_lines=True)
 
 

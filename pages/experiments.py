@@ -5,17 +5,15 @@ import streamlit as st
 from pages.shared import experiment_controls
 from pages.shared.experiment_controls import KINDS
 from pages.shared.experiment_results import live_test
+from pages.shared.fields import menu_field
 from pages.shared.frame import page
 from pages.shared.sandbox import sandbox
 from pages.shared.server import read_only
 
 with page("experiments", "Do the concepts really cause the prediction?") as view:
-    own = experiment_controls.kept("kind")
-    if "opened-test" in st.session_state or own["key"] not in st.session_state:
-        st.session_state[own["key"]] = st.session_state.pop("opened-test", KINDS[0])
-    kinds = KINDS[:2] if read_only() else KINDS
-    kind = st.segmented_control("Test", kinds, required=True, label_visibility="collapsed", **own)
-    if kind == KINDS[2]:
+    kinds = {key: label for key, label in KINDS.items() if key != "sentence" or not read_only()}
+    kind = menu_field("Test", "test", kinds, widget=st.segmented_control, required=True, label_visibility="collapsed")
+    if kind == "sentence":
         sandbox(view)
     else:
-        live_test(view, experiment_controls.ablation(view) if kind == KINDS[0] else experiment_controls.injection(view))
+        live_test(view, experiment_controls.ablation(view) if kind == "remove" else experiment_controls.injection(view))

@@ -1,25 +1,36 @@
 """The highest and lowest ranked concepts as word clouds, as in the paper's appendix."""
 
 import pandas as pd
+import streamlit as st
 
 from explainer.display import overview
 from explainer.display.markup import Html, tag
 from explainer.display.plots.cloud import word_cloud
 from explainer.display.plots.style import GREY
 from pages.shared.frame import class_name, page
-from pages.shared.markup import clickable, show
+from pages.shared.markup import clickable, notice, show
 from pages.shared.view import go
 
 SHOWN = 15
 
 
-def grid(title: str, concepts: pd.DataFrame, colour: str) -> None:
+# For each order: what it is called, and the format of its figure.
+FIGURES = {
+    "tcav": ("score", ".2f"),
+    "sensitivity": ("mean sensitivity", ".2g"),
+    "impact": ("impact", ".3g"),
+    "effect": ("measured effect", "+.2f"),
+}
+
+
+def grid(title: str, concepts: pd.DataFrame, colour: str, rank_by: str) -> None:
+    name, form = FIGURES[rank_by]
     cards = (
         tag(
             "button.card",
             Html(word_cloud(row.words, most=14)),
             tag("span.name", row.name),
-            tag("span.faint", f"#{row.place} · score {row.tcav:.2f} · {row.texts:,} texts"),
+            tag("span.faint", f"#{row.place} · {name} {getattr(row, rank_by):{form}} · {row.texts:,} texts"),
             data_pick=row.id,
         )
         for row in concepts.itertuples()
@@ -30,17 +41,25 @@ def grid(title: str, concepts: pd.DataFrame, colour: str) -> None:
 
 
 with page("gallery", "Which concepts rank highest and lowest?") as view:
-    table = view.ranking.table.assign(place=range(1, len(view.ranking.table) + 1))
+    ranking, figure = view.ranking, FIGURES[view.rank_by][0]
+    table = ranking.table.assign(place=range(1, len(ranking.table) + 1)).dropna(subset=view.rank_by)
+    if table.empty:
+        notice("The concepts are ordered by measured effect, and none has one yet. Verify some on the Concepts page.")
+        st.stop()
     best, last = (tag("span.chip", name) for name in table["name"].iloc[[0, -1]])
-    others = (", and ", last, " least") if len(table) > 1 else ()
+    others = (", and ", last, " lowest") if len(table) > 1 else ()
+    how = f"By {figure}" + f" at threshold {ranking.threshold:.3g}" * (view.rank_by == "tcav")
+    untested = len(ranking.table) - len(table)
     show(
-        tag("p.answer", best, " pushes most towards ", class_name(view), *others, "."),
+        tag("p.answer", f"{how}, ", best, " ranks highest for ", class_name(view), *others, "."),
         tag(
             "p.hint",
             overview.basis(view.results, view.ranking),
+            " A score says how often a concept pushes, not how hard." * (view.rank_by == "tcav"),
+            f" The {untested} untested concepts are left out." * bool(untested),
             " A cloud hides context such as negation: click one to read its sentences.",
         ),
     )
     highest = min(SHOWN, (len(table) + 1) // 2)
-    grid("Highest ranked", table[:highest], view.colour)
-    grid("Lowest ranked", table[highest:][::-1][:SHOWN], GREY)
+    grid("Highest ranked", table[:highest], view.colour, view.rank_by)
+    grid("Lowest ranked", table[highest:][::-1][:SHOWN], GREY, view.rank_by)

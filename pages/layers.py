@@ -12,6 +12,7 @@ from explainer.runs import siblings
 from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 from pages.shared.activity import job_button
+from pages.shared.address import asked
 from pages.shared.experiment_controls import concept_labels
 from pages.shared.frame import class_name, page
 from pages.shared.markup import clickable, hint, notice, show
@@ -28,7 +29,7 @@ def rows_of(view: View, heads: list[str], rows: list[Html], kind: str) -> None:
     titles = tag(f"div.heads.{kind}", *(tag("span", head) for head in heads))
     if picked := clickable(tag("div", titles, *rows), kind):
         run, concept = json.loads(picked)
-        go("concepts", run=run, **{"class": view.class_name}, method=st.query_params.get("method"), concept=concept)
+        go("concepts", run=run, **{"class": view.class_name}, method=asked("method"), concept=concept)
 
 
 def life(view: View, layers: dict[int, Results]) -> None:

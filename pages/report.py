@@ -7,6 +7,8 @@ import streamlit as st
 from explainer.display.markup import tag
 from explainer.display.report import report_html
 from explainer.run import Run
+from pages.shared.address import asked, bound
+from pages.shared.downloads import download_button
 from pages.shared.frame import page
 from pages.shared.markup import hint, show
 from pages.shared.server import read_only
@@ -20,12 +22,17 @@ def written(run: Run, _stamp: object, texts: bool) -> str:
 with page("report", "What can I show my team?", one_class=False) as view:
     show(tag("p.answer", "One file with this run's results, which opens offline and prints well."))
     hint("It holds what is stored so far, so first verify concepts, run experiments and add your notes.")
+    texts = asked("quote") != "no"
+
+    def content() -> str:
+        with st.spinner("Writing the report…"):
+            return written(view.run, view.results.extras.stamp(), texts)
+
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")
-        texts = st.toggle("Quote source sentences", True)
-    with st.spinner("Writing the report…"):
-        content = written(view.run, view.results.extras.stamp(), texts)
-    download.download_button(
-        "Download the report", content, f"{view.run.name}.html", "text/html", type="primary", on_click="ignore"
-    )
-    st.iframe(content.replace("<body>", '<body style="background: white">', 1), height=560)
+        st.toggle("Quote source sentences", **bound("quote", texts, lambda on: None if on else "no"))
+    with download:
+        name = f"{view.run.name}{'' if texts else '-without-texts'}.html"
+        download_button("Download the report", lambda: content().encode(), name, "report", primary=True)
+    with st.container():
+        st.iframe(content().replace("<body>", '<body style="background: white">', 1), height=560)

@@ -1,19 +1,21 @@
 """Does it use what I fear?"""
 
 import re
-from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 
 from explainer.causal.word_effects import WordTest
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.display import overview, word_effects
 from explainer.display.markup import table, tag
 from explainer.jobs import queue
+from explainer.jobs.queue import Job
 from explainer.jobs.uploads import save_upload
 from explainer.runs.ranking import rank
 from explainer.texts.word_sets import READY, chosen_words
-from pages.shared.activity import job_button, job_progress, start
+from pages.shared.activity import job_button, job_ending, job_progress
+from pages.shared.address import asked, this_visit
 from pages.shared.bars import signed_bar
 from pages.shared.frame import choose_class, page
 from pages.shared.markup import clickable, hint, notice, show
@@ -27,6 +29,7 @@ def adding(view: View, name: str, words: list[str]) -> list[str]:
 
 
 def fill(name: str, words: list[str]) -> None:
+    this_visit().pop("added", None)
     st.session_state.update({"own-name": name, "own-words": ", ".join(words)})
 
 
@@ -40,29 +43,62 @@ def new_concept(view: View) -> None:
     )
     with st.form("own", border=False):
         with st.container(horizontal=True):
-            name = st.text_input("Name", key="own-name", placeholder="colours", width=220).strip()
-            typed = st.text_input("Words, with commas between", key="own-words", placeholder="red, blue, green")
+            name = st.text_input("Name", placeholder="colours", width=220, **_kept("name")).strip()
+            typed = st.text_input("Words, with commas between", placeholder="red, blue, green", **_kept("words"))
         upload = st.file_uploader("Or a file of texts that show the concept")
-        if st.form_submit_button("Add and test it", type="primary"):
-            if not name or bool(typed.strip()) == bool(upload):
-                raise ExplainerError("Give a name, and either words or a file.")
-            arguments = ["add-concept", view.run.name, f"--name={name}"]
-            if upload:
-                arguments.append(f"--examples={save_upload(upload.name, upload.getvalue())}")
-            else:
-                arguments = adding(view, name, chosen_words(re.split("[,，、]", typed)))
-            start(arguments)
-            st.session_state["own-job"] = arguments
-            change(own=name)
-            st.rerun()
+        submitted = st.form_submit_button("Add and test it", type="primary")
+    if submitted:
+        this_visit().pop("added", None)
+        if not name or bool(typed.strip()) == bool(upload):
+            raise ExplainerError("Give a name, and either words or a file.")
+        arguments = ["add-concept", view.run.name, f"--name={name}"]
+        if upload:
+            arguments.append(f"--examples={save_upload(upload.name, upload.getvalue())}")
+        else:
+            arguments = adding(view, name, chosen_words(re.split("[,，、]", typed)))
+        if not ((job := queue.find(arguments)) and job.active) and name in own_names(view):
+            raise ExplainerError(f"You have a concept called {name!r}.", Cure("concept_name", "Choose another name."))
+        queue.start(arguments)
+        this_visit()["added"] = name, arguments
+        st.rerun()
+    if job := last_job(view):
+        if job.active:
+            waiting(job.arguments)
+        job_ending(job)
+
+
+def _kept(field: str) -> dict[str, Any]:
+    return {"key": f"own-{field}", "persist_state": "session"}
+
+
+def own_names(view: View) -> dict[str, str]:
+    """The ids of the user's concepts, by name."""
+    concepts = view.results.concepts
+    return {one.name: one.id for one in concepts.table.loc[concepts.own.index].itertuples()}
+
+
+def last_job(view: View) -> Job | None:
+    """The one that the form began during this visit to the page."""
+    job = queue.find(this_visit()["added"][1]) if "added" in this_visit() else None
+    return job if job and job.run_name == view.run.name else None
+
+
+def chosen_concept(view: View) -> str:
+    """The one that is asked for, by id or by name, or else the newest."""
+    names, named, slot = own_names(view), asked("own"), st.empty()
+    if named and (named in names or named in names.values()):
+        return view.results.concepts.find(named if named in names.values() else names[named])
+    name, concept_id = [*names.items()][-1]
+    if named:
+        with slot:
+            notice(f"You have no concept {named!r} in this run. The page shows “{name}” instead.", kind="warning")
+    return concept_id
 
 
 @st.fragment(run_every=1)
 def waiting(arguments: list[str]) -> None:
     if (job := queue.find(arguments)) and job.active:
         job_progress(job, "page")
-    else:
-        st.rerun()
 
 
 def words_of(view: View, concept_id: str) -> None:
@@ -132,31 +168,22 @@ def one_concept(view: View, concept_id: str) -> None:
 
 with page("suspicion", "", one_class=False) as view:
     choose_class(view, "Does it use what I fear?")
-    results = view.results
-    own = results.concepts.table.loc[results.concepts.own.index]
-    job = queue.find(st.session_state["own-job"]) if "own-job" in st.session_state else None
-    if job and job.run_name == view.run.name and job.active:
-        waiting(job.arguments)
-        st.stop()
-    if job and job.run_name == view.run.name and job.state == "failed":
-        notice(job.error, kind="error")
-    if own.empty:
-        show(tag("p.answer", "Name some words that should not matter, and see whether they do."))
-        hint("Any word will do, also one that is not in the data. They become a concept like any other.")
-    else:
-        concept_id = own.index[-1]
-        with suppress(ExplainerError):
-            concept_id = (
-                asked
-                if results.concepts.is_own(asked := results.concepts.find(st.query_params.get("own", "")))
-                else concept_id
+    own = own_names(view)
+    if (job := last_job(view)) and job.state == "done":
+        change(own=own.get(this_visit().pop("added")[0]))
+        st.rerun()
+    with st.container():  # one element, so that the form below keeps its place
+        if own:
+            selected = chosen_concept(view)
+            buttons = (
+                tag("button", name, data_pick=key, aria_pressed=str(key == selected).lower())
+                for name, key in own.items()
             )
-        buttons = (
-            tag("button", one.name, data_pick=one.id, aria_pressed=str(one.Index == concept_id).lower())
-            for one in own.itertuples()
-        )
-        clickable(tag("div.choices", *buttons), "own-concepts", lambda picked: change(own=picked))
-        one_concept(view, concept_id)
+            clickable(tag("div.choices", *buttons), "own-concepts", lambda picked: change(own=picked))
+            one_concept(view, selected)
+        else:
+            show(tag("p.answer", "Name some words that should not matter, and see whether they do."))
+            hint("Any word will do, also one that is not in the data. They become a concept like any other.")
     if read_only():
         hint("This dashboard is read-only, so it adds no concepts.")
     else:

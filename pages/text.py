@@ -13,6 +13,7 @@ from explainer.display.markup import Html, tag
 from explainer.display.plots.style import GREY, class_colour
 from explainer.jobs import live
 from explainer.run import Run
+from pages.shared.address import asked
 from pages.shared.bars import signed_bar
 from pages.shared.frame import choose_class, page
 from pages.shared.markup import clickable, hint, notice, show
@@ -22,8 +23,8 @@ from pages.shared.view import View, change, go
 
 def chosen_text(view: View) -> int | None:
     """The run's text that the address names, or at first one that holds the selected concept."""
-    results, row = view.results, st.query_params.get("row")
-    if row is None and "text" in st.query_params:
+    results, row = view.results, asked("row")
+    if row is None and asked("text") is not None:
         return None
     if row is None:
         return min(results.concepts.holdings(view.selected), default=0) if view.has_concepts else 0
@@ -89,7 +90,7 @@ def concept_rows(found: Prediction) -> Html:
 with page("text", "", one_class=False) as view:
     choose_class(view, "Why this prediction?")
     results, text_id = view.results, chosen_text(view)
-    text = st.query_params["text"] if text_id is None else results.texts.table["text"][text_id]
+    text = (asked("text") or "") if text_id is None else results.texts.table["text"][text_id]
     if not read_only():
         with st.form("text", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             typed = st.text_area("Your text", text, height="content", label_visibility="collapsed")
@@ -99,13 +100,14 @@ with page("text", "", one_class=False) as view:
                 change(text=typed, row=None, **{"class": predicted})
                 st.rerun()
 
-    found, why_not = None, "This dashboard is read-only and runs no model, so it cannot measure what each concept does."
+    found = None
+    why_not: object = "This dashboard is read-only and runs no model, so it cannot measure what each concept does."
     if not read_only():
         try:
             with st.spinner("Asking the model…"):
                 found = explained(view.run, results.extras.stamp(), text, view.class_name)
         except ExplainerError as error:
-            why_not = str(error)
+            why_not = error
     if found is None:
         notice(why_not, kind="warning")
         if text_id is None:

@@ -29,6 +29,21 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return safe.rename(columns=defused).to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 
 
+def defused_cells(table: pd.DataFrame) -> dict[str, int]:
+    """How many cells `to_csv` changes, in each column that has any."""
+    counts = {
+        str(name): sum(isinstance(cell, str) and bool(re.match(_FORMULA, cell)) for cell in column)
+        for name, column in table.items()
+        if not pd.api.types.is_numeric_dtype(column)
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def of_class(table: pd.DataFrame, class_name: str) -> pd.DataFrame:
+    """A table about one class says which, so that several can be put together."""
+    return table if "class" in table else table.assign(**{"class": class_name})[["class", *table.columns]]
+
+
 def _keys(results: Results) -> pd.DataFrame:
     """What joins a text back to the source."""
     keys = results.texts.table[["row", "source_id", "text"]]

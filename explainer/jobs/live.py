@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import zip_longest
+from pathlib import Path
 
 from explainer.causal.experiments import Design, Experiment
 from explainer.core.errors import ExplainerError, first_line
@@ -40,6 +41,14 @@ def running() -> list["LiveTest"]:
         return [test for test in _started.values() if test.running]
 
 
+def stop(folder: Path) -> None:
+    """End a run's tests, and wait until they no longer touch its folder."""
+    for test in running():
+        if test.run.results.folder == folder:
+            test.cancel()
+            test.ended.wait()
+
+
 def _key(run: Run, designs: Sequence[Design]) -> str:
     arms = [(design.class_id, design.text_ids, [one.arm.id for one in design.conditions]) for design in designs]
     return digest(str(run.results.folder), run.results.meta.created, arms)
@@ -62,7 +71,8 @@ class LiveTest:
         self.key, self.run = key, run
         self.experiments = [Experiment(run.results, run.model, design) for design in designs]
         self.running = False
-        self.error = ""
+        self.error: ExplainerError | None = None
+        self.ended = threading.Event()
         self._cancelled = threading.Event()
 
     @property
@@ -78,7 +88,8 @@ class LiveTest:
         with _lock:
             if _started.get(self.key, self).running:
                 return
-            self.running, self.error, _started[self.key] = True, "", self
+            self.running, self.error, _started[self.key] = True, None, self
+            self.ended.clear()
             self._cancelled.clear()
             threading.Thread(target=self._work, daemon=True).start()
 
@@ -93,11 +104,12 @@ class LiveTest:
                     if self._cancelled.is_set():
                         break
         except ExplainerError as error:
-            self.error = str(error)
+            self.error = error
         except Exception as error:  # nobody else would hear of it in this thread
             log.exception("The test failed")
-            self.error = f"The test failed: {first_line(error)}. The terminal has the details."
+            self.error = ExplainerError(f"The test failed: {first_line(error)}. The terminal has the details.")
         with _lock:
             self.running = False
+            self.ended.set()
             if not self.error:
                 del _started[self.key]

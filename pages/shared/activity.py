@@ -13,6 +13,7 @@ from explainer.pipeline import demo
 from explainer.run import Run
 from explainer.runs import workspace
 from explainer.runs.results import Results
+from pages.shared import browser
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 
@@ -39,13 +40,16 @@ def _state(run: Run | None) -> object:
 
 
 def watch(run: Run | None) -> None:
-    """List the work under way, and redraw the page when a run appears, a job ends or verdicts arrive."""
+    """List the work under way, and redraw the page when a run appears, a job ends or verdicts arrive.
+
+    That waits for a moment at which it takes nothing from under the user's hands.
+    """
     _watch(run, _state(run))
 
 
 @st.fragment(run_every=2)
 def _watch(run: Run | None, drawn: object) -> None:
-    if _state(run) != drawn:
+    if browser.may_redraw(due=_state(run) != drawn):
         st.rerun()
     if read_only():
         return
@@ -64,7 +68,13 @@ def job_progress(job: Job, place: str) -> None:
     waiting = (current := queue.current()) and current.folder != job.folder
     text = "Waiting for other work…" if waiting else (job.stage or "Starting") + counts
     st.progress(min(job.done / max(job.total, 1), 1.0), text)
-    st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=queue.cancel, args=(job,))
+    st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=_cancel, args=(job,))
+
+
+def _cancel(job: Job) -> None:
+    queue.cancel(job)
+    if job.arguments[0] == "run":  # it may be too late, and then the Runs page says that it is finished
+        st.session_state["started"] = job.run_name
 
 
 def verify_demo(results: Results) -> None:
@@ -83,15 +93,31 @@ def start(arguments: list[str]) -> None:
         notice(error, kind="error")
 
 
-def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
-    """A button that queues a job, and says why if its last attempt failed."""
+def job_button(label: str, arguments: list[str], in_form: bool = False, **options: Any) -> Job | None:
+    """A button that queues a job, and says how its last attempt ended if that was not well.
+
+    It has no callback, which would hold the arguments of the drawing before the click.
+    """
     if read_only():
         return None
     job = queue.find(arguments)
-    st.button(label, on_click=start, args=(arguments,), disabled=bool(job and job.active), **options)
-    if job and job.state == "failed":
-        notice(job.error, kind="error")
+    if in_form:  # its fields may hold another job by now, so it is never disabled
+        clicked = st.form_submit_button(label, **options)
+    else:
+        clicked = st.button(label, disabled=bool(job and job.active), **options)
+    if clicked:
+        queue.start(arguments)
+        st.rerun()
+    if not in_form:
+        job_ending(job)
     return job
+
+
+def job_ending(job: Job | None) -> None:
+    if job and job.state == "failed":
+        notice("The last attempt failed. ", job.error, kind="error")
+    elif job and job.state == "cancelled":
+        hint("The last attempt was cancelled. What it had stored is kept.")
 
 
 def welcome() -> None:

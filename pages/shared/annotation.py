@@ -2,16 +2,36 @@
 
 import streamlit as st
 
+from explainer.display.markup import tag
 from explainer.runs.results import Results
+from pages.shared.markup import notice
 
 
 def annotation_form(results: Results, concept_id: str) -> None:
+    """What is typed stays if another tab saves meanwhile, and replaces that only once the user has seen it."""
     concept, discovered = results.concepts.table.loc[concept_id], results.concepts.under_first_names["name"][concept_id]
-    with st.form(f"annotation-{results.folder.name}-{concept['id']}", border=False):
-        name = st.text_input("Name", concept["name"], max_chars=120, help="Leave it empty to restore the first name.")
-        note = st.text_area("Note", concept["note"])
-        if st.form_submit_button("Save", type="primary"):
-            results.extras.annotate(
-                concept["id"], None if name.strip() in ("", discovered) else name.strip(), note.strip()
+    key, stored = f"annotation-{results.folder.name}-{concept['id']}", (concept["name"], concept["note"])
+    if f"{key}-note" not in st.session_state:
+        st.session_state[f"{key}-known"] = {"opened": stored, "seen": stored}
+    known = st.session_state[f"{key}-known"]
+    with st.form(key, border=False):
+        about = "Leave it empty to restore the first name."
+        name = st.text_input("Name", known["opened"][0], max_chars=120, help=about, key=f"{key}-name").strip()
+        note = st.text_area("Note", known["opened"][1], key=f"{key}-note").strip()
+        warning = st.empty()
+        submitted = st.form_submit_button("Save", type="primary")
+    if submitted and stored in (known["seen"], (name, note)):
+        results.extras.annotate(concept["id"], None if name in ("", discovered) else name, note)
+        known["opened"] = known["seen"] = (name or discovered, note)
+        st.rerun()
+    if submitted:
+        known["seen"] = stored
+    if stored != known["opened"]:
+        with warning:
+            notice(
+                "Meanwhile it was saved elsewhere, as ",
+                tag("b", stored[0]),
+                f" with the note “{stored[1]}”." if stored[1] else " without a note.",
+                " Yours is not saved yet: save again to replace that." if known["seen"] == stored else "",
+                kind="warning",
             )
-            st.rerun()

@@ -9,6 +9,7 @@ import streamlit as st
 from explainer.core.errors import ExplainerError, shortened
 from explainer.display import markup
 from explainer.display.markup import tag
+from explainer.display.notes import worded
 from explainer.jobs import uploads
 from explainer.texts.reading import ReadOptions, Table, read_table
 from explainer.texts.reading.grid import Unsettled
@@ -37,7 +38,7 @@ def choose_data() -> tuple[Path, ReadOptions, Table] | None:
     found = _read(str(path), file_stamp(path), options)
     with outcome:
         if isinstance(found, ExplainerError):
-            notice(found, " The same choices are below.", kind="error")
+            notice(found, kind="error")
             return None
         _preview(found)
     return path, options, found
@@ -85,9 +86,22 @@ def _column_options(path: Path, options: ReadOptions, found: Table | ExplainerEr
     menu = {title: title if title in names and "," not in title else number for title, number in menu.items()}
     own = f"{path}-{options}"
     with st.container(horizontal=True):
-        at = names.index(table.text_column) if table else None
-        text = st.selectbox("Text column", list(menu), at, key=f"text-{own}", placeholder="Found out", width=220)
-        options = replace(options, text_column=text and menu[text])
+        about = "Several are joined in this order, as for a title and a body."
+        first = [title for title, name in zip(menu, names, strict=True) if table and name == table.text_column][:1]
+        texts = st.multiselect(
+            "Text column",
+            list(menu),
+            first,
+            key=f"text-{own}",
+            help=about,
+            placeholder="Found out",
+            width=300,
+            select_all=False,
+        )
+        # What the reader found stays its own choice, so that it still warns of a second column of text.
+        options = replace(
+            options, text_column=None if texts == first else ",".join(map(menu.__getitem__, texts)) or None
+        )
         if not table and isinstance(again := _read(str(path), file_stamp(path), options), Table):
             table = again
         usual = [name for name in table.label_columns if name in menu] if table else []
@@ -127,3 +141,5 @@ def _preview(table: Table) -> None:
         tag("p.hint", f"Read as: {table.form}. ", f"Skipped rows: {skipped}." if skipped else "No row was skipped."),
         markup.table(["Row", "Text", "Label"], rows),
     )
+    for warning in table.warnings:
+        notice(worded(warning), kind="warning")

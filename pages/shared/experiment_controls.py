@@ -1,20 +1,23 @@
 """The controls of the Experiments page, and the designs that they ask for."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import streamlit as st
 
 from explainer.causal.ablation import design_ablation
 from explainer.causal.experiments import Design
 from explainer.causal.injection import design_injection
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import ExplainerError, listed
 from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, MATCHES, REMOVALS
 from explainer.runs.ranking import Ranking
-from pages.shared.markup import hint
-from pages.shared.view import View, bound, go, parse_threshold
+from pages.shared.address import asked, bound, go
+from pages.shared.fields import menu_field, text_field
+from pages.shared.markup import hint, notice
+from pages.shared.view import View, parse_threshold
 
-KINDS = ("Remove concepts", "Insert their words", "Try a sentence")
+KINDS = {"remove": "Remove concepts", "insert": "Insert their words", "sentence": "Try a sentence"}
+_SIDE_BY_SIDE = {"nothing": "Nothing", "matches": "Sense and spelling", "thresholds": "Two thresholds"}
 RARE = 0.15  # of a class's texts
 _TEXTS = {"32": 32, "100": 100, "300": 300, "All": None}
 _BY_SENSE = (
@@ -23,17 +26,11 @@ _BY_SENSE = (
 )
 
 
-def kept(key: str) -> dict[str, Any]:
-    """Arguments that keep a widget's value while the user is on another page."""
-    return {"key": f"kept-{key}", "persist_state": "session"}
-
-
 def open_experiment(view: View) -> NoReturn:
     """Test the selected concept. A rare one is inserted, since the held-out texts hold too little of it to remove."""
     concept = view.ranking.table.loc[view.selected]
     rare = concept["texts"] < RARE * view.results.texts.labels[:, view.class_id].sum()
-    st.session_state["opened-test"] = KINDS[1] if rare else KINDS[0]
-    go("experiments", concepts=concept["id"])
+    go("experiments", concepts=concept["id"], test="insert" if rare else None)
 
 
 def concept_labels(view: View) -> dict[str, str]:
@@ -47,19 +44,29 @@ def concept_labels(view: View) -> dict[str, str]:
 def chosen_concepts(view: View, placeholder: str = "The top of the ranking, or choose your own") -> list[str]:
     """The concepts picked by hand, which live in the URL."""
     labels = concept_labels(view)
-    asked = [key for key in dict.fromkeys(st.query_params.get("concepts", "").split(",")) if key in labels]
-    return st.multiselect(
+    named = [key for key in dict.fromkeys((asked("concepts") or "").split(",")) if key]
+    chosen = [key for key in named if key in labels]
+    st.multiselect(
         "Concepts",
         list(labels),
         format_func=labels.__getitem__,
         placeholder=placeholder,
         select_all=False,
-        **bound("concepts", asked, lambda ids: ",".join(ids) or None),
+        **bound("concepts", chosen, lambda ids: ",".join(ids) or None),
     )
+    slot = st.empty()
+    if missing := [key for key in named if key not in labels]:
+        with slot:
+            notice(f"This run has no concept {listed(missing)}, so that is left out.", kind="warning")
+    return chosen
+
+
+def _side_by_side(*offered: str) -> str:
+    return menu_field("Side by side", "compare", {key: _SIDE_BY_SIDE[key] for key in ("nothing", *offered)}, width=190)
 
 
 def _amounts(label: str, usual: Sequence[int], key: str) -> list[int]:
-    typed = st.text_input(label, ", ".join(map(str, usual)), width=150, **kept(key))
+    typed = text_field(label, key, ", ".join(map(str, usual)), width=150)
     try:
         return [int(number) for number in typed.replace(",", " ").split()]
     except ValueError:
@@ -70,11 +77,11 @@ def _texts() -> int | None:
     about = (
         "Texts that played no part in finding or scoring the concepts. More give narrower intervals, and take longer."
     )
-    return _TEXTS[st.selectbox("Held-out texts", list(_TEXTS), index=1, help=about, width=130, **kept("texts"))]
+    return _TEXTS[menu_field("Held-out texts", "texts", list(_TEXTS), "100", help=about, width=130)]
 
 
 def _at_thresholds(view: View, design: Callable[[Ranking], Design]) -> dict[str, Design]:
-    typed = st.text_input("Other threshold", "0" if view.ranking.threshold else "1e-12", width=130, **kept("other"))
+    typed = text_field("Other threshold", "other", "0" if view.ranking.threshold else "1e-12", width=130)
     other = parse_threshold(typed)
     if other is None or other == view.ranking.threshold:
         raise ExplainerError(f"The other threshold must be a different number, such as 0 or 1e-12, not {typed!r}.")
@@ -93,19 +100,13 @@ def ablation(view: View) -> dict[str, Design]:
         top = ABLATION_TOP if chosen else _amounts("How many", ABLATION_TOP, "top")
         texts = _texts()
     with st.container(horizontal=True):
-        comparisons = ["Nothing", "Sense and spelling", *([] if chosen else ["Two thresholds"])]
-        compare = st.selectbox("Side by side", comparisons, width=190, **kept("compare-removal"))
-        match = st.selectbox(
-            "Find their words by",
-            MATCHES,
-            index=MATCHES.index(view.results.settings.choices.match),
-            help=_BY_SENSE,
-            disabled=compare == "Sense and spelling",
-            width=170,
-            **kept("match"),
+        compare = _side_by_side("matches", *([] if chosen else ["thresholds"]))
+        usual = view.results.settings.choices.match
+        match = menu_field(
+            "Find their words by", "match", MATCHES, usual, help=_BY_SENSE, disabled=compare == "matches", width=170
         )
         masking = "A masked word is replaced by the model's mask token, so the sentence keeps its shape."
-        removal = st.selectbox("Delete or mask", REMOVALS, help=masking, width=150, **kept("removal"))
+        removal = menu_field("Delete or mask", "removal", REMOVALS, help=masking, width=150)
         with about:
             hint(
                 "Ablation: if the model relies on these concepts, taking their words out should lower its recall, "
@@ -118,9 +119,9 @@ def ablation(view: View) -> dict[str, Design]:
                 view.results, ranking, top=top, concepts=chosen or None, match=match, removal=removal, max_texts=texts
             )
 
-        if compare == "Two thresholds":
+        if compare == "thresholds":
             return _at_thresholds(view, design)
-    if compare == "Sense and spelling":
+    if compare == "matches":
         return {f"By {match}": design(view.ranking, match) for match in MATCHES}
     return {"": design(view.ranking)}
 
@@ -129,15 +130,11 @@ def injection(view: View) -> dict[str, Design]:
     about = st.empty()
     with st.container(horizontal=True):
         chosen = chosen_concepts(view)
-        top = (
-            INJECTION_TOP if chosen else st.number_input("How many", 1, value=INJECTION_TOP, width=150, **kept("pool"))
-        )
+        top = INJECTION_TOP if chosen else max(_amounts("How many", [INJECTION_TOP], "pool"), default=0)
         texts = _texts()
     with st.container(horizontal=True):
-        compare = not chosen and st.selectbox(
-            "Side by side", ["Nothing", "Two thresholds"], width=190, **kept("compare")
-        )
-        words = _amounts("Words to insert", (3, *INJECTION_WORDS), "words")
+        compare = not chosen and _side_by_side("thresholds")
+        words = _amounts("Words to insert", (3, *INJECTION_WORDS), "insert")
         with about:
             hint(
                 "Injection: if the model relies on these concepts, putting their words into other texts should lower "
@@ -150,4 +147,4 @@ def injection(view: View) -> dict[str, Design]:
                 view.results, ranking, top=top, concepts=chosen or None, words=words, max_texts=texts
             )
 
-        return _at_thresholds(view, design) if compare == "Two thresholds" else {"": design(view.ranking)}
+        return _at_thresholds(view, design) if compare == "thresholds" else {"": design(view.ranking)}

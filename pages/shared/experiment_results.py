@@ -8,6 +8,7 @@ import streamlit as st
 from explainer.causal.experiments import Design, Experiment
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import probability
+from explainer.display import exports
 from explainer.display.experiments import measure_of, outcome_cells
 from explainer.display.markup import Html, join, table, tag
 from explainer.display.plots.experiments import experiment_chart
@@ -58,7 +59,9 @@ def _controls(test: live.LiveTest, begun: bool) -> None:
             arriving = f"{done / total:.0%} done; the intervals narrow as texts arrive"
             st.progress(done / total, arriving if begun else "Loading the model…")
         elif done < total or test.error:
-            st.button("Continue the test" if begun else "Run the test", type="primary", on_click=test.start)
+            if st.button("Continue the test" if begun else "Run the test", type="primary"):
+                test.start()
+                st.rerun()
             hint(
                 f"{done / total:.0%} is done."
                 if begun
@@ -78,7 +81,8 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
     with st.expander("The figures"):
         show(table(*outcome_cells(rows, measure_of(view.results, experiment.design.kind))))
         hint("Changes are in percentage points, with paired 95% intervals.")
-        download_buttons(experiment.table, f"{view.run.name}-{experiment.design.kind}", f"experiment-{number}")
+        name = "-".join(filter(None, [view.run.name, view.class_name, experiment.design.kind, title.lower()]))
+        download_buttons(lambda: exports.of_class(experiment.table(), view.class_name), name, f"experiment-{number}")
     flips = experiment.flips(first[amount])
     before, class_id = view.results.texts.log_odds, view.class_id
     lines = (

@@ -20,10 +20,11 @@ from explainer.pipeline import demo
 from explainer.run import Run
 from explainer.runs import workspace
 from explainer.runs.siblings import match, siblings
-from pages.shared import activity
+from pages.shared import activity, address
+from pages.shared.address import asked, bound, carried, change, showing
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.server import read_only
-from pages.shared.view import View, bound, carried, change, open_cached, pin_selection, read_view
+from pages.shared.view import View, missing_concept, open_cached, read_view
 
 PAGES = {
     "concepts": ("Concepts", "format_list_numbered"),
@@ -59,8 +60,10 @@ def page(name: str, question: str, *, one_class: bool = True) -> Iterator[View]:
             st.stop()
         if one_class:
             _introduce(view, question, problems, all_warnings=name == "quality")
-        elif question:
-            show(tag("h1", question))
+        else:
+            if question:
+                show(tag("h1", question))
+            _warn(problems)
     except ExplainerError as error:
         notice(error, kind="error")
         st.stop()
@@ -92,6 +95,7 @@ def class_name(view: View) -> Html:
 
 def _set_up(name: str) -> tuple[View | None, list[str]]:
     """Draw the sidebar. Gives the view (None in an empty workspace), and what was wrong in the URL."""
+    address.enter(name)
     st.set_page_config(
         f"{(PAGES | AUDIT_PAGES)[name][0]} · Concept Explainer", "🔎", layout="wide", initial_sidebar_state=230
     )
@@ -103,7 +107,8 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
     try:
         if run := _choose_run(controls):
             view, problems = read_view(run)
-            pin_selection(view)
+            if view.has_concepts:
+                address.note_selected(view.selected)
             layers = siblings(run.results)
             with controls:
                 _choose_layer(view, layers)
@@ -112,6 +117,7 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
         view = None
         raise
     finally:
+        address.mirror()
         st.html(f"<style>:root {{ --class: {view.colour if view else '#4B46C8'}; }}</style>")
         with links:
             _link_pages(name, several_layers=len(layers) > 1, has_run=view is not None)
@@ -125,7 +131,9 @@ def _link_pages(current: str, several_layers: bool, has_run: bool) -> None:
 
     def link(key: str) -> None:
         label, icon = (PAGES | AUDIT_PAGES)[key]
-        st.page_link(f"pages/{key}.py", label=label, icon=f":material/{icon}:", query_params=carried(), width="stretch")
+        st.page_link(
+            f"pages/{key}.py", label=label, icon=f":material/{icon}:", query_params=carried(key), width="stretch"
+        )
 
     for key in PAGES:
         if key != "layers" or several_layers or key == current:
@@ -136,9 +144,16 @@ def _link_pages(current: str, several_layers: bool, has_run: bool) -> None:
                 link(key)
 
 
+def _warn(warnings: list[str]) -> None:
+    slot = st.empty()  # always there, so that what follows keeps its place and its state
+    if warnings:
+        with slot.container(gap="xsmall"):
+            for warning in warnings:
+                notice(warning, kind="warning")
+
+
 def _introduce(view: View, question: str, problems: list[str], all_warnings: bool) -> None:
     choose_class(view, question)
-    slot = st.empty()  # always there, so that what follows keeps its place and its state
     found = [
         *cautions.of_run(view.results),
         *cautions.of_class(view.results, view.class_id, view.ranking if view.has_concepts else None),
@@ -146,10 +161,7 @@ def _introduce(view: View, question: str, problems: list[str], all_warnings: boo
     warnings = [*map(worded, found)]
     if len(warnings) > 1 and not all_warnings:
         warnings = [f"{warnings[0]} The Quality page has {len(warnings) - 1} more."]
-    if problems or warnings:
-        with slot.container(gap="xsmall"):
-            for warning in [*problems, *warnings]:
-                notice(warning, kind="warning")
+    _warn([*problems, *missing_concept(view), *warnings])
     if not view.has_concepts:
         notice(overview.why_no_concepts(view.results, view.class_id))
         st.stop()
@@ -159,13 +171,12 @@ def _choose_run(controls: st.delta_generator.DeltaGenerator) -> Run | None:
     names = workspace.finished_runs()
     if not names:
         return None
-    asked = st.query_params.get("run")
-    if asked is None:
-        st.query_params["run"] = asked = next(filter(_opens, names), names[0])
-    controls.selectbox("Run", names, 0 if asked in names else None, **bound("run", asked if asked in names else None))
-    if asked not in names:
-        raise ExplainerError(f"There is no finished run {asked!r} in this workspace. Choose one in the sidebar.")
-    return open_cached(asked)
+    if (name := asked("run")) is None:
+        address.fill_in("run", name := next(filter(_opens, names), names[0]))
+    controls.selectbox("Run", names, 0 if name in names else None, **bound("run", name if name in names else None))
+    if name not in names:
+        raise ExplainerError(f"There is no finished run {name!r} in this workspace. Choose one in the sidebar.")
+    return open_cached(name)
 
 
 def _opens(name: str) -> bool:
@@ -177,16 +188,15 @@ def _opens(name: str) -> bool:
 def _choose_layer(view: View, layers: dict[int, Path]) -> None:
     """Among the runs that differ only in their layer. The class, the method and the concept's words stay in view."""
 
-    def switch() -> None:
-        name, concept_id = layers[st.session_state["layer"]].name, None
+    def switch(layer: int) -> None:
+        name, concept_id = layers[layer].name, None
         with suppress(ExplainerError):
             other = open_cached(name).results
             concept_id = match(view.results, view.selected, other).concept_id if view.has_concepts else None
-        change(run=name, **{"class": view.class_name}, method=st.query_params.get("method"), concept=concept_id)
+        change(run=name, **{"class": view.class_name}, method=asked("method"), concept=concept_id)
 
     if len(layers) > 1:
-        st.session_state["layer"] = view.run.layer
-        st.selectbox("Layer", list(layers), key="layer", on_change=switch)
+        st.selectbox("Layer", list(layers), **showing("layer", view.run.layer, switch))
 
 
 def _describe(view: View) -> None:

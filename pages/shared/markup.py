@@ -11,7 +11,9 @@ from typing import Any
 
 import streamlit as st
 
+from explainer.core.errors import ExplainerError
 from explainer.display.markup import Html, tag
+from pages.shared.cures import worded_error
 from pages.shared.server import read_only
 
 _PATH = r"""(?<![\w.])(?:[A-Za-z]:)?[/\\][^"':]*[/\\]"""
@@ -27,10 +29,14 @@ def hint(*parts: object) -> None:
 
 
 def notice(*parts: object, kind: str = "info") -> None:
-    """`kind` is info, warning or error."""
-    if read_only():  # visitors see no paths of this machine
-        parts = tuple(re.sub(_PATH, "", str(part)) if isinstance(part, Exception) else part for part in parts)
-    show(tag(f"p.notice.{kind}", *parts, role="alert" if kind == "error" else None))
+    """`kind` is info, warning or error. An error among the parts names its cure by the page's controls."""
+    show(tag(f"p.notice.{kind}", *map(_said, parts), role="alert" if kind == "error" else None))
+
+
+def _said(part: object) -> object:
+    if not isinstance(part, ExplainerError):
+        return part
+    return re.sub(_PATH, "", worded_error(part)) if read_only() else worded_error(part)  # visitors see no paths
 
 
 def clickable(content: Html, key: str, on_pick: Callable[[str], None] | None = None) -> str | None:

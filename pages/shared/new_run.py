@@ -22,6 +22,7 @@ from pages.shared.data_choice import choose_data
 from pages.shared.markup import hint, notice, show
 
 MOST_LABEL_MENUS = 100
+DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 def new_run() -> None:
@@ -30,7 +31,7 @@ def new_run() -> None:
         data = choose_data()
     with st.container(border=True):
         show(tag("h2", "2. Your model"))
-        model = _choose_model()
+        model, multi_label = _choose_labelling(found) if (found := _choose_model()) else (None, False)
         label_map = _map_labels(data[2], model) if data and model else None
     with st.container(border=True):
         show(tag("h2", "3. Start"))
@@ -39,23 +40,40 @@ def new_run() -> None:
             return
         path, reading, table = data
         try:
-            name, settings, every = _choose_settings(table, model, label_map)
+            name, settings, every, device = _choose_settings(table, model)
+            source, layers = ModelSource(model.source, device=device), "all" if every else None
+            request = Request(source, path, settings, name, reading, label_map, layers, multi_label=multi_label)
+            _start(request, table, model)
         except ExplainerError as error:
             notice(error, kind="error")
+
+
+def _start(request: Request, table: Table, model: Blueprint) -> None:
+    arguments, settings = request.arguments() or [], request.settings
+    for job in queue.all_jobs():  # a second click must not make it again, under the next free name
+        if job.active and _unnamed(job.arguments) == _unnamed(arguments):
+            notice("This run is being made, as ", tag("b", job.run_name), ". Its progress is at the top of the page.")
             return
-        request = Request(ModelSource(model.source), path, settings, name, reading, label_map, "all" if every else None)
-        layers = settings.layers_among(model.layers, request.layers)
-        seconds = estimate_seconds(model, table, layers, settings.max_texts)
-        texts = min(len(table.texts), settings.max_texts or len(table.texts))
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            if st.button("Start the run", type="primary"):
-                queue.start(request.arguments() or [])
-                st.session_state.update(started=name, scroll=name)
-                st.rerun()
-            hint(
-                f"{texts:,} texts will take about {_duration(seconds)} on this machine's CPU, after any download "
-                "of the model. The run goes on if you close this page."
-            )
+    label_texts(table, model.head, request.label_map, open_head=True)  # what the run would refuse
+    layers = settings.layers_among(model.layers, request.layers)
+    for name in [request.name or "", *(f"{request.name}-layer{layer}" for layer in layers if request.layers)]:
+        if name in _queued() or any(workspace.run_folder(name).glob("*")):
+            raise ExplainerError(f"A run called {name!r} exists. Choose another name, or delete it under All runs.")
+    seconds = estimate_seconds(model, table, layers, settings.max_texts)
+    texts = min(len(table.texts), settings.max_texts or len(table.texts))
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        if st.button("Start the run", type="primary"):
+            st.session_state.update(started=request.name, scroll=request.name)
+            queue.start(arguments)
+            st.rerun()
+        hint(
+            f"{texts:,} texts will take about {_duration(seconds)} on this machine's CPU, after any download "
+            "of the model. The run goes on if you close this page."
+        )
+
+
+def _unnamed(arguments: list[str]) -> list[str]:
+    return [argument for argument in arguments if not argument.startswith("--name=")]
 
 
 def _duration(seconds: float) -> str:
@@ -82,6 +100,14 @@ def _choose_model() -> Blueprint | None:
     classes = shortened(", ".join(model.head.classes), 200)
     hint(f"A {model.kind} model with {model.layers} layers and {len(model.head.classes)} {kind}: {classes}.")
     return model
+
+
+def _choose_labelling(model: Blueprint) -> tuple[Blueprint, bool]:
+    """The model as it is to be read, and whether the user says that it is multi-label."""
+    about = "For a model that was trained so, but does not say it. Each label is then given or not by itself."
+    if model.head.kind == "softmax" and st.checkbox("A text can have several labels", help=about):
+        return replace(model, head=model.head.as_multi_label()), True
+    return model, False
 
 
 def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
@@ -126,10 +152,11 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
     return {label: classes[class_id] for label, class_id in chosen.items()}
 
 
-def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) -> tuple[str, Settings, bool]:
-    """The name, the settings, and whether every layer is to have a run."""
+def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, bool, str]:
+    """The name, the settings, whether every layer is to have a run, and the device."""
     with st.container(horizontal=True):
-        name = st.text_input("Name", drafts.free_name(table.source, key="", taken=_queued()), width=220).strip()
+        free = drafts.free_name(table.source, key="", taken=_queued())
+        name = st.text_input("Name", placeholder=free, width=220, key="run-name").strip() or free
         preset = st.selectbox("Preset", list(PRESETS), help="*paper* is the method as first published.", width=130)
         settings = Settings(preset)
         about = "Middle layers show concepts best. At the last one, most classifiers no longer read the words."
@@ -144,6 +171,8 @@ def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) 
         )
         most = st.number_input("Texts at most", 1, value=MAX_TEXTS, step=1000, width=150)
         seed = st.number_input("Seed", 0, value=SEED, width=120)
+        about = "*auto* takes a GPU if one can run the model, and otherwise the CPU."
+        device = st.selectbox("Device", DEVICES, help=about, width=130, accept_new_options=True) or DEVICES[0]
     keep_all = st.checkbox("Let stop words such as *the* and *of* join concepts too")
     cutoffs = _choose_cutoffs(model) if model.head.kind == "multi-label" else {}
     if layer == model.layers:
@@ -151,15 +180,12 @@ def _choose_settings(table: Table, model: Blueprint, label_map: dict[str, str]) 
             "At the last layer, words have no gradient of their own in most classifiers, and the ranking says little.",
             kind="warning",
         )
-    label_texts(table, model.head, label_map, open_head=True)  # what the run would refuse
-    for one in [name] if layer else [name, *(f"{name}-layer{number + 1}" for number in range(model.layers))]:
-        if one in _queued() or any(workspace.run_folder(one).glob("*")):
-            raise ExplainerError(f"A run called {one!r} exists. Choose another name, or delete it under All runs.")
     stop_words = () if keep_all else None
     return (
         name,
         replace(settings, stop_words=stop_words, layer=layer, max_texts=most, seed=seed, cutoffs=cutoffs),
         not layer,
+        device,
     )
 
 

@@ -12,7 +12,7 @@ from explainer.display.plots import quality as plots
 from explainer.display.quality import FAITHFULNESS_MEANING, PAIRS_MEANING, WORDNET_MISSING, WORDNET_TITLES
 from explainer.evaluation.faithfulness import MIN_TESTED, best_threshold, by_threshold, faithfulness_of
 from explainer.runs import workspace
-from pages.shared.activity import job_button
+from pages.shared.activity import job_button, job_ending
 from pages.shared.frame import class_name
 from pages.shared.markup import chart, hint, notice, show
 from pages.shared.server import read_only
@@ -108,14 +108,19 @@ def separation(view: View, found: dict[str, Any]) -> None:
 
 
 def _recut(view: View, current: int) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        clusters = st.number_input("Clusters per class", 1, value=current, step=50, width=170)
-        name = st.text_input("Name of the new run", f"{view.run.name[:70]}-{clusters}", width=240).strip()
-        job = job_button(
-            "Make a run from this cut", ["recut", view.run.name, f"--clusters={clusters}", f"--name={name}"]
-        )
-        if job and job.state == "done" and name in workspace.finished_runs() and st.button("Open it", type="primary"):
-            go("concepts", run=name)
+    own = f"{view.run.name}-{view.class_id}"
+    with st.form("recut", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        clusters = st.number_input("Clusters per class", 1, value=current, step=50, width=170, key=f"clusters-{own}")
+        typed = st.text_input("Name of the new run", placeholder="This one's, with the number", width=240, key="cut")
+        name = typed.strip() or f"{view.run.name[:70]}-{clusters}"
+        arguments = ["recut", view.run.name, f"--clusters={clusters}", f"--name={name}"]
+        job = job_button("Make a run from this cut", arguments, in_form=True)
+    job_ending(job)
+    if job and job.state == "done" and name in workspace.finished_runs():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            if st.button("Open it", type="primary"):
+                go("concepts", run=name)
+            hint("The run ", tag("b", name), " is finished.")
     hint("It needs no model, and leaves this run as it is.")
 
 

@@ -5,6 +5,7 @@ import streamlit as st
 
 from explainer.display.markup import Html, tag
 from explainer.runs.ranking import moves, search
+from pages.shared.fields import search_field
 from pages.shared.markup import clickable, hint, notice
 from pages.shared.verdicts import badge
 from pages.shared.view import View, bound, change
@@ -36,9 +37,7 @@ _ORDERS = {
 
 def ranked_list(view: View) -> None:
     with st.container(horizontal=True, wrap=False):
-        query = st.text_input(
-            "Search", placeholder="Search by word", icon=":material/search:", label_visibility="collapsed", live=True
-        )
+        query = search_field("search", "Search by word")
         st.selectbox(
             "Order",
             list(_ORDERS),

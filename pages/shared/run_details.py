@@ -13,6 +13,7 @@ from explainer.display.notes import worded
 from explainer.display.provenance import facts
 from explainer.evaluation import cautions, quality
 from explainer.evaluation.accuracy import confusion
+from explainer.evaluation.faithfulness import MIN_TESTED
 from pages.shared.accuracy import accuracy_section
 from pages.shared.annotation import annotation_form
 from pages.shared.downloads import download_buttons
@@ -21,6 +22,8 @@ from pages.shared.markup import hint, notice, show
 from pages.shared.run_list import delete_button
 from pages.shared.server import read_only
 from pages.shared.view import View, bound, go
+
+_OF_ONE_CLASS = ("Concepts", "Cuts", "WordNet", "Faithfulness")
 
 
 def run_details(view: View) -> None:
@@ -79,9 +82,10 @@ def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
             lambda: verdicts_table(results),
         )
     if view.class_id in results.concepts.class_ids:
+        needs = {"faithfulness": f" It has rows once {MIN_TESTED} of its concepts are verified."}
         tables |= {
             name: (
-                f"From the Quality page, for {view.class_name}.",
+                f"From the Quality page, for {view.class_name}.{needs.get(part, '')}",
                 partial(quality.part_table, results, view.class_id, part),
             )
             for name, part in (("Cuts", "clustering"), ("WordNet", "wordnet"), ("Faithfulness", "faithfulness"))
@@ -94,14 +98,14 @@ def _downloads(view: View) -> None:
     show(tag("h2", "Downloads"))
     tables = _tables(view)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Table", list(tables), width=220)
-        if name in ("Concepts", "Cuts", "WordNet", "Faithfulness"):
-            st.selectbox(
-                "Class",
-                [view.run.classes[k] for k in view.results.concepts.class_ids],
-                width=220,
-                **bound("class", view.class_name),
-            )
+        name = st.selectbox("Table", list(tables), width=220, key="table")
         about, make = tables[name]
-        download_buttons(make, f"{view.run.name}-{name.lower().replace(' ', '-')}", "run")
+        title = name.lower().replace(" ", "-")
+        if name in _OF_ONE_CLASS:
+            classes = [view.run.classes[k] for k in view.results.concepts.class_ids]
+            st.selectbox("Class", classes, width=220, **bound("class", view.class_name))
     hint(about)
+    if name in _OF_ONE_CLASS:
+        title = f"{view.class_name}-{title}"
+        make = partial(lambda table: exports.of_class(table(), view.class_name), make)
+    download_buttons(make, f"{view.run.name}-{title}", "run")

@@ -8,13 +8,13 @@ import streamlit as st
 from explainer.core.errors import ExplainerError
 from explainer.display import overview
 from explainer.display.markup import tag
-from explainer.jobs import queue
+from explainer.jobs import live, queue
 from explainer.jobs.queue import Job
 from explainer.runs import drafts, workspace
 from pages.shared.activity import job_progress, start
+from pages.shared.address import asked, change, go
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.server import read_only
-from pages.shared.view import change, go
 
 
 def _run_jobs() -> dict[str, Job]:
@@ -41,7 +41,9 @@ def under_way() -> None:
 def _under_way() -> None:
     by_name = _run_jobs()
     stopped = [folder.name for folder in workspace.folders() if not workspace.is_finished(folder)]
-    open_jobs = [name for name, job in by_name.items() if job.state != "done"]
+    finished = workspace.finished_runs()
+    too_late = [name for name, job in by_name.items() if job.state == "cancelled" and name in finished]
+    open_jobs = [name for name, job in by_name.items() if job.state != "done" and name not in too_late]
     # A job for several layers stands for all its runs.
     layers_of = tuple(f"{name}-layer" for name in open_jobs if _for_several_layers(by_name[name]))
     for name in dict.fromkeys([*open_jobs, *(name for name in stopped if not name.startswith(layers_of))]):
@@ -57,10 +59,11 @@ def _under_way() -> None:
             else:
                 _stopped(name, job)
     started = st.session_state.get("started")
-    made = [name for name in workspace.finished_runs() if started in (name, name.rpartition("-layer")[0] or name)]
+    made = [name for name in finished if started in (name, name.rpartition("-layer")[0] or name)]
     if made and started not in open_jobs:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            show(tag("p.statement", "The run ", tag("b", started), " is finished."))
+            ending = " was finished before it could be cancelled." if started in too_late else " is finished."
+            show(tag("p.statement", "The run ", tag("b", started), ending))
             if st.button("See its concepts", type="primary"):
                 del st.session_state["started"]
                 go("concepts", run=started if started in made else made[len(made) // 2])
@@ -72,7 +75,8 @@ def _stopped(name: str, job: Job | None) -> None:
     if job and job.state == "failed":
         notice(job.error, kind="error")
     else:
-        hint("This run is not finished. What it has computed is kept.")
+        ending = "was cancelled" if job and job.state == "cancelled" else "is not finished"
+        hint(f"This run {ending}. What it has computed is kept.")
     with st.container(horizontal=True, vertical_alignment="center"):
         if not arguments:
             hint("To resume it, repeat the command or the Python call that began it.")
@@ -91,12 +95,13 @@ def delete_button(name: str) -> None:
         hint("This deletes ", tag("b", name), " with its tests, names and notes. Your own file and model stay.")
         if st.button("Delete for good", key=f"really-{name}", type="primary"):
             try:
+                live.stop(workspace.run_folder(name))
                 queue.dismiss(name)
                 workspace.delete(name)
             except ExplainerError as error:
                 notice(error, kind="error")
                 return
-            if st.query_params.get("run") == name:
+            if asked("run") == name:
                 change(run=None)
             st.rerun()
 
@@ -117,7 +122,7 @@ def finished_runs() -> None:
             f"{facts['texts']:,}",
             f"{facts['concepts']:,}",
         ]
-        pressed = str(name == st.query_params.get("run")).lower()
+        pressed = str(name == asked("run")).lower()
         rows.append(
             tag(
                 "button.row.run",

@@ -9,8 +9,9 @@ from explainer.core.heads import probability
 from explainer.display.markup import Html, join, tag
 from explainer.display.plots.style import class_colour
 from explainer.jobs import live
-from pages.shared.experiment_controls import concept_labels, kept
+from pages.shared.experiment_controls import concept_labels
 from pages.shared.experiment_results import edited
+from pages.shared.fields import text_field
 from pages.shared.markup import hint, show
 from pages.shared.sentences import text_address
 from pages.shared.view import View
@@ -24,7 +25,7 @@ def sandbox(view: View) -> None:
         f"Type any sentence. Its words join the nearest concepts found in {view.class_name}, where one is near enough."
     )
     example = results.concepts.occurrences(view.selected)["text"][0][:300]
-    typed = st.text_input("Your sentence", placeholder="Type a sentence, and press Enter", **kept("sentence"))
+    typed = text_field("Your sentence", "sentence", placeholder="Type a sentence, and press Enter")
     with st.spinner("Asking the model…"), live.using(view.run.model):
         sentence = read_text(results, view.run.model, typed.strip() or example)
 

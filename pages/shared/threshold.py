@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from pages.shared.view import View, bound, change
+from pages.shared.address import asked, bound, change, tied
+from pages.shared.view import View
 
 HELP = (
     "A concept's *sensitivity* in a text is how hard it pushes the model towards the class there. The score counts "
@@ -22,9 +23,13 @@ def threshold_controls(view: View) -> None:
                 sorted(stops, key=stops.__getitem__),
                 help=HELP,
                 **bound(
-                    "threshold", f"{current:.3g}", lambda label: None if stops[label] == default else label, "slider"
+                    "threshold",
+                    f"{current:.3g}",
+                    lambda label: None if stops[label] == default else label,
+                    f"slider-{view.run.name}-{view.class_id}-{view.method}",
                 ),
             )
         typed = f"{current:.3g}" if view.threshold is None else f"{current:.12g}"
-        st.text_input("Exact value", width=86, **bound("threshold", typed, lambda text: text.strip() or None, "typed"))
-        st.button("Default", disabled=view.threshold is None, on_click=change, kwargs={"threshold": None})
+        exact = tied("typed", typed, lambda text: change(threshold=text.strip() or None))
+        st.text_input("Exact value", typed, width=86, **exact)
+        st.button("Default", disabled=not asked("threshold"), on_click=change, kwargs={"threshold": None})

@@ -1,11 +1,11 @@
-"""What the user is looking at. It lives in the URL alone, so a link shows a colleague the same."""
+"""What the user is looking at, as the parameters of `address` ask for it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -17,18 +17,12 @@ from explainer.run import Run
 from explainer.runs import workspace
 from explainer.runs.ranking import Ranking, method_of, rank
 from explainer.runs.results import Results
+from pages.shared.address import asked, bound, change, go
 from store.database import file_stamp
 from store.results import FILE_NAME
 
-# The parameters that carry over between pages, each with those that lose their meaning when it changes.
-PARAMETERS = {
-    "run": "class method threshold concept concepts row own after baseline label predicted".split(),
-    "class": ["concept", "concepts"],
-    "method": ["threshold"],
-    "row": ["text"],
-    "text": ["row"],
-    **{name: [] for name in "threshold rank_by found_in concept concepts own after baseline label predicted".split()},
-}
+__all__ = ["bound", "change", "go"]  # a page takes these with its view
+
 MOST_OPEN_RUNS = 28  # every layer of a large model, and a few more
 
 
@@ -74,9 +68,9 @@ class View:
 
     @cached_property
     def selected(self) -> str:
-        """The concept that the URL names, or else the best one."""
-        ranked, asked = self.ranking.table.index, st.query_params.get("concept", "")
-        return asked if asked in ranked else ranked[0]
+        """The concept that is asked for, or else the best one."""
+        ranked, named = self.ranking.table.index, asked("concept") or ""
+        return named if named in ranked else ranked[0]
 
 
 @lru_cache(maxsize=4)
@@ -86,39 +80,6 @@ def _leading(run: Run, _stamp: object, method: str) -> pd.DataFrame:
 
 def leading_concepts(view: View) -> pd.DataFrame:
     return _leading(view.run, view.results.extras.stamp(), view.method)
-
-
-def pin_selection(view: View) -> None:
-    """Put the selected concept into the URL, so that it stays selected when the ranking changes."""
-    if view.has_concepts:
-        change(concept=view.selected)
-
-
-def change(**values: str | None) -> None:
-    """Set parameters of the URL; None removes one."""
-    parameters = st.query_params.to_dict()
-    for name, value in values.items():
-        if parameters.get(name) != value:
-            parameters = {key: kept for key, kept in parameters.items() if key not in (name, *PARAMETERS[name])}
-    parameters |= {name: value for name, value in values.items() if value is not None}
-    if parameters != st.query_params.to_dict():
-        st.query_params.from_dict(parameters)
-
-
-def carried() -> dict[str, str]:
-    return {name: st.query_params[name] for name in PARAMETERS if name in st.query_params}
-
-
-def go(page: str, **values: str | None) -> NoReturn:
-    change(**values)
-    st.switch_page(f"pages/{page}.py", query_params=carried())
-
-
-def bound(name: str, value: Any, write: Callable[[Any], str | None] = str, key: str = "") -> dict[str, Any]:
-    """Arguments that tie a widget to a parameter: it shows `value`, and a change goes to the URL."""
-    key = key or name
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: change(**{name: write(st.session_state[key])})}
 
 
 def parse_threshold(text: str) -> float | None:
@@ -140,21 +101,37 @@ def open_cached(name: str) -> Run:
 
 
 def read_view(run: Run) -> tuple[View, list[str]]:
-    """The view that the URL asks for, and what was wrong in it."""
-    asked, results, problems = st.query_params.to_dict(), run.results, []
+    """The view that is asked for, and what is wrong in that."""
+    results, problems = run.results, []
     class_id = min(results.concepts.class_ids, default=0)
     try:
-        class_id = results.class_id(asked["class"]) if "class" in asked else class_id
+        class_id = class_id if (name := asked("class")) is None else results.class_id(name)
     except ExplainerError:
-        problems.append(f"This run has no class {asked['class']!r}, so the page shows {run.classes[class_id]!r}.")
-    threshold = parse_threshold(asked.get("threshold", ""))
-    if threshold is None and asked.get("threshold"):
-        problems.append(
-            f"The threshold {asked['threshold']!r} is not a number such as 0.02 or 1e-12, so the default holds."
-        )
-        change(threshold=None)
-    method = method_of(results, asked["method"] if asked.get("method") in METHODS else None)
-    rank_by = asked["rank_by"] if asked.get("rank_by") in RANKINGS else RANKINGS[0]
-    if asked.get("class") != run.classes[class_id]:
-        st.query_params["class"] = run.classes[class_id]
-    return View(run, class_id, method, threshold, rank_by, "all" if asked.get("found_in") == "all" else None), problems
+        problems.append(f"This run has no class {name!r}, so the page shows {run.classes[class_id]!r}.")
+    threshold = parse_threshold(typed := asked("threshold") or "")
+    if threshold is None and typed:
+        problems.append(f"The threshold {typed!r} is not a number such as 0.02 or 1e-12, so the default holds.")
+
+    def among(name: str, choices: Sequence[str]) -> str | None:
+        if (value := asked(name)) and value not in choices:
+            problems.append(f"The address has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
+        return value if value in choices else None
+
+    method, rank_by = method_of(results, among("method", METHODS)), among("rank_by", RANKINGS) or RANKINGS[0]
+    return View(run, class_id, method, threshold, rank_by, among("found_in", ["all"])), problems
+
+
+def missing_concept(view: View) -> list[str]:
+    """Why the selected concept is not the one that is asked for, if it is not."""
+    named, concepts = asked("concept"), view.results.concepts.table
+    if not named or not view.has_concepts or named == view.selected:
+        return []
+    instead = f"The page shows “{concepts['name'][view.selected]}” instead."
+    if named not in concepts.index:
+        return [f"This run has no concept {named!r}. {instead}"]
+    owner = view.results.found_in(concepts["class_id"][named])
+    return [
+        f"The concept “{concepts['name'][named]}” ({named}) {f'was found in {owner}' if owner else 'is your own'}, so "
+        f"it is not in this ranking. {instead} To see it, switch on “Also rank concepts found in other classes” on "
+        "the Concepts page."
+    ]

@@ -27,12 +27,12 @@ def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run,
         expect(page.locator(".js-plotly-plot")).to_have_count(7)
         expect(page.get_by_test_id("stMain")).to_contain_text("WordNet knows" if find_wordnet() else "nltk.downloader")
 
-        enter(page, "Clusters per class", "9")
-        expect(page.get_by_label("Name of the new run")).to_have_value("tiny-9")
+        page.get_by_label("Name of the new run").fill("nine")
+        page.get_by_label("Clusters per class").fill("9")
         page.get_by_role("button", name="Make a run from this cut").click()
         page.get_by_role("button", name="Open it").click()
         expect(page.locator(".row .name")).to_have_text(
-            explainer.open_run("tiny-9").concepts("NEGATIVE")["name"].tolist()
+            explainer.open_run("nine").concepts("NEGATIVE")["name"].tolist()
         )
 
 

@@ -1,0 +1,50 @@
+"""`explainer check` on a run's own texts: the file that holds them, and the command that reads it."""
+
+import json
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from explainer.core.settings import Settings
+from explainer.model.source import ModelSource
+from explainer.pipeline.request import Request, flags
+from explainer.runs.results import Results
+from explainer.texts.reading import ReadOptions
+
+TEXTS_FILE = "check-texts.json"
+RULES_FILE = "rules.toml"
+
+
+def _named_by_labels(results: Results) -> dict[str, str]:
+    """The number of each class that has labelled texts. A model that names no classes gets their names from this."""
+    class_ids = np.flatnonzero(results.texts.labels.any(axis=0)) if results.meta.labelled else []
+    return {results.classes[k]: str(k) for k in class_ids if results.classes[k] != f"LABEL_{k}"}
+
+
+def checked_texts(results: Results) -> bytes:
+    """In the run's order, on which the check's sample depends."""
+    rows: list[dict[str, object]] = [{"text": text} for text in results.texts.table["text"]]
+    if _named_by_labels(results):
+        for row, own in zip(rows, results.texts.labels, strict=True):
+            row["labels"] = [results.classes[k] for k in np.flatnonzero(own)]
+    return json.dumps(rows, ensure_ascii=False, indent=0).encode()
+
+
+def checking_command(results: Results, paths: bool = True) -> str:
+    """For a POSIX shell, in the folder of both files. Without `paths`, a model's folder is left to the reader."""
+    source, label_map = results.meta.model.source, _named_by_labels(results)
+    model = source if source and (paths or not Path(source).is_absolute()) else "MODEL"
+    usual = Request(ModelSource(None), None, Settings())
+    given = replace(
+        usual,
+        model=ModelSource(model),
+        data=TEXTS_FILE,
+        settings=Settings(cutoffs=results.settings.cutoffs),
+        reading=ReadOptions("text", "labels" if label_map else None),
+        label_map=label_map,
+        multi_label=results.head.kind == "multi-label",
+    )
+    options = {option: value for option, value in given.options().items() if value != usual.options()[option]}
+    return shlex.join(["explainer", "check", *flags(options), f"--rules={RULES_FILE}"])
