@@ -42,20 +42,23 @@ def rule_form(view: View) -> Rule:
         )
         limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
     name, words = sets.get(chosen, (None, []))
+    patterns: list[str] = []
     with st.container(horizontal=True):
         if chosen == _TYPED:
-            words = [
-                word for word in re.split("[,，、]", text_field("Words, with commas between", "words")) if word.strip()
-            ]
-    if not words:
-        raise ExplainerError("Type some words.")
+            typed = text_field("Words, with commas between", "words")
+            words = [word for word in re.split("[,，、]", typed) if word.strip()]
+            about = "A regular expression, whose matches in the texts are tested."
+            pattern = text_field("Or a pattern", "pattern", placeholder=r"\d{11}", help=about, width=240)
+            patterns = [pattern] if pattern.strip() else []
+    if not words and not patterns:
+        raise ExplainerError("Type some words, or a pattern.")
     if not limits:
         raise ExplainerError("Set a limit on the effect, on the share flipped, or on both.")
     if not isinstance(limits.get("max_effect", 0.0), float):
         raise ExplainerError("The limit on the effect is a number, such as 0.5.")
     if not (isinstance(share := limits.get("max_flipped", 0.5), float) and 0 < share < 1):
         raise ExplainerError("The limit on the share flipped is a number above 0 and below 1, such as 0.1.")
-    return read_rules([{"name": name, "words": words, "class": view.class_name, **limits}])[0]
+    return read_rules([{"name": name, "words": words, "patterns": patterns, "class": view.class_name, **limits}])[0]
 
 
 def try_rule(view: View, rule: Rule) -> Check:
@@ -118,8 +121,8 @@ with page("check", "", one_class=False) as view:
         show(tag("h2", "In a CI job"))
         hint(
             f"Download both files into one folder, and run the command there. {TEXTS_FILE} holds this run's texts, so "
-            "the command gives the outcome that this page gives. It exits with 0 if the check passes, 1 if it fails, and "
-            "3 if it cannot tell. Add as many rules as you like, and give it each new model."
+            "the command gives the outcome that this page gives. It exits with 0 if the check passes, 1 if it fails, "
+            "and 3 if it cannot tell. Add as many rules as you like, and give it each new model."
         )
         rules = to_toml([rule])
         with st.container(horizontal=True):

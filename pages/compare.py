@@ -15,6 +15,7 @@ from explainer.display.notes import worded
 from explainer.runs import workspace
 from explainer.runs.results import Results
 from pages.shared.activity import job_button
+from pages.shared.address import asked
 from pages.shared.downloads import download_buttons
 from pages.shared.frame import choose_class, page
 from pages.shared.markup import clickable, hint, notice, show
@@ -33,8 +34,8 @@ def compared(
 
 
 def other_run(label: str, name: str, others: list[str], **options: Any) -> Results | None:
-    asked = st.query_params.get(name)
-    tied = bound(name, asked if asked in others else None, lambda chosen: chosen)
+    named = asked(name)
+    tied = bound(name, named if named in others else None, lambda chosen: chosen)
     chosen = st.selectbox(label, others, None, width=320, **tied, **options)
     return open_cached(chosen).results if chosen else None
 

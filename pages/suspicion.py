@@ -13,6 +13,7 @@ from explainer.jobs import queue
 from explainer.jobs.queue import Job
 from explainer.jobs.uploads import save_upload
 from explainer.runs.ranking import rank
+from explainer.texts.patterns import compiled
 from explainer.texts.word_sets import READY, chosen_words
 from pages.shared.activity import job_button, job_ending, job_progress
 from pages.shared.address import asked, this_visit
@@ -45,17 +46,21 @@ def new_concept(view: View) -> None:
         with st.container(horizontal=True):
             name = st.text_input("Name", placeholder="colours", width=220, **_kept("name")).strip()
             typed = st.text_input("Words, with commas between", placeholder="red, blue, green", **_kept("words"))
+            about = "A regular expression, whose matches in the texts are its words."
+            pattern = st.text_input("Or a pattern", placeholder=r"\d{11}", help=about, width=200, **_kept("pattern"))
         upload = st.file_uploader("Or a file of texts that show the concept")
         submitted = st.form_submit_button("Add and test it", type="primary")
     if submitted:
         this_visit().pop("added", None)
-        if not name or bool(typed.strip()) == bool(upload):
-            raise ExplainerError("Give a name, and either words or a file.")
+        if not name or bool(typed.strip() or pattern.strip()) == bool(upload):
+            raise ExplainerError("Give a name, and either words, a pattern or a file.")
         arguments = ["add-concept", view.run.name, f"--name={name}"]
         if upload:
             arguments.append(f"--examples={save_upload(upload.name, upload.getvalue())}")
-        else:
+        if typed.strip():
             arguments = adding(view, name, chosen_words(re.split("[,，、]", typed)))
+        if pattern.strip():
+            arguments.append(f"--pattern={compiled(pattern).pattern}")
         if not ((job := queue.find(arguments)) and job.active) and name in own_names(view):
             raise ExplainerError(f"You have a concept called {name!r}.", Cure("concept_name", "Choose another name."))
         queue.start(arguments)

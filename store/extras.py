@@ -83,6 +83,8 @@ class ExtrasFile(LockedFile):
         with self._transaction() as connection:
             for table in ("concepts", "members", "cavs", "verdicts", "annotations"):
                 connection.execute(f"DELETE FROM {table} WHERE concept_id = ?", [concept_id])
+            # Erasures and experiments name their concepts by id.
+            connection.execute("DELETE FROM measures WHERE contains(value, ?)", [json.dumps(concept_id)])
 
     def measures(self, kind: str) -> list[Any]:
         """Those whose name is this kind and then a digest, oldest first."""

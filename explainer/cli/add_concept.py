@@ -1,12 +1,11 @@
 """`explainer add-concept` and `explainer remove-concept`."""
 
-import shlex
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from explainer.cli import options
-from explainer.cli.output import print_json, print_table, say
+from explainer.cli.output import command_line, print_json, print_table, say
 from explainer.texts.word_sets import READY
 
 if TYPE_CHECKING:
@@ -68,10 +67,7 @@ def add_concept(
     )
     if related:
         say(f"Related words: {', '.join(related)}")
-    say(
-        "Next: "
-        + shlex.join(["explainer", "verify", run_name, "--class", standing["class"], "--concepts", concept["id"]])
-    )
+    say("Next: " + command_line("verify", run_name, options={"class": standing["class"], "concepts": concept["id"]}))
 
 
 def _standing(run: "Run", concept_id: str, class_id: int) -> dict[str, Any]:

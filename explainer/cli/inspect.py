@@ -31,9 +31,9 @@ def inspect(
     reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet)
     table = read_table(data, reading)
     warnings = [{"kind": note.kind, "message": READING[note.kind](**note.facts)} for note in table.warnings]
-    found = table.describe(limit) | {"warnings": warnings}
+    found = table.describe(limit)
     if as_json:
-        print_json(found)
+        print_json(found | {"warnings": warnings})
         return
     say(f"{found['rows']:,} usable rows. Format: {found['format']}.")
     say(f"Texts are in {found['text_column']!r}.")

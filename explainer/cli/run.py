@@ -130,11 +130,15 @@ def _remarks(runs: Sequence["Run"]) -> list[dict[str, Any]]:
 
 
 def _announce(made: "Run", as_json: bool) -> None:
+    from explainer.display.overview import accuracy_name
+
     (facts,) = _remarks([made])
     if as_json:
         print_json(facts)
         return
-    right = "" if facts["accuracy"] is None else f" The model's accuracy is {facts['accuracy']:.3f}."
+    right = (
+        "" if facts["accuracy"] is None else f" The model's {accuracy_name(made.results)} is {facts['accuracy']:.3f}."
+    )
     found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"
     say(f"Run {made.name!r}: {found}.{right}")
     if with_concepts := [made.classes[class_id] for class_id in made.results.concepts.class_ids]:

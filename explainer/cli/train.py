@@ -77,8 +77,11 @@ def train(
 
 
 def _print_marks(record: dict[str, Any]) -> None:
+    from explainer.display.figures import spread
+
     accuracy, f1 = (
-        f"{record[key]:.3f} ({record[f'{key}_low']:.3f} to {record[f'{key}_high']:.3f})" for key in ("accuracy", "f1")
+        spread(record[key], record[f"{key}_low"], record[f"{key}_high"], ".3f", record["held_out_texts"])
+        for key in ("accuracy", "f1")
     )
     say(f"Trained for {record['epochs']} epochs on {record['training_texts']:,} texts.")
     say(f"On {record['held_out_texts']:,} held-out texts, with 95% intervals: accuracy {accuracy}, F1 {f1}.")

@@ -19,7 +19,7 @@ RULES_FILE = "rules.toml"
 
 def _named_by_labels(results: Results) -> dict[str, str]:
     """The number of each class that has labelled texts. A model that names no classes gets their names from this."""
-    class_ids = np.flatnonzero(results.texts.labels.any(axis=0)) if results.meta.labelled else []
+    class_ids = np.flatnonzero(results.texts.labels.any(axis=0) & results.meta.labelled)
     return {results.classes[k]: str(k) for k in class_ids if results.classes[k] != f"LABEL_{k}"}
 
 

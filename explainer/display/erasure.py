@@ -40,9 +40,8 @@ def cells(results: Results, found: Erasure) -> list[list[str]]:
     for row in found.figures.to_dict("records"):
         what = _measure_name(results, row)
         form, scale, digits = ("+.2f", 1, 2) if row["measure"] in _WAYS else (".1%", 100, 1)
-        change = spread(
-            *(scale * x for x in (row["after"] - row["before"], row["low"], row["high"])), f"+.{digits}f", row["texts"]
-        )
+        moved, low, high = (scale * x for x in (row["after"] - row["before"], row["low"], row["high"]))
+        change = spread(moved, low, high, f"+.{digits}f", row["texts"])
         shown = [format(row[key], form) for key in ("before", "after")]
         rows.append([what, f"{row['texts']:,}", *shown, change, format(row["random_after"], form)])
     return rows

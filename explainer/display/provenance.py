@@ -68,10 +68,3 @@ def repeating_command(results: Results, paths: bool = True, model: str | None = 
     if stops and set(stops) not in map(set, usual):
         return f"printf '%s\\n' {shlex.join(stops)} > stop-words.txt\n{command} --stop-words=stop-words.txt"
     return command
-
-
-def checking_command(results: Results) -> str:
-    """`explainer check` for a model that is read as this run's is."""
-    only_run = ("layer", "preset", "clusters", "max-texts", "precision", "stop-words", "id-column", "seed")
-    shared = {option: value for option, value in _options(results, "MODEL").items() if option not in only_run}
-    return shlex.join(["explainer", "check", *flags(shared), "--rules=rules.toml"])

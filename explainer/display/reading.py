@@ -63,8 +63,8 @@ READING: dict[str, Callable[..., str]] = {
         "other classes. If that is not meant, give each label its class with --label-map."
     ),
     "numbered_beside_map": lambda label, class_name, mapped: (
-        f"The label {label!r} is read as a class's number, and so means {class_name!r}, as {mapped!r} does by the label "
-        "map. If that is not meant, give each label its class with --label-map."
+        f"The label {label!r} is read as a class's number, and so means {class_name!r}, as {mapped!r} does by the "
+        "label map. If that is not meant, give each label its class with --label-map."
     ),
     "label_order": _label_order,
     "read_as_multi_label": "Texts have several labels or none, so the model is read as multi-label.".format,

@@ -1,7 +1,6 @@
 """An unfinished run: its name, and the folder that keeps its chunks until it is published."""
 
 import json
-import re
 import shlex
 import shutil
 import sys
@@ -51,8 +50,7 @@ def _is_free_for(folder: Path, key: str, fits: Fits | None) -> bool:
 
 def free_name(source: str, key: str, taken: Collection[str] = (), suffix: str = "", fits: Fits | None = None) -> str:
     """A name after the data's file that no other run has."""
-    stem = re.sub(r"[^\w-]+", "-", source.split(".")[0]).strip("-")[:40]
-    stem = stem if workspace.is_name(stem) else "run"
+    stem = workspace.name_after(source)
     names = (stem + f"-{number}" * (number > 1) + suffix for number in count(1))
     return next(name for name in names if name not in taken and _is_free_for(workspace.run_folder(name), key, fits))
 

@@ -68,7 +68,8 @@ def label_texts(
             "class.",
             Cure(
                 "multi_label",
-                "If it can give several, add --multi-label. Otherwise mend the row, choose a single column with --label-column, or give --label-column none.",
+                "If it can give several, add --multi-label. Otherwise mend the row, choose a single column "
+                "with --label-column, or give --label-column none.",
             ),
         )
     classes = _named(table, head.classes, class_of, numbered)
@@ -131,7 +132,8 @@ def _map_cure(labels: Sequence[str]) -> Cure:
     pairs = ",".join(label[:60].replace(",", "\\,") + "=CLASS" for label in labels[:6])
     return Cure(
         "label_map",
-        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{',…' * (len(labels) > 6)}, or do without labels by --label-column none.",
+        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{',…' * (len(labels) > 6)}, "
+        "or do without labels by --label-column none.",
     )
 
 

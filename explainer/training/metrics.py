@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from explainer.core.intervals import share_interval
+from explainer.core.intervals import f1_scores, mean_f1, share_interval
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.core.workers import shards
 from explainer.model.interface import Model
 from explainer.training.examples import Examples
-
-RESAMPLES = 1000
 
 
 def evaluate(model: Model, held_out: Examples, report: Report) -> dict[str, Any]:
@@ -24,26 +22,15 @@ def evaluate(model: Model, held_out: Examples, report: Report) -> dict[str, Any]
     accuracy = float(np.average((predicted == labels).all(axis=1), weights=weights))
     low, high = share_interval(accuracy, weights.sum() ** 2 / np.square(weights).sum())
 
-    found, mentioned = 2.0 * (predicted & labels), predicted.astype(float) + labels
-
-    def f1(weights: np.ndarray) -> np.ndarray:
-        """(classes,); NaN for a class that is neither a label nor a prediction."""
-        with np.errstate(invalid="ignore"):
-            return (weights @ found) / (weights @ mentioned)
-
-    def macro(weights: np.ndarray) -> float:
-        scores = f1(weights)
-        return float(np.nanmean(scores)) if np.isfinite(scores).any() else 1.0
-
-    rng = stream(0, "resampled texts")
-    resampled = [macro(weights * rng.exponential(size=len(weights))) for _ in range(RESAMPLES)]  # Bayesian bootstrap
-    f1_low, f1_high = np.percentile(resampled, [2.5, 97.5]).tolist()
-    by_class = zip(model.head.classes, labels.sum(axis=0).tolist(), f1(weights).tolist(), strict=True)
+    f1, f1_low, f1_high = mean_f1(predicted, labels, weights, stream(0, "resampled texts"))
+    by_class = zip(
+        model.head.classes, labels.sum(axis=0).tolist(), f1_scores(predicted, labels, weights).tolist(), strict=True
+    )
     return {
         "accuracy": accuracy,
         "accuracy_low": low,
         "accuracy_high": high,
-        "f1": macro(weights),
+        "f1": f1,
         "f1_low": f1_low,
         "f1_high": f1_high,
         "by_class": [

@@ -28,6 +28,7 @@ _TITLES = {
     "errors": "Trying repairs",
     "add-concept": "Adding a concept",
     "erase": "Erasing concepts",
+    "compare": "Comparing two runs",
     "recut": "Cutting a new run",
 }
 

@@ -213,7 +213,8 @@ def _describe(view: View) -> None:
     facts = [
         tag("b", Path(results.meta.model.source).name or "A model from Python"),
         f"Layer {results.layer} of {results.meta.model.layers} · {len(results.concepts):,} concepts",
-        f"{len(results.texts):,} texts" + ("" if right is None else f" · accuracy {right:.1%}"),
+        f"{len(results.texts):,} texts"
+        + ("" if right is None else f" · {overview.accuracy_name(results)} {right:.1%}"),
         *overview.notes(results),
     ]
     if (view.run.name, results.meta.data.source) == (demo.NAME, demo.CORPUS.name):

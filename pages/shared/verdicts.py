@@ -2,7 +2,10 @@
 
 import pandas as pd
 
+from explainer.causal.word_warnings import word_warnings
+from explainer.display.figures import few
 from explainer.display.markup import Html, tag
+from explainer.display.word_effects import caveats
 from explainer.evaluation.faithfulness import TOP
 from explainer.runs.ranking import overlooked
 from pages.shared.activity import job_button
@@ -56,9 +59,11 @@ def measured(view: View, concept_id: str) -> Html:
         "p.measured",
         badge(row["verdict"], row["effect"]),
         f" Inserting it moves {view.class_name} by {row['effect']:+.1f} log-odds ({row['low']:+.1f} to "
-        f"{row['high']:+.1f}, on {row['texts']} texts); random words by {row['random_low']:+.1f} to "
+        f"{row['high']:+.1f}, on {row['texts']} texts{few(row['texts'])}); "
+        f"random words by {row['random_low']:+.1f} to "
         f"{row['random_high']:+.1f}.",
         "" if pd.isna(row["removal_effect"]) else f" Deleting it: {row['removal_effect']:+.1f}.",
+        *(f" {caveat}" for caveat in caveats(word_warnings(view.results, [concept_id])[0])),
     )
 
 

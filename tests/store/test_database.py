@@ -45,7 +45,8 @@ def noted(extras):
     [
         'Could not set lock on file "x": Conflicting lock is held in /bin/duckdb (PID 7)',
         'Cannot open file "x": The process cannot access the file because it is being used by another process.',
-        'Cannot open file "x": 另一个程序正在使用此文件，进程无法访问。\r\n\nFile is already open in \nD:\\a.exe (PID 7)',
+        'Cannot open file "x": 另一个程序正在使用此文件，进程无法访问。\r\n\n'
+        "File is already open in \nD:\\a.exe (PID 7)",
     ],
     ids=["POSIX", "Windows", "Windows in Chinese"],
 )

@@ -22,7 +22,8 @@ def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str) -> Gri
     import pyarrow as pa
 
     rows: list[dict[str, Any]] = []
-    form, size, features = "Arrow", 0, {}
+    features: dict[str, Any] = {}
+    form, size = "Arrow", 0
     try:
         for content, added in shards:
             form = "Parquet" if content.startswith(b"PAR1") else "Arrow"

@@ -51,15 +51,12 @@ def _fits(content: bytes, encoding: str = "utf-8") -> bool:
 
 
 def _encoding_of(content: bytes, name: str) -> str:
-    # Nothing to find out. chardet would obey a `<meta charset>` within a text, and take control characters for binary.
-    if content.startswith(codecs.BOM_UTF8) or (b"\0" not in content[:1000] and _fits(content)):
-        return "utf-8"
     import chardet
 
-    found = chardet.detect(content, max_bytes=len(content))["encoding"]
+    found = chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
     if found is None and b"\0" in content[:1000]:
         raise ExplainerError(
             f"{name} is not a text file, a spreadsheet, Parquet or Arrow. Export the texts as CSV.",
             Cure("encoding", "If it is text, name its encoding with --encoding."),
         )
-    return found or "utf-8"
+    return "utf-8" if found is None or found == "ascii" else found

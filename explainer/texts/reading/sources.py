@@ -46,8 +46,8 @@ def _from_bytes(content: bytes, name: str, options: ReadOptions, depth: int) -> 
         return arrow.from_arrow([(content, {})], name)
     decoded = decode(content, name, options.encoding)
     text = decoded.text
-    grid = None if options.separator else structured.from_json(text, name) or structured.from_fasttext(text)
-    grid = grid or delimited.from_text(text, name, options)
+    stated = None if options.separator else structured.from_json(text, name) or structured.from_fasttext(text)
+    grid = stated or delimited.from_text(text, name, options)
     return replace(grid, form=f"{grid.form}, {decoded.encoding}", warnings=decoded.warnings(grid.records))
 
 

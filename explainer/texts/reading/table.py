@@ -64,7 +64,10 @@ class Table:
         """What `explainer inspect` prints."""
 
         def label(index: int) -> str | None:
-            return None if self.labels is None else ",".join(self.labels[index])
+            return None if self.labels is None else ",".join(map(named, self.labels[index]))
+
+        def named(label: str) -> str:
+            return self.label_names.get(label, label)
 
         return {
             "format": self.form,
@@ -72,7 +75,7 @@ class Table:
             "columns": self.columns,
             "text_column": self.text_column,
             "label_column": ",".join(self.label_columns) or None,
-            "labels": self.label_counts,
+            "labels": {named(label): count for label, count in self.label_counts.items()},
             "skipped": self.skipped,
             "preview": [
                 {"row": self.rows[i], "text": text, "label": label(i)} for i, text in enumerate(self.texts[:limit])
