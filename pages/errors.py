@@ -10,6 +10,7 @@ from explainer.display import error_analysis
 from explainer.display.markup import Html, marked, table, tag
 from explainer.run import Run
 from pages.shared.activity import job_button
+from pages.shared.address import asked, showing
 from pages.shared.downloads import download_buttons
 from pages.shared.frame import page
 from pages.shared.markup import clickable, hint, notice, show
@@ -45,15 +46,13 @@ def chip(row: dict[str, Any]) -> Html:
 
 def one_confusion(view: View, found: Errors) -> None:
     kinds = found.confusions.to_dict("records")
-    asked = [st.query_params.get(side) for side in SIDES]
-    st.session_state["error"] = next((n for n, one in enumerate(kinds) if [one[side] for side in SIDES] == asked), 0)
-    number = st.selectbox(
+    number = next((n for n, one in enumerate(kinds) if all(one[side] == asked(side) for side in SIDES)), 0)
+    st.selectbox(
         "Kind of error",
         range(len(kinds)),
         format_func=lambda n: f"{kinds[n]['label']} called {kinds[n]['predicted']}: {kinds[n]['errors']:,}",
         width=480,
-        key="error",
-        on_change=lambda: change(**{side: kinds[st.session_state["error"]][side] for side in SIDES}),
+        **showing("error", number, lambda chosen: change(**{side: kinds[chosen][side] for side in SIDES})),
     )
     chosen = kinds[number]
     rows = error_analysis.concepts_of(found, chosen["label"], chosen["predicted"])

@@ -86,7 +86,7 @@ def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifi
     if source.fingerprint not in (None, weights):
         raise OtherModel(f"The weights of {source.location!r} are not those that made this run.")
     reading = tokenizer_fingerprint(tokenizer)
-    if source.tokenizer not in (None, reading):
+    if source.tokenizer_digest not in (None, reading):
         raise OtherModel(f"The tokenizer of {source.location!r} is not the one that made this run.")
     check_vocabulary(network, tokenizer)
     tokenizer.truncation_side = "right"
@@ -96,7 +96,7 @@ def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifi
         head=source.head or head_of(network.config),
         max_tokens=source.max_tokens or token_limit(network, tokenizer),
         fingerprint=weights,
-        tokenizer=reading,
+        tokenizer_digest=reading,
     )
     return Classifier(network, tokenizer, settled)
 

@@ -21,7 +21,7 @@ class ModelSource:
     max_tokens: int | None = None
     precision: str = PRECISIONS[0]
     fingerprint: str | None = None  # of the weights; a model with others is refused
-    tokenizer: str | None = None  # its fingerprint, likewise
+    tokenizer_digest: str | None = None  # likewise
     split_own_tokens: bool = False  # as the first release read special tokens such as <user>
 
     @property

@@ -124,8 +124,8 @@ def _failures_named() -> Iterator[None]:
         raise
     except distributed.KilledWorker as error:
         raise ExplainerError(
-            "Several workers died on the same task, most likely for lack of memory. Give them more, or a higher "
-            "--memory-limit, and repeat the command: the run resumes where it stopped."
+            "Several workers died on the same task, most likely for lack of memory.",
+            Cure("scheduler", "Give them more, or a higher --memory-limit, and repeat the command: the run resumes."),
         ) from error
     except Exception as error:  # a worker's own error, or any of the ways to lose the scheduler
         raise ExplainerError(

@@ -20,16 +20,16 @@ class Earlier:
     key: str
     layer: int
 
-    def tokenizer(self, folder: Path) -> str | None:
+    def tokenizer_digest(self, folder: Path) -> str | None:
         """The fingerprint in that attempt, or the model's if there was none. The first release recorded none."""
         if workspace.is_finished(folder):
-            return Results(folder).meta.model.tokenizer
+            return Results(folder).meta.model.tokenizer_digest
         draft = draft_of(folder, self.key)
-        return draft_tokenizer(draft) if any(draft.glob("*.npz")) else self.model.source.tokenizer
+        return draft_tokenizer(draft) if any(draft.glob("*.npz")) else self.model.source.tokenizer_digest
 
     def fits(self, folder: Path) -> bool:
-        tokenizer = self.tokenizer(folder)
-        if tokenizer not in (None, self.model.source.tokenizer):
+        tokenizer = self.tokenizer_digest(folder)
+        if tokenizer not in (None, self.model.source.tokenizer_digest):
             return False
         model = self.model.read_as(split_own_tokens=tokenizer is None)
         if workspace.is_finished(folder):

@@ -114,7 +114,7 @@ def compute_runs(
     with ExitStack() as stack:
         for layer, name in names.items():
             drafts[layer] = stack.enter_context(drafting(name, keys[layer], resuming, earlier[layer].fits))
-        old = [layer for layer in layers if earlier[layer].tokenizer(folders[layer]) is None]
+        old = [layer for layer in layers if earlier[layer].tokenizer_digest(folders[layer]) is None]
         if refusal and len(old) < len(layers):
             raise refusal
         if old:
@@ -144,7 +144,7 @@ def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: R
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
     for draft in drafts.values():
-        note_tokenizer(draft, plan.origin.model.tokenizer)
+        note_tokenizer(draft, plan.origin.model.tokenizer_digest)
     options = pass_options(settings, *drafts)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []

@@ -27,19 +27,19 @@ class ModelFacts:
     type: str  # its family
     layers: int
     max_tokens: int | None
-    tokenizer: str | None = None  # its fingerprint; None if the run reads texts as the first release did
+    tokenizer_digest: str | None = None  # None if the run reads texts as the first release did
 
     @classmethod
     def of(cls, model: LoadedModel) -> "ModelFacts":
         source = model.source
-        tokenizer = None if source.split_own_tokens else source.tokenizer
+        tokenizer = None if source.split_own_tokens else source.tokenizer_digest
         known_by = source.location, source.revision, source.fingerprint
         return cls(*known_by, model.family, model.layers, source.max_tokens, tokenizer)
 
     def to_source(self, asked: ModelSource) -> ModelSource:
         """The way back: `asked` has the device, and a location if the model has moved."""
         found = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
-        found = replace(found, tokenizer=self.tokenizer, split_own_tokens=self.tokenizer is None)
+        found = replace(found, tokenizer_digest=self.tokenizer_digest, split_own_tokens=self.tokenizer_digest is None)
         return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint)
 
 

@@ -60,7 +60,7 @@ class RunModel:
             raise ExplainerError("This run's model was handed over in Python, and was never saved.", _CURE)
         from explainer.model.loading import load_model
 
-        first_release = self._source.tokenizer is None  # its runs are warned of what a later one is refused for
+        first_release = self._source.tokenizer_digest is None  # its runs are warned of what a later one is refused for
         try:
             model = load_model(self._source)
         except UnusedWeights as error:

@@ -52,7 +52,7 @@ def train_table(
             if record["key"] == key if record else draft_folder(folder, key).is_dir():
                 classifier = classifier.read_as(split_own_tokens=True)
             else:
-                key = digest(key, classifier.source.tokenizer)
+                key = digest(key, classifier.source.tokenizer_digest)
             draft = draft_folder(folder, key)
             for idle in (one for one in draft_folders(folder) if is_empty(one) and one != draft):
                 idle.rmdir()

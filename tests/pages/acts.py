@@ -28,6 +28,7 @@ def choose(page, label, option, exact=True):
 
 
 def enter(page, label, value):
-    page.get_by_label(label).fill(str(value))
-    page.get_by_label(label).press("Enter")
+    field = page.get_by_label(label).and_(page.locator("input, textarea"))
+    field.fill(str(value))
+    field.press("Enter")
     settle(page)

@@ -43,7 +43,7 @@ def test_the_address_is_the_screen_after_forty_switches_and_back_takes_one_press
     page.goto(f"{address}/concepts?run=tiny&threshold=0")
     for number in range(40):
         name = tiny.class_names(2)[(number + 1) % 2]
-        page.locator(".choices").get_by_role("button", name=name).first.click()
+        page.locator(".classes").get_by_role("button", name=name).first.click()
         if number % 8 > 5:  # the other clicks do not wait for the page
             expect(page.locator(".answer .class-name").first).to_have_text(name)
             settle(page)
@@ -61,6 +61,9 @@ def test_a_click_acts_on_what_was_just_typed_or_switched(page, serve, run, home,
         page.get_by_text("Quote source sentences").click()
         assert "(row " not in download(page, "Download the report")[1].read_text(encoding="utf-8")
         page.get_by_role("link", name="Concepts").click()
+        settle(page)
+        if not page.get_by_role("link", name="Report").is_visible():
+            page.get_by_text("Audit", exact=True).click()
         page.get_by_role("link", name="Report").click()
         expect(page.get_by_label("Quote source sentences")).not_to_be_checked()
 
@@ -83,11 +86,11 @@ def test_the_check_pages_command_gives_its_outcome_on_a_sampled_run(page, serve,
     with serve(home) as address:
         page.goto(f"{address}/check?class=POSITIVE&words_of=typed&words=soup")
         enter(page, "Limit on the effect", "")
-        page.get_by_label("Limit on the share flipped").fill("0.1")
+        page.get_by_role("textbox", name="Limit on the share flipped").fill("0.1")
         page.get_by_role("button", name="Check this run's model").click()
         shown = page.locator(".statement").inner_text()
         page.reload()
-        expect(page.get_by_label("Limit on the share flipped")).to_have_value("0.1")
+        expect(page.get_by_role("textbox", name="Limit on the share flipped")).to_have_value("0.1")
         for name in ("rules.toml", "check-texts.json"):
             (tmp_path / name).write_bytes(download(page, name)[1].read_bytes())
         command = shlex.split(page.locator("code").last.inner_text())

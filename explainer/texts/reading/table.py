@@ -208,7 +208,8 @@ def _fitted(
         return all(key(cells[index]) in known[index] for index in labels)
 
     for row, cells in body:
-        ended = max(labels, default=0) > text  # only a label after the text shows where that ends
+        # A label after the text shows where that ends. Without one, a finished sentence does.
+        ended = row in joined and (max(labels, default=0) > text or cells[text].endswith((".", "!", "?")))
         if row not in joined or (ended and labelled(cells) and not cells[width].startswith(" ")):
             yield row, (cells + [""] * width)[:width]
         elif separator and labelled(joined[row]):

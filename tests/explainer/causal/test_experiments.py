@@ -175,9 +175,11 @@ def test_a_cancelled_experiment_goes_on_where_it_stopped(run, asked):
         next(steps)
     assert started.table()["texts"].tolist() == [FIRST_TEXTS, FIRST_TEXTS]
     early = set(asked)
+    reopened = explainer.open_run("tiny")
+    assert reopened.model.loaded  # which asks it a few of the run's texts
     asked.clear()
 
-    resumed = experiment(explainer.open_run("tiny"), design_injection, words=2)
+    resumed = experiment(reopened, design_injection, words=2)
     assert resumed.progress == started.progress
     table = resumed.finish(silent)
     assert asked

@@ -36,7 +36,7 @@ def hub(tmp_path, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
-            state.asked.append(self.path)
+            state.asked += [self.path] * ("shop/" in self.path)  # the hub's client has questions of its own
             self.send_response(state.status)
             for header in state.headers.items():
                 self.send_header(*header)
@@ -51,7 +51,9 @@ def hub(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
+        )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(state.cache))
         state.close = server.server_close
         state.stop = server.shutdown
@@ -72,7 +74,7 @@ def test_a_changed_tokenizer_is_refused_as_changed_weights_are(planted, folder, 
     vocabulary = state["model"]["vocab"]
     vocabulary["great"], vocabulary["awful"] = vocabulary["awful"], vocabulary["great"]
     (folder / "tokenizer.json").write_text(json.dumps(state))
-    with pytest.raises(ExplainerError, match="tokenizer .* is not the one that made this run"):
+    with pytest.raises(ExplainerError, match=r"tokenizer .* is not the one that made this run"):
         explainer.open_run("a").verify(top=1, progress=False)
     assert explainer.open_run("a").results.verdicts.empty
     with pytest.raises(ExplainerError, match="is taken"):
@@ -146,11 +148,15 @@ def test_a_models_own_special_token_is_one_token_and_a_typed_separator_is_text()
 
 def test_a_tokenizer_that_exists_only_in_python_works(tmp_path):
     letters = "abcdefghijklmnopqrstuvwxyz"
-    (tmp_path / "vocab.txt").write_text("".join(f"{one} 1\n" for one in [*letters, *(f"{a}@@" for a in letters), "so@@"]))
+    (tmp_path / "vocab.txt").write_text(
+        "".join(f"{one} 1\n" for one in [*letters, *(f"{a}@@" for a in letters), "so@@"])
+    )
     (tmp_path / "bpe.codes").write_text("s o 1\n")
     tokenizer = transformers.BertweetTokenizer(str(tmp_path / "vocab.txt"), str(tmp_path / "bpe.codes"))
     model = tiny.random_model("roberta", vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id)[0]
-    classifier, text = load_model(ModelSource(tiny.save((model, tokenizer), tmp_path / "model"))), "we  saw soup"
+    folder = tiny.save((model, tokenizer), tmp_path / "model")
+    shutil.copy(tmp_path / "bpe.codes", folder)  # transformers saves them without the counts that it needs to read them
+    classifier, text = load_model(ModelSource(folder)), "we  saw soup"
     assert_allclose(classifier.log_odds([text]), reference.log_odds((model, tokenizer), [text]), atol=1e-4)
     (tokens,) = classifier.tokenize([text])
     assert [text[start:end] for start, end in tokens.offsets] == ["", *"wesaw", "so", "u", "p", ""]

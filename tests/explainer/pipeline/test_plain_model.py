@@ -34,7 +34,7 @@ def results(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EXPLAINER_HOME", str(tmp_path_factory.mktemp("plain")))
         patch.setattr("explainer.concepts.cavs.RANDOM_SETS", 99)
-        (folder,) = compute_runs(plan_runs(model, read_table(TEXTS), request), request, silent, "plain")
+        (folder,), _ = compute_runs(plan_runs(model, read_table(TEXTS), request), request, silent, "plain")
     return Results(folder)
 
 

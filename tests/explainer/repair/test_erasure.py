@@ -1,6 +1,9 @@
+import copy
 import json
+import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +127,32 @@ def test_every_family_saves_and_loads_with_two_erasures(family, tmp_path):
         assert np.abs(expected - before).max() > 1e-3
 
 
+@pytest.mark.parametrize("family", ["bert", "albert"])
+def test_a_saved_model_stays_erased_in_threads_copies_and_pickles(family, tmp_path):
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    from explainer.model.erased import Eraser, save_erased
+
+    (model, tokenizer), rng = tiny.random_model(family), np.random.default_rng(0)
+    basis = np.linalg.qr(rng.normal(size=(tiny.WIDTH, 8)))[0]
+    eraser = Eraser.of(2, rng.normal(size=tiny.WIDTH), basis, basis.T)
+    save_erased(load_model(ModelSource((model, tokenizer))), eraser, ["a concept"], tmp_path / "erased")
+    saved = AutoModelForSequenceClassification.from_pretrained(tmp_path / "erased")
+    inputs = tokenizer(TEXTS, padding=True, return_tensors="pt")
+
+    def logits(network):
+        with torch.no_grad():
+            return network(**inputs).logits.numpy()
+
+    erased = logits(saved)
+    assert np.abs(erased - logits(model)).max() > 1e-2
+    with ThreadPoolExecutor(8) as threads:
+        answers = [*threads.map(logits, [saved] * 200)]
+    for answer in (*answers, logits(copy.deepcopy(saved)), logits(pickle.loads(pickle.dumps(saved)))):
+        np.testing.assert_allclose(answer, erased, atol=1e-5)
+
+
 def test_transformers_refuses_the_saved_model_until_it_is_registered(cli, run, tmp_path):
     best = run.concepts("POSITIVE")["id"][0]
     printed = cli("erase", "tiny", "--concepts", best, "--out", tmp_path / "erased", "--json").json
@@ -132,7 +161,8 @@ def test_transformers_refuses_the_saved_model_until_it_is_registered(cli, run, t
     assert "Erasing removes" in cli("erase", "tiny", "--concepts", best).out
     program = f"""
 import explainer, pytest
-from transformers import AutoModelForSequenceClassification as Auto
+from transformers import AutoModelForSequenceClassification as Auto, BertForSequenceClassification as Bert
+pytest.raises(ValueError, Bert.from_pretrained, {json.dumps(printed["folder"])}).match("concepts erased")
 pytest.raises(ValueError, Auto.from_pretrained, {json.dumps(printed["folder"])})
 explainer.register_architecture()
 print(len(Auto.from_pretrained({json.dumps(printed["folder"])}).erasers))

@@ -76,7 +76,6 @@ FILES = {
     "other_columns.csv": FRAME.set_axis(["text", "Class Index"], axis=1)
     .assign(lang="en", split=["a", "b"] * 4)
     .to_csv(index=False),
-    "stray_byte.csv": CSV.encode().replace("û".encode(), b"\xfb"),
     "at_signs.txt": lines("{text}@{label}"),
     "wrapped_lists.json": json.dumps(
         {"v": 1, "texts": list(FRAME["text"]), "labels": list(FRAME["label"]), "names": ["a"]}
@@ -124,6 +123,14 @@ def test_every_way_of_saving_reads_alike(read, name):
     assert pairs(read(FILES[name], name)) == ROWS
 
 
+def test_a_stray_byte_in_utf8_is_never_passed_over(read):
+    content = CSV.encode().replace("û".encode(), b"\xfb")
+    row = 2 + next(number for number, (text, _) in enumerate(ROWS) if "û" in text)
+    (warning,) = read(content, "stray.csv").warnings
+    assert warning.kind in ("bytes_replaced", "mixed_encodings")
+    assert row in warning.facts["rows"]
+
+
 def test_a_folder_per_class(tmp_path):
     for number, (text, label) in enumerate(ROWS):
         (tmp_path / "train" / label).mkdir(parents=True, exist_ok=True)
@@ -133,7 +140,9 @@ def test_a_folder_per_class(tmp_path):
     table = read_table(tmp_path / "train", ReadOptions(id_column="file"))
     assert sorted(pairs(table)) == sorted(ROWS)
     assert (table.ids[0], table.skipped) == ("negative/0.txt", {"file outside the class folders": 1})
-    with pytest.raises(ExplainerError, match=r"deeper.* its folders: 'train'"):
+    assert sorted(pairs(read_table(tmp_path))) == sorted(ROWS)
+    (tmp_path / "train").rename(tmp_path / "mine")
+    with pytest.raises(ExplainerError, match=r"deeper.* its folders: 'mine'"):
         read_table(tmp_path)
 
 
@@ -271,7 +280,7 @@ def archive(size):
         ("text,label\n" + ",negative\n" * 6, "None of the columns"),
         ("text,label\n", "no row with a text"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a text file"),
-        (archive(10), "unpack it"),
+        (archive(10), "as a spreadsheet"),
         (gzip.compress(CSV.encode())[:-20], "whole"),
         (b"PAR1 broken PAR1", "Parquet"),
         ('[{"text": "a"},\n{"text": ]', "line 2"),

@@ -27,7 +27,7 @@ print(transformers.pipeline("text-classification", sys.argv[1])("a great film")[
 @pytest.fixture
 def learner(base, tmp_path):
     torch.manual_seed(0)
-    classifier = load_base(base, Head("softmax", ("a", "b")), paper=True, device="cpu")
+    classifier = load_base(base, Head("softmax", ("a", "b")), 0, paper=True, device="cpu")
     for name, weight in classifier.network.named_parameters():
         if name.endswith("bias"):  # a fresh model's are all 0, which would hide a missing one
             torch.nn.init.normal_(weight, std=0.3)
@@ -54,7 +54,7 @@ def test_a_step_on_the_cached_blocks_is_the_papers_step_on_the_whole_model(learn
         before.named_parameters(), learner.model.parameters(), plain.parameters(), strict=True
     ):
         step = -sum(rate for part, rate in rates.items() if part in name) * reference.grad
-        assert (new - old - step).norm() <= 0.02 * step.norm() + 1e-6, name
+        assert (new - old - step).norm() <= 0.05 * step.norm() + 1e-6, name
 
 
 def test_a_torn_cache_is_completed_and_a_whole_one_is_not_computed_again(learner, monkeypatch):

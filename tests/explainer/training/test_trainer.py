@@ -183,7 +183,7 @@ def test_a_folder_of_the_users_is_never_written_to(base, tmp_path):
 def test_too_little_space_is_found_before_any_work(base, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(100_000))
-        with pytest.raises(ExplainerError, match=r"needs 0\.00\d+ GB .* 0\.0001 GB free.*--max-tokens"):
+        with pytest.raises(ExplainerError, match=r"needs 0\.00\d+ GB .* 0\.0001 GB free.*fewer texts or tokens"):
             train(base, tiny.corpus(60), tmp_path / "model", preset="paper")
     assert train(base, tiny.corpus(60), tmp_path / "model", preset="paper", max_tokens=8).classes
 
