@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from explainer.audit.checking import Check, check_model
@@ -12,6 +13,7 @@ from explainer.core.outputs import output_folder
 from explainer.core.progress import reporting
 from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Settings
 from explainer.display.notes import tell
+from explainer.findings.search import find
 from explainer.model.record import TrainedModel
 from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request
@@ -46,10 +48,12 @@ def explain(
     device: str = "auto",
     precision: str = PRECISIONS[0],
     scheduler: str | None = None,
+    budget: int | None = None,
+    judge: str | os.PathLike[str] | None = None,
     trust_remote_code: bool = False,
     progress: bool = True,
 ) -> Run:
-    """Find and score the concepts that a classifier relies on, and store them as a run in the workspace.
+    """Find the concepts of a classifier, measure what it relies on, and store all that as a run in the workspace.
 
     The same call again resumes an unfinished run, and opens a finished one.
 
@@ -77,6 +81,9 @@ def explain(
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
         precision: Of the model's arithmetic: "float32" or "bfloat16".
         scheduler: The address of a Dask cluster to spread the work over.
+        budget: At most so many model calls go into the findings; 0 seeks none. By default it follows the run's size.
+        judge: A language model that says which words do not fit their class: "auto" (a download of 1 GB), a hub id
+            or a folder. By default there is none.
         trust_remote_code: Let the model run code of its own.
         progress: Show progress on standard error.
     """
@@ -103,6 +110,8 @@ def explain(
         device=device,
         precision=precision,
         scheduler=scheduler,
+        budget=budget,
+        judge=judge,
         trust_remote_code=trust_remote_code,
     )
     return runs_of(request, progress)[0]
@@ -131,8 +140,11 @@ def runs_of(request: Request, progress: bool = True) -> list[Run]:
     table = read_table(request.data, request.reading)
     with reporting(progress) as report:
         folders, model = make_runs(request, table, report)
-    # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
-    return [Run(folder, at_hand=model) for folder in folders]
+        # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
+        runs = [Run(folder, replace(request.model, location=None), at_hand=model) for folder in folders]
+        for run in runs:
+            find(run.results, run.model, request.measuring, report)
+    return runs
 
 
 def compare(

@@ -1,7 +1,7 @@
 """`Run`: the public face of a finished run. It only delegates."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,26 @@ from explainer.causal.ablation import design_ablation
 from explainer.causal.experiments import Design, Experiment
 from explainer.causal.injection import design_injection
 from explainer.causal.verdicts import verify
+from explainer.causal.what_if import what_if
 from explainer.causal.word_effects import WordTest
 from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
-from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING
+from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING, Measuring
+from explainer.display.findings import findings_table
 from explainer.display.notes import tell
 from explainer.display.overview import leaders
+from explainer.findings.baseline import beside_baseline
+from explainer.findings.own_concepts import measure_own_concepts
+from explainer.findings.search import find
+from explainer.findings.stored import annotate
 from explainer.model.interface import LoadedModel
 from explainer.model.source import ModelSource
 from explainer.repair.erasure import Erasure, erase
 from explainer.runs import workspace
 from explainer.runs.model import RunModel
-from explainer.runs.ranking import Ranking, method_of, rank
+from explainer.runs.ranking import Ranking, cav_method_of, rank
 from explainer.runs.results import Results
+from explainer.texts.changes import Change
 
 
 def open_run(
@@ -51,7 +58,7 @@ class Run:
         class_name: A class, in any letter case.
         concept_id: A concept's id, or the name of one that you added.
         threshold: TCAV counts only sensitivities above it.
-        method: The kind of CAV: "pattern" or "paper".
+        method: How concepts are scored: by the "pattern" or "paper" CAV, or "measured" on the model.
         rank_by: "tcav", "sensitivity", "impact" or "effect".
         found_in: Whose concepts are ranked: another class's, or "all". By default, the class's own.
         progress: Show progress on standard error.
@@ -79,6 +86,60 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: layer {self.layer}, {len(self.results.concepts)} concepts, classes {self.classes}>"
+
+    def findings(
+        self,
+        class_name: str | None = None,
+        *,
+        budget: int | None = None,
+        judge: str | os.PathLike[str] | None = None,
+        baseline: "Run | str | os.PathLike[str] | None" = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """What the model was measured to rely on, class by class, strongest first. They are sought if there are none.
+
+        Args:
+            budget: Seek them again, with at most so many model calls. What was measured before is used again.
+            judge: A language model that says which words do not fit their class: "auto" (a download of 1 GB), a hub
+                id, a folder, or "none". By default the run keeps its judge.
+            baseline: An earlier model's run. Its dismissals carry over, and the column `new` marks the suspects that
+                it lacks.
+        """
+        class_id = None if class_name is None else self.results.class_id(class_name)
+        earlier = baseline if baseline is None or isinstance(baseline, Run) else open_run(baseline)
+        with reporting(progress) as report:
+            asked, new = Measuring.of(budget, judge), None
+            if earlier is None:
+                find(self.results, self.model, asked, report)
+            else:
+                new = beside_baseline((self.results, self.model), (earlier.results, earlier.model), asked, report)
+        return findings_table(self.results, class_id, new)
+
+    def annotate(
+        self, id: str, *, name: str | None = None, note: str | None = None, dismissed: bool | None = None
+    ) -> None:
+        """Rename a finding or a concept, note something on it, or dismiss a suspect. None leaves a value as it is.
+
+        Args:
+            id: The finding's or the concept's.
+            name: An empty one restores the first name.
+            note: Any text.
+            dismissed: Whether the finding is acceptable, and so no suspect.
+        """
+        annotate(self.results, id, name, note, dismissed)
+
+    def what_if(
+        self, edit: Mapping[str, Any] | Callable[[str], str], *, max_texts: int | None = None, progress: bool = True
+    ) -> pd.DataFrame:
+        """Make your own edit to the held-out texts, and see for each class how many it turns, with examples.
+
+        Args:
+            edit: A function from a text to a text, or one of `{"append": TEXT}`, `{"prepend": TEXT}`,
+                `{"replace": "PATTERN=TEXT"}`, `{"case": "upper"}` or `"lower"`, and `{"first_words": N}`.
+            max_texts: At most so many of the texts that it changes. By default all.
+        """
+        with reporting(progress) as report:
+            return what_if(self.results, self.model, Change.of(edit), max_texts, report)
 
     def overview(self, *, top: int = LEADING, method: str | None = None, rank_by: str = "tcav") -> pd.DataFrame:
         """A row for each class, with its best concepts among those that stand out from chance.
@@ -112,11 +173,13 @@ class Run:
 
     def cav(self, concept_id: str, *, method: str | None = None) -> np.ndarray:
         """(width,), of length 1."""
-        return self.results.concepts.cav(self.results.concepts.find(concept_id), method_of(self.results, method)).copy()
+        return self.results.concepts.cav(
+            self.results.concepts.find(concept_id), cav_method_of(self.results, method)
+        ).copy()
 
     def gradients(self, class_name: str, *, method: str | None = None) -> np.ndarray:
         """(texts, width) for the texts that the method scores, so that TCAV is `(gradients @ cav > t).mean()`."""
-        return self.results.gradients(self.results.class_id(class_name), method_of(self.results, method)).copy()
+        return self.results.gradients(self.results.class_id(class_name), cav_method_of(self.results, method)).copy()
 
     def ablate(
         self,
@@ -240,7 +303,9 @@ class Run:
             examples: Texts that show the concept: a path or a list.
         """
         with reporting(progress) as report:
-            return add_concept(self.results, self.model, name, words, word_set, patterns, examples, report, tell)
+            added = add_concept(self.results, self.model, name, words, word_set, patterns, examples, report, tell)
+        measure_own_concepts(self.results, self.model)
+        return added
 
     def remove_concept(self, concept_id: str) -> None:
         """Remove a concept that `add_concept` made, with its verdicts and its note."""

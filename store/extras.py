@@ -25,6 +25,15 @@ class ExtrasFile(LockedFile):
         keys = (rows[column].to_pylist() for column in ("arm_id", "text_id", "edit"))
         return zip(*keys, rows["log_odds"].to_numpy(), strict=True)
 
+    def answers(self, test: str) -> Iterator[tuple[int, str, np.ndarray]]:
+        """(text, edit, log-odds), from all the arms of this test."""
+        rows = self._query(
+            "SELECT DISTINCT ON (text_id, edit) text_id, edit, log_odds FROM trials JOIN arms USING (arm_id) "
+            "WHERE (definition ->> 'test') = ?",
+            test,
+        )
+        return zip(rows["text_id"].to_pylist(), rows["edit"].to_pylist(), rows["log_odds"].to_numpy(), strict=True)
+
     def add_trials(self, definitions: Mapping[str, str], trials: Mapping[str, Any]) -> None:
         """Store trials and the definitions of their arms. A trial that another process stored first is kept."""
         with self._transaction() as connection:
@@ -50,6 +59,18 @@ class ExtrasFile(LockedFile):
         """A name of None restores the one that discovery gave."""
         with self._transaction() as connection:
             connection.execute("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", [concept_id, name, note])
+
+    def dismissed(self) -> set[str]:
+        return set(self._query("SELECT finding_id FROM dismissals")["finding_id"].to_pylist())
+
+    def set_dismissed(self, finding_ids: Sequence[str], dismissed: bool) -> None:
+        sql = (
+            "INSERT OR IGNORE INTO dismissals VALUES (?)"
+            if dismissed
+            else "DELETE FROM dismissals WHERE finding_id = ?"
+        )
+        with self._transaction() as connection:
+            connection.executemany(sql, [[finding_id] for finding_id in finding_ids])
 
     def concepts(self) -> pd.DataFrame:
         """The user's own, oldest first."""
@@ -97,8 +118,13 @@ class ExtrasFile(LockedFile):
         return json.loads(rows["value"][0].as_py()) if rows.num_rows else None
 
     def set_measure(self, name: str, class_id: int, value: Any) -> None:
+        self.set_measures({(name, class_id): value})
+
+    def set_measures(self, values: Mapping[tuple[str, int], Any]) -> None:
+        """By name and class; all of them or none."""
+        rows = [[name, class_id, json.dumps(value)] for (name, class_id), value in values.items()]
         with self._transaction() as connection:
-            connection.execute("INSERT OR REPLACE INTO measures VALUES (?, ?, ?)", [name, class_id, json.dumps(value)])
+            connection.executemany("INSERT OR REPLACE INTO measures VALUES (?, ?, ?)", rows)
 
     def concept_points(self) -> pd.DataFrame:
         return self._query("SELECT * FROM concept_points ORDER BY concept_id").to_pandas()

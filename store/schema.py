@@ -38,6 +38,7 @@ CREATE TABLE verdicts (
     PRIMARY KEY (concept_id, class_id)
 );
 CREATE TABLE annotations (concept_id VARCHAR PRIMARY KEY, name VARCHAR, note VARCHAR);
+CREATE TABLE dismissals (finding_id VARCHAR PRIMARY KEY);
 CREATE TABLE measures (name VARCHAR, class_id INTEGER, value JSON, PRIMARY KEY (name, class_id));
 CREATE TABLE concept_points (concept_id VARCHAR, x FLOAT, y FLOAT);
 CREATE TABLE word_points (word_id INTEGER, x FLOAT, y FLOAT);

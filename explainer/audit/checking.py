@@ -1,4 +1,4 @@
-"""`check`: does any word of a rule push a model beyond its limit? It needs no run."""
+"""`check`: does any word or edit of a rule push a model beyond its limit? It needs no run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from explainer.audit.rules import Rule
 from explainer.causal.carriers import Insertions
 from explainer.causal.effects import Effect
 from explainer.causal.trials import unstored_log_odds
+from explainer.causal.what_if import answers_to
 from explainer.causal.word_effects import word_table
 from explainer.causal.word_warnings import doubts_about
 from explainer.core.errors import ExplainerError, find_class
@@ -21,6 +22,7 @@ from explainer.core.seeds import stream
 from explainer.core.settings import Settings
 from explainer.model.interface import LoadedModel, Model
 from explainer.model.source import ModelSource
+from explainer.texts.changes import Change
 from explainer.texts.labels import is_unnamed, label_texts
 from explainer.texts.patterns import matched_words
 from explainer.texts.reading import Table
@@ -78,7 +80,7 @@ def _head(model: LoadedModel, table: Table, rules: Sequence[Rule], label_map: Ma
 def judge_rules(
     model: Model, texts: Sequence[str], rules: Sequence[Rule], most: int | None, seed: int, report: Report
 ) -> Check:
-    """Put each rule's words into at `most` so many of the texts."""
+    """Put each rule's words into, or make its edit to, at `most` so many of the texts."""
     head = model.head
     class_ids = [find_class(rule.class_name, head.classes) for rule in rules]
     by_rule = [
@@ -87,10 +89,15 @@ def judge_rules(
     ]
     words = list(dict.fromkeys(word for own in by_rule for word in own))
     warnings = doubts_about(model, words)
-    plain, random, *placed = _ask(model, list(dict.fromkeys(texts)), words, most, seed, report)
+    texts = list(dict.fromkeys(texts))
+    order = stream(seed, "checked texts").permutation(len(texts)).tolist()
+    answers = _ask(model, texts, words, order, most, seed, report) if words else []
     tables, rows = [], []
     for rule, class_id, own in zip(rules, class_ids, by_rule, strict=True):
-        effects = {word: Effect(head, class_id, placed[words.index(word)], random, plain) for word in own}
+        effects = {word: Effect(head, class_id, answers[2 + words.index(word)], answers[1], answers[0]) for word in own}
+        if rule.edit:
+            shuffled = [texts[row] for row in order]
+            effects = {str(rule.edit): Effect(head, class_id, *_edited(model, shuffled, rule.edit, most, report))}
         table, known_as = word_table(effects, warnings), {"rule": rule.name, "class": head.classes[class_id]}
         rows += [known_as | row for row in _worst(rule, table)]
         tables.append(table.assign(**known_as)[[*known_as, *table.columns]])
@@ -99,10 +106,15 @@ def judge_rules(
 
 
 def _ask(
-    model: Model, texts: Sequence[str], words: Sequence[str], most: int | None, seed: int, report: Report
+    model: Model,
+    texts: Sequence[str],
+    words: Sequence[str],
+    order: list[int],
+    most: int | None,
+    seed: int,
+    report: Report,
 ) -> list[np.ndarray]:
     """(texts, draws, classes) log-odds: without a word, with random ones, and with each of these."""
-    order = stream(seed, "checked texts").permutation(len(texts)).tolist()
     chosen, others = order[:most], [texts[row][:2000] for row in order[:_POOL_TEXTS]]
     stops = set(default_stop_words(others, usual=False))
     pool = [word for text in others for span in spans(text) if (word := spelling(text[slice(*span)])) not in stops]
@@ -122,6 +134,12 @@ def _ask(
     return found
 
 
+def _edited(model: Model, texts: Sequence[str], edit: Change, most: int | None, report: Report) -> list[np.ndarray]:
+    """The log-odds of the first texts that it alters: after it, and before."""
+    changed = [*edit.changed(texts).items()][:most]
+    return [answers_to(model, side, report) for side in ([new for _, new in changed], [texts[at] for at, _ in changed])]
+
+
 def _worst(rule: Rule, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For each limit, the word with the worst outcome, and among those the highest figure."""
     for measure, limit in rule.limits.items():
@@ -138,4 +156,5 @@ def _worst(rule: Rule, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
             "texts": texts[index],
             "outcome": OUTCOMES[severity[index]],
             "warnings": table.dropna(subset="warning").set_index("word")["warning"].to_dict(),
+            "edit": rule.edit is not None,
         }

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from explainer.core.errors import ExplainerError, first_line, listed, shortened
+from explainer.texts.changes import Change
 from explainer.texts.patterns import checked_patterns
 from explainer.texts.word_sets import chosen_words
 
 MEASURES = ("effect", "flipped")
-_KEYS = ("name", "words", "word_set", "patterns", "class", *(f"max_{measure}" for measure in MEASURES))
+_KEYS = ("name", "words", "word_set", "patterns", "edit", "class", *(f"max_{measure}" for measure in MEASURES))
 _EXAMPLE = (
     'Write each as: [[rule]], then words = ["red", "blue"], class = "positive" and max_effect = 0.5, a line each.'
 )
@@ -27,6 +28,7 @@ class Rule:
     class_name: str
     limits: dict[str, float]  # by measure
     patterns: list[str] = field(default_factory=list)  # whose matches in the texts are words too
+    edit: Change | None = None  # instead of any words
 
 
 def read_rules(source: Any) -> list[Rule]:
@@ -64,7 +66,10 @@ def _rule(entry: Mapping[str, Any]) -> Rule:
     if "class" not in entry:
         raise ExplainerError('It names no class. Add the one that the words must not push towards: class = "NAME".')
     patterns = checked_patterns(entry.get("patterns"))
-    named = entry.get("words") or entry.get("word_set") or not patterns
+    named = entry.get("words") or entry.get("word_set") or not (patterns or "edit" in entry)
+    edit = Change.of(entry["edit"]) if "edit" in entry else None
+    if edit and (named or patterns):
+        raise ExplainerError("It has both an edit and words or patterns. Make a rule of each.")
     words = chosen_words(entry.get("words"), entry.get("word_set")) if named else []
     limits = {measure: entry[f"max_{measure}"] for measure in MEASURES if f"max_{measure}" in entry}
     if not limits:
@@ -74,13 +79,15 @@ def _rule(entry: Mapping[str, Any]) -> Rule:
             raise ExplainerError(f"max_{measure} must be a number without quotes, not {limit!r}.")
     if not 0 < limits.get("flipped", 0.5) < 1:
         raise ExplainerError(f"max_flipped is a share above 0 and below 1, such as 0.1, not {limits['flipped']!r}.")
-    name = entry.get("name") or entry.get("word_set") or shortened(", ".join(words + patterns), 30)
-    return Rule(str(name), words, str(entry["class"]), {key: float(limit) for key, limit in limits.items()}, patterns)
+    name = entry.get("name") or entry.get("word_set") or shortened(str(edit or ", ".join(words + patterns)), 30)
+    limits = {measure: float(limit) for measure, limit in limits.items()}
+    return Rule(str(name), words, str(entry["class"]), limits, patterns, edit)
 
 
 def to_toml(rules: Sequence[Rule]) -> str:
     def written(rule: Rule) -> str:
         fields = {"name": rule.name, "words": rule.words, "patterns": rule.patterns, "class": rule.class_name}
+        fields |= {f"edit.{rule.edit.kind}": rule.edit.value} if rule.edit else {}
         fields |= {f"max_{measure}": limit for measure, limit in rule.limits.items()}  # type: ignore[misc]
         lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value != [])
         return "[[rule]]\n" + "".join(lines).replace("\x7f", "\\u007f")

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from explainer.core.errors import ExplainerError, whole_number
 from explainer.core.seeds import stream
 from explainer.runs.results import Results
 from explainer.texts.edits import Edit, gaps, insertion, removal
+
+Place = Literal["anywhere", "start", "end"]
 
 INSERTED_WORDS = 2
 MOST_CARRIERS = 128
@@ -42,9 +44,12 @@ class Carrier:
     tail: tuple[tuple[int, int], ...]  # what is cut off
 
     @classmethod
-    def of(cls, text: str, rng: np.random.Generator, places: int) -> "Carrier":
-        free = gaps(text)[: CARRIER_WORDS + 1]
-        return cls(rng.choice(free, places), ((free[-1], len(text)),) if free[-1] < len(text) else ())
+    def of(
+        cls, text: str, rng: np.random.Generator, places: int, words: int = CARRIER_WORDS, place: Place = "anywhere"
+    ) -> "Carrier":
+        free = gaps(text)[: words + 1]
+        allowed = {"anywhere": free, "start": free[:1], "end": free[-1:]}[place]
+        return cls(rng.choice(allowed, places), ((free[-1], len(text)),) if free[-1] < len(text) else ())
 
     def edit(self, words: Sequence[str]) -> Edit:
         return Edit(deleted=self.tail, inserted=insertion(self.positions[: len(words)], words).inserted)
@@ -121,15 +126,20 @@ def removal_test(results: Results, concept_id: str) -> tuple[Arm, list[int]]:
     return Arm({"test": "removal", "concept": concept_id}, edits), holders[: np.clip(fitting, *REMOVAL_TEXTS)].tolist()
 
 
+def surroundings(text: str, start: int, end: int, words: int) -> tuple[int, int]:
+    """The start and end of about so many words around a place."""
+    free = gaps(text)
+    before, after = [at for at in free if at <= start], [at for at in free if at >= end]
+    return before[-words // 2 :][0], after[: words // 2][-1]
+
+
 def swap_arm(results: Results, concept_id: str, word: str) -> Arm:
     """In a text that holds the concept: the words around its first place, with this word in it."""
     holdings = results.concepts.holdings(concept_id)
 
     def edits(text_id: int) -> list[Edit]:
         text, (start, end) = results.texts.read[text_id], holdings[text_id][0]
-        free = gaps(text)
-        before, after = [at for at in free if at <= start], [at for at in free if at >= end]
-        first, last = before[-CARRIER_WORDS // 2 :][0], after[: CARRIER_WORDS // 2][-1]
+        first, last = surroundings(text, start, end, CARRIER_WORDS)
         cuts = [(0, first), (start, end), (last, len(text))]
         inserted = ((start, word[0].upper() + word[1:] if start == 0 and text[0].isupper() else word),)
         return [Edit(deleted=tuple(cut for cut in cuts if cut[0] < cut[1]), inserted=inserted)]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from explainer.core.heads import Head
-from explainer.core.intervals import mean_interval, share_interval
+from explainer.core.intervals import mean_interval, paired_interval, share_interval
 
 LEVEL = 0.95
 
@@ -60,6 +60,17 @@ class Effect:
     def control_flipped(self) -> float:
         """The same for the control, which needs something else to start from."""
         return math.nan if self.before is None else self._turned(self.control)
+
+    @property
+    def net_flipped_interval(self) -> tuple[float, float]:
+        """Of `flipped` minus `control_flipped`, which are paired by text."""
+        edited, control = (self._given(side).mean(axis=1) for side in (self.edited, self.control))
+        return paired_interval((edited - control)[self._outside.any(axis=1)])
+
+    @property
+    def turned(self) -> np.ndarray:
+        """The positions of the texts that the edit's first draw flips."""
+        return np.flatnonzero(self._outside.any(axis=1) & self._given(self.edited)[:, 0])
 
     @property
     def lost(self) -> float:

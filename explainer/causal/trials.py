@@ -25,7 +25,7 @@ SAVE_SECONDS = 5
 RANDOM_DRAWS = 5  # of a control, for each text
 ARM_IDENTITY = Identity(
     ("test", "concept", "concepts", "classes", "word", "words", "match", "removal", "random"),
-    unless={"inserted_words": 2, "carrier_words": 20, "draws": 5},
+    unless={"inserted_words": 2, "carrier_words": 20, "draws": 5, "place": "anywhere", "form": None},
 )
 
 
@@ -39,6 +39,7 @@ class Arm:
         return digest(ARM_IDENTITY.of(self.definition))
 
 
+Answers = dict[tuple[int, Edit], np.ndarray]  # log-odds, by text and edit
 Step = Sequence[tuple[Arm, Sequence[int]]]  # arms and their texts, which go through the model together
 
 
@@ -51,13 +52,15 @@ class Trial:
 class Trials:
     """The trials of some arms: those that are stored, and those that `run` adds."""
 
-    def __init__(self, results: Results, model: Model | None, arms: Sequence[Arm]) -> None:
-        """Without a model, it only reads."""
+    def __init__(
+        self, results: Results, model: Model | None, arms: Sequence[Arm], answers: Answers | None = None
+    ) -> None:
+        """Without a model, it only reads. `answers` spare the model what it was asked before, and gain the new ones."""
         self._results, self._model = results, model
         self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
         self._unsaved: list[tuple[Arm, int]] = []
         self._saved_at = time.monotonic()
-        self._answers: dict[tuple[int, Edit], np.ndarray] = {}
+        self._answers = {} if answers is None else answers
         for arm_id, text_id, edit, log_odds in results.extras.trials(list(self._trials)):
             self._trials[arm_id].setdefault(text_id, []).append(Trial(Edit.from_json(edit), log_odds))
 

@@ -40,6 +40,7 @@ class Scores:
     random: np.ndarray  # (texts, random word sets)
     default_threshold: float
     discovered: int | None = None  # how many of the concepts are; the user's own follow, and move no threshold
+    tried: np.ndarray | None = None  # (concepts,): on how many of the texts each was measured, if not on all
 
     @cached_property
     def stops(self) -> list[float]:

@@ -1,5 +1,6 @@
 """What a run is asked to do, and the two presets. Each default is stated here, once."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -11,7 +12,9 @@ MAX_TEXTS = 5000
 SEED = 0
 WORDS_PER_CLUSTER = 15
 MAX_CLUSTERS = 600
-METHODS = ("pattern", "paper")
+CAV_METHODS = ("pattern", "paper")
+MEASURED = "measured"
+METHODS = (*CAV_METHODS, MEASURED)
 PRECISIONS = ("float32", "bfloat16")
 RANKINGS = ("tcav", "sensitivity", "impact", "effect")
 LEADING = 3  # concepts per class in an overview
@@ -22,6 +25,8 @@ INJECTION_WORDS = (10, 15, 20)
 CHECK_TEXTS = 200
 MATCHES = ("sense", "spelling")
 REMOVALS = ("delete", "mask")
+
+JUDGE, JUDGE_SIZE = "google/flan-t5-base", "1 GB"
 
 READ_ONLY_VARIABLE = "EXPLAINER_READ_ONLY"  # 1 or 0, for the dashboard
 
@@ -62,6 +67,20 @@ PRESETS = {
         match="spelling",
     ),
 }
+
+
+@dataclass(frozen=True)
+class Measuring:
+    """How a run's findings are sought. It is no part of the run's identity. None keeps what the run has."""
+
+    budget: int | None = None  # of model calls; 0 seeks none
+    judge: str | None = None  # "none", a hub id or a folder
+
+    @classmethod
+    def of(cls, budget: int | None, judge: str | os.PathLike[str] | None) -> "Measuring":
+        """From the public options."""
+        budget = None if budget is None else whole_number("The budget", budget, least=0)
+        return cls(budget, None if judge is None else JUDGE if judge == "auto" else os.fspath(judge))
 
 
 @dataclass(frozen=True)

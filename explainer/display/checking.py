@@ -28,4 +28,5 @@ def _worst(row: dict[str, Any]) -> str:
         limit = f"{100 * row['limit']:g}%"
     else:
         return f"The model calls every text {row['class']} already, so none can flip. Give texts of other classes too."
-    return f"The worst word, “{row['word']}”, {does}; the limit is {limit}."
+    subject = f"The edit “{row['word']}”" if row["edit"] else f"The worst word, “{row['word']}”,"
+    return f"{subject} {does}; the limit is {limit}."

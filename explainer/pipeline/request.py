@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from explainer.core.settings import MAX_TEXTS, PRECISIONS, SEED, Settings
+from explainer.core.settings import MAX_TEXTS, PRECISIONS, SEED, Measuring, Settings
 from explainer.model.source import ModelSource
 from explainer.runs import workspace
 from explainer.texts.reading import ReadOptions
@@ -24,6 +24,7 @@ class Request:
     layers: Iterable[int] | str | None = None  # "all" or several, each for a run of its own; None: that of the settings
     scheduler: str | None = None
     multi_label: bool = False  # whatever the model says
+    measuring: Measuring = field(default_factory=Measuring)
 
     @classmethod
     def of(
@@ -52,6 +53,8 @@ class Request:
         device: str = "auto",
         precision: str = PRECISIONS[0],
         scheduler: str | None = None,
+        budget: int | None = None,
+        judge: str | os.PathLike[str] | None = None,
         trust_remote_code: bool = False,
     ) -> "Request":
         """From the public options, which `explain` describes. What is wrong in them is refused before any slow work."""
@@ -64,7 +67,8 @@ class Request:
         if name is not None:
             workspace.run_folder(name)
         source = ModelSource(model, device=device, trust_remote_code=trust_remote_code)
-        return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler, multi_label)
+        measuring = Measuring.of(budget, judge)
+        return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler, multi_label, measuring)
 
     def options(self) -> dict[str, object]:
         """The values of `explainer run`, by flag. The scheduler is left out, since it may be gone by then."""
@@ -87,6 +91,7 @@ class Request:
             "device": self.model.device,
             "stop-words": "none" if settings.stop_words == () else None,
             "header": header,
+            **asdict(self.measuring),
         }
 
     def arguments(self) -> list[str] | None:

@@ -41,6 +41,7 @@ class RunModel:
         self._source = replace(facts.to_source(asked), head=results.head, precision=results.settings.precision)
         if at_hand and at_hand.source.split_own_tokens != self._source.split_own_tokens:
             at_hand = at_hand.read_as(split_own_tokens=self._source.split_own_tokens)
+        self.device = asked.device
         self._loaded = self._at_hand = at_hand
         self._lock = threading.Lock()
 

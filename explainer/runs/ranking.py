@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from explainer.concepts.tcav import p_values, tcav
-from explainer.core.errors import ExplainerError, one_of
-from explainer.core.settings import METHODS, RANKINGS
+from explainer.core.errors import ExplainerError, listed, one_of
+from explainer.core.settings import CAV_METHODS, MEASURED, METHODS, RANKINGS
 from explainer.runs.results import Results
 from explainer.texts.words import spelling
 
@@ -48,6 +48,12 @@ class Ranking:
 
 def method_of(results: Results, method: str | None) -> str:
     return results.settings.choices.method if method is None else one_of("method", method, METHODS)
+
+
+def cav_method_of(results: Results, method: str | None) -> str:
+    if method == MEASURED:
+        raise ExplainerError(f"The measured method has no CAVs or gradients. Choose one of {listed(CAV_METHODS)}.")
+    return method_of(results, method)
 
 
 def rank(
@@ -91,6 +97,8 @@ def rank(
     table["impact"] = table["sensitivity"] * table["texts"]
     table = table.join(results.verdicts_for(class_id)[["effect", "removal_effect", "verdict"]])
     table["note"] = concepts["note"]
+    if sensitivity.tried is not None:
+        table["tried"] = sensitivity.tried
     if only is not None:
         table = table.loc[list(only)]
     elif found_in != "all":

@@ -11,9 +11,11 @@ import pandas as pd
 
 from explainer.concepts.discovery import Tree
 from explainer.concepts.tcav import Scores, default_threshold, sensitivities
-from explainer.core.errors import ExplainerError, find_class
+from explainer.core.errors import Cure, ExplainerError, find_class
 from explainer.core.heads import Head
+from explainer.core.settings import MEASURED
 from explainer.runs.concepts import Concepts
+from explainer.runs.differences import STORED_AS, Differences
 from explainer.runs.metadata import Metadata
 from explainer.runs.texts import Texts, Words
 from store.extras import NO_CLASS, ExtrasFile
@@ -32,6 +34,8 @@ class Results:
         self.words = Words(self.file, self.texts)
         self.concepts = Concepts(self.file, self.extras, self.texts, self.words, self.meta.width)
         self._scores = lru_cache(maxsize=8)(self._score)
+        self._differences = lru_cache(maxsize=8)(self._read_differences)
+        self._measured = lru_cache(maxsize=8)(self._measure)
         self._random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
         self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
 
@@ -47,7 +51,31 @@ class Results:
         return gradients[self.texts.labels[text_ids, class_id]] if method == "paper" else gradients
 
     def scores(self, class_id: int, method: str) -> Scores:
+        if method == MEASURED:
+            return self._measured(class_id, self.extras.stamp())
         return self._scores(class_id, method, tuple(self.concepts.own.index))
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the `measured` method can rank its concepts."""
+        return self.differences(min(self.concepts.class_ids, default=0)) is not None
+
+    def differences(self, class_id: int) -> Differences | None:
+        return self._differences(class_id, self.extras.stamp())
+
+    def _read_differences(self, class_id: int, _stamp: object) -> Differences | None:
+        stored = self.extras.measure(STORED_AS, class_id)
+        return Differences(**stored) if stored else None
+
+    def _measure(self, class_id: int, _stamp: object) -> Scores:
+        if (differences := self.differences(class_id)) is None:
+            raise ExplainerError(
+                f"The concepts of the run {self.folder.name!r} have not been measured on the model.",
+                Cure("findings", "`explainer findings RUN` measures them; if it has, raise its --budget."),
+            )
+        stored = {one["id"]: one["changes"] for one in self.extras.measures(STORED_AS)}
+        own = {one: stored.get(one, {}).get(str(class_id), []) for one in self.concepts.own.index}
+        return differences.scores(self.concepts.discovered.index.tolist(), own)
 
     def _score(self, class_id: int, method: str, _own_ids: tuple[str, ...]) -> Scores:
         gradients, count = self.gradients(class_id, method), len(self.concepts.discovered)

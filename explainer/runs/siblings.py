@@ -18,23 +18,34 @@ FORMED = 0.5  # the overlap from which a concept counts as the same
 
 
 @lru_cache(maxsize=512)
-def _kind(folder: Path, _stamp: object) -> tuple[str, int] | None:
-    """What a run has in common with its siblings, and its layer."""
+def _meta(folder: Path, _stamp: object) -> Metadata | None:
     with suppress(ExplainerError):
-        meta = Metadata.from_stored(ResultsFile(folder).meta)
-        return meta.with_settings(layer=None).key, meta.layer
+        return Metadata.from_stored(ResultsFile(folder).meta)
     return None
+
+
+def _beside(results: Results) -> dict[Path, Metadata]:
+    """The other finished runs of its workspace."""
+    own = results.folder
+    others = (folder for folder in own.parent.iterdir() if workspace.is_finished(folder) and folder != own)
+    return {folder: meta for folder in others if (meta := _meta(folder, file_stamp(folder / FILE_NAME)))}
+
+
+def answering_alike(results: Results) -> list[Path]:
+    """The runs beside this one whose model reads the same texts in the same way, whatever their layer or cut."""
+
+    def shaping(meta: Metadata) -> tuple[object, ...]:
+        return meta.inputs, meta.model.tokenizer_digest, meta.settings.precision
+
+    return sorted(folder for folder, meta in _beside(results).items() if shaping(meta) == shaping(results.meta))
 
 
 def siblings(results: Results) -> dict[int, Path]:
     """By layer, lowest first: this run, and those beside it with the same model, texts and settings."""
-    own = results.folder
-    others = [folder for folder in own.parent.iterdir() if workspace.is_finished(folder) and folder != own]
-    stem = own.name.rpartition("-layer")[0]
-    others.sort(key=lambda folder: (folder.name.startswith(f"{stem}-layer"), folder.name))  # those made with it win
-    kinds = {folder: _kind(folder, file_stamp(folder / FILE_NAME)) for folder in (*others, own)}
-    family = (kinds[own] or ("", 0))[0]
-    return dict(sorted({kind[1]: folder for folder, kind in kinds.items() if kind and kind[0] == family}.items()))
+    stem, family = results.folder.name.rpartition("-layer")[0], results.meta.with_settings(layer=None).key
+    others = {folder: meta for folder, meta in _beside(results).items() if meta.with_settings(layer=None).key == family}
+    order = sorted(others, key=lambda one: (one.name.startswith(f"{stem}-layer"), one.name))  # those made with it win
+    return dict(sorted(({others[folder].layer: folder for folder in order} | {results.layer: results.folder}).items()))
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,13 @@ def default_stop_words(texts: Sequence[str], usual: bool) -> tuple[str, ...]:
     return tuple(sorted(max(STOP_WORDS, GERMAN_STOP_WORDS, key=lambda stops: sum(word in stops for word in words))))
 
 
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether a twentieth of their words are stop words that other languages seldom share."""
+    words = [spelling(text[slice(*span)]) for text in texts[:500] for span in spans(text[:200])]
+    telling = {word for word in STOP_WORDS if word.isascii()} - {"a", "an", "am", "as", "do", "in", "on", "was", "also"}
+    return sum(word in telling for word in words) > len(words) / 20
+
+
 def read_stop_words(source: str | os.PathLike[str] | Iterable[str]) -> tuple[str, ...]:
     """The user's stop list: "none", a file of words, or the words themselves."""
     if source == "none":

@@ -1,0 +1,1 @@
+findings_table = None

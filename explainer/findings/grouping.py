@@ -1,0 +1,121 @@
+"""From a class's leads to its causes: twins and fragments are joined, and a cluster of opposites is split."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from explainer.causal.carriers import INSERTED_WORDS
+from explainer.findings.candidates import Candidate
+from explainer.findings.index import Places
+from explainer.findings.screening import Lead, Screening
+
+STRONGEST, SIGNS, PHRASES = 12, 2, 2  # causes of a class that are measured, beside the common ones
+SAME = 0.5  # the share of a lead's occurrences that lie within another's, from which they are one cause
+ALIKE = 0.6  # the cosine of two concepts' CAVs, likewise
+FRACTION = 0.25  # of what the whole does, below which a part does not speak for it
+STEM = 5  # letters
+NAMED = 3  # words
+
+
+@dataclass(frozen=True)
+class Cause:
+    members: list[Lead]  # the strongest first
+
+    @property
+    def seed(self) -> Candidate:
+        return self.members[0].candidate
+
+
+def causes(screening: Screening, leads: Sequence[Lead], class_id: int) -> list[Candidate]:
+    """What is worth measuring, the most promising first."""
+    trimmed = [replace(one, candidate=_trimmed(screening, one.candidate, class_id)) for one in leads]
+    found: list[Cause] = []
+    for lead in trimmed:
+        whole = _whole_of(lead, trimmed)
+        cause = next((one for one in found if _same(screening, whole.candidate, one.seed)), None)
+        if cause is None:
+            found.append(cause := Cause([whole]))
+        cause.members.extend(one for one in dict.fromkeys([whole, lead]) if one not in cause.members)
+    chosen = [
+        *found[: STRONGEST // 4],
+        *(one for one in found if any(lead.common for lead in one.members)),
+        *[one for one in found if one.seed.kind == "sign"][:SIGNS],
+        *found[:STRONGEST],
+        *[one for one in found if one.seed.kind == "phrase"][:PHRASES],
+    ]
+    return [_joined(screening, cause) for cause in {id(one): one for one in chosen}.values()]
+
+
+def _trimmed(screening: Screening, candidate: Candidate, class_id: int) -> Candidate:
+    """A concept without its strays, and without the words that do little or the opposite."""
+    if candidate.inserted == 1:
+        return candidate
+    found = screening.candidates
+    words = found.own_words(candidate.words)
+    pushes = {word: screening.push(found.of_word(word), class_id) for word in words}
+    least = FRACTION * max((push for push in pushes.values() if push > 0), default=-np.inf)
+    kept = {word: count for word, count in words.items() if not pushes[word] < least}
+    return replace(candidate, words=kept, places=found.index.places(kept))
+
+
+def _is_words(candidate: Candidate) -> bool:
+    return candidate.kind == "concept"
+
+
+def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
+    """The sign or phrase in which it mostly stands, such as the shape of a cluster of digits; or else itself."""
+    places = lead.candidate.places
+    wholes = [
+        one
+        for one in leads
+        if not _is_words(one.candidate)
+        and (one.candidate.places.characters, one.candidate.kind) > (places.characters, lead.candidate.kind)
+        and one.push > FRACTION * lead.push
+        and places.share_inside(one.candidate.places) > SAME
+    ]
+    return max(wholes, key=lambda one: one.candidate.places.characters, default=lead)
+
+
+def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
+    if one is seed or one.places.share_inside(seed.places) > SAME:
+        return True
+    if not _is_words(one) or not _is_words(seed):
+        return False
+    if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:
+        return True
+    cavs = [screening.results.concepts.cav(own.concepts[0], "pattern") for own in (one, seed)]
+    return one.inserted == seed.inserted == INSERTED_WORDS and float(cavs[0] @ cavs[1]) > ALIKE
+
+
+def _joined(screening: Screening, cause: Cause) -> Candidate:
+    members = [lead.candidate for lead in cause.members]
+    concepts = tuple(dict.fromkeys(concept_id for one in members for concept_id in one.concepts))
+    if not _is_words(cause.seed):
+        return replace(cause.seed, concepts=concepts)
+    words = Counter[str]()
+    for one in filter(_is_words, members):
+        words |= Counter(one.words)
+    places = Places.of(one.places.rows for one in members if _is_words(one))
+    return Candidate(
+        "concept",
+        dict(words.most_common()),
+        places,
+        concepts,
+        place=screening.candidates.of_word(cause.seed.first).place if len(words) == 1 else "anywhere",
+    )
+
+
+def name_of(candidate: Candidate) -> str:
+    return candidate.shape or ", ".join(_telling(candidate.words))
+
+
+def _telling(words: Mapping[str, int]) -> Iterable[str]:
+    """The commonest, each stem once, and none that occurs only once unless all do."""
+    stems: dict[str, str] = {}
+    for word, count in words.items():
+        known = any(word.startswith(stem) or stem.startswith(word) for stem in stems if min(len(stem), len(word)) > 3)
+        if not known and count >= min(2, max(words.values())):
+            stems.setdefault(word[:STEM], word)
+    return list(stems.values())[:NAMED]

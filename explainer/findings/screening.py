@@ -1,0 +1,200 @@
+"""Screening: every candidate on a few short texts near the decision boundary, and the best on more, ordinary ones.
+
+No held-out text is used, so those are fresh for measuring.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainer.causal.carriers import CARRIER_WORDS, INSERTED_WORDS
+from explainer.causal.trials import Arm, Step
+from explainer.core.seeds import stream
+from explainer.findings.arms import Arms
+from explainer.findings.budget import Budget, in_turns
+from explainer.findings.candidates import Candidate, Candidates
+from explainer.runs.differences import Differences
+from explainer.runs.results import Results
+from explainer.texts.words import spans
+
+SHORT_WORDS = 6
+BOUNDARY_TEXTS, BOUNDARY_AMONG = 2, 48
+FEW, MANY = 6, 24  # ordinary texts: for all of a class's leaders, and for its leading concepts
+OWN_CONCEPTS, OTHER_CONCEPTS, WORDS, PHRASES, SIGNS, COMMON = 26, 6, 8, 4, 4, 5  # leaders of a class
+TOP_CONCEPTS = 14
+PARTS = 5  # a concept's commonest words, which are screened singly
+BEYOND_PARTS = 1.25  # times what its best word does, from which a phrase counts
+STAGE = "Screening what the model may rely on"
+
+
+@dataclass(frozen=True)
+class Lead:
+    candidate: Candidate
+    push: float  # the mean change in the class's log-odds while it was screened
+    common: bool  # it is among those that go most with the class
+
+
+class Screening:
+    def __init__(self, results: Results, candidates: Candidates, budget: Budget) -> None:
+        self.results, self.candidates, self._budget = results, candidates, budget
+        texts, seed = results.texts, results.settings.seed
+        self.alone, self.short, self._ordinary = (Arms(texts.read, seed, n) for n in (0, SHORT_WORDS, CARRIER_WORDS))
+        order = stream(seed, "screening order").permutation(len(texts))
+        self._order = order[(texts.answered & ~texts.held_out)[order]]
+        self.boundary = self._near_the_boundary()
+        self.neutral = self._neutral_words()
+        self._first: dict[Candidate, np.ndarray] = {}  # (the boundary texts and no text, classes)
+        self._later: dict[tuple[Candidate, int], np.ndarray] = {}  # by class: (ordinary texts,)
+        self._controls: dict[int, list[list[float]]] = {}
+
+    @property
+    def screened(self) -> int:
+        return sum(one in self._first for one in self.candidates.all)
+
+    def push(self, candidate: Candidate, class_id: int) -> float:
+        """In the first screen; NaN if the budget did not reach it."""
+        return float(self._first[candidate][:, class_id].mean()) if candidate in self._first else np.nan
+
+    def leads(self, class_ids: Sequence[int]) -> dict[int, list[Lead]]:
+        """By class, the best first."""
+        found = self.candidates
+        largest = sorted(found.concepts, key=lambda one: -len(one.places.texts))
+        self._screen(in_turns([found.signs, found.words, found.phrases, *(largest[n::4] for n in range(4))]), 0.5)
+        self._screen(self._parts(in_turns(self._best(found.phrases, k, 2 * PHRASES) for k in class_ids)), 0.1)
+        common = {k: self._common(k) for k in class_ids}
+        leaders = {k: self._leaders(k, common[k]) for k in class_ids}
+        self._confirm(in_turns([(one, k) for one in leaders[k]] for k in class_ids), FEW, 0.3)
+        best = ([(one, k) for one in self._strongest(self._own(k), k)[:TOP_CONCEPTS]] for k in class_ids)
+        self._confirm(in_turns(best), MANY, 0.2)
+        ranked = {k: self._strongest(leaders[k], k) for k in class_ids}
+        self._screen(self._parts(one for one in in_turns(ranked.values()) if one.kind == "concept"), 0.12)
+        return {k: [Lead(one, self._mean(one, k), one in common[k]) for one in ranked[k]] for k in class_ids}
+
+    def differences(self, class_id: int) -> Differences | None:
+        """What the `measured` method ranks by."""
+        changes = {
+            one.concepts[0]: np.round(self._changes(one, class_id), 4).tolist()
+            for one in self.candidates.concepts
+            if one in self._first
+        }
+        if not changes:
+            return None
+        ((control,),) = self._budget.ask(
+            STAGE, [[(self.short.control(self.neutral, INSERTED_WORDS), self.boundary)]], 0
+        )
+        neutral = control[:, :, class_id].tolist() + self._controls.get(class_id, [])
+        return Differences([*self.boundary, *self.outside(class_id)][: len(neutral)], neutral, changes)
+
+    def _near_the_boundary(self) -> list[int]:
+        """Of the least sure texts and some others, those that the model is least sure of once they are cut short."""
+        doubt = np.abs(self.results.texts.log_odds[self._order]).min(axis=1)
+        pool = in_turns([self._order[np.argsort(doubt, kind="stable")].tolist(), self._order.tolist()])
+        text_ids = list(dict.fromkeys(pool))[:BOUNDARY_AMONG]
+        answers = self._budget.ask(STAGE, [[(self.short.nothing, [one])] for one in text_ids], 0.05)
+        order = np.argsort([np.abs(answer).min() for (answer,) in answers], kind="stable").tolist() or [0, 1]
+        return [text_ids[at] for at in order[:BOUNDARY_TEXTS] if at < len(text_ids)]
+
+    def _neutral_words(self) -> list[str]:
+        """Of the words that go with no class, the half that move the model most like the typical one."""
+        words = self.candidates.neutral_words()
+        answers = self._budget.ask(STAGE, [[(self.short.putting({one: 1}), self.boundary)] for one in words], 0.05)
+        if len(answers) < len(words) or len(words) < 4:
+            return words
+        log_odds = np.array([answer for (answer,) in answers])
+        straying = np.abs(log_odds - np.median(log_odds, axis=0)).mean(axis=(1, 2, 3))
+        return [words[at] for at in np.argsort(straying, kind="stable")[: len(words) // 2]]
+
+    def _question(self, arms: Arms, candidate: Candidate, text_ids: Sequence[int]) -> list[tuple[Arm, Sequence[int]]]:
+        control = arms.control(self.neutral, candidate.inserted, candidate.place)
+        return [(arms.of(candidate), text_ids), (control, text_ids)]
+
+    def _screen(self, candidates: Iterable[Candidate], share: float) -> None:
+        new = [one for one in dict.fromkeys(candidates) if one not in self._first]
+        questions: list[Step] = [
+            self._question(self.short, one, self.boundary) + self._question(self.alone, one, self.boundary[:1])
+            for one in new
+        ]
+        for one, answers in zip(new, self._budget.ask(STAGE, questions, share), strict=False):
+            self._first[one] = np.concatenate([net(*answers[:2]), net(*answers[2:])])
+
+    def _confirm(self, pairs: Sequence[tuple[Candidate, int]], texts: int, share: float) -> None:
+        pairs = [(one, k) for one, k in pairs if self.outside(k)]
+        questions: list[Step] = [self._question(self._ordinary, one, self.outside(k)[:texts]) for one, k in pairs]
+        answers = self._budget.ask(f"Trying the leaders on {texts} texts", questions, share)
+        for (one, k), (edited, control) in zip(pairs, answers, strict=False):
+            self._later[one, k] = net(edited, control)[:, k]
+            if one.inserted == INSERTED_WORDS:
+                self._controls[k] = control[:, :, k].tolist()
+
+    def outside(self, class_id: int) -> list[int]:
+        return self._order[~self.results.texts.predicted[self._order, class_id]][:MANY].tolist()
+
+    def _changes(self, candidate: Candidate, class_id: int) -> np.ndarray:
+        return np.concatenate([self._first[candidate][:-1, class_id], self._later.get((candidate, class_id), [])])
+
+    def _mean(self, candidate: Candidate, class_id: int) -> float:
+        return float(self._changes(candidate, class_id).mean())
+
+    def _best(self, among: Iterable[Candidate], class_id: int, most: int) -> list[Candidate]:
+        pushes = {one: push for one in among if (push := self.push(one, class_id)) > 0}
+        return sorted(pushes, key=lambda one: -pushes[one])[:most]
+
+    def _strongest(self, among: Iterable[Candidate], class_id: int) -> list[Candidate]:
+        """Those that were tried on ordinary texts come first."""
+        pushing = [one for one in among if one in self._first and self._mean(one, class_id) > 0]
+        return sorted(pushing, key=lambda one: ((one, class_id) not in self._later, -self._mean(one, class_id)))
+
+    def _own(self, class_id: int) -> list[Candidate]:
+        found_in = self.results.concepts.discovered["class_id"]
+        return [one for one, own in zip(self.candidates.concepts, found_in == class_id, strict=True) if own]
+
+    def _parts(self, wholes: Iterable[Candidate]) -> list[Candidate]:
+        parts: list[str] = []
+        for whole in wholes:
+            if whole.kind == "phrase":
+                parts += [whole.first[slice(*span)] for span in spans(whole.first)]
+            else:
+                parts += [word for word, count in self.candidates.own_words(whole.words).items() if count > 1][:PARTS]
+        return [*map(self.candidates.of_word, parts)]
+
+    def _whole_phrases(self, class_id: int) -> list[Candidate]:
+        """Those that do clearly more than their best word, or that are where that word mostly stands."""
+
+        def counts(phrase: Candidate) -> bool:
+            best = max(self._parts([phrase]), key=lambda part: np.nan_to_num(self.push(part, class_id), nan=np.inf))
+            needed = 1 if best.places.share_inside(phrase.places) > 0.5 else BEYOND_PARTS
+            return self.push(phrase, class_id) > needed * self.push(best, class_id)
+
+        return [one for one in self._best(self.candidates.phrases, class_id, 2 * PHRASES) if counts(one)]
+
+    def _common(self, class_id: int) -> list[Candidate]:
+        """What goes most with the class goes on even if it pushes only a little: it may work through its context."""
+        found = self.candidates
+        among = [*self._own(class_id), *found.words, *found.signs, *self._whole_phrases(class_id)]
+        pushing = self._best(among, class_id, len(among))
+        chosen: list[Candidate] = []
+        for one in sorted(pushing, key=lambda one: -found.index.association(one.places)[class_id]):
+            if len(chosen) < COMMON and not any(one.places.share_inside(other.places) > 0.8 for other in chosen):
+                chosen.append(one)
+        return chosen
+
+    def _leaders(self, class_id: int, common: Sequence[Candidate]) -> list[Candidate]:
+        found, own = self.candidates, self._own(class_id)
+        concepts = self._best(own, class_id, OWN_CONCEPTS)
+        concepts += self._best([one for one in found.concepts if one not in set(own)], class_id, OTHER_CONCEPTS)
+        led = {concept_id for one in concepts for concept_id in one.concepts}
+        kinds = [
+            concepts[::2],
+            common,
+            self._best(found.signs, class_id, SIGNS),
+            self._best([one for one in found.words if not led & set(one.concepts)], class_id, WORDS),
+            self._whole_phrases(class_id)[:PHRASES],
+            concepts[1::2],
+        ]
+        return list(dict.fromkeys(in_turns(kinds)))
+
+
+def net(edited: np.ndarray, control: np.ndarray) -> np.ndarray:
+    """(texts, classes), from two arms' log-odds. An answer that is no number counts as no change."""
+    return np.nan_to_num(edited.mean(axis=1, dtype=float) - control.mean(axis=1), posinf=0, neginf=0)

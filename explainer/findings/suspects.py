@@ -1,0 +1,2 @@
+def suspected(results, found, fit):
+    return found

@@ -1,0 +1,73 @@
+"""An outside language model that answers questions by choice. It has never seen the explained model or its data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from explainer.core.errors import ExplainerError
+from explainer.model.devices import choose_device, move, needing_room
+from explainer.model.hub import fetch, locate_model
+from explainer.model.loading import read_tokenizer
+
+_IGNORED = -100  # a target that cross_entropy skips
+
+
+class Judge:
+    def __init__(self, location: str, device: str) -> None:
+        network, self._tokenizer = fetch(locate_model(location), _read, trust_remote_code=False)
+        self._network = move(network, choose_device(device))
+
+    @torch.inference_mode()
+    def log_probabilities(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> np.ndarray:
+        """(questions, answers). Each question has as many answers."""
+        with needing_room(self._network.device, "the judge"):
+            ask = self._of_encoder_decoder if self._network.config.is_encoder_decoder else self._of_decoder
+            logits, targets = ask(questions, answers)
+            losses = torch.nn.functional.cross_entropy(logits.transpose(1, 2), targets, reduction="none")
+        return -losses.sum(dim=1).reshape(len(questions), -1).cpu().numpy()
+
+    def _of_encoder_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
+        """A question is read once for all its answers."""
+        asked, each = self._tokenizer(list(questions))["input_ids"], len(answers[0])
+        mask = self._padded([[1] * len(one) for one in asked], 0)
+        read = self._network.get_encoder()(input_ids=self._padded(asked, 0), attention_mask=mask).last_hidden_state
+        targets = self._padded([self._ids(one) for own in answers for one in own], _IGNORED)
+        inputs = {
+            "encoder_outputs": (read.repeat_interleave(each, 0),),
+            "attention_mask": mask.repeat_interleave(each, 0),
+        }
+        return self._network(**inputs, labels=targets, use_cache=False).logits, targets
+
+    def _of_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
+        """Padding on the right needs no mask, since no token sees a later one."""
+        pairs = [
+            (self._tokenizer(f"{question}\nAnswer:")["input_ids"], self._ids(f" {answer}"))
+            for question, own in zip(questions, answers, strict=True)
+            for answer in own
+        ]
+        logits = self._network(self._padded([asked + answer for asked, answer in pairs], 0), use_cache=False).logits
+        targets = self._padded([[_IGNORED] * len(asked) + answer for asked, answer in pairs], _IGNORED)
+        return logits[:, :-1], targets[:, 1:]
+
+    def _ids(self, text: str) -> list[int]:
+        return self._tokenizer(text, add_special_tokens=False)["input_ids"]
+
+    def _padded(self, rows: Sequence[Sequence[int]], padding: int) -> torch.Tensor:
+        tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+        return torch.nn.utils.rnn.pad_sequence(tensors, True, padding).to(self._network.device)
+
+
+def _read(source: str, **options: Any) -> tuple[Any, Any]:
+    config = transformers.AutoConfig.from_pretrained(source, **options)
+    kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    if not any(
+        name.endswith(("ConditionalGeneration", "CausalLM", "LMHeadModel")) for name in config.architectures or ()
+    ):
+        raise ExplainerError(
+            f"The model {source!r} writes no text, so it cannot be the judge. Give a language model that follows "
+            "instructions, or 'auto'."
+        )
+    return kind.from_pretrained(source, dtype=torch.float32, **options), read_tokenizer(source, **options)

@@ -1,0 +1,97 @@
+"""The user's own change to a text: one of a few that can be written down, or in Python any function."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+from explainer.core.errors import ExplainerError, first_line, listed, one_of, whole_number
+from explainer.texts.edits import gaps
+from explainer.texts.patterns import compiled, matches_in
+
+CASES: dict[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower}
+KINDS = ("append", "prepend", "replace", "case", "first_words")
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str  # one of KINDS, or "function"
+    value: Any
+
+    @classmethod
+    def of(cls, edit: Any) -> "Change":
+        """From a function, or a mapping with one of KINDS."""
+        if callable(edit):
+            return cls("function", edit)
+        if not isinstance(edit, Mapping) or len(edit) != 1:
+            raise ExplainerError(f"An edit has exactly one of {listed(KINDS)}, not {edit!r:.80}.")
+        ((kind, value),) = edit.items()
+        kind = one_of("edit", str(kind).replace("-", "_"), KINDS)
+        if kind == "first_words":
+            return cls(kind, whole_number("The number of words", value))
+        if not isinstance(value, str) or not value.strip():
+            raise ExplainerError(f"The edit {kind!r} takes a text, not {value!r}.")
+        if kind == "replace":
+            _parts(value)
+        return cls(kind, one_of("case", value, list(CASES)) if kind == "case" else value)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {getattr(self.value, '__name__', self.value)}"
+
+    def apply(self, texts: Sequence[str]) -> list[str]:
+        if self.kind == "replace":
+            pattern, new = _parts(self.value)
+            return [_replaced(text, found, new) for text, found in zip(texts, matches_in(pattern, texts), strict=True)]
+        return [*map(self._one, texts)]
+
+    def _one(self, text: str) -> str:
+        match self.kind:
+            case "append":
+                return text + " " * (not self.value[0].isspace()) + self.value
+            case "prepend":
+                return self.value + " " * (not self.value[-1].isspace()) + text
+            case "case":
+                return CASES[self.value](text)
+            case "first_words":
+                end = gaps(text)[: self.value + 1][-1]
+                return text[:end].rstrip() if end < len(text) else text
+        try:
+            new = self.value(text)
+        except Exception as error:
+            raise ExplainerError(f"The edit failed on {text!r:.80}: {first_line(error)}. Mend the function.") from error
+        if not isinstance(new, str):
+            raise ExplainerError(f"The edit must return a text, but returned {new!r:.80}. Mend the function.")
+        return new
+
+    def changed(self, texts: Sequence[str]) -> dict[int, str]:
+        """By position, the texts that it alters, as they become. None at all is refused: nothing would be tested."""
+        found = {at: new for at, (old, new) in enumerate(zip(texts, self.apply(texts), strict=True)) if new != old}
+        if len(found) < 2:
+            what = f"The pattern {_parts(self.value)[0]}" if self.kind == "replace" else "The edit"
+            raise ExplainerError(
+                f"{what} changes {len(found)} of the {len(texts):,} texts, and a test needs at least 2. Give an edit "
+                "that applies to these texts."
+            )
+        return found
+
+
+def replacement(pattern: str, new: str) -> str:
+    """The value of a `replace` edit."""
+    return pattern + "=" + new.replace("=", r"\=")
+
+
+def _parts(value: str) -> tuple[str, str]:
+    """The last = divides them, unless a backslash stands before it."""
+    if not (found := regex.fullmatch(r"(?s)(.+)(?<!\\)=(.*)", value)):
+        raise ExplainerError(f"A replacement is written PATTERN=TEXT, such as good=bad, not {value!r:.80}.")
+    return compiled(found[1]).pattern, found[2].replace(r"\=", "=")
+
+
+def _replaced(text: str, matches: Sequence[regex.Match[str]], new: str) -> str:
+    r"""In `new`, \0 is the match and \1 its first group, if it has one. All else stands for itself."""
+    for match in sorted(matches, key=lambda one: one.span(), reverse=True):
+        groups = {rf"\{number}": group for number, group in enumerate((match[0], *match.groups("")))}
+        pieces = regex.split(r"(\\\d)", new)
+        text = text[: match.start()] + "".join(groups.get(piece, piece) for piece in pieces) + text[match.end() :]
+    return text
