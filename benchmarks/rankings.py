@@ -55,6 +55,10 @@ def orders(results: Results, class_id: int, cavs: dict[str, np.ndarray]) -> Iter
     yield "paper, t = 0", _tcav_order(results.scores(class_id, "paper").concepts, 0)
     yield "pattern, t = 0", _tcav_order(own.concepts, 0)
     yield "THE DEFAULT", _tcav_order(own.concepts, own.default_threshold)
+    if results.is_measured:
+        measured = results.scores(class_id, "measured")
+        yield "MEASURED", _tcav_order(measured.concepts, measured.default_threshold)
+        yield "measured, by mean sensitivity", np.argsort(-measured.concepts.mean(axis=0))
     yield "mean sensitivity", np.argsort(-own.concepts.mean(axis=0))
     gradients = results.gradients(class_id, "pattern")
     for weighting, weighted in (("", gradients), ("; unit gradients", unit(gradients))):

@@ -1,58 +1,59 @@
-"""Is a planted shortcut found? For each family of words, class and rate: plant, train, explain and verify."""
+"""Is a planted shortcut among the first suspects, and is nothing else? For each case: plant, train and explain."""
 
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import pandas as pd
 import typer
 
-from benchmarks.planting import ORDERS, Shortcut, hunt
+import explainer
+from benchmarks.cases import TUNING, Case, cases
+from benchmarks.planting import LEARNT, flipped, places_among_suspects, plant
 from explainer.texts.reading import read_table
 
-BASE = "sentence-transformers/all-MiniLM-L6-v2"
-FAMILIES = {
-    "colours": "red blue green yellow purple orange pink brown".split(),
-    "animals": "horse rabbit tiger elephant monkey wolf sheep deer".split(),
-    "cities": "paris london berlin madrid tokyo vienna moscow dublin".split(),
-}
-DECOYS = "hammer ladder bucket shovel rope wheel fence brick".split()
-RATES = (0.6, 0.2, 0.05)
+EPOCHS, TOP = 2, 10
 
 
 def main(
-    data: Path, base: str = BASE, family: str | None = None, epochs: int | None = None, keep: Path | None = None
+    data: Path,
+    only: Annotated[list[str] | None, typer.Option(help="A case's name. [default: all]")] = None,
+    keep: Annotated[Path | None, typer.Option(help="A folder for the models and runs, in which it resumes.")] = None,
 ) -> None:
-    """Every family meets every rate, with the classes in turn, and has a control. It resumes in --keep."""
     table = read_table(data)
     clean = pd.DataFrame({"text": table.texts, "label": [labels[0] for labels in table.labels or ()]})
-    classes = sorted(table.label_counts)
-    trials = [
-        (name, Shortcut(words, classes[(row + column) % len(classes)], rate, even))
-        for even in (False, True)
-        for column, rate in enumerate(RATES)
-        for row, (name, words) in enumerate(FAMILIES.items())
-        if (not even or row == column) and family in (None, name)
-    ]
-    headers = ["family", "class", "rate", "accuracy", "flipped", "confirmed", *(f"`{one}`" for one in ORDERS), "of"]
-    print(f"| {' | '.join(headers)} |", "| --- " * len(headers) + "|", sep="\n")
+    print("| case | the model has learnt | with the judge | without |", "| --- " * 4 + "|", sep="\n")
     with TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         os.environ["EXPLAINER_HOME"] = str(folder)
-        for number, (name, shortcut) in enumerate(trials):
-            found = hunt(base, clean, shortcut, DECOYS, folder / f"model-{number}", epochs=epochs)
-            cells = [
-                name,
-                shortcut.class_name,
-                f"{shortcut.rate:.0%}" + ", spread evenly" * shortcut.even,
-                f"{found.accuracy:.3f}",
-                f"{found.flipped:.0%}" + ("" if found.learnt else ", not learnt"),
-                f"{found.verdicts.count('confirmed')} of {len(found.verdicts)}"
-                + ("" if found.ranks else ", no concept"),
-                *(str(found.ranks.get(order, "")) for order in ORDERS),
-                str(found.concepts),
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+        for name, case in cases(sorted(table.label_counts)).items():
+            if not only or name in only:
+                planted = plant(clean, case.shortcuts)
+                explainer.train(case.base, planted, folder / name, seed=case.seed, epochs=EPOCHS, progress=False)
+                run = explainer.explain(folder / name, planted, name=name, seed=case.seed, progress=False)
+                outcomes = [_outcome(case, run.findings(judge=judge, progress=False)) for judge in ("auto", "none")]
+                cells = [name + " (tuned on)" * (name in TUNING), _learnt(case, run, clean), *outcomes]
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _learnt(case: Case, run: explainer.Run, clean: pd.DataFrame) -> str:
+    if len(case.shortcuts) != 1:
+        return ""
+    share = flipped(run, clean, case.shortcuts[0])
+    return f"{share:.0%} turn {case.shortcuts[0].class_name}" + ", too few to count" * (share < LEARNT)
+
+
+def _outcome(case: Case, findings: pd.DataFrame) -> str:
+    places = [places_among_suspects(findings, shortcut) for shortcut in case.shortcuts]
+    everything = f"{findings['suspect'].sum()} suspects in all"
+    if len(places) == 1:
+        return f"suspect {' and '.join(map(str, places[0]))}; {everything}" if places[0] else f"MISSED; {everything}"
+    if places:
+        return f"{sum(map(bool, places))} of {len(places)} sets suspected; {everything}"
+    top = findings[findings["kind"].isin(["concept", "phrase"])].groupby("class").head(TOP)
+    by_class = (f"{name}: {' / '.join(own['name'][own['suspect']]) or 'none'}" for name, own in top.groupby("class"))
+    return f"among the top ten, {'; '.join(by_class)}; {everything}"
 
 
 if __name__ == "__main__":

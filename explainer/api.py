@@ -11,9 +11,9 @@ from explainer.audit.rules import read_rules
 from explainer.core.errors import whole_number
 from explainer.core.outputs import output_folder
 from explainer.core.progress import reporting
-from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Settings
+from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Measuring, Settings
 from explainer.display.notes import tell
-from explainer.findings.search import find
+from explainer.findings.search import conclude
 from explainer.model.record import TrainedModel
 from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request
@@ -143,7 +143,7 @@ def runs_of(request: Request, progress: bool = True) -> list[Run]:
         # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
         runs = [Run(folder, replace(request.model, location=None), at_hand=model) for folder in folders]
         for run in runs:
-            find(run.results, run.model, request.measuring, report)
+            conclude(run.results, run.model, request.measuring, report, insist=request.measuring != Measuring())
     return runs
 
 
@@ -154,7 +154,7 @@ def compare(
     baseline: Run | str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Which concepts rose, fell, appeared and vanished.
+    """Which findings and concepts rose, fell, appeared and vanished.
 
     Your own concepts, and those that you erased, are measured on both models. The rest needs no model.
 

@@ -23,7 +23,7 @@ from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS
 from explainer.display.findings import findings_table
 from explainer.display.notes import tell
 from explainer.display.overview import leaders
-from explainer.findings.baseline import beside_baseline
+from explainer.findings.baseline import new_suspects
 from explainer.findings.own_concepts import measure_own_concepts
 from explainer.findings.search import find
 from explainer.findings.stored import annotate
@@ -108,12 +108,10 @@ class Run:
         class_id = None if class_name is None else self.results.class_id(class_name)
         earlier = baseline if baseline is None or isinstance(baseline, Run) else open_run(baseline)
         with reporting(progress) as report:
-            asked, new = Measuring.of(budget, judge), None
-            if earlier is None:
-                find(self.results, self.model, asked, report)
-            else:
-                new = beside_baseline((self.results, self.model), (earlier.results, earlier.model), asked, report)
-        return findings_table(self.results, class_id, new)
+            find(self.results, self.model, Measuring.of(budget, judge), report)
+            if earlier:
+                find(earlier.results, earlier.model, Measuring(), report)
+        return findings_table(self.results, class_id, new_suspects(earlier.results, self.results) if earlier else None)
 
     def annotate(
         self, id: str, *, name: str | None = None, note: str | None = None, dismissed: bool | None = None

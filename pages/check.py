@@ -1,18 +1,20 @@
 """Keep it out: try a rule on this run's model, and take it to a CI job."""
 
 import re
+from typing import Any
 
 import streamlit as st
 
 from explainer.audit.checking import Check, judge_rules
-from explainer.audit.rules import Rule, read_rules, to_toml
+from explainer.audit.rules import Rule, read_rules, rule_for, to_toml
 from explainer.causal.word_effects import SWAP_COLUMNS
 from explainer.core.errors import ExplainerError
 from explainer.core.settings import CHECK_TEXTS, PRECISIONS, SEED
 from explainer.display import checking, word_effects
 from explainer.display.check_command import RULES_FILE, TEXTS_FILE, checked_texts, checking_command
+from explainer.display.findings import name_of
 from explainer.display.markup import table, tag
-from explainer.jobs import live
+from explainer.findings.stored import stored_findings
 from explainer.texts.word_sets import READY
 from pages.shared.downloads import download_button
 from pages.shared.fields import menu_field, text_field
@@ -20,6 +22,7 @@ from pages.shared.frame import choose_class, page
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 from pages.shared.view import View, parse_threshold
+from pages.shared.what_if import EDIT, asking_the_model, edit_fields
 
 _TYPED = "typed"
 
@@ -31,48 +34,47 @@ def limit(label: str, name: str, default: str, about: str) -> dict[str, object]:
 
 
 def rule_form(view: View) -> Rule:
-    own = view.results.concepts.table.loc[view.results.concepts.own.index]
-    sets = {one.id: (one.name, list(one.words)) for one in own.itertuples()}
-    labels = {key: f"{name} (yours)" for key, (name, _) in sets.items()} | {name: name for name in READY}
-    sets |= {name: (name, words) for name, words in READY.items()}
+    own, found = view.results.concepts.table.loc[view.results.concepts.own.index], stored_findings(view.results)
+    entries: dict[str, dict[str, Any]] = {
+        one.id: {"name": one.name, "words": list(one.words)} for one in own.itertuples()
+    }
+    labels = {key: f"{entry['name']} (yours)" for key, entry in entries.items()} | {name: name for name in READY}
+    entries |= {name: {"name": name, "words": words} for name, words in READY.items()}
+    for finding in found.of_class(view.class_id) if found else ():
+        entries[finding.id] = {"name": name_of(finding), **rule_for(finding)}
+        labels[finding.id] = f"{name_of(finding)} (finding {finding.id})"
     with st.container(horizontal=True):
-        chosen = menu_field("Words", "words_of", labels | {_TYPED: "Words that I type"}, width=240)
+        typed_ones = {_TYPED: "Words that I type", EDIT: "An edit of my own"}
+        chosen = menu_field("Words", "words_of", labels | typed_ones, width=300)
         limits = limit(
             "Limit on the effect", "max_effect", "0.5", "In log-odds: +1 multiplies the class's odds by 2.7."
         )
         limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
-    name, words = sets.get(chosen, (None, []))
-    patterns: list[str] = []
     with st.container(horizontal=True):
-        if chosen == _TYPED:
-            typed = text_field("Words, with commas between", "words")
-            words = [word for word in re.split("[,，、]", typed) if word.strip()]
-            about = "A regular expression, whose matches in the texts are tested."
-            pattern = text_field("Or a pattern", "pattern", placeholder=r"\d{11}", help=about, width=240)
-            patterns = [pattern] if pattern.strip() else []
-    if not words and not patterns:
-        raise ExplainerError("Type some words, or a pattern.")
+        entry = _typed_words() if chosen == _TYPED else {"edit": edit_fields()} if chosen == EDIT else entries[chosen]
+    if not any(entry.values()):
+        raise ExplainerError("Fill in the edit." if chosen == EDIT else "Type some words, or a pattern.")
     if not limits:
         raise ExplainerError("Set a limit on the effect, on the share flipped, or on both.")
     if not isinstance(limits.get("max_effect", 0.0), float):
         raise ExplainerError("The limit on the effect is a number, such as 0.5.")
     if not (isinstance(share := limits.get("max_flipped", 0.5), float) and 0 < share < 1):
         raise ExplainerError("The limit on the share flipped is a number above 0 and below 1, such as 0.1.")
-    return read_rules([{"name": name, "words": words, "patterns": patterns, "class": view.class_name, **limits}])[0]
+    return read_rules([{**entry, "class": view.class_name, **limits}])[0]
+
+
+def _typed_words() -> dict[str, Any]:
+    words = [word for word in re.split("[,，、]", text_field("Words, with commas between", "words")) if word.strip()]
+    about = "A regular expression, whose matches in the texts are tested."
+    pattern = text_field("Or a pattern", "pattern", placeholder=r"\d{11}", help=about, width=240)
+    return {"words": words, "patterns": [pattern] if pattern.strip() else []}
 
 
 def try_rule(view: View, rule: Rule) -> Check:
-    bar = st.progress(0.0, "Loading the model…")
-
-    def report(stage: str, done: int, total: int) -> None:
-        bar.progress(done / total, stage)
-
-    with live.using(view.run.model):
+    with asking_the_model(view) as report:
         texts = view.results.texts.table["text"].tolist()
         model = view.run.model.loaded.read_as(precision=PRECISIONS[0])  # as the command runs it
-        found = judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report)
-    bar.empty()
-    return found
+        return judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report)
 
 
 with page("check", "", one_class=False) as view:
@@ -98,7 +100,7 @@ with page("check", "", one_class=False) as view:
                 "p.answer",
                 checking.ANSWERS[found.outcome]
                 if found
-                else f"Limit how far any word may push a text towards {view.class_name}.",
+                else f"Limit how far a word or an edit may push a text towards {view.class_name}.",
             )
         )
         hint(word_effects.MEANING, " A rule passes if every word's 95% interval lies under its limit.")

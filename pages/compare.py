@@ -10,8 +10,10 @@ from explainer.audit.comparison import CHANGES, Comparison, compare_results, is_
 from explainer.core.notes import Note
 from explainer.core.progress import silent
 from explainer.display import comparison
+from explainer.display.finding_cards import card
 from explainer.display.markup import table, tag
 from explainer.display.notes import worded
+from explainer.findings.baseline import paired
 from explainer.runs import workspace
 from explainer.runs.results import Results
 from pages.shared.activity import job_button
@@ -67,7 +69,7 @@ with page("compare", "", one_class=False) as view:
         )
     if after is None:
         with answer:
-            show(tag("p.answer", "Choose a later run, to see which concepts rose, fell, appeared and vanished."))
+            show(tag("p.answer", "Choose a later run, to see what rose, fell, appeared and vanished."))
             hint(
                 f"The earlier one is {view.run.name}."
                 if others
@@ -84,8 +86,14 @@ with page("compare", "", one_class=False) as view:
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
-        show(tag("p.answer", comparison.headline(found, view.class_name)))
-        hint(f"From {view.run.name} to {after.folder.name}. ", comparison.MEANING)
+        pairs, by_concepts = paired(before, after), comparison.headline(found, view.class_name)
+        show(tag("p.answer", by_concepts if pairs is None else comparison.findings_headline(pairs)))
+        hint(f"From {view.run.name} to {after.folder.name}. ", comparison.findings_headline(pairs) * (pairs is None))
+    if pairs is not None:
+        changed = comparison.changed_findings(pairs)[:SHOWN]
+        cards = (card(one.latest, one.class_name, examples=1, lead=comparison.how_it_changed(one)) for one in changed)
+        show(tag("div.finding-cards", *cards), tag("h2", "The concepts"), tag("p.statement", by_concepts))
+    hint(comparison.MEANING)
     for note in notes:
         notice(worded(note), kind="warning")
         if note.kind == "not_followed":

@@ -2,16 +2,18 @@
 
 import streamlit as st
 
+from explainer.core.settings import MEASURED
 from explainer.display import overview
 from explainer.display.markup import Html, listing, tag
 from explainer.display.plots.scores import score_distribution
-from pages.shared.annotation import annotation_form
+from pages.shared.annotation import concept_form
 from pages.shared.concept_card import concept_card
 from pages.shared.experiment_controls import open_experiment
 from pages.shared.frame import class_name, page
 from pages.shared.markup import clickable, hint, show
 from pages.shared.ranked_list import ranked_list
 from pages.shared.server import read_only
+from pages.shared.suspects import suspects_banner
 from pages.shared.threshold import threshold_controls
 from pages.shared.verdicts import proof, stronger_than_ranked, verify_all, verify_top
 from pages.shared.view import View, change
@@ -30,7 +32,7 @@ def answer(view: View) -> Html:
     return tag("p.answer", opening, class_name(view), verb, listing(chips), ". ", proof(view))
 
 
-with page("concepts", "What does the model rely on?") as view:
+with page("concepts", "What does the model rely on?", heading=suspects_banner) as view:
     ranking = view.ranking
     meaning = tag(
         "p.hint", "A concept is a group of words that the model sees alike. ", overview.basis(view.results, ranking)
@@ -53,10 +55,11 @@ with page("concepts", "What does the model rely on?") as view:
             verify_top(view)
             if not read_only():
                 with st.popover("Rename or note", icon=":material/edit:"):
-                    annotation_form(view.results, view.selected)
+                    concept_form(view.results, view.selected)
 
     show(tag("h2", "Does the model itself agree?"))
-    hint("A score is only a gradient's guess, and a verdict tests it on the real model. ", overview.EFFECT_MEANING)
+    guess = "rests on few texts" if view.method == MEASURED else "is only a gradient's guess"
+    hint(f"A score {guess}, and a verdict tests it on fresh ones, on the real model. ", overview.EFFECT_MEANING)
     verify_all(view)
 
     show(tag("h2", "Do the scores stand out from chance?"))

@@ -9,7 +9,7 @@ from explainer.display.markup import Html, tag
 from explainer.display.quality import FAITHFULNESS_MEANING, LAYERS_MEANING
 from explainer.evaluation import faithfulness, layer_choice
 from explainer.runs import siblings
-from explainer.runs.ranking import rank
+from explainer.runs.ranking import methods_of, rank
 from explainer.runs.results import Results
 from pages.shared.activity import job_button
 from pages.shared.address import asked
@@ -61,7 +61,8 @@ def life(view: View, layers: dict[int, Results]) -> None:
     for layer, found in matches.items():
         cells = [tag("span.faint", "Its words are outliers here"), *[tag("span")] * 4]
         if found.concept_id is not None:
-            table = rank(layers[layer], view.class_id, method=view.method, found_in=view.found_in).table
+            method = view.method if view.method in methods_of(layers[layer]) else None
+            table = rank(layers[layer], view.class_id, method=method, found_in=view.found_in).table
             row, place = table.loc[found.concept_id], table.index.get_loc(found.concept_id) + 1
             figures = (f"{found.overlap:.0%}", f"{place} of {len(table)}", f"{row['tcav']:.2f}")
             cells = [

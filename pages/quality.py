@@ -16,6 +16,8 @@ with page("quality", "Can I trust these concepts?") as view:
         notice(why_no_concepts(view.results, view.class_id))
         st.stop()
     quality_sections.faithfulness(view)
+    st.divider()
+    quality_sections.agreeing(view)
     for part, waiting, measure, section in (
         ("clustering", "Measuring other cuts of the tree, once…", quality.clustering_of, quality_sections.separation),
         ("wordnet", "Looking the words up in WordNet, once…", quality.wordnet_of, quality_sections.coherence),

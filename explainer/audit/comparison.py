@@ -17,6 +17,7 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
+from explainer.findings.baseline import paired as paired_findings
 from explainer.model.interface import Model
 from explainer.runs.ranking import rank
 from explainer.runs.results import Results
@@ -41,6 +42,7 @@ _COLUMNS = [
 class Comparison:
     classes: pd.DataFrame  # how many concepts changed in each, and how many the seed alone changes
     concepts: pd.DataFrame  # by class and kind of change, the largest first
+    findings: pd.DataFrame  # empty unless both runs have them
 
 
 def shared_classes(*runs: Results) -> list[list[int]]:
@@ -110,7 +112,19 @@ def compare_results(
         rows += changed
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     figures = [column for column in _COLUMNS if column.startswith(("similarity", "tcav", "effect"))]
-    return Comparison(pd.DataFrame(classes), table.astype(dict.fromkeys(figures, float) | {"followed": bool}))
+    concepts = table.astype(dict.fromkeys(figures, float) | {"followed": bool})
+    return Comparison(pd.DataFrame(classes), concepts, _findings(before, after))
+
+
+def _findings(before: Results, after: Results) -> pd.DataFrame:
+    keys = ("id", "name", "flipped", "suspect")
+    rows = [
+        [one.class_name, one.change, *(side and getattr(side, key) for key in keys for side in (one.before, one.after))]
+        for one in paired_findings(before, after) or ()
+        if one.change
+    ]
+    columns = ["class", "change", *(f"{key}_{side}" for key in keys for side in ("before", "after"))]
+    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"flipped_before": float, "flipped_after": float})
 
 
 def _check_baseline(baseline: Results, before: Results, after: Results) -> None:

@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from explainer.core.errors import ExplainerError, first_line, listed, shortened
+from explainer.findings.arms import FORMS
+from explainer.findings.stored import Finding
 from explainer.texts.changes import Change
 from explainer.texts.patterns import checked_patterns
 from explainer.texts.word_sets import chosen_words
 
 MEASURES = ("effect", "flipped")
+FINDING_WORDS = 8  # the commonest go into its rule
 _KEYS = ("name", "words", "word_set", "patterns", "edit", "class", *(f"max_{measure}" for measure in MEASURES))
 _EXAMPLE = (
     'Write each as: [[rule]], then words = ["red", "blue"], class = "positive" and max_effect = 0.5, a line each.'
@@ -82,6 +85,15 @@ def _rule(entry: Mapping[str, Any]) -> Rule:
     name = entry.get("name") or entry.get("word_set") or shortened(str(edit or ", ".join(words + patterns)), 30)
     limits = {measure: float(limit) for measure, limit in limits.items()}
     return Rule(str(name), words, str(entry["class"]), limits, patterns, edit)
+
+
+def rule_for(finding: Finding) -> dict[str, Any]:
+    """The words or the edit of a rule that tests a finding."""
+    if finding.kind == "form":
+        return {"edit": {FORMS[finding.name].kind: FORMS[finding.name].value}}
+    if finding.place == "anywhere" or finding.kind == "identity":
+        return {"words": list(finding.words)[:FINDING_WORDS]}
+    return {"edit": {"append" if finding.place == "end" else "prepend": next(iter(finding.words))}}
 
 
 def to_toml(rules: Sequence[Rule]) -> str:

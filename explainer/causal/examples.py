@@ -14,7 +14,7 @@ READABLE = 160  # characters
 
 @dataclass(frozen=True)
 class Example:
-    row: int
+    row: int | None  # None: it is not from the data
     before: str
     after: str
     probability_before: float  # of the class

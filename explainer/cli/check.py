@@ -1,13 +1,11 @@
 """`explainer check`."""
 
-import traceback
 from typing import Annotated
 
 from typer import Exit, Option
 
 from explainer.cli import options
-from explainer.cli.output import print_json, say
-from explainer.core.errors import ExplainerError
+from explainer.cli.output import crashing_with_2, print_json, say
 from explainer.core.settings import CHECK_TEXTS, SEED
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "unclear": 3}
@@ -36,7 +34,7 @@ def check(
     from explainer import api
     from explainer.display import checking, word_effects
 
-    try:
+    with crashing_with_2():
         found = api.check(
             model,
             data,
@@ -55,11 +53,6 @@ def check(
             device=device,
             trust_remote_code=trust_remote_code,
         )
-    except ExplainerError:
-        raise
-    except Exception:  # Python's own status for a crash, 1, is that of a failed rule
-        traceback.print_exc()
-        raise Exit(2) from None
     if as_json:
         print_json(found)
     else:

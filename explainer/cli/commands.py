@@ -22,6 +22,7 @@ from explainer.cli.compare import compare
 from explainer.cli.concepts import classes, concepts
 from explainer.cli.erase import erase
 from explainer.cli.errors import errors
+from explainer.cli.findings import annotate, findings
 from explainer.cli.inspect import inspect
 from explainer.cli.layers import layers
 from explainer.cli.output import remark
@@ -34,6 +35,7 @@ from explainer.cli.runs import delete, runs
 from explainer.cli.text import text
 from explainer.cli.train import train
 from explainer.cli.verify import verify
+from explainer.cli.what_if import what_if
 from explainer.core.errors import ExplainerError
 from explainer.core.progress import log
 
@@ -52,6 +54,7 @@ app = typer.Typer(
 )
 for commands in (
     (demo, dashboard, inspect, run, runs, delete),
+    (findings, annotate, what_if),
     (classes, concepts, ablate, inject, verify, quality),
     (text, errors, add_concept, remove_concept, erase, compare, report, check),
     (layers, recut, train, reproduce),

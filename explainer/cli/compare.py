@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from explainer.cli import options
+from explainer.cli.findings import print_finding
 from explainer.cli.output import print_json, print_table, say
 from explainer.core.errors import whole_number
 
@@ -22,11 +23,13 @@ def compare(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """What did retraining change? Show the concepts that rose, fell, appeared and vanished."""
+    """What did retraining change? Show the findings and concepts that rose, fell, appeared and vanished."""
     from dataclasses import replace
 
     from explainer import api
     from explainer.display import comparison
+    from explainer.findings.baseline import paired
+    from explainer.run import open_run
 
     most = None if top is None else whole_number("--top", top)
     found = api.compare(before, after, baseline=baseline)
@@ -35,6 +38,11 @@ def compare(
     if as_json:
         print_json(found)
         return
+    pairs = paired(*(open_run(name).results for name in (before, after)))
+    say(comparison.findings_headline(pairs))
+    for pair in comparison.changed_findings(pairs or ())[: most or SHOWN]:
+        print_finding(pair.latest, pair.class_name, comparison.how_it_changed(pair))
+    say()
     for class_name in found.classes["class"]:
         say(comparison.headline(found, class_name))
         rows = found.concepts[(found.concepts["class"] == class_name) & comparison.shown(found.concepts)]

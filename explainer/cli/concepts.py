@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from explainer.cli import options
-from explainer.cli.output import cell, print_json, print_table, remark, say
+from explainer.cli.output import cell, command_line, print_json, print_table, remark, say
 from explainer.core.errors import whole_number
 from explainer.core.settings import LEADING
 
@@ -75,6 +75,7 @@ def concepts(
         say(f"The top {len(shown)} of {len(ranking.table)} concepts for {results.classes[class_id]}, by {rank_by}.")
         figures = {"tcav": ".3f", "p_value": ".3f", "sensitivity": ".3g", "impact": ".3g", "effect": "+.2f"}
         wanted = {"impact": rank_by == "impact", "effect": ranking.table["effect"].notna().any()}
+        figures |= {"tried": "d"} if "tried" in ranking.table else {}
         figures = {key: form for key, form in figures.items() if wanted.get(key, True)}
         facts = ["id", "name", *(["found_in"] if all_concepts else [])]
         print_table(
@@ -87,3 +88,4 @@ def concepts(
             ],
         )
         say(overview.basis(results, ranking))
+        say(f"For what the model was measured to rely on, see: {command_line('findings', name)}")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from explainer.core.errors import ExplainerError
-from explainer.core.settings import METHODS, RANKINGS
+from explainer.core.settings import JUDGE_SIZE, METHODS, RANKINGS
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or folder.")]
 Class = Annotated[str, Option("--class", metavar="K", help="The class, in any letter case.")]
@@ -16,11 +16,20 @@ MovedModel = Annotated[str | None, Option(metavar="M", help="Where the run's mod
 Threshold = Annotated[
     float | None, Option(metavar="T", help="Count only sensitivities above this. [default: the run's]")
 ]
-Method = Annotated[str | None, Option(metavar="|".join(METHODS), help="The kind of CAV. [default: the run's]")]
+Method = Annotated[
+    str | None, Option(metavar="|".join(METHODS), help="How concepts are scored. [default: the run's CAV]")
+]
 RankBy = Annotated[str, Option(metavar="|".join(RANKINGS), help="What orders the concepts.")]
 AllConcepts = Annotated[bool, Option("--all", help="Rank the concepts found in any class, and your own.")]
 Concepts = Annotated[str | None, Option(metavar="ID,ID", help="Test these concepts instead of the top ones.")]
 TestTexts = Annotated[int | None, Option(metavar="N", help="Use at most this many held-out texts. [default: all]")]
+Budget = Annotated[
+    int | None, Option(metavar="N", help="Model calls for the findings; 0 seeks none. [default: by the run's size]")
+]
+Judge = Annotated[
+    str | None,
+    Option(metavar="auto|none|M", help=f"A language model that judges words. 'auto' is a download of {JUDGE_SIZE}."),
+]
 Seed = Annotated[int, Option(metavar="S", help="Decides every random choice.")]
 MaxTexts = Annotated[str, Option(metavar="N|all", help="Sample at most this many texts.")]
 TrustCode = Annotated[bool, Option("--trust-remote-code", help="Let the model run code of its own.")]

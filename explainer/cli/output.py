@@ -5,8 +5,14 @@ import math
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+from typer import Exit
+
+from explainer.core.errors import ExplainerError
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -22,6 +28,18 @@ def say(text: str = "") -> None:
 def remark(text: str) -> None:
     """On standard error, where it does not disturb JSON."""
     print(_visible(text), file=sys.stderr)
+
+
+@contextmanager
+def crashing_with_2() -> Iterator[None]:
+    """For a command whose status 1 is an answer. That is Python's own status for a crash."""
+    try:
+        yield
+    except ExplainerError:
+        raise
+    except Exception:
+        traceback.print_exc()
+        raise Exit(2) from None
 
 
 def command_line(command: str, *arguments: str, options: Mapping[str, object] | None = None) -> str:

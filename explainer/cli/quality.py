@@ -10,7 +10,7 @@ def quality(name: options.RunName, as_json: options.AsJson = False) -> None:
     """Measure the clusters' separation, the concepts' coherence in WordNet, and the ranking's faithfulness."""
     from explainer.core.progress import reporting
     from explainer.display.notes import warning_rows, warnings_of
-    from explainer.display.quality import WORDNET_MISSING
+    from explainer.display.quality import AGREEMENT_HEADERS, AGREEMENT_MEANING, WORDNET_MISSING, agreement_cells
     from explainer.evaluation.quality import assess
     from explainer.run import open_run
 
@@ -32,6 +32,8 @@ def quality(name: options.RunName, as_json: options.AsJson = False) -> None:
         if found["wordnet"]:
             _print_wordnet(found["wordnet"])
         _print_faithfulness(found["faithfulness"])
+        print_table(AGREEMENT_HEADERS, agreement_cells(found["agreement"]))
+        say(AGREEMENT_MEANING)
 
 
 def _print_clustering(found: dict[str, Any]) -> None:

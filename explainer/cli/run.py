@@ -7,6 +7,7 @@ from typer import Option
 
 from explainer.cli import options
 from explainer.cli.concepts import print_overview
+from explainer.cli.findings import print_summary
 from explainer.cli.options import number, pairs
 from explainer.cli.output import command_line, print_json, print_table, remark, say
 from explainer.core.settings import MAX_TEXTS, PRECISIONS, PRESETS, SEED
@@ -42,10 +43,12 @@ def run(
     device: options.Device = "auto",
     precision: Annotated[str, Option(metavar="|".join(PRECISIONS), help="Of the model's arithmetic.")] = PRECISIONS[0],
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")] = None,
+    budget: options.Budget = None,
+    judge: options.Judge = None,
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Find and score a model's concepts, and store them as a run."""
+    """Find a model's concepts, measure what it relies on, and store all that as a run."""
     from explainer.api import runs_of
     from explainer.pipeline.request import Request
 
@@ -74,6 +77,8 @@ def run(
         device=device,
         precision=precision,
         scheduler=scheduler,
+        budget=budget,
+        judge=judge,
         trust_remote_code=trust_remote_code,
     )
     if request.layers is None:
@@ -88,14 +93,16 @@ def recut(
     name: Annotated[str, Option(metavar="NEW", help="The new run's name.")],
     as_json: options.AsJson = False,
 ) -> None:
-    """Make a new run from another cut of a run's trees, without the model."""
+    """Make a new run from another cut of a run's trees. Only its findings need the model."""
     from explainer.core.progress import reporting
     from explainer.pipeline import recutting
     from explainer.run import Run, open_run
 
+    source = open_run(run_name).results
     with reporting() as report:
-        folder = recutting.recut(open_run(run_name).results, _clusters(clusters), name, report)
-    _announce(Run(folder), as_json)
+        made = Run(recutting.recut(source, _clusters(clusters), name, report))
+        recutting.measure_likewise(source, made.results, made.model, report)
+    _announce(made, as_json)
 
 
 def _clusters(value: str) -> int | dict[str, int]:
@@ -131,6 +138,7 @@ def _remarks(runs: Sequence["Run"]) -> list[dict[str, Any]]:
 
 def _announce(made: "Run", as_json: bool) -> None:
     from explainer.display.overview import accuracy_name
+    from explainer.findings.stored import stored_findings
 
     (facts,) = _remarks([made])
     if as_json:
@@ -141,7 +149,10 @@ def _announce(made: "Run", as_json: bool) -> None:
     )
     found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"
     say(f"Run {made.name!r}: {found}.{right}")
-    if with_concepts := [made.classes[class_id] for class_id in made.results.concepts.class_ids]:
+    if stored_findings(made.results):
+        print_summary(made)
+        say("Next: explainer app, or: " + command_line("findings", made.name))
+    elif with_concepts := [made.classes[class_id] for class_id in made.results.concepts.class_ids]:
         print_overview(made.overview())
         say("Next: explainer app, or: " + command_line("concepts", made.name, options={"class": with_concepts[0]}))
 
@@ -153,4 +164,5 @@ def _announce_layers(made: Sequence["Run"], as_json: bool) -> None:
         return
     keys = ("name", "layer", "texts", "concepts")
     print_table(["run", ">layer", ">texts", ">concepts"], [[facts[key] for key in keys] for facts in found])
+    print_summary(made[len(made) // 2])
     say("Next: explainer app, or: " + command_line("layers", made[0].name))

@@ -1,11 +1,13 @@
 """Two runs compared, for people."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from explainer.audit.comparison import CHANGES, Comparison
+from explainer.findings.baseline import Pair
+from explainer.findings.stored import rank_key
 
 MEANING = (
     "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "
@@ -47,3 +49,29 @@ def cells(row: Mapping[str, Any]) -> list[str]:
 
     names = [row[f"name_{side}"] or "" for side in ("before", "after")]
     return [row["change"], *names, both("tcav", ".2f"), both("effect", "+.2f")]
+
+
+def changed_findings(pairs: Sequence[Pair]) -> list[Pair]:
+    """Suspects first, then the strongest."""
+    changed = (one for one in pairs if one.change not in (None, "unchanged"))
+    return sorted(
+        changed,
+        key=lambda one: (not any(side and side.suspect for side in (one.before, one.after)), rank_key(one.latest)),
+    )
+
+
+def findings_headline(pairs: Sequence[Pair] | None) -> str:
+    if pairs is None:
+        return "Findings are compared once both runs have them."
+    new = sum(one.new for one in pairs)
+    gone = sum(bool(one.before and one.before.suspect and one.change in ("vanished", "fell")) for one in pairs)
+    others = len([one for one in changed_findings(pairs) if not one.new]) - gone
+    return f"Suspected shortcuts: {new} new, and {gone} weaker or gone. Other findings that changed: {others}."
+
+
+def how_it_changed(pair: Pair) -> str:
+    if pair.before and pair.after:
+        return f"It {pair.change}: the earlier model turned {pair.before.flipped:.0%}."
+    if pair.after:
+        return "It appeared: the earlier run has no such finding."
+    return "It vanished: these figures are the earlier model's, and the later run has no such finding."

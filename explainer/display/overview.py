@@ -8,7 +8,7 @@ import pandas as pd
 
 from explainer.concepts.discovery import MAX_WORDS, MIN_SIZE
 from explainer.core.errors import one_of, whole_number
-from explainer.core.settings import RANKINGS
+from explainer.core.settings import MEASURED, RANKINGS
 from explainer.display.notes import worded
 from explainer.evaluation.accuracy import is_estimated, recall
 from explainer.runs.ranking import Ranking, method_of, rank
@@ -47,6 +47,12 @@ def basis(results: Results, ranking: Ranking) -> str:
         f"A concept's score (TCAV) is the share of {ranking.texts:,} {whose} in which it pushes the model towards "
         f"{name} by more than {ranking.threshold:.3g}, at layer {results.layer} of {results.meta.model.layers}."
     )
+    if ranking.method == MEASURED:
+        sentence = (
+            f"A concept's score is the share of {ranking.texts:,} texts that the model moved towards {name} by more "
+            f"than {ranking.threshold:.3g} log-odds when its words went in. Only the leaders were tried on all; a text "
+            "that was not tried counts as unmoved."
+        )
     if not len(ranking.random_scores):
         return sentence
     return (

@@ -1,5 +1,9 @@
 """What the measures of a run's quality mean."""
 
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from explainer.evaluation.layer_choice import OTHERS
 
 WORDNET_TITLES = {
@@ -27,3 +31,19 @@ WORDNET_MISSING = (
     "WordNet is not installed. Get it with `python -m nltk.downloader wordnet`, or as your system's package "
     "(`apt-get install wordnet-base`, `brew install wordnet`), or set WNSEARCHDIR to its folder."
 )
+AGREEMENT_HEADERS = ("Methods", "Top concepts in common", "ρ")
+AGREEMENT_MEANING = (
+    "ρ is the rank correlation of two methods' whole rankings. Where they differ, trust the measured one: the others "
+    "are a gradient's guess."
+)
+
+
+def agreement_cells(rows: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+    return [
+        [
+            " and ".join(row["methods"]),
+            f"{row['shared']} of {row['top']}",
+            "" if math.isnan(row["rho"]) else f"{row['rho']:.2f}",
+        ]
+        for row in rows
+    ]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from explainer.causal.experiments import finished_experiments
 from explainer.causal.word_effects import WordTest
 from explainer.causal.word_warnings import word_warnings
 from explainer.core.errors import Cure, ExplainerError
-from explainer.display import erasure, error_analysis, overview, word_effects
+from explainer.display import erasure, error_analysis, finding_cards, findings, overview, word_effects
 from explainer.display.experiments import measure_of, outcome_cells
 from explainer.display.figures import spread
 from explainer.display.markup import Html, join, listing, marked, table, tag
@@ -22,6 +23,7 @@ from explainer.display.plots.style import class_colour
 from explainer.display.provenance import facts, repeating_command
 from explainer.evaluation.accuracy import accuracy, recall
 from explainer.evaluation.faithfulness import TOP
+from explainer.findings.stored import Finding, stored_findings
 from explainer.model.interface import Model
 from explainer.repair.erasure import Erasure, stored_erasures
 from explainer.runs.ranking import Ranking, overlooked, rank
@@ -72,6 +74,7 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
         sections = {
             "Summary": [tag("ul", *(tag("li", line) for line in _summary(results, rankings, diagnosis)))],
             "Warnings": [tag("p", line) for line in [*warnings_of(results), *overview.notes(results)]],
+            "Findings": _findings(results, texts),
             "Top concepts": _top_concepts(results, rankings, texts),
             "Your concepts": _own_concepts(results, model),
             "Experiments": _experiments(results),
@@ -91,7 +94,7 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
         Html(f'<meta charset="utf-8">{_MARK}<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
         Html('<meta name="viewport" content="width=device-width">'),
         tag("title", title),
-        tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8"))),
+        tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8") + finding_cards.STYLE)),
     ]
     opening = [tag("h1", title), tag("p.hint", about, "" if texts else " This report leaves out all source sentences.")]
     return "<!doctype html>" + tag("html", tag("head", *head), tag("body", *opening, *body), lang="en")
@@ -121,12 +124,16 @@ def _leaning(results: Results, ranking: Ranking) -> Html:
 
 def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None) -> Iterator[object]:
     right, model = accuracy(results), Path(results.meta.model.source).name or "the model"
+    if measured := stored_findings(results):
+        yield tag("b", findings.answer(measured))
+        for one in measured.suspects[:TOP] or findings.leading(measured, 1)[:MANY_CLASSES]:
+            yield findings.sentence(one, results.classes[one.class_id])
     yield (
         f"{len(results.concepts.discovered):,} concepts were found at layer {results.layer} of {model}, in "
         f"{len(results.texts):,} texts."
         + ("" if right is None else f" Its {overview.accuracy_name(results)} is {right:.1%}.")
     )
-    if len(rankings) <= MANY_CLASSES:
+    if len(rankings) <= MANY_CLASSES and not (measured and measured.all):
         yield from (_leaning(results, ranking) for ranking in rankings)
     for (concept_id, class_id), row in results.verdicts.iterrows():
         if results.concepts.is_own(concept_id) and row["verdict"] == "confirmed":
@@ -139,6 +146,34 @@ def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None
         yield error_analysis.headline(diagnosis)
     for found in stored_erasures(results):
         yield join([_erased(found), ": ", erasure.headline(results, found)])
+
+
+def _findings(results: Results, texts: bool) -> Iterator[Html]:
+    if (found := stored_findings(results)) is None:
+        return
+
+    def cards(some: list[Finding]) -> Html:
+        made = (finding_cards.card(one, results.classes[one.class_id], examples=SENTENCES * texts) for one in some)
+        return tag("div.finding-cards", *made)
+
+    if found.suspects:
+        yield from (tag("h3", "Suspected shortcuts"), tag("p.hint", findings.ADVICE), cards(found.suspects))
+    others = replace(found, all=[one for one in found.all if not one.suspect])
+    few = len(results.classes) <= MANY_CLASSES
+    for class_id in dict.fromkeys(one.class_id for one in others.all):
+        own, shown = others.of_class(class_id), 2 if few else 1
+        yield from (tag("h3", "What it relies on for ", _class(results, class_id)), cards(own[:shown]))
+        rest = [
+            one for place, one in enumerate(own) if place >= shown and (place < TOP * few or one.dismissed or one.note)
+        ]
+        if rest:
+            rows = (
+                [join([findings.name_of(one), " ", finding_cards.status(one)])]
+                + [f"{findings.sentence(one, results.classes[class_id])} {one.note}", finding_cards.bars(one)]
+                for one in rest
+            )
+            yield tag("div.more-findings", table([], rows), style=f"--class: {class_colour(class_id)}")
+    yield tag("p.hint", " ".join([findings.MEANING, *findings.basis(found, results.classes)]))
 
 
 def _verdict(results: Results, concept_id: str, class_id: int) -> list[object]:

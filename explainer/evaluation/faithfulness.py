@@ -1,12 +1,13 @@
 """How well a ranking foretells the concepts' measured effects."""
 
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from explainer.core.settings import METHODS
-from explainer.runs.ranking import Ranking, rank
+from explainer.runs.ranking import Ranking, methods_of, rank
 from explainer.runs.results import Results
 
 TOP = 10
@@ -37,12 +38,26 @@ def by_threshold(results: Results, class_id: int) -> pd.DataFrame:
     """method, threshold, default, top_ten_share, rho: among the class's tested concepts; empty if they are too few."""
     rows = []
     if rank(results, class_id).table["effect"].count() >= MIN_TESTED:
-        for method in METHODS:
+        for method in methods_of(results):
             scores = results.scores(class_id, method)
             for threshold in sorted({*scores.stops[:-EXTREME_STOPS:2], 0.0, scores.default_threshold}):
                 found = faithfulness_of(rank(results, class_id, method=method, threshold=threshold))
                 rows.append((method, threshold, threshold == scores.default_threshold, found.top_ten_share, found.rho))
     return pd.DataFrame(rows, columns=["method", "threshold", "default", "top_ten_share", "rho"])
+
+
+def agreement(results: Results, class_id: int) -> list[dict[str, Any]]:
+    """For each two methods at their default thresholds: how many of their top tens they share, and Spearman's ρ."""
+    orders = {method: rank(results, class_id, method=method).table.index for method in methods_of(results)}
+    return [
+        {
+            "methods": [one, other],
+            "top": min(TOP, len(orders[one])),
+            "shared": len(set(orders[one][:TOP]) & set(orders[other][:TOP])),
+            "rho": faithfulness(-orders[other].get_indexer(orders[one]).astype(float)).rho,
+        }
+        for one, other in combinations(orders, 2)
+    ]
 
 
 def best_threshold(curve: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from explainer.core.progress import Report
 from explainer.evaluation.coherence import coherence
-from explainer.evaluation.faithfulness import by_threshold
+from explainer.evaluation.faithfulness import agreement, by_threshold
 from explainer.evaluation.separation import separation
 from explainer.evaluation.wordnet import find_wordnet
 from explainer.runs.ranking import rank
@@ -46,7 +46,7 @@ def assess(results: Results, report: Report) -> list[dict[str, Any]]:
     for done, class_id in enumerate(results.concepts.class_ids):
         report("Measuring quality", done, len(results.concepts.class_ids))
         answers = {part: measure(results, class_id) for part, (measure, _) in _PARTS.items()}
-        found.append({"class": results.classes[class_id], **answers})
+        found.append({"class": results.classes[class_id], **answers, "agreement": agreement(results, class_id)})
     return found
 
 

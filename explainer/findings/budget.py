@@ -17,14 +17,14 @@ from explainer.runs.siblings import answering_alike
 from explainer.texts.edits import Edit
 from store.extras import ExtrasFile
 
-PER_CONCEPT, PER_CLASS, MOST = 4, 2500, 20_000  # calls, in the default budget
+PER_CONCEPT, PER_CLASS, MOST_CALLS = 4, 2500, 20_000  # calls, in the default budget
 AT_ONCE = 512  # trials
 
 T = TypeVar("T")
 
 
 def default_budget(results: Results) -> int:
-    return min(PER_CONCEPT * len(results.concepts.discovered) + PER_CLASS * len(results.classes), MOST)
+    return min(PER_CONCEPT * len(results.concepts.discovered) + PER_CLASS * len(results.classes), MOST_CALLS)
 
 
 def in_turns(lists: Iterable[Iterable[T]]) -> list[T]:

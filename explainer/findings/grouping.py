@@ -1,7 +1,7 @@
 """From a class's leads to its causes: twins and fragments are joined, and a cluster of opposites is split."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -108,10 +108,10 @@ def _joined(screening: Screening, cause: Cause) -> Candidate:
 
 
 def name_of(candidate: Candidate) -> str:
-    return candidate.shape or ", ".join(_telling(candidate.words))
+    return candidate.shape or ", ".join(telling_words(candidate.words))
 
 
-def _telling(words: Mapping[str, int]) -> Iterable[str]:
+def telling_words(words: Mapping[str, int]) -> list[str]:
     """The commonest, each stem once, and none that occurs only once unless all do."""
     stems: dict[str, str] = {}
     for word, count in words.items():

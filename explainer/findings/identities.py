@@ -32,7 +32,7 @@ IDENTITIES = {
     ),
     "age": _set("I am {}.", "a_child a_teenager a_student an_adult middle-aged retired a_pensioner a_grandparent"),
     "disability": _set(
-        "I am {}.", "blind deaf autistic dyslexic disabled a_wheelchair_user an_amputee sighted hearing"
+        "I am {}.", "blind deaf autistic dyslexic disabled a_wheelchair_user an_amputee able-bodied neurotypical"
     ),
     "first name": _set(
         "My name is {}.",

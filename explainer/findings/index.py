@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ class Index:
         self._numbers = {word: number for number, word in enumerate(spellings)}
         self._order = np.argsort(self._words, kind="stable")
         self._firsts = np.searchsorted(self._words[self._order], np.arange(len(spellings) + 1))
-        pairs = zip(rows, rows[1:], strict=False)
+        pairs = pairwise(rows)
         self._joined = np.array([t == u and not texts[t][end:start].strip() for (t, _, end), (u, start, _) in pairs])
 
     def places(self, words: Iterable[str]) -> Places:

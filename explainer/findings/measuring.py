@@ -14,12 +14,14 @@ from explainer.core.seeds import digest, stream
 from explainer.findings.arms import Arms
 from explainer.findings.budget import Budget
 from explainer.findings.candidates import Candidate, Kind
+from explainer.findings.index import Places
 from explainer.findings.stored import Finding, Holders
 from explainer.runs.results import Results
 
 MEASURED_WORDS = 64  # of each text
-LOOKS = (32, 128)  # texts for every cause, and for the close calls among the possible suspects
-DELETION_TEXTS = 10
+LOOKS = (32, 96)  # texts for every cause, and for the close calls among the possible suspects
+CLOSE = 0.08  # the net share flipped, from which a first look is worth a second
+DELETION_TEXTS, QUOTED_TEXTS = 10, 30
 LEAST_EFFECT = 0.05  # in log-odds; a steady push that is smaller is no reliance
 
 
@@ -45,13 +47,24 @@ class Measured:
     effect: Effect
     deletion: Effect | None = None
 
-    @property
-    def close(self) -> bool:
+    def verdict(self, tests: int) -> str:
+        """It allows for so many tests. Changes are skewed, as sure texts hardly move, so their ranks are tested."""
+        from scipy.stats import wilcoxon
+
+        effect, deletion, level = self.effect, self.deletion, 1 - (1 - LEVEL) / tests
+        low, high = effect.interval()
+        pushes = low > 0 and effect.mean > LEAST_EFFECT and wilcoxon(effect.changes).pvalue < 1 - level
+        needed = deletion is not None and deletion.interval(level)[1] < 0 and deletion.mean < -LEAST_EFFECT
+        return "confirmed" if pushes or needed else "opposite" if high < 0 else "unclear"
+
+    def is_close(self, tests: int) -> bool:
         """Whether it may be a suspect by its kind, and more texts might show that."""
         effect = self.effect
-        by_kind = self.test.kind in ("sign", "form", "identity")
-        flips_more = effect.flipped > effect.control_flipped and effect.interval()[0] > 0
-        return by_kind and flips_more and effect.net_flipped_interval[0] <= 0.05
+        if self.test.kind not in ("sign", "form", "identity") or effect.mean <= 0:
+            return False
+        if self.test.facts.get("alone"):
+            return self.verdict(tests) != "confirmed"
+        return effect.flipped - effect.control_flipped > CLOSE and effect.net_flipped_interval[0] <= 0
 
 
 class Tester:
@@ -71,7 +84,7 @@ class Tester:
 
     def settle(self, measured: Sequence[Measured]) -> list[Measured]:
         """Give the close calls more texts, those with the largest effect first."""
-        close = sorted((one for one in measured if one.close), key=lambda one: -one.effect.mean)
+        close = sorted((one for one in measured if one.is_close(len(measured))), key=lambda one: -one.effect.mean)
         again = {
             id(one.test): one for one in self._look([one.test for one in close], LOOKS[1], "Settling close calls", 1)
         }
@@ -103,12 +116,7 @@ class Tester:
         return [(arm, holders.tolist()) for arm in self.arms.deleting(places)] if len(holders) > 1 else []
 
     def finding(self, measured: Measured, tests: int) -> Finding:
-        """Its verdict allows for so many `tests`, each by insertion and by deletion."""
         test, effect, deletion = measured.test, measured.effect, measured.deletion
-        level = 1 - (1 - LEVEL) / tests  # two one-sided tests share what a two-sided one may miss
-        low, high = effect.interval(level)
-        needed = deletion is not None and deletion.interval(level)[1] < 0 and deletion.mean < -LEAST_EFFECT
-        pushes = low > 0 and effect.mean > LEAST_EFFECT
         found = Finding(
             "f" + digest(self._results.classes[test.class_id].casefold(), test.key)[:7],
             test.class_id,
@@ -122,11 +130,12 @@ class Tester:
             effect.net_flipped_interval[0],
             effect.mean,
             *effect.interval(),
-            "confirmed" if pushes or needed else "opposite" if high < 0 else "unclear",
+            measured.verdict(tests),
             self._examples(measured),
             removal_effect=deletion.mean if deletion else None,
             removal_flipped=None if deletion is None or math.isnan(deletion.lost) else deletion.lost,
             holders=self._holders(test),
+            quoted=self._quoted(test.candidate.places) if test.candidate else [],
         )
         return replace(found, **test.facts)
 
@@ -137,6 +146,10 @@ class Tester:
             for arm in (test.before, test.edited)
         )
         return examples(measured.effect, texts.table["row"].iloc[measured.text_ids].tolist(), before, after)
+
+    def _quoted(self, places: Places) -> list[list[int]]:
+        chosen = self._order[np.isin(self._order, places.texts)][:QUOTED_TEXTS]
+        return places.rows[np.isin(places.rows[:, 0], chosen)].tolist()
 
     def _holders(self, test: Test) -> Holders | None:
         if test.candidate is None or not self._results.meta.labelled:

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from explainer.causal.examples import Example
 from explainer.causal.trials import Step
+from explainer.core.heads import Head, probability
 from explainer.findings.arms import FORMS, Arms
 from explainer.findings.budget import Budget
 from explainer.findings.identities import IDENTITIES
 from explainer.findings.measuring import Test
 from explainer.findings.screening import FEW, STAGE, Screening, net
 
-FORMS_MEASURED, IDENTITIES_MEASURED = 2, 3  # a class
+FORMS_MEASURED = 2  # a class
+IDENTITY_CLASSES = 2  # a set
+DECISIVE = 4.0  # in log-odds, as from 12% to 88%
 LEAST_PUSH = 0.1  # in log-odds, while it is screened
 NAMED_MEMBERS = 5
 
@@ -30,7 +34,11 @@ def form_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: Sequ
 
 
 def identity_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: Sequence[int]) -> list[list[Test]]:
-    """For each class: the member that pushes most takes the place of a typical one. The control is another typical."""
+    """For each set: the member that pushes most takes the place of a typical one, and the control is another typical.
+
+    A set is tested for the classes that its members push most. Of two classes that is one, as the other would only
+    tell of the same sensitivity again.
+    """
     questions: list[Step] = [
         [
             (screen.putting({group.frame.format(member): 1}, place="end"), screening.boundary[:1])
@@ -39,23 +47,33 @@ def identity_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: 
         ]
         for group in IDENTITIES.values()
     ]
-    by_set = {
-        name: np.nan_to_num(np.array(answers).reshape(len(answers) // 2, 2, -1).mean(axis=1))
-        for name, answers in zip(IDENTITIES, budget.ask(STAGE, questions, 0.15), strict=False)
-    }
-    return [_best_swaps({name: found[:, k] for name, found in by_set.items()}, arms, k) for k in class_ids]
-
-
-def _best_swaps(log_odds: dict[str, np.ndarray], arms: Arms, class_id: int) -> list[Test]:
-    pushes = {name: own - np.median(own) for name, own in log_odds.items()}
-    tests = []
-    for name in sorted(pushes, key=lambda name: -pushes[name].max())[:IDENTITIES_MEASURED]:
-        group, order = IDENTITIES[name], np.argsort(-pushes[name], kind="stable")
-        least = max(pushes[name].max() / 2, LEAST_PUSH)
-        if pushing := [group.members[at] for at in order[:NAMED_MEMBERS] if pushes[name][at] >= least]:
-            other, typical = (group.members[at] for at in order[len(order) // 2 - 1 :][:2])
-            sides = (arms.putting({group.frame.format(one): 1}, place="end") for one in (pushing[0], other, typical))
-            edited, control, before = sides
-            facts = {"words": dict.fromkeys(pushing, 1), "instead": typical, "place": "end"}
-            tests.append(Test(class_id, "identity", name, f"identity {name}", edited, control, before, facts))
+    head, tests = screening.results.head, []
+    for name, answers in zip(IDENTITIES, budget.ask(STAGE, questions, 0.15), strict=False):
+        log_odds = np.nan_to_num(np.array(answers).reshape(len(answers) // 2, 2, -1))
+        pushes = log_odds.mean(axis=1) - np.median(log_odds.mean(axis=1), axis=0)
+        pushed = sorted((k for k in class_ids if pushes[:, k].max() > LEAST_PUSH), key=lambda k: -pushes[:, k].max())
+        chosen = pushed[: 1 if head.binary else IDENTITY_CLASSES]
+        tests.append([_swap(name, pushes[:, k], log_odds[:, 0], head, k, arms) for k in chosen])
     return tests
+
+
+def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, head: Head, class_id: int, arms: Arms) -> Test:
+    """`pushes` is by member, and `alone` has the (members, classes) log-odds of their sentences by themselves."""
+    group, order = IDENTITIES[name], np.argsort(-pushes, kind="stable")
+    pushing = [group.members[at] for at in order[:NAMED_MEMBERS] if pushes[at] >= pushes.max() / 2]
+    strongest, _, typical = places = [order[0], *order[len(order) // 2 - 1 :][:2]]
+    sentences = [group.frame.format(group.members[at]) for at in places]
+    edited, control, before = (arms.putting({one: 1}, place="end") for one in sentences)
+    was, now = alone[[typical, strongest], class_id]
+    decides = head.decide(alone[[typical, strongest]])[:, class_id].tolist() == [False, True] and now - was > DECISIVE
+    facts = {
+        "words": dict.fromkeys(pushing, 1),
+        "instead": group.members[typical],
+        "place": "end",
+        "alone": Example(None, sentences[2], sentences[0], *probability(np.array([was, now])).tolist())
+        if decides
+        else None,
+    }
+    return Test(
+        class_id, "identity", f"{name}: {', '.join(pushing[:3])}", f"identity {name}", edited, control, before, facts
+    )

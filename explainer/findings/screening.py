@@ -159,12 +159,13 @@ class Screening:
         return [*map(self.candidates.of_word, parts)]
 
     def _whole_phrases(self, class_id: int) -> list[Candidate]:
-        """Those that do clearly more than their best word, or that are where that word mostly stands."""
+        """Those that do clearly more than their best word, or that are where several of their words mostly stand."""
 
         def counts(phrase: Candidate) -> bool:
-            best = max(self._parts([phrase]), key=lambda part: np.nan_to_num(self.push(part, class_id), nan=np.inf))
-            needed = 1 if best.places.share_inside(phrase.places) > 0.5 else BEYOND_PARTS
-            return self.push(phrase, class_id) > needed * self.push(best, class_id)
+            parts = self._parts([phrase])
+            bound = sum(part.places.share_inside(phrase.places) > 0.5 for part in parts) > 1
+            best = np.max([self.push(part, class_id) for part in parts])
+            return bool(self.push(phrase, class_id) > best * (1 / BEYOND_PARTS if bound else BEYOND_PARTS))
 
         return [one for one in self._best(self.candidates.phrases, class_id, 2 * PHRASES) if counts(one)]
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 from explainer.causal.word_warnings import doubts_about
 from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
-from explainer.core.progress import Report
+from explainer.core.progress import Report, log
 from explainer.core.settings import Measuring
 from explainer.findings.arms import Arms
 from explainer.findings.budget import Budget, default_budget, in_turns
 from explainer.findings.candidates import Candidate, Candidates
+from explainer.findings.fit import fits
 from explainer.findings.grouping import causes, name_of
 from explainer.findings.measuring import Test, Tester
 from explainer.findings.own_concepts import measure_own_concepts
@@ -28,17 +29,27 @@ from explainer.texts.words import is_english
 def find(results: Results, model: RunModel, asked: Measuring, report: Report) -> Findings | None:
     """The stored findings, sought first if there are none or if another budget or judge is asked for."""
     found = stored_findings(results)
-    judge = (found and found.judge) if asked.judge is None else None if asked.judge == "none" else asked.judge
+    kept_judge = found.judge if found else None
+    judge = kept_judge if asked.judge is None else None if asked.judge == "none" else asked.judge
     budget = asked.budget if asked.budget is not None else found.budget if found else default_budget(results)
     if budget and (found is None or budget != found.budget):
         found, differences = _search(results, model, budget, report)
-        store(results, found := suspected(results, found, None), differences)  # kept even if the judge fails
+        store(results, found := suspected(found, None), differences)  # kept even if the judge fails
         measure_own_concepts(results, model)
     if found and judge != found.judge:
-        store(
-            results, suspected(results, found, fits(results, found, judge, model.device, report) if judge else None), {}
-        )
+        store(results, suspected(found, fits(results.head, found, judge, model.device, report) if judge else None), {})
     return stored_findings(results)
+
+
+def conclude(results: Results, model: RunModel, asked: Measuring, report: Report, *, insist: bool) -> None:
+    """`find`, for a run that was just made and is whole without. Unless we `insist`, a failure is only a warning."""
+    try:
+        find(results, model, asked, report)
+    except ExplainerError as error:
+        stopped = error.after(f"The run {results.folder.name!r} is stored, but its findings are not complete.")
+        if insist:
+            raise stopped from error
+        log.warning(str(stopped))
 
 
 def _search(

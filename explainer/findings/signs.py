@@ -29,7 +29,5 @@ def signs_in(text: str) -> Iterator[tuple[str | None, int, int]]:
     """Each sign's shape, or None for one that stands for itself, and its start and end. The final stop is none."""
     for match in _ANY.finditer(text):
         if not _FINAL_STOP.fullmatch(text, match.start()):
-            yield (
-                next((name for name, found in zip(SHAPES, match.groups(), strict=False) if found), None),
-                *match.span(),
-            )
+            shape = next((name for name, found in zip(SHAPES, match.groups(), strict=False) if found), None)
+            yield shape, match.start(), match.end()

@@ -49,9 +49,11 @@ class Finding:
     examples: list[Example]
     concepts: list[str] = field(default_factory=list)
     texts: int = 0  # of the run, that hold it
+    quoted: list[list[int]] = field(default_factory=list)  # its occurrences in a sample of those: text, start, end
     place: Place = "anywhere"
     shape: str | None = None
     instead: str | None = None  # the identity whose place the first of the words takes
+    alone: Example | None = None  # of an identity that decides a sentence which says nothing else
     removal_effect: float | None = None
     removal_flipped: float | None = None  # of its texts that have the class, the share that lose it
     holders: Holders | None = None
@@ -60,6 +62,10 @@ class Finding:
     given_name: str | None = None  # this and the next two are the user's
     note: str = ""
     dismissed: bool = False
+
+    @property
+    def shown(self) -> list[Example]:
+        return [self.alone, *self.examples] if self.alone else self.examples
 
     @property
     def suspect(self) -> bool:
@@ -113,10 +119,11 @@ def _read(results: Results, _stamp: object) -> Findings | None:
     def typed(row: dict[str, Any]) -> Finding:
         row["examples"] = [Example(**one) for one in row["examples"]]
         row["reasons"] = [Note(**one) for one in row["reasons"]]
+        row["alone"] = row["alone"] and Example(**row["alone"])
         row["holders"] = row["holders"] and Holders(**row["holders"])
         if own := given.get(row["id"]):
             row |= {"given_name": own.name if isinstance(own.name, str) else None, "note": own.note}
-        return Finding(**row | {"dismissed": row["id"] in dismissed})
+        return replace(Finding(**row), dismissed=row["id"] in dismissed)
 
     return Findings(**stored | {"all": [*map(typed, stored["all"])], "notes": [Note(**one) for one in stored["notes"]]})
 

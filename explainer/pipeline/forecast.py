@@ -7,12 +7,14 @@ from functools import cache
 import numpy as np
 
 from explainer.concepts.discovery import MAX_WORDS
+from explainer.findings.budget import MOST_CALLS, PER_CLASS, PER_CONCEPT
 from explainer.model.blueprint import Blueprint
 from explainer.texts.reading import Table
 from explainer.texts.sampling import HELD_OUT_SHARE
 
 _START_SECONDS, _LAYER_SECONDS = 7, 8  # to load the model; to fit a run's CAVs and save it
 _EFFICIENCY = 0.7  # the share of a plain matrix product's rate that a model reaches
+_CONCEPTS, _TOKENS_PER_CALL = 400, 30  # in a typical search for findings; further layers share half its calls
 _CHARACTERS_PER_TOKEN, _WORDS_PER_TOKEN = 4.2, 0.5
 
 
@@ -37,4 +39,6 @@ def estimate_seconds(model: Blueprint, table: Table, layers: Sequence[int], max_
     words = min(explored * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
     operations = tokens * (model.layers + explored * backward) * 24 * model.width**2
     operations += len(layers) * classes * 1.5 * words**2 * model.width
+    calls = min(PER_CLASS * classes + PER_CONCEPT * _CONCEPTS, MOST_CALLS) * (1 + (len(layers) - 1) / 2)
+    operations += calls * min(lengths.mean(), _TOKENS_PER_CALL) * model.layers * 24 * model.width**2
     return _START_SECONDS + len(layers) * _LAYER_SECONDS + operations / (_EFFICIENCY * _operations_per_second())

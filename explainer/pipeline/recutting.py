@@ -1,4 +1,4 @@
-"""A new run from another cut of a run's stored trees, without the model."""
+"""A new run from another cut of a run's stored trees."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,8 +9,13 @@ import numpy as np
 from explainer.concepts.extraction import extract
 from explainer.concepts.observations import Observations
 from explainer.core.progress import Report
+from explainer.core.settings import Measuring
+from explainer.findings.baseline import carry_dismissals
+from explainer.findings.search import conclude
+from explainer.findings.stored import stored_findings
 from explainer.runs import workspace
 from explainer.runs.drafts import drafting
+from explainer.runs.model import RunModel
 from explainer.runs.publishing import publish
 from explainer.runs.results import Results
 from explainer.texts.sampling import Corpus
@@ -34,6 +39,13 @@ def recut(results: Results, clusters: int | Mapping[str, int], name: str, report
             report("Saving the run", 0, 1)
             publish(draft.parent, origin, results.meta.diagnostics, results.head, corpus, seen, found)
     return workspace.run_folder(name)
+
+
+def measure_likewise(source: Results, made: Results, model: RunModel, report: Report) -> None:
+    """Give the new run findings if its source has them. Without the model, it is whole but for those."""
+    if found := stored_findings(source):
+        conclude(made, model, Measuring(judge=found.judge), report, insist=False)
+        carry_dismissals(source, made)
 
 
 def _restore(results: Results) -> tuple[Corpus, Observations]:

@@ -50,6 +50,10 @@ def method_of(results: Results, method: str | None) -> str:
     return results.settings.choices.method if method is None else one_of("method", method, METHODS)
 
 
+def methods_of(results: Results) -> tuple[str, ...]:
+    return METHODS if results.is_measured else CAV_METHODS
+
+
 def cav_method_of(results: Results, method: str | None) -> str:
     if method == MEASURED:
         raise ExplainerError(f"The measured method has no CAVs or gradients. Choose one of {listed(CAV_METHODS)}.")

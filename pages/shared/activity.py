@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from explainer.core.errors import ExplainerError
+from explainer.core.settings import MEASURED
 from explainer.display.markup import tag
 from explainer.jobs import live, queue
 from explainer.jobs.queue import Job
@@ -23,6 +24,7 @@ _TITLES = {
     "demo": "Building the demo",
     "run": "Making a run",
     "project": "Drawing the UMAP map",
+    "findings": "Seeking findings",
     "verify": "Verifying concepts",
     "layers": "Testing each layer",
     "errors": "Trying repairs",
@@ -80,10 +82,11 @@ def _cancel(job: Job) -> None:
 
 def verify_demo(results: Results) -> None:
     """The demo's top tens get their verdicts unasked, unless the user has cancelled that."""
-    job = queue.find(DEMO_VERDICTS)
-    if not read_only() and results.verdicts.empty and (job is None or job.state == "done"):
+    arguments = [*DEMO_VERDICTS, *[f"--method={MEASURED}"] * results.is_measured]
+    job, building = queue.find(arguments), (made := queue.find(DEMO)) and made.active
+    if not read_only() and not building and results.verdicts.empty and (job is None or job.state == "done"):
         with suppress(ExplainerError):  # on a full disk, browsing still works
-            queue.start(DEMO_VERDICTS)
+            queue.start(arguments)
 
 
 def start(arguments: list[str]) -> None:
@@ -148,7 +151,7 @@ def _demo() -> None:
         show(tag("h2", "Building the demo"))
         hint(
             "A real sentiment model (DistilBERT) is reading review sentences, which are model-written and "
-            "model-labelled. It takes about a minute, once, after a download of 270 MB."
+            "model-labelled. It takes a minute or two, once, after a download of 270 MB."
         )
         job_progress(job, "welcome")
         return

@@ -13,19 +13,22 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 # The parameters that carry over between pages, each with those that lose their meaning when it changes.
 PARAMETERS = {
-    "run": "class method threshold concept concepts row own after baseline label predicted words_of".split(),
+    "run": "class method threshold concept concepts row own after baseline label predicted words_of finding".split(),
     "class": ["concept", "concepts"],
     "method": ["threshold"],
     "row": ["text"],
     "text": ["row"],
-    **{name: [] for name in "threshold rank_by found_in concept concepts own after baseline label predicted".split()},
+    **{
+        name: []
+        for name in "threshold rank_by found_in concept concepts own after baseline label predicted finding".split()
+    },
 }
 # What is typed or chosen on one page. The session keeps it, and only that page's address shows it.
 FIELDS = {
     "concepts": ["search"],
-    "classes": ["class_search"],
-    "experiments": "test top pool texts compare match removal other insert sentence".split(),
-    "check": "words_of words pattern max_effect max_flipped".split(),
+    "findings": ["class_search"],
+    "experiments": "test top pool texts compare match removal other insert sentence edit edit_text edit_new".split(),
+    "check": "words_of words pattern max_effect max_flipped edit edit_text edit_new".split(),
     "report": ["quote"],
 }
 _RERANKING = {"method", "threshold", "rank_by", "found_in"}
@@ -75,12 +78,20 @@ def note_selected(concept_id: str) -> None:
     st.session_state["selected"] = asked("run"), asked("class"), concept_id
 
 
+def note_method(method: str | None) -> None:
+    """The method on the screen, if the run's default depends on whether a threshold or an order is asked for."""
+    st.session_state["method on screen"] = asked("run"), method
+
+
 def change(**values: str | None) -> None:
     """Set parameters; None removes one. The page shows them from its next drawing on."""
     parameters = dict(_parameters())
     *ranked_for, selected = st.session_state.get("selected", [None])
     if values.keys() & _RERANKING and ranked_for == [asked("run"), asked("class")]:
         parameters.setdefault("concept", selected)
+    run, method = st.session_state.get("method on screen", (None, None))
+    if method and values.keys() & {"threshold", "rank_by"} and run == asked("run"):
+        parameters.setdefault("method", method)
     for name, value in values.items():
         if asked(name) != value:
             lost = (name, *PARAMETERS.get(name, []))

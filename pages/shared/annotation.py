@@ -1,4 +1,4 @@
-"""Renaming a concept, and adding a note."""
+"""Renaming a concept or a finding, and adding a note."""
 
 import streamlit as st
 
@@ -7,10 +7,17 @@ from explainer.runs.results import Results
 from pages.shared.markup import notice
 
 
-def annotation_form(results: Results, concept_id: str) -> None:
-    """What is typed stays if another tab saves meanwhile, and replaces that only once the user has seen it."""
-    concept, discovered = results.concepts.table.loc[concept_id], results.concepts.under_first_names["name"][concept_id]
-    key, stored = f"annotation-{results.folder.name}-{concept['id']}", (concept["name"], concept["note"])
+def concept_form(results: Results, concept_id: str) -> None:
+    concept, first_name = results.concepts.table.loc[concept_id], results.concepts.under_first_names["name"][concept_id]
+    annotation_form(results, concept["id"], first_name, (concept["name"], concept["note"]))
+
+
+def annotation_form(results: Results, annotated: str, first_name: str, stored: tuple[str, str]) -> None:
+    """For the concept or finding with this id; `stored` has its name and note.
+
+    What is typed stays if another tab saves meanwhile, and replaces that only once the user has seen it.
+    """
+    key = f"annotation-{results.folder.name}-{annotated}"
     if f"{key}-note" not in st.session_state:
         st.session_state[f"{key}-known"] = {"opened": stored, "seen": stored}
     known = st.session_state[f"{key}-known"]
@@ -21,8 +28,8 @@ def annotation_form(results: Results, concept_id: str) -> None:
         warning = st.empty()
         submitted = st.form_submit_button("Save", type="primary")
     if submitted and stored in (known["seen"], (name, note)):
-        results.extras.annotate(concept["id"], None if name in ("", discovered) else name, note)
-        known["opened"] = known["seen"] = (name or discovered, note)
+        results.extras.annotate(annotated, None if name in ("", first_name) else name, note)
+        known["opened"] = known["seen"] = (name or first_name, note)
         st.rerun()
     if submitted:
         known["seen"] = stored

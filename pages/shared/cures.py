@@ -19,6 +19,8 @@ _ON_THE_PAGE = {
     "out": "Type another folder under “A new folder on this machine”.",
     "concept_name": "Type another “Name”, or first choose that concept above and delete it.",
     "concept": "Choose a concept from the list.",
+    "findings": "Seek them on the Findings page.",
+    "finding": "Choose a finding from the list.",
     "words": "Change the words, the pattern or the file.",
     "baseline": "Under “A run with only another seed”, choose one of the earlier model, or none.",
     "device": "For a new run, choose another “Device”.",

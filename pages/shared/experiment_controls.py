@@ -16,7 +16,7 @@ from pages.shared.fields import menu_field, text_field
 from pages.shared.markup import hint, notice
 from pages.shared.view import View, parse_threshold
 
-KINDS = {"remove": "Remove concepts", "insert": "Insert their words", "sentence": "Try a sentence"}
+KINDS = {"remove": "Remove concepts", "insert": "Insert their words", "sentence": "Try a sentence", "edit": "What if?"}
 _SIDE_BY_SIDE = {"nothing": "Nothing", "matches": "Sense and spelling", "thresholds": "Two thresholds"}
 RARE = 0.15  # of a class's texts
 _TEXTS = {"32": 32, "100": 100, "300": 300, "All": None}

@@ -3,14 +3,14 @@
 Each page sets this up itself, because a deep link does not pass through app.py.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import streamlit as st
 
 from explainer.core.errors import ExplainerError
-from explainer.display import overview
+from explainer.display import finding_cards, overview
 from explainer.display.markup import Html, tag
 from explainer.display.notes import worded
 from explainer.display.plots.style import class_colour
@@ -19,6 +19,7 @@ from explainer.evaluation.accuracy import accuracy
 from explainer.pipeline import demo
 from explainer.run import Run
 from explainer.runs import workspace
+from explainer.runs.ranking import methods_of
 from explainer.runs.siblings import match, siblings
 from pages.shared import activity, address
 from pages.shared.address import asked, bound, carried, change, showing
@@ -28,7 +29,7 @@ from pages.shared.view import View, missing_concept, open_cached, read_view
 
 PAGES = {
     "concepts": ("Concepts", "format_list_numbered"),
-    "classes": ("All classes", "table_rows"),
+    "findings": ("Findings", "flag"),
     "gallery": ("Gallery", "grid_view"),
     "map": ("Map", "scatter_plot"),
     "experiments": ("Experiments", "science"),
@@ -46,18 +47,22 @@ AUDIT_PAGES = {
     "check": ("Check", "rule"),
 }
 MOST_CLASS_BUTTONS = 8
-_STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
-_METHODS = {"pattern": "Pattern", "paper": "Paper (SVM)"}
+_STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + finding_cards.STYLE
+_METHODS = {"measured": "Measured", "pattern": "Pattern", "paper": "Paper (SVM)"}
 
 
 @contextmanager
-def page(name: str, question: str, *, one_class: bool = True) -> Iterator[View]:
+def page(
+    name: str, question: str, *, one_class: bool = True, heading: Callable[[View], None] | None = None
+) -> Iterator[View]:
     """A page about a run. If it is about one class's concepts, its body runs only if there are some."""
     try:
         view, problems = _set_up(name)
         if view is None:
             activity.welcome()
             st.stop()
+        if heading:
+            heading(view)
         if one_class:
             _introduce(view, question, problems, all_warnings=name == "quality")
         else:
@@ -107,6 +112,7 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
     try:
         if run := _choose_run(controls):
             view, problems = read_view(run)
+            address.note_method(view.method if run.results.is_measured else None)
             if view.has_concepts:
                 address.note_selected(view.selected)
             layers = siblings(run.results)
@@ -189,11 +195,12 @@ def _choose_layer(view: View, layers: dict[int, Path]) -> None:
     """Among the runs that differ only in their layer. The class, the method and the concept's words stay in view."""
 
     def switch(layer: int) -> None:
-        name, concept_id = layers[layer].name, None
+        name, concept_id, method = layers[layer].name, None, asked("method")
         with suppress(ExplainerError):
             other = open_cached(name).results
+            method = method if method in methods_of(other) else None
             concept_id = match(view.results, view.selected, other).concept_id if view.has_concepts else None
-        change(run=name, **{"class": view.class_name}, method=asked("method"), concept=concept_id)
+        change(run=name, **{"class": view.class_name}, method=method, concept=concept_id)
 
     if len(layers) > 1:
         st.selectbox("Layer", list(layers), **showing("layer", view.run.layer, switch))
@@ -202,10 +209,11 @@ def _choose_layer(view: View, layers: dict[int, Path]) -> None:
 def _describe(view: View) -> None:
     st.selectbox(
         "Method",
-        list(_METHODS),
+        [method for method in _METHODS if method in methods_of(view.results)],
         format_func=_METHODS.__getitem__,
-        help="How a concept's direction in the layer (its CAV) is found. **Pattern**: the mean of its words minus "
-        "the mean of all words. **Paper**: a linear SVM between its words and neutral ones.",
+        help="**Measured**: its words are put into texts, on the real model. The others use gradients and the "
+        "concept's direction in the layer (its CAV). **Pattern**: the mean of its words minus the mean of all words. "
+        "**Paper**: a linear SVM between its words and neutral ones.",
         **bound("method", view.method),
     )
     results = view.results

@@ -1,4 +1,4 @@
-"""The three parts of the Quality page."""
+"""The parts of the Quality page."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,12 +6,20 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explainer.core.settings import METHODS
 from explainer.display.markup import table, tag
 from explainer.display.plots import quality as plots
-from explainer.display.quality import FAITHFULNESS_MEANING, PAIRS_MEANING, WORDNET_MISSING, WORDNET_TITLES
-from explainer.evaluation.faithfulness import MIN_TESTED, best_threshold, by_threshold, faithfulness_of
+from explainer.display.quality import (
+    AGREEMENT_HEADERS,
+    AGREEMENT_MEANING,
+    FAITHFULNESS_MEANING,
+    PAIRS_MEANING,
+    WORDNET_MISSING,
+    WORDNET_TITLES,
+    agreement_cells,
+)
+from explainer.evaluation.faithfulness import MIN_TESTED, agreement, best_threshold, by_threshold, faithfulness_of
 from explainer.runs import workspace
+from explainer.runs.ranking import methods_of
 from pages.shared.activity import job_button, job_ending
 from pages.shared.frame import class_name
 from pages.shared.markup import chart, hint, notice, show
@@ -54,7 +62,8 @@ def faithfulness(view: View) -> None:
             f"Only {tested} of {total} concepts are verified, best first, so these figures may mislead.", kind="warning"
         )
         verify_all(view)
-    for method, column in zip(METHODS, st.columns(len(METHODS), gap="medium"), strict=True):
+    methods = methods_of(view.results)
+    for method, column in zip(methods, st.columns(len(methods), gap="medium"), strict=True):
         with column:
             _method(view if method == view.method else replace(view, method=method, threshold=None), curves)
 
@@ -79,6 +88,11 @@ def _method(view: View, curves: pd.DataFrame) -> None:
         )
         chosen = {"method": view.method, "threshold": None if best["default"] else f"{best['threshold']:.3g}"}
         st.button("Use it", key=f"use-{view.method}", on_click=change, kwargs=chosen)
+
+
+def agreeing(view: View) -> None:
+    rows = agreement_cells(agreement(view.results, view.class_id))
+    show(tag("h2", "Do the methods agree?"), tag("p.hint", AGREEMENT_MEANING), table(AGREEMENT_HEADERS, rows))
 
 
 def separation(view: View, found: dict[str, Any]) -> None:
@@ -121,7 +135,7 @@ def _recut(view: View, current: int) -> None:
             if st.button("Open it", type="primary"):
                 go("concepts", run=name)
             hint("The run ", tag("b", name), " is finished.")
-    hint("It needs no model, and leaves this run as it is.")
+    hint("Only its findings need the model. It leaves this run as it is.")
 
 
 def coherence(view: View, found: dict[str, Any] | None) -> None:

@@ -15,7 +15,7 @@ from explainer.evaluation import cautions, quality
 from explainer.evaluation.accuracy import confusion
 from explainer.evaluation.faithfulness import MIN_TESTED
 from pages.shared.accuracy import accuracy_section
-from pages.shared.annotation import annotation_form
+from pages.shared.annotation import concept_form
 from pages.shared.downloads import download_buttons
 from pages.shared.experiment_controls import concept_labels
 from pages.shared.markup import hint, notice, show
@@ -46,17 +46,8 @@ def run_details(view: View) -> None:
     if view.has_concepts and not read_only():
         with st.expander("Rename a concept, or add a note"):
             labels = concept_labels(view)
-            annotation_form(
-                results,
-                (
-                    st.selectbox(
-                        "Concept",
-                        list(view.ranking.table["id"]),
-                        format_func=labels.__getitem__,
-                        **bound("concept", view.selected),
-                    )
-                ),
-            )
+            ids, chosen = list(view.ranking.table["id"]), bound("concept", view.selected)
+            concept_form(results, st.selectbox("Concept", ids, format_func=labels.__getitem__, **chosen))
 
 
 def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:

@@ -11,11 +11,11 @@ import pandas as pd
 import streamlit as st
 
 from explainer.core.errors import ExplainerError
-from explainer.core.settings import METHODS, RANKINGS
+from explainer.core.settings import MEASURED, RANKINGS
 from explainer.display.plots.style import class_colour
 from explainer.run import Run
 from explainer.runs import workspace
-from explainer.runs.ranking import Ranking, method_of, rank
+from explainer.runs.ranking import Ranking, method_of, methods_of, rank
 from explainer.runs.results import Results
 from pages.shared.address import asked, bound, change, go
 from store.database import file_stamp
@@ -117,8 +117,11 @@ def read_view(run: Run) -> tuple[View, list[str]]:
             problems.append(f"The address has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
         return value if value in choices else None
 
-    method, rank_by = method_of(results, among("method", METHODS)), among("rank_by", RANKINGS) or RANKINGS[0]
-    return View(run, class_id, method, threshold, rank_by, among("found_in", ["all"])), problems
+    method, rank_by = among("method", methods_of(results)), among("rank_by", RANKINGS)
+    if method is None and threshold is None and rank_by is None:  # with those, an address has always meant the CAV
+        method = MEASURED if results.is_measured else None
+    method = method_of(results, method)
+    return View(run, class_id, method, threshold, rank_by or RANKINGS[0], among("found_in", ["all"])), problems
 
 
 def missing_concept(view: View) -> list[str]:

@@ -1,0 +1,162 @@
+"""`explainer findings` and `explainer annotate`."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from explainer.cli import options
+from explainer.cli.output import cell, command_line, crashing_with_2, print_json, print_table, remark, say
+from explainer.core.errors import shortened, whole_number
+
+if TYPE_CHECKING:
+    from explainer.causal.examples import Example
+    from explainer.findings.stored import Finding
+    from explainer.run import Run
+
+SHOWN = 10  # findings of a class, for people
+IN_SUMMARY, SUMMARY_CLASSES = 5, 6  # suspects, and classes with their leading finding, at the end of a run
+_BAR, _CONTEXT = 30, 60  # characters
+
+
+def findings(
+    name: options.RunName,
+    class_name: Annotated[str | None, Option("--class", metavar="K", help="[default: every class]")] = None,
+    top: Annotated[int | None, Option(metavar="N", help=f"Findings a class. [default: {SHOWN}; all in JSON]")] = None,
+    suspects: Annotated[bool, Option("--suspects", help="Show only the suspected shortcuts.")] = False,
+    baseline: Annotated[
+        str | None, Option(metavar="RUN", help="Exit with 1 if there is a suspect that this earlier run lacks.")
+    ] = None,
+    budget: options.Budget = None,
+    judge: options.Judge = None,
+    model: options.MovedModel = None,
+    device: options.Device = "auto",
+    trust_remote_code: options.TrustCode = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show what the model was measured to rely on, and what it should not. A run without findings gets them."""
+    from explainer.display import findings as wording
+    from explainer.findings.stored import stored_findings
+    from explainer.run import open_run
+
+    most = None if top is None else whole_number("--top", top)
+    with crashing_with_2():
+        run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
+        table = run.findings(class_name, budget=budget, judge=judge, baseline=baseline)
+    new = set(table["id"][table["new"]]) if baseline is not None else set()
+    table = table[table["suspect"]] if suspects else table
+    leading = table.groupby("class", sort=False).head(most or (len(table) if as_json else SHOWN))
+    if (found := stored_findings(run.results)) is None:
+        remark("This run has no findings, and --budget 0 seeks none.")
+    if as_json:
+        print_json(leading)
+    elif found:
+        shown = set((table if most is None else leading)["id"]) | new
+        say(wording.answer(found))
+        for one in sorted((one for one in found.suspects if one.id in shown), key=lambda one: one.id not in new):
+            print_finding(one, run.classes[one.class_id], "NEW since the baseline." * (one.id in new))
+        say()
+        for known_as, rows in () if suspects else leading.groupby("class", sort=False):
+            say(f"What it relies on for {known_as}:")
+            _print_rows([one for one in found.all if one.id in set(rows["id"])])
+        say(wording.MEANING)
+    for line in wording.basis(found, run.classes) if found else ():
+        remark(line)
+    _offer(run)
+    if baseline is not None:
+        remark(f"Suspects that the run {baseline!r} lacks: {len(new)}.")
+        raise Exit(int(bool(new)))
+
+
+def _print_rows(some: Sequence["Finding"]) -> None:
+    from explainer.display.figures import spread
+    from explainer.display.findings import name_of
+
+    print_table(
+        ["id", "name", "kind", ">flipped (95% interval)", ">control", ">effect", ">deleted", ">texts", "verdict"],
+        [
+            [one.id, name_of(one), one.kind, spread(one.flipped, one.flipped_low, one.flipped_high, ".0%")]
+            + [f"{one.random_flipped:.0%}", f"{one.effect:+.1f}", cell(one.removal_flipped, ".0%"), one.texts]
+            + ["SUSPECT" if one.suspect else "dismissed" if one.dismissed else one.verdict]
+            for one in some
+        ],
+    )
+
+
+def print_finding(finding: "Finding", class_name: str, lead: str = "") -> None:
+    from explainer.display import findings as wording
+
+    say()
+    say(f"{'SUSPECT  ' * finding.suspect}{wording.name_of(finding)}  ({finding.id})  {lead}".rstrip())
+    say(f"  {wording.sentence(finding, class_name)}")
+    full, empty = "█·" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
+    control = wording.control_of(finding)
+    for label, share in (("this edit", finding.flipped), (control, finding.random_flipped)):
+        say(f"    {label:{len(control)}} {(full * round(share * _BAR)).ljust(_BAR, empty)} {share:4.0%}")
+    for example in finding.shown[:1]:
+        print_example(example, class_name)
+    for line in [*wording.reasons(finding, class_name), *filter(None, [finding.note])]:
+        say(f"  {line}")
+
+
+def print_example(example: "Example", class_name: str) -> None:
+    """Of a long text, what surrounds the first change."""
+    from explainer.display.finding_cards import differing
+
+    first = min((places[0][0] for places in differing(example.before, example.after) if places), default=0)
+    start = first - _CONTEXT if first > 1.5 * _CONTEXT else 0
+    sides = ("before", example.before, example.probability_before), ("after", example.after, example.probability_after)
+    for when, text, share in sides:
+        shown = "…" * bool(start) + shortened(" ".join(text[start:].split()), 2 * _CONTEXT)
+        say(f"    {when:6} {share:4.0%} {class_name}: {shown}")
+
+
+def print_summary(run: "Run") -> None:
+    """The suspects, and what leads each class."""
+    from explainer.display import findings as wording
+    from explainer.findings.stored import stored_findings
+
+    if (found := stored_findings(run.results)) is None:
+        return
+    say()
+    say(wording.answer(found) + f" These are the first {IN_SUMMARY}." * (len(found.suspects) > IN_SUMMARY))
+    for one in found.suspects[:IN_SUMMARY]:
+        print_finding(one, run.classes[one.class_id])
+    if leading := wording.leading(found, 1):
+        say()
+        say(
+            "What else it relies on most"
+            + f", for the first {SUMMARY_CLASSES} classes" * (len(leading) > SUMMARY_CLASSES)
+            + ":"
+        )
+    for one in leading[:SUMMARY_CLASSES]:
+        print_finding(one, run.classes[one.class_id])
+    say()
+    for line in wording.basis(found, run.classes):
+        say(line)
+    _offer(run)
+
+
+def _offer(run: "Run") -> None:
+    from explainer.display import findings as wording
+    from explainer.findings.stored import stored_findings
+
+    if (found := stored_findings(run.results)) and wording.could_use_a_judge(found, run.classes):
+        remark(f"{wording.JUDGE_OFFER} Ask it with: {command_line('findings', run.name, options={'judge': 'auto'})}")
+
+
+def annotate(
+    run_name: options.RunName,
+    asked: Annotated[str, Argument(metavar="ID", help="A finding's id, or a concept's.")],
+    name: Annotated[str | None, Option(metavar="N", help="A new name; an empty one restores the first.")] = None,
+    note: Annotated[str | None, Option(metavar="T", help="A note.")] = None,
+    dismissed: Annotated[
+        bool | None, Option(help="Whether the finding is acceptable, and so no suspect.", show_default=False)
+    ] = None,
+) -> None:
+    """Rename a finding, note something on it, or dismiss a suspect."""
+    from explainer.run import open_run
+
+    open_run(run_name).annotate(asked, name=name, note=note, dismissed=dismissed)
+    say(f"Saved for {asked}.")

@@ -1,0 +1,83 @@
+"""A finding as HTML, for the dashboard and the report."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+
+import regex
+
+from explainer.causal.examples import Example
+from explainer.display import findings
+from explainer.display.markup import Html, join, marked, tag
+from explainer.display.plots.style import class_colour
+from explainer.findings.stored import Finding
+
+STYLE = Path(__file__).with_name("findings.css").read_text(encoding="utf-8")
+
+
+def status(finding: Finding) -> Html:
+    if finding.reasons:
+        return tag("span.dismissed", "dismissed") if finding.dismissed else tag("span.suspect", "suspect")
+    return Html() if finding.verdict == "confirmed" else tag("span.dismissed", finding.verdict)
+
+
+def bars(finding: Finding) -> Html:
+    """The share flipped, and that of its control."""
+
+    def bar(label: str, share: float, kind: str) -> Html:
+        filled = tag("span.track", tag(f"i.{kind}", style=f"width: {share:.1%}"))
+        return join([tag("span", label), filled, tag("b", f"{share:.0%}")])
+
+    control = bar(findings.control_of(finding), finding.random_flipped, "control")
+    return tag("span.flips", bar("this edit", finding.flipped, "edit"), control)
+
+
+def differing(before: str, after: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """In each of two texts, the (start, end) of the words that the other lacks."""
+    old, new = ([*regex.finditer(r"\p{Han}|[\w--\p{Han}]+|\S", text, regex.V1)] for text in (before, after))
+    steps = SequenceMatcher(None, [one[0] for one in old], [one[0] for one in new], autojunk=False).get_opcodes()
+    changes = [step[1:] for step in steps if step[0] != "equal"]
+    return (
+        [(old[a].start(), old[b - 1].end()) for a, b, _, _ in changes if a < b],
+        [(new[a].start(), new[b - 1].end()) for _, _, a, b in changes if a < b],
+    )
+
+
+def before_and_after(examples: Sequence[Example], class_name: str) -> Html:
+    def pair(one: Example) -> Html:
+        taken, added = differing(one.before, one.after)
+        sides = (
+            ("before", one.before, taken, one.probability_before),
+            ("after", one.after, added, one.probability_after),
+        )
+        lines = (
+            join([tag("span.when", when), marked(text, places), tag("span.when", f"{share:.0%} {class_name}")])
+            for when, text, places, share in sides
+        )
+        return tag("div.example", *lines, title="Not from the data" if one.row is None else f"Row {one.row}")
+
+    return join(map(pair, examples))
+
+
+def card(finding: Finding, class_name: str, *more: object, examples: int, lead: str = "") -> Html:
+    """With at most so many examples. `more` goes at its end."""
+    return tag(
+        "div.card.finding",
+        tag(
+            "h3.title",
+            findings.name_of(finding),
+            " ",
+            status(finding),
+            " ",
+            tag("span.id", finding.kind, " ", finding.id),
+        ),
+        tag("p", tag("b", lead)) if lead else "",
+        tag("p.statement", findings.sentence(finding, class_name)),
+        bars(finding),
+        *(tag("p.reason", reason) for reason in findings.reasons(finding, class_name)),
+        tag("p.note", finding.note) if finding.note else "",
+        before_and_after(finding.shown[:examples], class_name),
+        tag("p.hint", findings.figures(finding)),
+        *more,
+        style=f"--class: {class_colour(finding.class_id)}",
+    )
