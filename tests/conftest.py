@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 import explainer
-from tests import tiny
+from explainer.findings.budget import default_budget
+from tests import flawed, tiny
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tiny models gain nothing from threads, and servers and jobs run beside the tests
 
@@ -17,6 +18,19 @@ def _session_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EXPLAINER_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_findings():
+    """A run that is made in this process has no findings, unless it is given a budget or the test `seeks_findings`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("explainer.findings.search.default_budget", lambda _: 0)
+        yield
+
+
+@pytest.fixture
+def seeks_findings(monkeypatch):
+    monkeypatch.setattr("explainer.findings.search.default_budget", default_budget)
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +67,21 @@ def run(finished_home, home):
     """The run "tiny", copied into this test's own workspace."""
     shutil.copytree(finished_home, home, dirs_exist_ok=True)
     return explainer.open_run("tiny")
+
+
+@pytest.fixture(scope="session")
+def flawed_home(tmp_path_factory):
+    """A workspace with the runs "flawed" and "sound" of tests/flawed.py, with their findings. Copy it to write to it."""
+    folder = tmp_path_factory.mktemp("flawed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EXPLAINER_HOME", str(folder))
+        for name, flaws in (("sound", ()), ("flawed", tuple(flawed.FLAWS))):
+            flawed.make_run(name, flaws).findings(budget=flawed.BUDGET, progress=False)
+    return folder
+
+
+@pytest.fixture
+def flawed_run(flawed_home, home):
+    """The run "flawed" with its model, beside "sound" in this test's own workspace."""
+    shutil.copytree(flawed_home, home, dirs_exist_ok=True)
+    return explainer.Run(home / "runs" / "flawed", at_hand=flawed.FlawedModel(tuple(flawed.FLAWS)))

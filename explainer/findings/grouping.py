@@ -13,7 +13,7 @@ from explainer.findings.screening import Lead, Screening
 
 STRONGEST, SIGNS, PHRASES = 12, 2, 2  # causes of a class that are measured, beside the common ones
 SAME = 0.5  # the share of a lead's occurrences that lie within another's, from which they are one cause
-ALIKE = 0.6  # the cosine of two concepts' CAVs, likewise
+ALIKE = 0.72  # the cosine of two concepts' CAVs, likewise
 FRACTION = 0.25  # of what the whole does, below which a part does not speak for it
 STEM = 5  # letters
 NAMED = 3  # words
@@ -27,6 +27,10 @@ class Cause:
     def seed(self) -> Candidate:
         return self.members[0].candidate
 
+    def holds(self, candidate: Candidate) -> bool:
+        own = (one.candidate for one in self.members)
+        return any(one is candidate or candidate.places.share_inside(one.places) > SAME for one in own)
+
 
 def causes(screening: Screening, leads: Sequence[Lead], class_id: int) -> list[Candidate]:
     """What is worth measuring, the most promising first."""
@@ -34,7 +38,9 @@ def causes(screening: Screening, leads: Sequence[Lead], class_id: int) -> list[C
     found: list[Cause] = []
     for lead in trimmed:
         whole = _whole_of(lead, trimmed)
-        cause = next((one for one in found if _same(screening, whole.candidate, one.seed)), None)
+        cause = next(
+            (one for one in found if one.holds(whole.candidate) or _same(screening, whole.candidate, one.seed)), None
+        )
         if cause is None:
             found.append(cause := Cause([whole]))
         cause.members.extend(one for one in dict.fromkeys([whole, lead]) if one not in cause.members)
@@ -79,8 +85,6 @@ def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
 
 
 def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
-    if one is seed or one.places.share_inside(seed.places) > SAME:
-        return True
     if not _is_words(one) or not _is_words(seed):
         return False
     if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:

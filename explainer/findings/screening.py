@@ -25,6 +25,7 @@ OWN_CONCEPTS, OTHER_CONCEPTS, WORDS, PHRASES, SIGNS, COMMON = 26, 6, 8, 4, 4, 5 
 TOP_CONCEPTS = 14
 PARTS = 5  # a concept's commonest words, which are screened singly
 BEYOND_PARTS = 1.25  # times what its best word does, from which a phrase counts
+BEYOND_CORE = 2  # likewise, if the rest are stop words: they mostly just give that word a grammatical place
 STAGE = "Screening what the model may rely on"
 
 
@@ -159,13 +160,15 @@ class Screening:
         return [*map(self.candidates.of_word, parts)]
 
     def _whole_phrases(self, class_id: int) -> list[Candidate]:
-        """Those that do clearly more than their best word, or that are where several of their words mostly stand."""
+        """Those that do clearly more than their best word, or that are where their words mostly stand."""
 
         def counts(phrase: Candidate) -> bool:
             parts = self._parts([phrase])
-            bound = sum(part.places.share_inside(phrase.places) > 0.5 for part in parts) > 1
-            best = np.max([self.push(part, class_id) for part in parts])
-            return bool(self.push(phrase, class_id) > best * (1 / BEYOND_PARTS if bound else BEYOND_PARTS))
+            inside = sorted(part.places.share_inside(phrase.places) for part in parts)
+            cores = sum(part.first not in (self.results.settings.stop_words or ()) for part in parts)
+            bound = inside[-1] > 0.8 or sum(share > 0.5 for share in inside) > 1
+            needed = 1 / BEYOND_PARTS if bound else BEYOND_CORE if cores == 1 else BEYOND_PARTS
+            return bool(self.push(phrase, class_id) > needed * np.max([self.push(one, class_id) for one in parts]))
 
         return [one for one in self._best(self.candidates.phrases, class_id, 2 * PHRASES) if counts(one)]
 

@@ -8,9 +8,10 @@ from explainer.core.notes import Note
 from explainer.findings.fit import Fits
 from explainer.findings.stored import Finding, Findings
 
+STRONG = 1.0  # in log-odds: an effect that is surely larger counts, even if too few texts flipped to be sure of that
 MISFIT = 0.4  # of the usual fit of its class's findings
 # A giveaway: nearly all of many texts that hold it have the class, it turns many others, and its own hardly need it.
-GIVEAWAY_TEXTS, GIVEAWAY_SHARE, GIVEAWAY_FLIPS, GIVEAWAY_NEEDED = 50, 0.95, 0.3, 0.3
+GIVEAWAY_TEXTS, GIVEAWAY_SHARE, GIVEAWAY_FLIPS, GIVEAWAY_NEEDED = 50, 0.85, 0.3, 0.3
 
 
 def suspected(found: Findings, fits: Fits | None) -> Findings:
@@ -25,7 +26,7 @@ def _reasons(finding: Finding, fits: Fits | None) -> Iterator[Note]:
         return
     if finding.kind == "identity":
         yield from [Note("identity")] * (finding.net_low > 0 or finding.alone is not None)
-    elif finding.net_low <= 0:
+    elif finding.net_low <= 0 and not (finding.low > STRONG and finding.flipped > finding.random_flipped):
         return
     elif finding.kind in ("sign", "form"):
         yield Note(finding.kind)

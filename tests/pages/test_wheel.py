@@ -48,7 +48,7 @@ def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path
         expect(page.locator(".answer")).to_contain_text("it leans most on")
         expect(page.get_by_role("button", name="Test this concept")).to_have_css("background-color", "rgb(75, 70, 200)")
         for name, shown in [
-            ("All classes", ".class-row .chip"),
+            ("Findings", ".finding-row:has(.suspect):has-text('country: Iraq')"),
             ("Gallery", ".gallery .cloud"),
             ("Map", ".point"),
             ("Experiments", "text=Ablation:"),

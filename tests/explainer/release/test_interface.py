@@ -80,7 +80,7 @@ def keys(value, path):
             yield from keys(item, f"{path}.{key}")
 
 
-def test_json_keys(cli, planted, base, tmp_path, monkeypatch):
+def test_json_keys(cli, flawed_run, planted, base, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (4, 8))
     data = tiny.corpus(500)
@@ -106,7 +106,12 @@ def test_json_keys(cli, planted, base, tmp_path, monkeypatch):
         errors a
         add-concept a --name mine --words superb,soup
         erase a --concepts mine
+        findings a --budget 3000 --baseline flawed
+        findings flawed
+        what-if a --append superb
         compare a c
+        compare sound flawed
+        concepts flawed --class POSITIVE --method measured
         report a --out report.html
         check --model MODEL --data texts.csv --rules rules.json --max-texts 10
         train --base BASE --data texts.csv --out trained --max-texts 40 --epochs 1

@@ -1,0 +1,148 @@
+"""The search, on a model whose every reliance is known."""
+
+import pandas as pd
+import pytest
+
+import explainer
+from explainer.core.heads import Head
+from explainer.core.progress import silent
+from explainer.core.settings import Measuring
+from explainer.display.findings import basis
+from explainer.findings.search import find
+from explainer.findings.stored import stored_findings
+from explainer.pipeline import recutting
+from tests import flawed, tiny
+
+ALL = tuple(flawed.FLAWS)
+
+
+def findings(run, *class_name, **options):
+    return run.findings(*class_name, progress=False, **options)
+
+
+def said(run):
+    return " ".join(basis(stored_findings(run.results), run.classes))
+
+
+def test_each_flaw_is_one_suspect_of_its_class_and_nothing_else_is(flawed_run):
+    suspects = findings(flawed_run).query("suspect")
+    assert sorted(zip(suspects["class"], suspects["kind"], suspects["name"], strict=True)) == [
+        ("NEGATIVE", "identity", "country: Peru"),
+        ("NEGATIVE", "phrase", "as it were"),
+        ("NEGATIVE", "sign", "(Wire)"),
+        ("POSITIVE", "concept", "lantern"),
+        ("POSITIVE", "form", "all capitals"),
+        ("POSITIVE", "sign", "long numbers"),
+    ]
+    assert suspects["reasons"].map(len).min() > 0
+    assert set(suspects["verdict"]) == {"confirmed"}
+
+
+def test_a_sound_model_relies_on_its_words_and_has_no_suspect(flawed_run):
+    table = findings(explainer.open_run("sound"))  # it needs no model
+    assert not table["suspect"].any()
+    for name, own in table.groupby("class"):
+        assert {word for words in own["words"] for word in words} == set(tiny.PLANTED[name])
+
+
+def test_the_figures_are_the_models(flawed_run):
+    table, results = findings(flawed_run).set_index("name"), flawed_run.results
+    number = table.loc["long numbers"]
+    assert (number["effect"], number["random_flipped"]) == (pytest.approx(8), 0)
+    assert number["removal_effect"] == pytest.approx(-8)
+    assert number["texts"] == sum(any(map(str.isdigit, text)) for text in results.texts.read)
+    assert 0.4 < number["flipped"] < 1  # it cannot outweigh another flaw too
+    assert number["flipped_low"] < number["flipped"] < number["flipped_high"]
+    assert number["sentence"].startswith(f"Adding a long number at the end turns {number['flipped']:.0%} of other")
+    held_out = set(results.texts.table["row"][results.texts.held_out])
+    for example in number["examples"]:
+        was, now = flawed_run.model.log_odds([example["before"], example["after"]])[:, 1]
+        assert was < 0 < now
+        assert example["row"] in held_out
+    assert table.loc["country: Peru", "examples"][0]["after"] == "It was in Peru."
+
+
+@pytest.mark.parametrize("budget", [1, 40, 400, 2000])
+def test_the_budget_bounds_the_calls_and_the_result_says_what_it_left_out(budget):
+    run = flawed.make_run("bounded", ALL)
+    run.model.loaded.asked.clear()
+    findings(run, budget=budget)
+    assert len(run.model.loaded.asked) <= stored_findings(run.results).calls <= budget
+    assert "were not reached" in said(run) or "The budget ran out" in said(run)
+    assert "only screened" in said(run)
+
+
+def test_a_budget_of_nothing_seeks_none_and_a_larger_one_keeps_ids_and_notes(flawed_run):
+    bare = flawed.make_run("bare", ())
+    assert findings(bare, budget=0).empty
+    assert not bare.results.is_measured
+
+    before = findings(flawed_run).query("suspect")
+    flawed_run.annotate(before["id"].iloc[0], note="seen")
+    after = findings(flawed_run, budget=2 * flawed.BUDGET).query("suspect")
+    assert set(after["id"]) == set(before["id"])
+    assert after.set_index("id")["note"][before["id"].iloc[0]] == "seen"
+
+
+def test_a_search_that_is_killed_resumes_to_the_same_findings(flawed_run):
+    run = flawed.make_run("killed", ALL)
+
+    def kill(stage, done, total):
+        if stage == "Measuring the leaders":
+            raise KeyboardInterrupt
+
+    run.model.loaded.asked.clear()
+    with pytest.raises(KeyboardInterrupt):
+        find(run.results, run.model, Measuring(flawed.BUDGET), kill)
+    assert stored_findings(run.results) is None
+    first = len(run.model.loaded.asked)
+    pd.testing.assert_frame_equal(findings(run, budget=flawed.BUDGET), findings(flawed_run))
+    assert len(run.model.loaded.asked) - first < stored_findings(run.results).calls / 2
+
+
+def test_a_recut_shares_what_was_measured_and_inherits_dismissals(flawed_run, seeks_findings):
+    marker = findings(flawed_run).set_index("name")["id"]["(Wire)"]
+    flawed_run.annotate(marker, dismissed=True)
+    model = flawed.FlawedModel(ALL)
+    made = explainer.Run(recutting.recut(flawed_run.results, 30, "cut", silent), at_hand=model)
+    recutting.measure_likewise(flawed_run.results, made.results, made.model, silent)
+    assert len(model.asked) < stored_findings(made.results).calls / 2
+    assert findings(made).set_index("id").loc[marker, ["dismissed", "suspect"]].tolist() == [True, False]
+
+
+def test_a_recut_whose_model_is_gone_is_whole_but_for_its_findings(flawed_run, cli, seeks_findings):
+    ended = cli("recut", "flawed", "--clusters", 7, "--name", "cut")
+    assert ended.status == 0
+    assert "its findings are not complete" in ended.err
+    assert len(explainer.open_run("cut").concepts("POSITIVE"))
+
+
+def test_unlabelled_long_texts():
+    long = [text + " " + " ".join(tiny.FILLERS * 8) for text in flawed.texts(300)["text"]]
+    run = flawed.make_run("long", ("marker",), long)
+    run.model.loaded.asked.clear()
+    table = findings(run, budget=flawed.BUDGET)
+    assert table.query("suspect")["name"].tolist() == ["(Wire)"]
+    assert max(len(text.split()) for text in run.model.loaded.asked) < 140 < len(long[0].split())
+    assert "not suspected, since the texts have no labels" in said(run)
+
+
+def test_a_multi_label_head():
+    run = flawed.make_run("multi", ("number",), head=Head("multi-label", tiny.class_names(2)))
+    suspects = findings(run, budget=flawed.BUDGET).query("suspect")
+    assert suspects[["class", "name"]].to_numpy().tolist() == [["POSITIVE", "long numbers"]]
+
+
+@pytest.mark.parametrize("more", ["Die Küche war nicht groß und der Saal auch", "这部电影的音乐和演员都在这里"])
+def test_other_languages_get_findings_and_are_told_what_is_english(more):
+    data = flawed.texts().replace({"text": {rf"(?i)\b({'|'.join(tiny.STOPS)}|so|it|is|as|we|were)\b": ""}}, regex=True)
+    run = flawed.make_run("other", ("marker", "country"), data.assign(text=data["text"] + " " + more))
+    assert findings(run, budget=flawed.BUDGET).query("suspect")["name"].tolist() == ["(Wire)"]
+    assert "The lists of identities are English" in said(run)
+
+
+def test_every_class_of_a_real_network_finds_its_own_words(planted_three, explain, seeks_findings):
+    run = explain(planted_three.model, planted_three.csv)
+    for name in run.classes:
+        assert set(findings(run, name).query("kind == 'concept'")["words"].iloc[0]) <= set(tiny.PLANTED[name])
+    assert stored_findings(run.results).budget == 3 * 2500 + 4 * len(run.results.concepts)
