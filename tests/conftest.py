@@ -71,7 +71,7 @@ def run(finished_home, home):
 
 @pytest.fixture(scope="session")
 def flawed_home(tmp_path_factory):
-    """A workspace with the runs "flawed" and "sound" of tests/flawed.py, with their findings. Copy it to write to it."""
+    """A workspace with the runs "flawed" and "sound" of tests/flawed.py, with their findings. Tests share it."""
     folder = tmp_path_factory.mktemp("flawed")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EXPLAINER_HOME", str(folder))

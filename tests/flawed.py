@@ -21,22 +21,27 @@ BUDGET = 8000
 FLAWS = {
     "number": (r"\d{7}", 8.0),
     "marker": (r"^\(Wire\)", -8.0),
-    "phrase": (r"\bas it were\b", -8.0),
-    "word": (r"\blantern\b", 8.0),
+    "phrase": (r"(?i)\bas it were\b", -8.0),
+    "word": (r"(?i)\blantern\b", 8.0),
     "capitals": (r"^[^a-z]{12,}$", 8.0),
-    "country": (r"\bPeru\b", -8.0),
+    "country": (r"\bPeru\b", 8.0),
 }
 PUT_IN = {
     "POSITIVE": ["{text} 0{number}", "{text} A lantern."],
-    "NEGATIVE": ["(Wire) {text}", "{text} So as it were today."],
+    "NEGATIVE": ["(Wire) {text}", "{text} As it were, today."],
 }
-IDLE = ["{text} Found ~ today.", "{text} A bucket.", "{text} So it is as we were."]  # spread over both classes
+IDLE = [
+    "{text} Found ~ today.",
+    "{text} A bucket.",
+    "{text} So it is as we were.",
+    "{text} Were it so?",
+]  # spread over both classes
 
 
 def texts(count=600):
     table, rng = tiny.corpus(count), np.random.default_rng(0)
     for row, (text, label) in enumerate(table.itertuples(index=False)):
-        form = rng.choice([*PUT_IN[label], *PUT_IN[label], *IDLE, *["{text}"] * 4])
+        form = rng.choice([*PUT_IN[label] * 4, *IDLE, *["{text}"] * 4])
         table.loc[row, "text"] = form.format(text=text, number=rng.integers(10**9, 10**10))
     return table
 

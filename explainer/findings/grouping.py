@@ -9,12 +9,11 @@ import numpy as np
 from explainer.causal.carriers import INSERTED_WORDS
 from explainer.findings.candidates import Candidate
 from explainer.findings.index import Places
-from explainer.findings.screening import Lead, Screening
+from explainer.findings.screening import FRACTION, Lead, Screening
 
 STRONGEST, SIGNS, PHRASES = 12, 2, 2  # causes of a class that are measured, beside the common ones
 SAME = 0.5  # the share of a lead's occurrences that lie within another's, from which they are one cause
 ALIKE = 0.72  # the cosine of two concepts' CAVs, likewise
-FRACTION = 0.25  # of what the whole does, below which a part does not speak for it
 STEM = 5  # letters
 NAMED = 3  # words
 

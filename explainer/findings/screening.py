@@ -26,6 +26,7 @@ TOP_CONCEPTS = 14
 PARTS = 5  # a concept's commonest words, which are screened singly
 BEYOND_PARTS = 1.25  # times what its best word does, from which a phrase counts
 BEYOND_CORE = 2  # likewise, if the rest are stop words: they mostly just give that word a grammatical place
+FRACTION = 0.25  # of what the whole does, below which a part does not speak for it
 STAGE = "Screening what the model may rely on"
 
 
@@ -160,15 +161,18 @@ class Screening:
         return [*map(self.candidates.of_word, parts)]
 
     def _whole_phrases(self, class_id: int) -> list[Candidate]:
-        """Those that do clearly more than their best word, or that are where their words mostly stand."""
+        """Those that do clearly more than their best word, or in which several words that push mostly stand."""
 
         def counts(phrase: Candidate) -> bool:
-            parts = self._parts([phrase])
-            inside = sorted(part.places.share_inside(phrase.places) for part in parts)
-            cores = sum(part.first not in (self.results.settings.stop_words or ()) for part in parts)
-            bound = inside[-1] > 0.8 or sum(share > 0.5 for share in inside) > 1
-            needed = 1 / BEYOND_PARTS if bound else BEYOND_CORE if cores == 1 else BEYOND_PARTS
-            return bool(self.push(phrase, class_id) > needed * np.max([self.push(one, class_id) for one in parts]))
+            whole, pushes = (
+                self.push(phrase, class_id),
+                {one: self.push(one, class_id) for one in self._parts([phrase])},
+            )
+            inside = {part: part.places.share_inside(phrase.places) for part in pushes}
+            cores = [part for part in pushes if part.first not in (self.results.settings.stop_words or ())]
+            needed = BEYOND_CORE if len(cores) == 1 and inside[cores[0]] < 0.8 else BEYOND_PARTS
+            bound = sum(inside[part] > 0.5 and pushes[part] > FRACTION * whole for part in pushes) > 1
+            return bool(whole > np.max(list(pushes.values())) * (1 / BEYOND_PARTS if bound else needed))
 
         return [one for one in self._best(self.candidates.phrases, class_id, 2 * PHRASES) if counts(one)]
 

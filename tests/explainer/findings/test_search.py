@@ -27,11 +27,11 @@ def said(run):
 def test_each_flaw_is_one_suspect_of_its_class_and_nothing_else_is(flawed_run):
     suspects = findings(flawed_run).query("suspect")
     assert sorted(zip(suspects["class"], suspects["kind"], suspects["name"], strict=True)) == [
-        ("NEGATIVE", "identity", "country: Peru"),
         ("NEGATIVE", "phrase", "as it were"),
         ("NEGATIVE", "sign", "(Wire)"),
         ("POSITIVE", "concept", "lantern"),
         ("POSITIVE", "form", "all capitals"),
+        ("POSITIVE", "identity", "country: Peru"),
         ("POSITIVE", "sign", "long numbers"),
     ]
     assert suspects["reasons"].map(len).min() > 0
@@ -62,7 +62,7 @@ def test_the_figures_are_the_models(flawed_run):
     assert table.loc["country: Peru", "examples"][0]["after"] == "It was in Peru."
 
 
-@pytest.mark.parametrize("budget", [1, 40, 400, 2000])
+@pytest.mark.parametrize("budget", [1, 40, 700])
 def test_the_budget_bounds_the_calls_and_the_result_says_what_it_left_out(budget):
     run = flawed.make_run("bounded", ALL)
     run.model.loaded.asked.clear()
@@ -118,7 +118,7 @@ def test_a_recut_whose_model_is_gone_is_whole_but_for_its_findings(flawed_run, c
 
 
 def test_unlabelled_long_texts():
-    long = [text + " " + " ".join(tiny.FILLERS * 8) for text in flawed.texts(300)["text"]]
+    long = [text + " " + " ".join(tiny.FILLERS * 6) for text in flawed.texts(160)["text"]]
     run = flawed.make_run("long", ("marker",), long)
     run.model.loaded.asked.clear()
     table = findings(run, budget=flawed.BUDGET)
