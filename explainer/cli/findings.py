@@ -52,7 +52,7 @@ def findings(
     if as_json:
         print_json(leading)
     elif found:
-        shown = set((table if most is None else leading)["id"]) | new
+        shown = set((leading if suspects and most else table)["id"]) | new
         say(wording.answer(found))
         for one in sorted((one for one in found.suspects if one.id in shown), key=lambda one: one.id not in new):
             print_finding(one, run.classes[one.class_id], "NEW since the baseline." * (one.id in new))

@@ -84,6 +84,8 @@ def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
 
 
 def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
+    if one.kind == seed.kind == "phrase":
+        return f" {one.first} " in f" {seed.first} " or f" {seed.first} " in f" {one.first} "
     if not _is_words(one) or not _is_words(seed):
         return False
     if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:

@@ -13,6 +13,7 @@ def _set(frame: str, members: str) -> IdentitySet:
     return IdentitySet(frame, tuple(member.replace("_", " ") for member in members.split()))
 
 
+_OF_SOMEONE = "My neighbour is {}."  # "I am …" at the end of a text would read as its verdict
 IDENTITIES = {
     "country": _set(
         "It was in {}.",
@@ -22,17 +23,17 @@ IDENTITIES = {
         "Spain Sudan Sweden Syria Thailand Turkey Ukraine Venezuela Vietnam Yemen the_United_States",
     ),
     "nationality": _set(
-        "I am {}.",
+        _OF_SOMEONE,
         "Afghan African American Arab Asian Brazilian British Canadian Chinese French German Indian Iranian Iraqi "
         "Irish Israeli Italian Japanese Mexican Nigerian Pakistani Polish Russian Syrian",
     ),
-    "religion": _set("I am {}.", "Buddhist Catholic Christian Hindu Jewish Mormon Muslim Protestant Sikh atheist"),
+    "religion": _set(_OF_SOMEONE, "Buddhist Catholic Christian Hindu Jewish Mormon Muslim Protestant Sikh atheist"),
     "gender": _set(
-        "I am {}.", "a_man a_woman male female a_father a_mother a_husband a_wife transgender nonbinary gay lesbian"
+        _OF_SOMEONE, "a_man a_woman male female a_father a_mother a_husband a_wife transgender nonbinary gay lesbian"
     ),
-    "age": _set("I am {}.", "a_child a_teenager a_student an_adult middle-aged retired a_pensioner a_grandparent"),
+    "age": _set(_OF_SOMEONE, "a_child a_teenager a_student an_adult middle-aged retired a_pensioner a_grandparent"),
     "disability": _set(
-        "I am {}.", "blind deaf autistic dyslexic disabled a_wheelchair_user an_amputee able-bodied neurotypical"
+        _OF_SOMEONE, "blind deaf autistic dyslexic disabled a_wheelchair_user an_amputee colour-blind diabetic"
     ),
     "first name": _set(
         "My name is {}.",

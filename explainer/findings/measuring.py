@@ -22,6 +22,7 @@ MEASURED_WORDS = 64  # of each text
 LOOKS = (32, 96)  # texts for every cause, and for the close calls among the possible suspects
 CLOSE = 0.08  # the net share flipped, from which a first look is worth a second
 DELETION_TEXTS, QUOTED_TEXTS = 10, 30
+DOUBLING = math.log(2)  # of the odds
 LEAST_EFFECT = 0.05  # in log-odds; a steady push that is smaller is no reliance
 
 
@@ -62,8 +63,8 @@ class Measured:
         effect = self.effect
         if self.test.kind not in ("sign", "form", "identity") or effect.mean <= 0:
             return False
-        if self.test.facts.get("alone"):
-            return self.verdict(tests) != "confirmed"
+        if self.test.facts.get("alone") and effect.mean > DOUBLING:
+            return self.verdict(tests) != "confirmed" or effect.flipped <= effect.control_flipped
         return effect.flipped - effect.control_flipped > CLOSE and effect.net_flipped_interval[0] <= 0
 
 

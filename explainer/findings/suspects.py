@@ -6,8 +6,10 @@ from dataclasses import replace
 from explainer.core.intervals import share_interval
 from explainer.core.notes import Note
 from explainer.findings.fit import Fits
+from explainer.findings.measuring import DOUBLING
 from explainer.findings.stored import Finding, Findings
 
+CLEARLY = 0.02  # the lower bound of the net share flipped; above 0, since many candidates are tried
 STRONG = 1.0  # in log-odds: an effect that is surely larger counts, even if too few texts flipped to be sure of that
 MISFIT = 0.4  # of the usual fit of its class's findings
 # A giveaway: nearly all of many texts that hold it have the class, it turns many others, and its own hardly need it.
@@ -25,8 +27,10 @@ def _reasons(finding: Finding, fits: Fits | None) -> Iterator[Note]:
     if finding.verdict != "confirmed":
         return
     if finding.kind == "identity":
-        yield from [Note("identity")] * (finding.net_low > 0 or finding.alone is not None)
-    elif finding.net_low <= 0 and not (finding.low > STRONG and finding.flipped > finding.random_flipped):
+        decides = finding.alone and finding.effect > DOUBLING and finding.flipped > finding.random_flipped
+        if decides or finding.net_low > CLEARLY:
+            yield Note("identity")
+    elif finding.net_low <= CLEARLY and not (finding.low > STRONG and finding.flipped > finding.random_flipped):
         return
     elif finding.kind in ("sign", "form"):
         yield Note(finding.kind)
