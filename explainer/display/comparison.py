@@ -73,5 +73,5 @@ def how_it_changed(pair: Pair) -> str:
     if pair.before and pair.after:
         return f"It {pair.change}: the earlier model turned {pair.before.flipped:.0%}."
     if pair.after:
-        return "It appeared: the earlier run has no such finding."
-    return "It vanished: these figures are the earlier model's, and the later run has no such finding."
+        return "It is new: the earlier run did not find it."
+    return "The later run did not find it. These are the earlier model's figures."

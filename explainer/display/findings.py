@@ -17,7 +17,7 @@ from explainer.texts.labels import is_unnamed
 
 MEANING = (
     "Each figure was measured on the model, with held-out texts that it does not give the class. The control is an "
-    "edit that should change nothing: a neutral word, or for an identity an ordinary member. A finding is confirmed if "
+    "edit that should change nothing: a neutral word, or for an identity a typical member. A finding is confirmed if "
     "it moves the model more than its control, or if its own texts need it, allowing for how many were tried."
 )
 ADVICE = "A suspicion is advice: dismiss it if it is fair evidence for your task."
@@ -57,28 +57,30 @@ def name_of(finding: Finding) -> str:
 def _edit(finding: Finding) -> str:
     if finding.kind == "form":
         return _CHANGING[finding.name]
-    if finding.kind == "identity":
-        return f"Changing “{finding.instead}” to “{next(iter(finding.words))}” in an added sentence"
+    if finding.sentences:
+        return "Adding “{1}” instead of “{0}”".format(*finding.sentences)
     *others, last = (f"“{word}”" for word in telling_words(finding.words))
     words = f"{', '.join(others)} or {last}" if others else last
     what = _ONE_OF[finding.shape] if finding.shape else f"a word like {words}" if len(finding.words) > 1 else words
     return f"Adding {what}{_WHERE[finding.place]}"
 
 
-def sentence(finding: Finding, class_name: str) -> str:
+def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
     said = f"{_edit(finding)} turns {finding.flipped:.0%} of other texts to {class_name}."
     if not finding.flipped:
         odds = math.exp(min(finding.effect, 20))
         said = f"{_edit(finding)} makes the odds of {class_name} {odds:,.1f} times as high, but turns no other text."
+    if brief:
+        return said
     if finding.alone:
-        return f"{said} It decides a sentence that says nothing else."
+        return f"{said} On their own, the two get different classes."
     if (finding.removal_flipped or 0) > finding.flipped:
         return f"{said} Deleting it turns away {finding.removal_flipped:.0%} of the {class_name} texts that hold it."
     return said
 
 
 def control_of(finding: Finding) -> str:
-    return "another ordinary member" if finding.kind == "identity" else "a neutral word"
+    return "a typical one" if finding.kind == "identity" else "a neutral word"
 
 
 def figures(finding: Finding) -> str:

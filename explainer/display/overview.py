@@ -53,6 +53,7 @@ def basis(results: Results, ranking: Ranking) -> str:
             f"than {ranking.threshold:.3g} log-odds when its words went in. Only the leaders were tried on all; a text "
             "that was not tried counts as unmoved."
         )
+        return f"{sentence} Random sets of neutral words stay within {ranking.random_high:.2f}, 95 times in 100."
     if not len(ranking.random_scores):
         return sentence
     return (

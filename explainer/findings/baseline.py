@@ -10,6 +10,7 @@ from explainer.findings.stored import Finding, stored_findings
 from explainer.runs.results import Results
 
 SHARED = 0.5  # of one finding's word occurrences, which another must hold to be the same
+STRIKING = 0.5  # the lower bound of the net share flipped, from which a search would not have passed it over
 
 
 def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
@@ -47,10 +48,10 @@ class Pair:
 
     @property
     def change(self) -> str | None:
-        """None for a weak finding of one run alone, which the other may well have had among those only screened."""
+        """None for an ordinary finding of one run alone, which the other may well have among those only screened."""
         before, after = self.before, self.after
         if before is None or after is None:
-            strong = self.latest.net_low > 0 or self.latest.reasons
+            strong = self.latest.net_low > STRIKING or self.latest.reasons
             return ("vanished" if before else "appeared") if strong else None
         low, high = difference_interval(after.flipped, after.tested, before.flipped, before.tested)
         return "rose" if low > 0 else "fell" if high < 0 else "unchanged"

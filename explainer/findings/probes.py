@@ -68,7 +68,7 @@ def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, head: Head, class_id
     decides = head.decide(alone[[typical, strongest]])[:, class_id].tolist() == [False, True] and now - was > DECISIVE
     facts = {
         "words": dict.fromkeys(pushing, 1),
-        "instead": group.members[typical],
+        "sentences": [sentences[2], sentences[0]],
         "place": "end",
         "alone": Example(None, sentences[2], sentences[0], *probability(np.array([was, now])).tolist())
         if decides

@@ -52,7 +52,7 @@ class Finding:
     quoted: list[list[int]] = field(default_factory=list)  # its occurrences in a sample of those: text, start, end
     place: Place = "anywhere"
     shape: str | None = None
-    instead: str | None = None  # the identity whose place the first of the words takes
+    sentences: list[str] | None = None  # of an identity: with a typical member, and with the first of the words
     alone: Example | None = None  # of an identity that decides a sentence which says nothing else
     removal_effect: float | None = None
     removal_flipped: float | None = None  # of its texts that have the class, the share that lose it

@@ -5,6 +5,7 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
+from explainer.core.settings import MEASURED
 from explainer.display.markup import Html, marked, tag
 from explainer.display.plots.cloud import word_cloud
 from explainer.texts.words import spelling
@@ -73,12 +74,13 @@ def _standing(view: View, concept: pd.Series) -> str:
     where = f"Its words occur {concept['size']:,} times, in {concept['texts']:,} {concept['found_in']} texts."
     if view.results.concepts.is_own(view.selected):
         where = f"You added it, and its words occur in {concept['texts']:,} texts."
+    layer = f" at layer {view.run.layer}" * (view.method != MEASURED)
     place = f"Rank {ranking.table.index.get_loc(view.selected) + 1} of {len(ranking.table)}."
     if (tried := concept.get("tried", ranking.texts)) < ranking.texts:
         pushed = round(concept["tcav"] * ranking.texts)
         return f"{place} It was only screened, on {tried} texts, and pushed {pushed} towards {view.class_name}. {where}"
     return (
         f"{place} It pushes towards "
-        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts at layer {view.run.layer}; a typical "
+        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts{layer}; a typical "
         f"random word set does in {ranking.random_median:.0%} (p = {concept['p_value']:.3f}). {where}"
     )

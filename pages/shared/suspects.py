@@ -33,7 +33,7 @@ def suspects_banner(view: View) -> None:
             )
             for one in found.suspects[:MOST_SUSPECTS]
         ]
-        first = [findings.sentence(one, view.run.classes[one.class_id]) for one in found.suspects[:1]]
+        first = [findings.sentence(one, view.run.classes[one.class_id], brief=True) for one in found.suspects[:1]]
         opening = tag(
             "p",
             tag("b", findings.answer(found)),
