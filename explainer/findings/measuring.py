@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from explainer.findings.stored import Finding, Holders
 from explainer.runs.results import Results
 
 MEASURED_WORDS = 64  # of each text
-LOOKS = (32, 96)  # texts for every cause, and for the close calls among the possible suspects
+LOOKS = (32, 96)  # texts for every cause, and for the close calls
 CLOSE = 0.08  # the net share flipped, from which a first look is worth a second
 DELETION_TEXTS, QUOTED_TEXTS = 10, 30
 DOUBLING = math.log(2)  # of the odds
@@ -48,24 +49,38 @@ class Measured:
     effect: Effect
     deletion: Effect | None = None
 
-    def verdict(self, tests: int) -> str:
-        """It allows for so many tests. Changes are skewed, as sure texts hardly move, so their ranks are tested."""
-        from scipy.stats import wilcoxon
+    @cached_property
+    def p(self) -> float:
+        """Of a push by chance, or else of a loss on deletion. Each test is two-sided, and counts only one way."""
+        from scipy.stats import ttest_1samp, wilcoxon
 
-        effect, deletion, level = self.effect, self.deletion, 1 - (1 - LEVEL) / tests
-        low, high = effect.interval()
-        pushes = low > 0 and effect.mean > LEAST_EFFECT and wilcoxon(effect.changes).pvalue < 1 - level
-        needed = deletion is not None and deletion.interval(level)[1] < 0 and deletion.mean < -LEAST_EFFECT
-        return "confirmed" if pushes or needed else "opposite" if high < 0 else "unclear"
+        effect, deletion, chances = self.effect, self.deletion, [1.0]
+        if effect.interval()[0] > 0 and effect.mean > LEAST_EFFECT:
+            chances.append(wilcoxon(effect.changes).pvalue)  # by ranks, as sure texts hardly move
+        if deletion is not None and deletion.mean < -LEAST_EFFECT:
+            chances.append(ttest_1samp(deletion.changes, 0).pvalue if np.ptp(deletion.changes) > 1e-4 else 0)
+        return float(min(chances))
 
-    def is_close(self, tests: int) -> bool:
-        """Whether it may be a suspect by its kind, and more texts might show that."""
+    def is_close(self, verdict: str) -> bool:
+        """Whether more texts might confirm a large effect, or show a suspect."""
         effect = self.effect
+        if effect.mean > DOUBLING and verdict != "confirmed" and effect.interval()[0] > 0:
+            return True
         if self.test.kind not in ("sign", "form", "identity") or effect.mean <= 0:
             return False
         if self.test.facts.get("alone") and effect.mean > DOUBLING:
-            return self.verdict(tests) != "confirmed" or effect.flipped <= effect.control_flipped
+            return verdict != "confirmed" or effect.flipped <= effect.control_flipped
         return effect.flipped - effect.control_flipped > CLOSE and effect.net_flipped_interval[0] <= 0
+
+
+def verdicts(measured: Sequence[Measured]) -> list[str]:
+    """They allow for how many were measured, by Benjamini and Hochberg's rule."""
+    from scipy.stats import false_discovery_control
+
+    return [
+        "confirmed" if p < 1 - LEVEL else "opposite" if one.effect.interval()[1] < 0 else "unclear"
+        for one, p in zip(measured, false_discovery_control([one.p for one in measured]), strict=True)
+    ]
 
 
 class Tester:
@@ -85,7 +100,8 @@ class Tester:
 
     def settle(self, measured: Sequence[Measured]) -> list[Measured]:
         """Give the close calls more texts, those with the largest effect first."""
-        close = sorted((one for one in measured if one.is_close(len(measured))), key=lambda one: -one.effect.mean)
+        close = [one for one, verdict in zip(measured, verdicts(measured), strict=True) if one.is_close(verdict)]
+        close.sort(key=lambda one: -one.effect.mean)
         again = {
             id(one.test): one for one in self._look([one.test for one in close], LOOKS[1], "Settling close calls", 1)
         }
@@ -116,7 +132,7 @@ class Tester:
         holders = holders[np.argsort(~texts.held_out[holders], kind="stable")][:DELETION_TEXTS]
         return [(arm, holders.tolist()) for arm in self.arms.deleting(places)] if len(holders) > 1 else []
 
-    def finding(self, measured: Measured, tests: int) -> Finding:
+    def finding(self, measured: Measured, verdict: str) -> Finding:
         test, effect, deletion = measured.test, measured.effect, measured.deletion
         found = Finding(
             "f" + digest(self._results.classes[test.class_id].casefold(), test.key)[:7],
@@ -131,7 +147,7 @@ class Tester:
             effect.net_flipped_interval[0],
             effect.mean,
             *effect.interval(),
-            measured.verdict(tests),
+            verdict,
             self._examples(measured),
             removal_effect=deletion.mean if deletion else None,
             removal_flipped=None if deletion is None or math.isnan(deletion.lost) else deletion.lost,

@@ -13,7 +13,7 @@ from explainer.findings.budget import Budget, default_budget, in_turns
 from explainer.findings.candidates import Candidate, Candidates
 from explainer.findings.fit import fits
 from explainer.findings.grouping import causes, name_of
-from explainer.findings.measuring import Test, Tester
+from explainer.findings.measuring import Test, Tester, verdicts
 from explainer.findings.own_concepts import measure_own_concepts
 from explainer.findings.probes import form_tests, identity_tests
 from explainer.findings.screening import Screening
@@ -74,7 +74,7 @@ def _search(
         notes.append(Note("not_english"))
 
     measured = tester.settle(tester.measure(in_turns(tests), 0.75) + tester.measure(in_turns(probes), 1))
-    found = [tester.finding(one, len(measured)) for one in measured]
+    found = [*map(tester.finding, measured, verdicts(measured))]
     kept = [one for one in found if one.verdict == "confirmed" or (one.verdict == "unclear" and one.low > 0)]
     kept = list({one.id: one for one in sorted(kept, key=rank_key, reverse=True)}.values())
     kept.sort(key=lambda one: (one.class_id, rank_key(one)))
