@@ -50,7 +50,23 @@ def causes(screening: Screening, leads: Sequence[Lead], class_id: int) -> list[C
         *found[:STRONGEST],
         *[one for one in found if one.seed.kind == "phrase"][:PHRASES],
     ]
-    return [_joined(screening, cause) for cause in {id(one): one for one in chosen}.values()]
+    joined = [_joined(screening, cause) for cause in {id(one): one for one in chosen}.values()]
+    return _apart(screening, joined)
+
+
+def _apart(screening: Screening, causes: Sequence[Candidate]) -> list[Candidate]:
+    """A word that is in several stays in the one that has most of it."""
+
+    def home(word: str) -> Candidate:
+        return max(filter(_is_words, causes), key=lambda one: one.words.get(word, 0))
+
+    apart = []
+    for cause in causes:
+        if _is_words(cause):
+            own = {word: count for word, count in cause.words.items() if home(word) is cause}
+            cause = replace(cause, words=own, places=screening.candidates.index.places(own))
+        apart += [cause] * bool(cause.words)
+    return apart
 
 
 def _trimmed(screening: Screening, candidate: Candidate, class_id: int) -> Candidate:
