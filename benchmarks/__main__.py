@@ -10,7 +10,7 @@ import typer
 from benchmarks import clustering, growth, responses, whole_run
 from explainer.pipeline import demo
 
-PARTS = ("peers", "layers", "classes", "precision", "texts", "clustering", "responses")
+PARTS = ("peers", "findings", "layers", "classes", "precision", "texts", "clustering", "responses")
 
 
 def main(
@@ -33,6 +33,8 @@ def main(
         ours, runs = whole_run.make_run(model, data, "short", *options), ["demo-texts", "short"]
         if "peers" in parts:
             whole_run.compare("short", ours, interpreto, Path(scratch))
+        if "findings" in parts:
+            growth.with_findings(model, data, ours, *options)
         if "layers" in parts:
             growth.more_layers(model, data, ours, *options)
         if many and "classes" in parts:

@@ -32,6 +32,11 @@ def more_texts(model: str, data: Path, name: str, *options: object) -> None:
     _side_by_side(title, {"a tenth": tenth, "all": whole})
 
 
+def with_findings(model: str, data: Path, without: Timing, *options: object) -> None:
+    timings = {"without": without, "with": make_run(model, data, "findings", *options, findings=True)}
+    _side_by_side("A run with its findings beside one without", timings)
+
+
 def more_layers(model: str, data: Path, one: Timing, *options: object) -> None:
     _side_by_side(
         "Every layer beside one", {"one": one, "all": make_run(model, data, "all", "--layer", "all", *options)}

@@ -18,7 +18,9 @@ from explainer.runs.results import Results
 ORDERS = {"file": "batches in file order", "sorted": "batches sorted by length"}
 
 
-def make_run(model: str, data: Path, name: str, *options: object) -> Timing:
+def make_run(model: str, data: Path, name: str, *options: object, findings: bool = False) -> Timing:
+    """Without findings, it does what the peers do."""
+    options += () if findings else ("--budget", 0)
     return command("-m", "explainer", "run", "--model", model, "--data", data, "--name", name, *options)
 
 
