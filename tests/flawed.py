@@ -38,10 +38,10 @@ IDLE = [
 ]  # spread over both classes
 
 
-def texts(count=600):
+def texts(count=900):
     table, rng = tiny.corpus(count), np.random.default_rng(0)
     for row, (text, label) in enumerate(table.itertuples(index=False)):
-        form = rng.choice([*PUT_IN[label] * 4, *IDLE, *["{text}"] * 4])
+        form = rng.choice([*PUT_IN[label] * 2, *IDLE, *["{text}"] * 4])
         table.loc[row, "text"] = form.format(text=text, number=rng.integers(10**9, 10**10))
     return table
 

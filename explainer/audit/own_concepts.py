@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from explainer.causal.carriers import Carrier
+from explainer.causal.carriers import CARRIER_WORDS, Carrier
 from explainer.causal.word_warnings import note_warnings
 from explainer.concepts.cavs import neutral_words, svm_normal
 from explainer.concepts.model_pass import pass_options, run_shard
@@ -131,7 +131,7 @@ def _of_words(results: Results, encoder: Encoder, words: Sequence[str], overall:
     seed = results.settings.seed
     text_ids = np.resize(stream(seed, "sample texts").permutation(np.flatnonzero(~results.texts.held_out)), PER_WORD)
     rng = stream(seed, "sample places")
-    slots = [(text := results.texts.read[one], Carrier.of(text, rng, 1)) for one in text_ids]
+    slots = [(text := results.texts.read[one], Carrier.of(text, rng, 1, CARRIER_WORDS)) for one in text_ids]
     controls = rng.choice(results.words.pool, (PER_WORD, CONTROL_WORDS))
 
     def placed(word: str, slot: int) -> tuple[str, int, int]:

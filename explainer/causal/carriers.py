@@ -44,9 +44,7 @@ class Carrier:
     tail: tuple[tuple[int, int], ...]  # what is cut off
 
     @classmethod
-    def of(
-        cls, text: str, rng: np.random.Generator, places: int, words: int = CARRIER_WORDS, place: Place = "anywhere"
-    ) -> "Carrier":
+    def of(cls, text: str, rng: np.random.Generator, places: int, words: int, place: Place = "anywhere") -> "Carrier":
         free = gaps(text)[: words + 1]
         allowed = {"anywhere": free, "start": free[:1], "end": free[-1:]}[place]
         return cls(rng.choice(allowed, places), ((free[-1], len(text)),) if free[-1] < len(text) else ())
@@ -69,9 +67,11 @@ class Insertions:
     def __init__(self, texts: Sequence[str], seed: int) -> None:
         self._seed = seed
         self._for_sets = cache(
-            lambda one: Carrier.of(texts[one], stream(seed, "effect positions", one), INSERTED_WORDS)
+            lambda one: Carrier.of(texts[one], stream(seed, "effect positions", one), INSERTED_WORDS, CARRIER_WORDS)
         )
-        self._for_words = cache(lambda one: Carrier.of(texts[one], stream(seed, "word position", one), 1))
+        self._for_words = cache(
+            lambda one: Carrier.of(texts[one], stream(seed, "word position", one), 1, CARRIER_WORDS)
+        )
         self.nothing = self._arm({"test": "effect", "words": None}, lambda one: [self._for_words(one).edit([])])
 
     @staticmethod
