@@ -16,6 +16,7 @@ from explainer.display.notes import tell
 from explainer.findings.search import conclude
 from explainer.model.record import TrainedModel
 from explainer.model.source import ModelSource
+from explainer.model.task import Task
 from explainer.pipeline.request import Request
 from explainer.pipeline.stages import make_runs
 from explainer.run import Run, open_run
@@ -29,6 +30,12 @@ def explain(
     data: Any,
     *,
     name: str | None = None,
+    pair_column: str | None = None,
+    prompt: str | None = None,
+    answers: Mapping[str, str] | Iterable[str] | Literal["auto"] | None = None,
+    zero_shot: Iterable[str] | None = None,
+    classes: Iterable[str] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     clusters: int | Mapping[str, int] | None = None,
     max_texts: int | Literal["all"] = MAX_TEXTS,
@@ -53,14 +60,21 @@ def explain(
     trust_remote_code: bool = False,
     progress: bool = True,
 ) -> Run:
-    """Find the concepts of a classifier, measure what it relies on, and store all that as a run in the workspace.
+    """Find the concepts of a model, measure what it relies on, and store all that as a run in the workspace.
 
     The same call again resumes an unfinished run, and opens a finished one.
 
     Args:
-        model: A Hugging Face hub id, a folder, or a (model, tokenizer) pair.
+        model: A Hugging Face hub id, a folder, a (model, tokenizer) pair or a pipeline; a SetFit model or an
+            (encoder, head) pair; or a function from a list of texts to their probabilities. docs/models.md has each.
         data: A path, a list of strings, a DataFrame or a Dataset, with or without labels.
         name: The run's name. By default it is named after the file.
+        pair_column: The column of second texts, for a model that reads pairs.
+        prompt: For a language model: what it is asked, with `{text}` where each text goes, and `{pair}` for a second.
+        answers: To the prompt: `{class: answer}`, a list of answers, or "auto" for its commonest next words.
+        zero_shot: For an NLI model: the classes to choose among.
+        classes: Names for the classes of a function or a head, in its order.
+        encoder: For a function: the model that finds its concepts. By default all-MiniLM-L6-v2.
         layer: The layer to explain, from 1. By default the middle one.
         clusters: How many clusters each class is cut into, or `{class: number}`. By default one per 15 words.
         max_texts: At most so many texts are sampled, or "all".
@@ -91,6 +105,12 @@ def explain(
         model,
         data,
         name=name,
+        pair_column=pair_column,
+        prompt=prompt,
+        answers=answers,
+        zero_shot=zero_shot,
+        classes=classes,
+        encoder=encoder,
         layer=layer,
         clusters=clusters,
         max_texts=max_texts,
@@ -180,6 +200,11 @@ def check(
     rules: Any,
     *,
     max_texts: int | Literal["all"] = CHECK_TEXTS,
+    pair_column: str | None = None,
+    prompt: str | None = None,
+    answers: Mapping[str, str] | Iterable[str] | Literal["auto"] | None = None,
+    zero_shot: Iterable[str] | None = None,
+    classes: Iterable[str] | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     separator: str | None = None,
@@ -201,6 +226,11 @@ def check(
         data: As in `explain`.
         rules: A TOML or JSON file, or a list of dicts. docs/audit.md has their keys.
         max_texts: At most so many texts are sampled, or "all". More give narrower intervals.
+        pair_column: As in `explain`, like the next four.
+        prompt: For a language model.
+        answers: To the prompt.
+        zero_shot: The classes, for an NLI model.
+        classes: Names for those of a function or a head.
         text_column: As in `explain`, like the next five.
         label_column: The column of labels.
         separator: Of a delimited file.
@@ -218,8 +248,9 @@ def check(
     read = read_rules(rules)
     most = None if max_texts == "all" else whole_number("The number of texts", max_texts, least=2)
     settings = Settings(max_texts=most, seed=seed, cutoffs=cutoffs or {})
-    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
-    source = ModelSource(model, device=device, trust_remote_code=trust_remote_code)
+    task = Task.of(prompt, answers, zero_shot, classes, pairs=pair_column is not None)
+    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column))
+    source = ModelSource(model, device=device, trust_remote_code=trust_remote_code, task=task, named_by_user=True)
     with reporting(progress) as report:
         return check_model(source, table, read, label_map or {}, multi_label, settings, report, tell)
 
@@ -234,6 +265,7 @@ def train(
     learning_rate: float | None = None,
     max_tokens: int | None = None,
     max_texts: int | Literal["all"] = "all",
+    pair_column: str | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     separator: str | None = None,
@@ -257,6 +289,7 @@ def train(
         learning_rate: Of the pretrained weights. By default 5e-5 at a width of 768.
         max_tokens: The model reads no more of a text. By default 256; 512 with the paper preset.
         max_texts: At most so many texts are sampled, or "all".
+        pair_column: The column of second texts, for a model that is to read pairs.
         text_column: As in `explain`, like the next five.
         label_column: The column of labels.
         separator: Of a delimited file.
@@ -269,7 +302,7 @@ def train(
     """
     recipe = Recipe(preset, epochs, learning_rate, max_tokens, None if max_texts == "all" else max_texts, seed)
     folder = output_folder(out)
-    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
+    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column))
     with reporting(progress) as report:
         record = train_table(base, table, folder, recipe, device, report, tell)
     return TrainedModel(folder, record["classes"], record["accuracy"], record["f1"])

@@ -44,11 +44,13 @@ def open_run(
 
     Args:
         run: Its name or its folder.
-        model: Where its model is, if that has moved: a hub id, a folder, or a (model, tokenizer) pair.
+        model: Where its model is, if that has moved: anything that `explain` takes.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
         trust_remote_code: Let the model run code of its own.
     """
-    return Run(workspace.locate(run), ModelSource(model, device=device, trust_remote_code=trust_remote_code))
+    folder = workspace.locate(run)
+    ours = model is not None or folder.resolve().is_relative_to(workspace.home().resolve())
+    return Run(folder, ModelSource(model, device=device, trust_remote_code=trust_remote_code, named_by_user=ours))
 
 
 class Run:
@@ -261,13 +263,14 @@ class Run:
         with reporting(progress) as report:
             return verify(self.results, self.model, rankings, top, report)
 
-    def explain_text(self, text: str, *, class_name: str | None = None) -> Prediction:
+    def explain_text(self, text: str, *, class_name: str | None = None, pair: str | None = None) -> Prediction:
         """A text's words by concept, and what deleting each concept does to a class: by default the predicted one.
 
         Args:
             text: Any text.
+            pair: The second text, for a model that reads pairs.
         """
-        return explain_text(self.results, self.model, text, class_name)
+        return explain_text(self.results, self.model, text, class_name, pair)
 
     def errors(self, *, top: int | None = None, progress: bool = True) -> Errors:
         """The kinds of confusion, the concepts that are commoner in the errors of each, and doubtful labels.

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from explainer.audit.comparison import CHANGES, Comparison, compare_results, is_reseeded
+from explainer.audit.comparison import CHANGES, Comparison, by_concepts, compare_results, is_reseeded
 from explainer.core.notes import Note
 from explainer.core.progress import silent
 from explainer.display import comparison
@@ -76,24 +76,24 @@ with page("compare", "", one_class=False) as view:
                 else "There is no other run yet. Make one on the Runs page."
             )
         st.stop()
-    if read_only() and not baseline and not is_reseeded(before, view.class_id):
+    if read_only() and not baseline and by_concepts(before, after) and not is_reseeded(before, view.class_id):
         notice("What a change of seed does is not measured yet. This dashboard's owner can run explainer compare.")
         st.stop()
     with st.spinner("Finding the concepts again with another seed, once…"):
         stamps = tuple(one.extras.stamp() for one in (before, after, baseline) if one)
         found, notes = compared(before, after, baseline, view.class_id, stamps)
-    if found.classes.empty:
+    if found.classes.empty and by_concepts(before, after, baseline):
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
-        pairs, by_concepts = paired(before, after), comparison.headline(found, view.class_name)
-        show(tag("p.answer", by_concepts if pairs is None else comparison.findings_headline(pairs)))
+        pairs, of_concepts = paired(before, after), "" if found.classes.empty else comparison.headline(found, view.class_name)
+        show(tag("p.answer", of_concepts if pairs is None else comparison.findings_headline(pairs)))
         hint(f"From {view.run.name} to {after.folder.name}. ", comparison.findings_headline(pairs) * (pairs is None))
     if pairs is not None:
         changed = comparison.changed_findings(pairs)[:SHOWN]
         cards = (card(one.latest, one.class_name, examples=1, lead=comparison.how_it_changed(one)) for one in changed)
-        show(tag("div.finding-cards", *cards), tag("h2", "The concepts"), tag("p.statement", by_concepts))
-    hint(comparison.MEANING)
+        show(tag("div.finding-cards", *cards), tag("h2", "The concepts"), tag("p.statement", of_concepts))
+    hint(comparison.MEANING if of_concepts else "")
     for note in notes:
         notice(worded(note), kind="warning")
         if note.kind == "not_followed":

@@ -13,6 +13,7 @@ from explainer.display.markup import Html, tag
 from explainer.display.plots.style import GREY, class_colour
 from explainer.jobs import live
 from explainer.run import Run
+from explainer.texts.pairs import halves, joined
 from pages.shared.address import asked
 from pages.shared.bars import signed_bar
 from pages.shared.frame import choose_class, page
@@ -93,7 +94,11 @@ with page("text", "", one_class=False) as view:
     text = (asked("text") or "") if text_id is None else results.texts.table["text"][text_id]
     if not read_only():
         with st.form("text", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            typed = st.text_area("Your text", text, height="content", label_visibility="collapsed")
+            if results.task.pairs:
+                labels = zip(("First text", "Second text"), halves(text), strict=True)
+                typed = joined(*(st.text_area(label, side, height="content") for label, side in labels))
+            else:
+                typed = st.text_area("Your text", text, height="content", label_visibility="collapsed")
             if st.form_submit_button("Explain", type="primary") and typed.strip() and typed != text:
                 with st.spinner("Asking the model…"):
                     predicted = explained(view.run, results.extras.stamp(), typed, None).class_name

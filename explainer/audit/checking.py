@@ -10,7 +10,7 @@ import pandas as pd
 from explainer.audit.rules import Rule
 from explainer.causal.carriers import Insertions
 from explainer.causal.effects import Effect
-from explainer.causal.trials import unstored_log_odds
+from explainer.causal.trials import RANDOM_DRAWS, unstored_log_odds
 from explainer.causal.what_if import answers_to
 from explainer.causal.word_effects import word_table
 from explainer.causal.word_warnings import doubts_about
@@ -20,10 +20,10 @@ from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.core.settings import Settings
-from explainer.model.interface import LoadedModel, Model
+from explainer.model.interface import PROBES, LoadedModel, Model, announce_calls, examined
 from explainer.model.source import ModelSource
 from explainer.texts.changes import Change
-from explainer.texts.labels import is_unnamed, label_texts
+from explainer.texts.labels import PROBE_TEXTS, is_unnamed, label_texts
 from explainer.texts.patterns import matched_words
 from explainer.texts.reading import Table
 from explainer.texts.words import default_stop_words, spans, spelling
@@ -56,8 +56,12 @@ def check_model(
     from explainer.model.loading import load_model
 
     model = load_model(source)
+    most, task = min(len(table.texts), settings.max_texts or len(table.texts)), model.source.task
+    words = sum(2 if rule.edit else len(rule.words) + MATCHES_TESTED * len(rule.patterns) for rule in rules)
+    announce_calls(task, most * (1 + RANDOM_DRAWS + words) + PROBES + PROBE_TEXTS, "for this check")
+    model, notes = examined(model, table.texts)
     model = model.read_as(head=model.head.as_multi_label()) if multi_label else model
-    for note in table.warnings:
+    for note in (*table.warnings, *notes):
         tell(note)
     head = _head(model, table, rules, label_map, tell)
     model = model.read_as(head=replace(head, cutoffs=settings.with_classes(head.classes).cutoffs))

@@ -29,6 +29,7 @@ BOUND_PERCENTILE = 99  # of the changes that the seed makes
 CHANGES = ("rose", "fell", "appeared", "vanished")
 _RESEEDED = "reseeded"
 _SIDE = ("id", "name", "tcav", "effect", "verdict")
+_CLASS_COLUMNS = ["class", "unchanged", *CHANGES, *(f"seed_{change}" for change in CHANGES)]
 _COLUMNS = [
     "class",
     "change",
@@ -65,6 +66,22 @@ def differences(before: Results, after: Results) -> Iterator[Note]:
         yield Note("other_texts")
     if lone := set(map(str.casefold, before.classes)) ^ set(map(str.casefold, after.classes)):
         yield Note("other_classes", {"classes": sorted(lone)})
+    if before.task.prompt and after.task.prompt and before.task.identity != after.task.identity:
+        old, new = (dict(zip(one.texts.table["text"], _answers(one), strict=True)) for one in (before, after))
+        same = [old[text] == new[text] for text in old.keys() & new.keys()]
+        asked = (f"{one.task.prompt} → {' / '.join(one.task.answers.values())}" for one in (before, after))
+        yield Note("other_questions", dict(zip(("before", "after"), asked, strict=True), same=np.mean(same) if same else None))
+    if not by_concepts(before, after):
+        yield Note("no_gradients")
+
+
+def _answers(results: Results) -> list[str]:
+    return [results.classes[k].casefold() for k in results.texts.predicted.argmax(axis=1)]
+
+
+def by_concepts(*runs: Results | None) -> bool:
+    """Whether these runs' concepts can be compared."""
+    return not any(one and one.task.is_function for one in runs)
 
 
 def compare_results(
@@ -82,8 +99,9 @@ def compare_results(
     shared = [ids for ids in shared_classes(before, after, *filter(None, [baseline])) if only in (None, ids[0])]
     for difference in differences(before, after):
         tell(difference)
+    shared = shared if by_concepts(before, after, baseline) else []
     cared_for = followed(before, after)
-    effects = _follow(cared_for, (before, after), models, report, tell)
+    effects = _follow(cared_for, (before, after), models, report, tell) if shared else []
     classes, rows = [], []
     for done, (first, second, *third) in enumerate(shared):
         report("Trying another seed", done, len(shared))
@@ -113,7 +131,7 @@ def compare_results(
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     figures = [column for column in _COLUMNS if column.startswith(("similarity", "tcav", "effect"))]
     concepts = table.astype(dict.fromkeys(figures, float) | {"followed": bool})
-    return Comparison(pd.DataFrame(classes), concepts, _findings(before, after))
+    return Comparison(pd.DataFrame(classes, columns=_CLASS_COLUMNS), concepts, _findings(before, after))
 
 
 def _findings(before: Results, after: Results) -> pd.DataFrame:

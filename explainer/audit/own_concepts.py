@@ -17,7 +17,7 @@ from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
 from explainer.core.vectors import unit
-from explainer.model.interface import Encoder, Model, related_words
+from explainer.model.interface import Encoder, Model, related_words, without_answers
 from explainer.runs.results import Results
 from explainer.texts.patterns import checked_patterns, matched_words
 from explainer.texts.reading import ReadOptions, read_table
@@ -137,6 +137,7 @@ def _of_words(results: Results, encoder: Encoder, words: Sequence[str], overall:
     def placed(word: str, slot: int) -> tuple[str, int, int]:
         text, place = slots[slot]
         at, short = int(place.positions[0]), place.edit([]).apply(text)
+        at -= sum(end - start for start, end in place.tail if end < at)  # of a pair's first side
         before, after = (f"{short} ", "") if at >= len(short) else (short[:at], f" {short[at:]}")
         return before + word + after, len(before), len(before) + len(word)
 
@@ -187,7 +188,7 @@ def _real(results: Results, word: str) -> list[Member]:
 def _pooled(encoder: Encoder, places: Sequence[tuple[str, int, int]], layer: int) -> np.ndarray:
     """(places, width): the mean of the tokens in each (text, start, end); NaN where the model reads none."""
     found = np.full((len(places), encoder.width), np.nan, dtype=np.float32)
-    for row, text in encoder.encode([text for text, _, _ in places], [layer]):
+    for row, text in without_answers(encoder).encode([text for text, _, _ in places], [layer]):
         if (inside := (text.offsets[:, 0] < places[row][2]) & (text.offsets[:, 1] > places[row][1])).any():
             found[row] = text.activations[0][inside].mean(axis=0)
     return found
@@ -197,7 +198,7 @@ def _of_examples(results: Results, encoder: Encoder, texts: Sequence[str]) -> li
     """The words that set the examples apart from the run's texts, in their examples."""
     from scipy.stats import poisson
 
-    chunk = run_shard(encoder, texts, None, pass_options(results.settings, results.layer))
+    chunk = run_shard(without_answers(encoder), texts, None, pass_options(results.settings, results.layer))
     spelt = [spelling(texts[row][start:end]) for row, start, end in chunk.words.tolist()]
     here, there = Counter(spelt), Counter(results.words.spellings)
     expected = {word: len(spelt) * (there[word] + 1) / there.total() for word in here}

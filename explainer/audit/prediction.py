@@ -10,7 +10,7 @@ import pandas as pd
 from explainer.concepts.membership import NO_CONCEPT
 from explainer.concepts.model_pass import pass_options, run_shard
 from explainer.core import limits
-from explainer.core.errors import ExplainerError
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import probability
 from explainer.core.seeds import stream
 from explainer.model.interface import Encoder, Model, edited_log_odds
@@ -18,6 +18,7 @@ from explainer.runs.concepts import Place
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from explainer.texts.edits import Edit, gaps, insertion, removal
+from explainer.texts.pairs import MARK, joined
 from explainer.texts.words import spelling
 from store.vectors import Activations
 
@@ -58,6 +59,9 @@ class ReadText:
 def read_text(results: Results, encoder: Encoder, text: str) -> ReadText:
     if not isinstance(text, str) or not text.strip() or len(text) > limits.MAX_TEXT_CHARACTERS:
         raise ExplainerError(f"Give a text of 1 to {limits.MAX_TEXT_CHARACTERS:,} characters.")
+    if results.task.pairs and MARK not in text:
+        cure = Cure("pair", "Give the second with --pair, or in Python with pair=….")
+        raise ExplainerError("This run's model reads pairs of texts, and this is only one.", cure)
     text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # no tokenizer takes half a character
     chunk = run_shard(encoder, [text], None, pass_options(results.settings, results.layer))
     activations = chunk.layers[results.layer].activations
@@ -75,7 +79,13 @@ def concept_edit(
     return Edit(deleted=deleted, inserted=insertion([rng.choice(free[:-1] or free) for rng in draws], words).inserted)
 
 
-def explain_text(results: Results, model: RunModel, text: str, class_name: str | None) -> Prediction:
+def explain_text(results: Results, model: RunModel, text: str, class_name: str | None, pair: str | None) -> Prediction:
+    if pair is not None:
+        if not results.task.pairs:
+            raise ExplainerError("This run's model reads single texts.", Cure("no_pair", "Leave out --pair."))
+        if not isinstance(text, str) or not isinstance(pair, str):
+            raise ExplainerError("Both sides of a pair must be texts.")
+        text = joined(text, pair)
     class_id = None if class_name is None else results.class_id(class_name)
     return _explained(results, read_text(results, model, text), class_id, model)
 

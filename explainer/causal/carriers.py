@@ -16,6 +16,7 @@ from explainer.core.errors import ExplainerError, whole_number
 from explainer.core.seeds import stream
 from explainer.runs.results import Results
 from explainer.texts.edits import Edit, gaps, insertion, removal
+from explainer.texts.pairs import MARK, SIDES, Side, sides
 
 Place = Literal["anywhere", "start", "end"]
 
@@ -44,10 +45,22 @@ class Carrier:
     tail: tuple[tuple[int, int], ...]  # what is cut off
 
     @classmethod
-    def of(cls, text: str, rng: np.random.Generator, places: int, words: int, place: Place = "anywhere") -> "Carrier":
-        free = gaps(text)[: words + 1]
+    def of(
+        cls,
+        text: str,
+        rng: np.random.Generator,
+        places: int,
+        words: int,
+        place: Place = "anywhere",
+        side: Side | None = None,
+    ) -> "Carrier":
+        """Each side of a pair keeps so many words. Without a `side`, the places are on either."""
+        every, bounds = gaps(text), sides(text)
+        kept = [[at for at in every if start <= at <= end][: words + 1] for start, end in bounds]
+        free = [at for own in kept for at in own] if side is None else kept[SIDES.index(side)]
         allowed = {"anywhere": free, "start": free[:1], "end": free[-1:]}[place]
-        return cls(rng.choice(allowed, places), ((free[-1], len(text)),) if free[-1] < len(text) else ())
+        cuts = ((own[-1], end) for own, (_, end) in zip(kept, bounds, strict=True) if own[-1] < end)
+        return cls(rng.choice(allowed, places), tuple(cuts))
 
     def edit(self, words: Sequence[str]) -> Edit:
         return Edit(deleted=self.tail, inserted=insertion(self.positions[: len(words)], words).inserted)
@@ -127,7 +140,9 @@ def removal_test(results: Results, concept_id: str) -> tuple[Arm, list[int]]:
 
 
 def surroundings(text: str, start: int, end: int, words: int) -> tuple[int, int]:
-    """The start and end of about so many words around a place."""
+    """The start and end of about so many words around a place. A pair stays whole."""
+    if MARK in text:
+        return 0, len(text)
     free = gaps(text)
     before, after = [at for at in free if at <= start], [at for at in free if at >= end]
     return before[-words // 2 :][0], after[: words // 2][-1]

@@ -16,7 +16,7 @@ import numpy as np
 
 from explainer.core.identity import Identity
 from explainer.core.seeds import digest
-from explainer.model.interface import Model, edited_log_odds
+from explainer.model.interface import Model, announce_calls, edited_log_odds
 from explainer.runs.results import Results
 from explainer.texts.edits import Edit
 from store.vectors import to_lists
@@ -25,7 +25,7 @@ SAVE_SECONDS = 5
 RANDOM_DRAWS = 5  # of a control, for each text
 ARM_IDENTITY = Identity(
     ("test", "concept", "concepts", "classes", "word", "words", "match", "removal", "random"),
-    unless={"inserted_words": 2, "carrier_words": 20, "draws": 5, "place": "anywhere", "form": None},
+    unless={"inserted_words": 2, "carrier_words": 20, "draws": 5, "place": "anywhere", "form": None, "side": None},
 )
 
 
@@ -60,7 +60,7 @@ class Trials:
         self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
         self._unsaved: list[tuple[Arm, int]] = []
         self._saved_at = time.monotonic()
-        self._answers = {} if answers is None else answers
+        self._answers, self._alone = {} if answers is None else answers, answers is None
         for arm_id, text_id, edit, log_odds in results.extras.trials(list(self._trials)):
             self._trials[arm_id].setdefault(text_id, []).append(Trial(Edit.from_json(edit), log_odds))
 
@@ -75,6 +75,10 @@ class Trials:
 
     def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
         """Take these steps, and yield the number of each that was not done already."""
+        if self._alone and self._results.task.is_function:
+            missing = {(arm.id, text): arm for step in steps for arm, texts in step for text in texts if text not in self[arm]}
+            calls = sum(len(arm.edits(text)) for (_, text), arm in missing.items())
+            announce_calls(self._results.task, calls, "for this test")
         try:
             for number, step in enumerate(steps):
                 missing = {(arm.id, text): arm for arm, texts in step for text in texts if text not in self[arm]}

@@ -11,7 +11,7 @@ from explainer.causal.effects import Effect
 from explainer.causal.examples import examples
 from explainer.core.errors import ExplainerError, whole_number
 from explainer.core.progress import Report
-from explainer.model.interface import Model
+from explainer.model.interface import Model, announce_calls
 from explainer.runs.results import Results
 from explainer.texts.changes import Change
 
@@ -35,6 +35,7 @@ def what_if(results: Results, model: Model, change: Change, most: int | None, re
     held_out = results.texts.table.iloc[order := held_out_texts(results, results.texts.answered, None, "at all")]
     changed = dict([*change.changed(held_out["text"].tolist()).items()][:most])
     chosen, after = held_out.iloc[list(changed)], list(changed.values())
+    announce_calls(results.task, len(after), "for this edit")
     edited, before = answers_to(model, after, report), results.texts.log_odds[np.array(order)[list(changed)], None]
     cut = int((chosen["read_to"] < chosen["text"].str.len()).sum())
     rows = []

@@ -12,10 +12,15 @@ EXIT_STATUS = {"pass": 0, "fail": 1, "unclear": 3}
 
 
 def check(
-    model: Annotated[str, Option(metavar="M", help="A Hugging Face hub id, or a folder.")],
+    model: options.Model,
     data: Annotated[str, Option(metavar="FILE", help="Texts to put the words into, with or without labels.")],
     rules: Annotated[str, Option(metavar="FILE", help="TOML or JSON: each rule's words, class and limit.")],
     max_texts: options.MaxTexts = str(CHECK_TEXTS),
+    pair_column: options.PairColumn = None,
+    prompt: options.Prompt = None,
+    answers: options.Answers = None,
+    zero_shot: options.ZeroShot = None,
+    classes: options.Classes = None,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     separator: options.Separator = None,
@@ -40,6 +45,8 @@ def check(
             data,
             rules,
             max_texts=options.number_or_all("--max-texts", max_texts),
+            pair_column=pair_column,
+            **options.task(prompt, answers, zero_shot, classes),
             text_column=text_column,
             label_column=label_column,
             separator=separator,

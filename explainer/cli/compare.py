@@ -48,4 +48,5 @@ def compare(
         rows = found.concepts[(found.concepts["class"] == class_name) & comparison.shown(found.concepts)]
         if len(rows):
             print_table(comparison.HEADERS, [comparison.cells(row) for row in rows.to_dict("records")])
-    say(comparison.MEANING)
+    if len(found.classes):
+        say(comparison.MEANING)

@@ -15,6 +15,7 @@ def inspect(
     data: Annotated[str, Argument(metavar="FILE", help="A file, an archive or a folder.")],
     limit: Annotated[int | None, Option(metavar="N", help=f"Rows to show. [default: {SHOWN}; all in JSON]")] = None,
     text_column: options.TextColumn = None,
+    pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
     id_column: options.IdColumn = None,
     separator: options.Separator = None,
@@ -28,7 +29,7 @@ def inspect(
     from explainer.texts.reading import ReadOptions, read_table
 
     limit = (None if as_json else SHOWN) if limit is None else whole_number("--limit", limit, least=0)
-    reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet)
+    reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet, pair_column)
     table = read_table(data, reading)
     warnings = [{"kind": note.kind, "message": READING[note.kind](**note.facts)} for note in table.warnings]
     found = table.describe(limit)
@@ -36,7 +37,8 @@ def inspect(
         print_json(found | {"warnings": warnings})
         return
     say(f"{found['rows']:,} usable rows. Format: {found['format']}.")
-    say(f"Texts are in {found['text_column']!r}.")
+    second = f", each paired with one in {table.pair_column!r}" if table.pair_column else ""
+    say(f"Texts are in {table.text_column!r}{second}.")
     counts = ", ".join(f"{label} ({count:,})" for label, count in found["labels"].items())
     say(f"Labels are in {found['label_column']!r}: {counts}." if counts else "There are no labels.")
     for reason, count in found["skipped"].items():

@@ -1,17 +1,24 @@
 """The options that several commands share, and the reading of their values."""
 
-import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from explainer.core.errors import ExplainerError
+from explainer.core.lists import items, read_answers
 from explainer.core.settings import JUDGE_SIZE, METHODS, RANKINGS
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or folder.")]
 Class = Annotated[str, Option("--class", metavar="K", help="The class, in any letter case.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1, mps.")]
+Model = Annotated[str, Option(metavar="M", help="A Hugging Face hub id, a folder, or file.py:function.")]
+Prompt = Annotated[str | None, Option(metavar="P", help="For a language model: what it is asked, around {text}.")]
+Answers = Annotated[
+    str | None, Option(metavar="a=yes,b=no|he,she|auto", help="To the prompt. 'auto' takes its commonest next words.")
+]
+ZeroShot = Annotated[str | None, Option(metavar="a,b,c", help="For an NLI model: the classes to choose among.")]
+Classes = Annotated[str | None, Option(metavar="a,b", help="Names for the classes of a function or a head, in order.")]
 MovedModel = Annotated[str | None, Option(metavar="M", help="Where the run's model is, if it has moved.")]
 Threshold = Annotated[
     float | None, Option(metavar="T", help="Count only sensitivities above this. [default: the run's]")
@@ -45,6 +52,7 @@ TextColumn = Annotated[
     list[str] | None, Option(metavar="C", help="The column of texts, by name or number. Several, as a,b, are joined.")
 ]
 LabelColumn = Annotated[str | None, Option(metavar="C", help="The column of labels, several of 0 and 1, or 'none'.")]
+PairColumn = Annotated[str | None, Option(metavar="C", help="The column of second texts, for a model that reads pairs.")]
 IdColumn = Annotated[str | None, Option(metavar="C", help="A column that downloads carry, to join back by.")]
 Separator = Annotated[str | None, Option(metavar="S", help="One character, 'tab' or 'none'. [default: found out]")]
 Encoding = Annotated[str | None, Option(metavar="E", help="Such as utf-8 or cp1252. [default: found out]")]
@@ -54,11 +62,6 @@ Header = Annotated[
 Sheet = Annotated[
     str | None, Option(metavar="NAME", help="A workbook's sheet; or a table or split of a folder or archive.")
 ]
-
-
-def items(value: str) -> list[str]:
-    """Split at commas, but not at one that follows a backslash."""
-    return [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", value) if item.strip()]
 
 
 def number(option: str, value: str) -> int:
@@ -82,6 +85,13 @@ def pairs(option: str, value: str) -> dict[str, str]:
     if not all(key and right for key, _, right in split):
         raise ExplainerError(f"{option} takes pairs such as a=x,b=y, not {value!r}.")
     return {key.strip(): right.strip() for key, _, right in split}
+
+
+def task(prompt: str | None, answers: str | None, zero_shot: str | None, classes: str | None) -> dict[str, Any]:
+    """As the functions of the package take these."""
+    lists = {"zero_shot": zero_shot, "classes": classes, "answers": answers}
+    found: dict[str, Any] = {name: None if value is None else items(value) for name, value in lists.items()}
+    return found | {"prompt": prompt} | ({} if answers is None else {"answers": read_answers(answers)})
 
 
 def cutoffs(values: list[str] | None) -> dict[str, float]:

@@ -17,9 +17,17 @@ if TYPE_CHECKING:
 
 
 def run(
-    model: Annotated[str, Option(metavar="M", help="A Hugging Face hub id, or a folder.")],
+    model: options.Model,
     data: Annotated[str, Option(metavar="FILE", help="Texts, with or without labels.")],
     name: Annotated[str | None, Option(metavar="N", help="The run's name. [default: after the file]")] = None,
+    pair_column: options.PairColumn = None,
+    prompt: options.Prompt = None,
+    answers: options.Answers = None,
+    zero_shot: options.ZeroShot = None,
+    classes: options.Classes = None,
+    encoder: Annotated[
+        str | None, Option(metavar="M", help="For a function: what finds its concepts. [default: all-MiniLM-L6-v2]")
+    ] = None,
     layer: Annotated[
         str | None, Option(metavar="L|L,L|all", help="From 1; several make a run each. [default: the middle one]")
     ] = None,
@@ -57,6 +65,9 @@ def run(
         model,
         data,
         name=name,
+        pair_column=pair_column,
+        **options.task(prompt, answers, zero_shot, classes),
+        encoder=encoder,
         layer=None if layer is None or every or several else number("--layer", layer),
         layers="all" if every else options.numbers("--layer", layer) if layer and several else None,
         clusters=None if clusters is None else _clusters(clusters),
@@ -98,10 +109,10 @@ def recut(
     from explainer.pipeline import recutting
     from explainer.run import Run, open_run
 
-    source = open_run(run_name).results
+    source = open_run(run_name)
     with reporting() as report:
-        made = Run(recutting.recut(source, _clusters(clusters), name, report))
-        recutting.measure_likewise(source, made.results, made.model, report)
+        made = Run(recutting.recut(source.results, _clusters(clusters), name, report), source.model.asked)
+        recutting.measure_likewise(source.results, made.results, made.model, report)
     _announce(made, as_json)
 
 

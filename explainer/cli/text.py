@@ -13,6 +13,7 @@ from explainer.core.errors import shortened
 def text(
     name: options.RunName,
     typed: Annotated[str, Argument(metavar="TEXT", help="Any text, or - to read it from standard input.")],
+    pair: Annotated[str | None, Option(metavar="TEXT", help="The second text, for a model that reads pairs.")] = None,
     class_name: Annotated[str | None, Option("--class", metavar="K", help="[default: the predicted one]")] = None,
     model: options.MovedModel = None,
     device: options.Device = "auto",
@@ -25,7 +26,7 @@ def text(
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-    found = run.explain_text(sys.stdin.read().rstrip("\r\n") if typed == "-" else typed, class_name=class_name)
+    found = run.explain_text(sys.stdin.read().rstrip("\r\n") if typed == "-" else typed, class_name=class_name, pair=pair)
     if as_json:
         print_json(found)
         return

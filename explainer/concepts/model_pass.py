@@ -19,6 +19,7 @@ class PassOptions:
     stop_words: frozenset[str]
     each_token: bool = False  # each token is a word of its own
     probability: bool = False  # gradients of the probability, not of the log-odds
+    gradients: bool = True  # a function has none
 
 
 def pass_options(settings: Settings, *layers: int) -> PassOptions:

@@ -11,6 +11,7 @@ from explainer.concepts.model_pass import PassOptions, run_shard
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
 from explainer.core.progress import Report, log
+from explainer.core.settings import FUNCTION_TEXTS
 from explainer.core.vectors import usable
 from explainer.core.workers import Task, Workers, shards
 from explainer.model.interface import Model
@@ -40,6 +41,7 @@ class Logged:
     folders: Mapping[int, Path]  # by layer
     labels: np.ndarray | None  # None if the pass's own predictions are to serve
     wanted: np.ndarray  # (texts, classes) booleans: the gradients that were taken
+    starts: list[int]  # each chunk's first text
 
 
 def log_layers(
@@ -53,15 +55,17 @@ def log_layers(
 ) -> Logged:
     """One pass for all the layers. Each has chunks of its own, which go when its run is finished."""
     texts, labels = corpus.texts, corpus.labels
-    if labels is None and not head.binary:  # the classes decide which gradients to take, so they must come first
+    if labels is None and not head.binary and options.gradients:  # the classes decide which gradients to take, so they must come first
         labels = head.decide(_predict(workers, texts, report))
-    if labels is None:
+    if not options.gradients:
+        wanted = np.zeros((len(texts), len(head.classes)), dtype=bool)
+    elif labels is None:
         wanted = np.repeat(~corpus.held_out[:, None], 2, axis=1)
     else:
         wanted = scored_texts(labels, corpus.held_out, seed)
 
-    tasks = []
-    for shard in shards(texts):
+    tasks, parts = [], list(shards(texts, None if options.gradients else FUNCTION_TEXTS))
+    for shard in parts:
         if missing := tuple(layer for layer, at in folders.items() if not load_chunk(_path(at, shard.start), layer)):
             arguments = texts[shard], wanted[shard], replace(options, layers=missing)
             tasks.append(Task(shard.start, shard.stop - shard.start, arguments))
@@ -72,7 +76,7 @@ def log_layers(
     ):
         for layer, part in chunk.layers.items():
             save_chunk(replace(chunk, layers={layer: part}), _path(folders[layer], start))
-    return Logged(folders, labels, wanted)
+    return Logged(folders, labels, wanted, [shard.start for shard in parts])
 
 
 def _path(folder: Path, first_text: int) -> Path:
@@ -91,7 +95,7 @@ def _predict(workers: Workers, texts: list[str], report: Report) -> np.ndarray:
 
 def observe(logged: Logged, layer: int, head: Head, corpus: Corpus, seed: int) -> Observations:
     """One layer's chunks, read back."""
-    folder, starts = logged.folders[layer], [shard.start for shard in shards(corpus.texts)]
+    folder, starts = logged.folders[layer], logged.starts
     chunks = list(filter(None, (load_chunk(_path(folder, start), layer) for start in starts)))
     if len(chunks) < len(starts):
         raise ExplainerError(f"Files in {folder} were deleted or damaged during the run. Repeat the command.")

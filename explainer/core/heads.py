@@ -1,12 +1,12 @@
 """A model's classes, and how their log-odds become decisions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from explainer.core.errors import Cure, ExplainerError
+from explainer.core.errors import Cure, ExplainerError, listed
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,11 @@ class Head:
     cutoffs: Mapping[str, float] = field(default_factory=dict)  # by class: the probability from which it is given
 
     def __post_init__(self) -> None:
-        if self.cutoffs and self.kind != "multi-label" and (not self.binary or len(self.cutoffs) > 1):
+        if self.kind != "multi-label" and len(self.cutoffs) not in (0, 1 if self.binary else len(self.classes)):
+            needs = "a cutoff for only one of its two" if self.binary else "cutoffs only for all of its classes at once"
             raise ExplainerError(
-                "This model gives each text one class, so it takes a cutoff only if it has two classes, and only for "
-                "one of them.",
-                Cure("cutoff", "Leave out --cutoff, or give just one."),
+                f"This model gives each text one class, so it takes {needs}.",
+                Cure("cutoff", f"Leave out --cutoff, or give {'just one' if self.binary else 'one for each class'}."),
             )
 
     @property
@@ -32,14 +32,37 @@ class Head:
         """For a model that does not say so itself. A single output is one label already."""
         return self if self.kind == "single" else replace(self, kind="multi-label")
 
+    def margins(self, log_odds: np.ndarray) -> np.ndarray:
+        """The log-odds as they count after the cutoffs. Among more than two classes, a probability is divided by its."""
+        if not self.cutoffs:
+            return log_odds
+        cutoffs = np.array([self.cutoffs.get(name, 0.5) for name in self.classes])
+        if self.kind == "multi-label" or self.binary:
+            shifts = np.log(cutoffs / (1 - cutoffs))
+            return log_odds - (shifts - shifts[::-1] if self.binary else shifts)
+        return from_probabilities(probability(log_odds) / cutoffs)
+
     def decide(self, log_odds: np.ndarray) -> np.ndarray:
         """(texts, classes) booleans: the classes that the model gives each text."""
-        cutoffs = np.array([self.cutoffs.get(name, 0.5) for name in self.classes])
+        margins = self.margins(log_odds)
         if self.kind == "multi-label":
-            return probability(log_odds) > cutoffs
-        margins = log_odds - np.log(cutoffs / (1 - cutoffs)) * 2 if self.cutoffs else log_odds  # z − 2c > −z if z > c
-        best = np.arange(len(self.classes)) == margins.argmax(axis=1)[:, None]
-        return best & ~np.isnan(log_odds)
+            return margins > 0
+        return (np.arange(len(self.classes)) == margins.argmax(axis=1)[:, None]) & ~np.isnan(log_odds)
+
+    def named(self, classes: Sequence[str]) -> "Head":
+        """With the user's names, if there are any."""
+        if classes and len(classes) != len(self.classes):
+            raise ExplainerError(
+                f"The model has {len(self.classes)} classes, but {len(classes)} are named: {listed(classes)}.",
+                Cure("classes", "Give --classes a name for each, in the model's order."),
+            )
+        return replace(self, classes=tuple(classes) or self.classes)
+
+
+def from_probabilities(shares: np.ndarray) -> np.ndarray:
+    """(texts, classes) log-odds of classes that exclude each other. A text's shares need not add up to 1."""
+    with np.errstate(divide="ignore"):
+        return np.log(shares) - np.log(shares @ (1 - np.eye(shares.shape[1])))
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:

@@ -26,9 +26,12 @@ CHECK_TEXTS = 200
 MATCHES = ("sense", "spelling")
 REMOVALS = ("delete", "mask")
 
+STAND_IN = "sentence-transformers/all-MiniLM-L6-v2"  # finds the concepts of a model that is only a function
+FUNCTION_TEXTS = 64  # in one call of a function, and so the most that its failure can lose
 JUDGE, JUDGE_SIZE = "google/flan-t5-base", "1 GB"
 
 READ_ONLY_VARIABLE = "EXPLAINER_READ_ONLY"  # 1 or 0, for the dashboard
+NO_CODE_VARIABLE = "EXPLAINER_NO_CODE"  # set for the dashboard's jobs, which never load a user's function
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,11 @@ class ThisProcess:
             done += task.size
 
 
-def shards(texts: Sequence[str]) -> Iterator[slice]:
+def shards(texts: Sequence[str], most: int | None = None) -> Iterator[slice]:
     """Runs of consecutive texts. They depend on the texts alone, so a resumed run forms the same batches."""
     start = characters = 0
     for end, text in enumerate(texts, 1):
         characters += len(text)
-        if end - start == SHARD_TEXTS or characters >= SHARD_CHARACTERS or end == len(texts):
+        if end - start == (most or SHARD_TEXTS) or characters >= SHARD_CHARACTERS or end == len(texts):
             yield slice(start, end)
             start, characters = end, 0

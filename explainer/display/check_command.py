@@ -11,6 +11,7 @@ from explainer.core.settings import Settings
 from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request, flags
 from explainer.runs.results import Results
+from explainer.texts.pairs import halves
 from explainer.texts.reading import ReadOptions
 
 TEXTS_FILE = "check-texts.json"
@@ -25,7 +26,10 @@ def _named_by_labels(results: Results) -> dict[str, str]:
 
 def checked_texts(results: Results) -> bytes:
     """In the run's order, on which the check's sample depends."""
-    rows: list[dict[str, object]] = [{"text": text} for text in results.texts.table["text"]]
+    rows: list[dict[str, object]] = [
+        dict(zip(("text", "pair"), halves(text), strict=True)) if results.task.pairs else {"text": text}
+        for text in results.texts.table["text"]
+    ]
     if _named_by_labels(results):
         for row, own in zip(rows, results.texts.labels, strict=True):
             row["labels"] = [results.classes[k] for k in np.flatnonzero(own)]
@@ -39,10 +43,10 @@ def checking_command(results: Results, paths: bool = True) -> str:
     usual = Request(ModelSource(None), None, Settings())
     given = replace(
         usual,
-        model=ModelSource(model),
+        model=ModelSource(model, task=replace(results.task, encoder=None)),
         data=TEXTS_FILE,
         settings=Settings(cutoffs=results.settings.cutoffs),
-        reading=ReadOptions("text", "labels" if label_map else None),
+        reading=ReadOptions("text", "labels" if label_map else None, pair_column="pair" if results.task.pairs else None),
         label_map=label_map,
         multi_label=results.head.kind == "multi-label",
     )

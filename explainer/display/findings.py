@@ -46,12 +46,13 @@ _FIGURES = (
     "texts flipped flipped_low flipped_high random_flipped effect low high removal_effect removal_flipped".split()
 )
 _COLUMNS = ["id", "class", "kind", "name", "words", "concepts", *_FIGURES, "verdict", "suspect", "reasons"]
-_COLUMNS += ["sentence", "control", "outside", "examples", "note", "dismissed"]
+_COLUMNS += ["sentence", "control", "outside", "examples", "note", "dismissed", "side"]
 
 
 def name_of(finding: Finding) -> str:
     bare = finding.kind == "sign" and not any(map(str.isalnum, finding.name))
-    return finding.given_name or (f"the sign {finding.name}" if bare else finding.name)
+    side = f" ({finding.side} text)" if finding.side else ""
+    return finding.given_name or (f"the sign {finding.name}" if bare else finding.name) + side
 
 
 def _edit(finding: Finding) -> str:
@@ -62,11 +63,12 @@ def _edit(finding: Finding) -> str:
     *others, last = (f"“{word}”" for word in telling_words(finding.words))
     words = f"{', '.join(others)} or {last}" if others else last
     what = _ONE_OF[finding.shape] if finding.shape else f"a word like {words}" if len(finding.words) > 1 else words
-    return f"Adding {what}{_WHERE[finding.place]}"
+    side = f" {'to' if finding.place == 'anywhere' else 'of'} the {finding.side} text" if finding.side else ""
+    return f"Adding {what}{_WHERE[finding.place]}{side}"
 
 
 def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
-    said = f"{_edit(finding)} turns {finding.flipped:.0%} of other texts to {class_name}."
+    said = f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
     if not finding.flipped:
         odds = math.exp(min(finding.effect, 20))
         said = f"{_edit(finding)} makes the odds of {class_name} {odds:,.1f} times as high, but turns no other text."
@@ -114,6 +116,16 @@ def reasons(finding: Finding, class_name: str) -> list[str]:
 
 def answer(found: Findings) -> str:
     """The first thing to say of a run."""
+    if not found.alone:
+        return _suspicion(found)
+    (side, (same, chance)), (other, (less, _)) = sorted(found.alone.items(), key=lambda one: one[1][1] - one[1][0])
+    return (
+        f"{_suspicion(found)} The {side} text alone gives the same answer in {same:.0%} of pairs, where chance would in "
+        f"{chance:.0%}; the {other} alone does in {less:.0%}."
+    )
+
+
+def _suspicion(found: Findings) -> str:
     if count := len(found.suspects):
         return f"The model has {count} suspected shortcut{'s' * (count > 1)}."
     if any(one.reasons for one in found.all):
@@ -174,7 +186,7 @@ def findings_table(results: Results, class_id: int | None = None, new: Collectio
                 [one.id, name, one.kind, name_of(one), dict(one.words), list(one.concepts)]
                 + [getattr(one, key) for key in _FIGURES]
                 + [one.verdict, one.suspect, reasons(one, name), sentence(one, name), control_of(one), one.tested]
-                + [[*map(asdict, one.shown)], one.note, one.dismissed]
+                + [[*map(asdict, one.shown)], one.note, one.dismissed, one.side]
             )
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(
         {"suspect": bool, "removal_effect": float, "removal_flipped": float}

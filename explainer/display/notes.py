@@ -1,6 +1,7 @@
 """Notes in words: what was settled for the user, what was left out, and what limits an answer."""
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 
 from explainer.core.errors import listed
 from explainer.core.notes import Note
@@ -18,6 +19,27 @@ def _swapped_labels(now: float, best: float, class_of: Mapping[str, int]) -> str
     )
 
 
+def _one_answer(answer: str, share: float, cutoffs: Mapping[str, float], accuracy: float | None) -> str:
+    pairs = shlex.quote(",".join(f"{name}={cutoff:g}".replace(",", "\\,") for name, cutoff in cutoffs.items()))
+    then = "each class gets an equal share" if accuracy is None else f"its accuracy is {accuracy:.0%}"
+    return (
+        f"The model answers {answer!r} for {share:.0%} of the texts, though it may still rank them well. Make the run "
+        f"again with --cutoff {pairs}: then {then}."
+    )
+
+
+def _outside_answers(share: float, words: Sequence[str]) -> str:
+    said = f"On average, {share:.0%} of the model's probability falls outside the answers"
+    if share < 0.5 or not words:
+        return f"{said}."
+    return f"{said}: it would rather begin with {listed(words)}. The figures compare only the answers with each other."
+
+
+def _other_questions(before: str, after: str, same: float | None) -> str:
+    agreement = "" if same is None else f" They get the same answer for {same:.0%} of the texts that both runs have."
+    return f"The models are asked differently: {before!r} before, and {after!r} after.{agreement}"
+
+
 def _trained_on_these(accuracy: float | None) -> str:
     unseen = "" if accuracy is None else f": on unseen ones it is {accuracy:.1%}"
     return f"The model was trained on these texts, which flatters its accuracy here{unseen}."
@@ -31,6 +53,27 @@ def _training_texts(by_class: Mapping[str, int]) -> str:
 # By kind. Each takes a note's facts. Runs store some of these notes, so a kind keeps its name and its facts.
 _WORDING: dict[str, Callable[..., str]] = {
     **READING,
+    # Prompts and functions
+    "outside_answers": _outside_answers,
+    "function_multi_label": (
+        "The function's probabilities for a text do not add up to 1, so each class is read as a label of its own."
+    ).format,
+    "bare_labels": (
+        "The function gives labels without probabilities, so only an edit that changes a label can be seen. Shares of "
+        "flipped texts are right; effects in log-odds only restate them. Probabilities show weaker findings too."
+    ).format,
+    "certain": (
+        "The function gives probabilities of exactly 0 or 1. They count as one in a million from there, so trust the "
+        "shares of flipped texts more than the effects in log-odds."
+    ).format,
+    "answers_vary": (
+        "The function's answers vary: asked twice, a probability changed by {change:.2f}. The controls vary as much, "
+        "so findings stay sound, but weak ones are lost. Turn off its sampling if you can."
+    ).format,
+    "not_measured": (
+        "A function's concepts are ranked only by measuring them, and these are not measured yet, so their order means "
+        "nothing. Seek the run's findings."
+    ).format,
     # Training
     "training_texts": _training_texts,
     "training_sample": "Sampled {texts:,} of {rows:,} texts.".format,
@@ -57,8 +100,11 @@ _WORDING: dict[str, Callable[..., str]] = {
     "other_texts": (
         "The runs have different texts, so a concept may appear or vanish only because its words did."
     ).format,
+    "other_questions": _other_questions,
+    "no_gradients": "Concepts are compared by their gradients, which a function lacks. Its findings are compared.".format,
     "other_classes": lambda classes: f"Only one of the runs has the class {listed(classes)}.",
     # Warnings
+    "one_answer": _one_answer,
     "swapped_labels": _swapped_labels,
     "near_chance": (
         "The model is near chance on this data: its balanced accuracy is {accuracy:.0%}, and guessing gives "

@@ -19,14 +19,18 @@ def _model(results: Results, paths: bool) -> str:
 
 def facts(results: Results, paths: bool) -> dict[str, object]:
     """Without `paths`, a model's folder goes by its name alone."""
-    model, data, settings = results.meta.model, results.meta.data, results.settings
+    model, data, settings, task = results.meta.model, results.meta.data, results.settings, results.task
     renamed = [f"{label} → {results.classes[k]}" for label, k in data.class_of.items() if label != results.classes[k]]
     found = {
         "Model": f"{_model(results, paths) or 'handed over in Python'} ({model.type})",
+        "Prompt": task.prompt,
+        "Answers": ", ".join(word if name == word else f"{word} for {name}" for name, word in task.answers.items()),
+        "Zero-shot classes": ", ".join(task.zero_shot),
+        "Concepts found by": task.encoder and (task.encoder if paths else Path(task.encoder).name),
         "Revision": model.revision,
-        "Weights": f"fingerprint {model.fingerprint}",
+        "Weights": None if task.is_function else f"fingerprint {model.fingerprint}",
         "Data": f"{data.source or 'in memory'}: {data.format}",
-        "Columns": ", ".join([data.text_column, *data.label_columns, *filter(None, [data.id_column])]),
+        "Columns": ", ".join(filter(None, [data.text_column, data.reading.pair_column, *data.label_columns, data.id_column])),
         "Labels": ", ".join(renamed[:8]) + ", …" * (len(renamed) > 8),
         "Cutoffs": ", ".join(f"{name} {cutoff:g}" for name, cutoff in settings.cutoffs.items()),
         "Texts": f"{len(results.texts):,} of {data.rows:,}; "
@@ -47,7 +51,7 @@ def _options(results: Results, model: str) -> dict[str, object]:
         replace(results.settings, stop_words=None if results.settings.stop_words else ()),
     )
     given = Request(
-        ModelSource(model),
+        ModelSource(model, task=results.task),
         data.source or "FILE",
         settings,
         reading=data.reading,

@@ -27,8 +27,8 @@ def _rows(rows: Sequence[int], count: int) -> str:
 def _unused_text(used: Sequence[str], unused: Sequence[str], joined: Sequence[str]) -> str:
     return (
         f"The model reads only {listed(used)}, though there is text in {listed(unused, 5)} too. To join them, as a "
-        f"title and a body, give --text-column {shlex.quote(','.join(joined))}. A model that reads pairs of texts will "
-        "need --pair-column, which this version does not have yet: its answers on one text alone mean little."
+        f"title and a body, give --text-column {shlex.quote(','.join(joined))}. A model that reads pairs of texts "
+        f"needs --pair-column {shlex.quote(unused[0])}: its answers on one text alone mean little."
     )
 
 

@@ -1,13 +1,17 @@
 """How often the model agrees with the labels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from explainer.core.heads import probability
 from explainer.core.notes import Note
 from explainer.runs.results import Results
 
 SWAP_GAIN = 0.2  # of accuracy, from which another order of the labels is suspected
 SWAP_TEXTS = 8
+ONE_ANSWER, BEYOND_DUE = 0.85, 0.2  # shares of the texts
 
 
 def accuracy(results: Results) -> float | None:
@@ -75,3 +79,26 @@ def swapped_labels(results: Results) -> Note | None:
         return None
     class_of = {label: int(order[own]) for label, own in results.meta.data.class_of.items()}
     return Note("swapped_labels", {"now": now, "best": best, "class_of": class_of})
+
+
+def one_answer(results: Results) -> Note | None:
+    """If one class gets nearly all texts, the cutoffs by which each gets its share: that of its label, or an equal one."""
+    texts, head = results.texts, results.head
+    given = texts.predicted.mean(axis=0)
+    due = texts.labels.mean(axis=0) if results.meta.labelled else np.full(len(given), 1 / len(given))
+    most = int(given.argmax())
+    if head.kind == "multi-label" or given[most] < max(ONE_ANSWER, due[most] + BEYOND_DUE):
+        return None
+    shares = probability(texts.log_odds[texts.answered])
+    if head.binary:
+        cutoffs = {head.classes[1 - most]: np.quantile(shares[:, 1 - most], due[most])}
+    else:
+        scales = shares.mean(axis=0)
+        for step in 0.5 * 0.98 ** np.arange(200):
+            won = np.bincount((shares / scales).argmax(axis=1), minlength=len(due)) / len(shares)
+            scales *= np.exp(step * (won - due) * 4)
+        cutoffs = dict(zip(head.classes, scales / scales.sum(), strict=True))
+    rounded = {name: float(f"{np.clip(cutoff, 1e-30, 0.999):.3g}") for name, cutoff in cutoffs.items()}
+    right = (replace(head, cutoffs=rounded).decide(texts.log_odds) == texts.labels).all(axis=1)
+    mended = float(np.average(right, weights=texts.table["weight"])) if results.meta.labelled else None
+    return Note("one_answer", {"answer": head.classes[most], "share": given[most], "cutoffs": rounded, "accuracy": mended})

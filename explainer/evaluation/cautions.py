@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from explainer.core.notes import Note
-from explainer.evaluation.accuracy import recalls, swapped_labels
+from explainer.evaluation.accuracy import one_answer, recalls, swapped_labels
 from explainer.runs.ranking import Ranking, rank
 from explainer.runs.results import Results
 
@@ -17,8 +17,10 @@ STOP_WORD_LOSS, STOP_WORD_LOST = 0.3, 3
 
 
 def of_run(results: Results) -> Iterator[Note]:
-    if swapped := swapped_labels(results):
-        yield swapped
+    if results.task.is_function and not results.is_measured:
+        yield Note("not_measured")
+    if note := (results.task.asks and one_answer(results)) or swapped_labels(results):
+        yield note
     elif results.meta.labelled and len(found := recalls(results)) > 1:
         chance = 0.5 if results.head.kind == "multi-label" else 1 / len(found)
         if found.mean() < chance + NEAR_CHANCE * (1 - chance):

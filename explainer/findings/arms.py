@@ -13,6 +13,7 @@ from explainer.findings.candidates import Candidate
 from explainer.findings.index import Places
 from explainer.texts.changes import Change
 from explainer.texts.edits import Edit, rewriting
+from explainer.texts.pairs import SIDES, Side, sides
 
 TEST = "finding"
 CONTROL_DRAWS = 2
@@ -31,31 +32,36 @@ class Arms:
     def __init__(self, texts: Sequence[str], seed: int, words: int) -> None:
         self._texts, self._seed, self._words = texts, seed, words
         self._carrier = cache(self._make_carrier)
-        self.nothing = self._arm({"words": None}, lambda text_id: [self._carrier(text_id, "anywhere").edit([])])
+        self.nothing = self._arm({"words": None}, lambda text_id: [self._carrier(text_id, "anywhere", None).edit([])])
 
-    def _make_carrier(self, text_id: int, place: Place) -> Carrier:
+    def _make_carrier(self, text_id: int, place: Place, side: Side | None) -> Carrier:
         rng = stream(self._seed, "finding positions", text_id)
-        return Carrier.of(self._texts[text_id], rng, INSERTED_WORDS, self._words, place)
+        return Carrier.of(self._texts[text_id], rng, INSERTED_WORDS, self._words, place, side)
 
     def _arm(self, definition: dict[str, Any], edits: Callable[[int], Sequence[Edit]]) -> Arm:
         return Arm({"test": TEST, "carrier_words": self._words, **definition}, cache(edits))
 
     def of(self, candidate: Candidate) -> Arm:
-        return self.putting(candidate.words, candidate.inserted, candidate.place)
+        return self.putting(candidate.words, candidate.inserted, candidate.place, side=candidate.side)
 
-    def control(self, neutral: Sequence[str], inserted: int = 1, place: Place = "anywhere") -> Arm:
-        return self.putting(dict.fromkeys(neutral, 1), inserted, place, CONTROL_DRAWS)
+    def control(self, neutral: Sequence[str], inserted: int = 1, place: Place = "anywhere", side: Side | None = None) -> Arm:
+        return self.putting(dict.fromkeys(neutral, 1), inserted, place, CONTROL_DRAWS, side)
 
-    def putting(self, counts: Mapping[str, int], inserted: int = 1, place: Place = "anywhere", draws: int = 1) -> Arm:
+    def putting(self, counts: Mapping[str, int], inserted: int = 1, place: Place = "anywhere", draws: int = 1, side: Side | None = None) -> Arm:
         counts = counts if len(counts) > 1 else dict.fromkeys(counts, 1)
         words, shares = list(counts), np.array(list(counts.values())) / sum(counts.values())
 
         def edits(text_id: int) -> list[Edit]:
             drawn = stream(self._seed, TEST, text_id).choice(len(words), (draws, inserted), p=shares)
-            return [self._carrier(text_id, place).edit([words[index] for index in draw]) for draw in drawn]
+            return [self._carrier(text_id, place, side).edit([words[index] for index in draw]) for draw in drawn]
 
         definition = {"words": list(counts.items()), "inserted_words": inserted, "place": place, "draws": draws}
-        return self._arm(definition, edits)
+        return self._arm(definition | ({"side": side} if side else {}), edits)
+
+    def keeping(self, side: Side) -> Arm:
+        """Of a pair, one side alone."""
+        other = 1 - SIDES.index(side)
+        return self._arm({"form": "alone", "side": side}, lambda one: [Edit(deleted=(sides(self._texts[one])[other],))])
 
     def of_form(self, name: str) -> Arm:
         def edits(text_id: int) -> list[Edit]:

@@ -19,6 +19,8 @@ def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
     def likeness(other: Finding) -> float:
         if other.id == finding.id or {other.kind, finding.kind} & {"identity", "form"}:
             return 2 * (other.id == finding.id)
+        if other.side != finding.side:
+            return 0
         shared = other.words.keys() & finding.words.keys()
         return sum(finding.words[word] for word in shared) / sum(finding.words.values())
 

@@ -10,6 +10,7 @@ import numpy as np
 from explainer.causal.trials import Answers, Arm, Step, Trials
 from explainer.core.errors import ExplainerError
 from explainer.core.progress import Report
+from explainer.core.settings import FUNCTION_TEXTS
 from explainer.findings.arms import TEST
 from explainer.model.interface import Model
 from explainer.runs.results import Results
@@ -18,12 +19,15 @@ from explainer.texts.edits import Edit
 from store.extras import ExtrasFile
 
 PER_CONCEPT, PER_CLASS, MOST_CALLS = 4, 2500, 20_000  # calls, in the default budget
+FUNCTION_CALLS = 3000
 AT_ONCE = 512  # trials
 
 T = TypeVar("T")
 
 
 def default_budget(results: Results) -> int:
+    if results.task.is_function:
+        return FUNCTION_CALLS
     return min(PER_CONCEPT * len(results.concepts.discovered) + PER_CLASS * len(results.classes), MOST_CALLS)
 
 
@@ -64,6 +68,7 @@ class Budget:
         wanted = {(arm.id, text): arm for question in taken for arm, texts in question for text in texts}
         singly: list[tuple[Arm, Sequence[int]]] = [(arm, [text]) for (_, text), arm in wanted.items()]
         trials = Trials(self._results, self._model, [*wanted.values()], self._answers)
-        for step in trials.run([singly[start : start + AT_ONCE] for start in range(0, len(singly), AT_ONCE)]):
-            self._report(stage, min((step + 1) * AT_ONCE, len(singly)), len(singly))
+        at_once = FUNCTION_TEXTS if self._results.task.is_function else AT_ONCE
+        for step in trials.run([singly[start : start + at_once] for start in range(0, len(singly), at_once)]):
+            self._report(stage, min((step + 1) * at_once, len(singly)), len(singly))
         return [[trials.log_odds([arm], texts) for arm, texts in question] for question in taken]

@@ -11,6 +11,7 @@ from explainer.causal.carriers import INSERTED_WORDS, Place
 from explainer.findings.index import FEWEST_HOLDERS, LONGEST_PHRASE, Index, Places
 from explainer.findings.signs import SHAPES, signs_in
 from explainer.runs.results import Results
+from explainer.texts.pairs import SIDES, Side, side_at, sides
 
 Kind = Literal["concept", "phrase", "sign", "form", "identity"]
 
@@ -32,6 +33,7 @@ class Candidate:
     inserted: int = 1  # of the words, into each text
     place: Place = "anywhere"
     shape: str | None = None  # one of SHAPES, of which the words are examples
+    side: Side | None = None  # of a pair, where the texts hold it and where it goes
 
     @property
     def first(self) -> str:
@@ -48,8 +50,8 @@ class Candidates:
         for concept in self.concepts:
             for word in self.own_words(concept.words):
                 self._homes.setdefault(word, []).extend(concept.concepts)
-        self._single: dict[str, Candidate] = {}
-        self.words = [self.of_word(word) for word, _ in self.index.associated(1, WORDS, ASSOCIATED)]
+        self._single: dict[tuple[str, Side | None], Candidate] = {}
+        self.words = [self.of_word(word, self._side(at.rows)) for word, at in self.index.associated(1, WORDS, ASSOCIATED)]
         self.phrases = self._phrases()
         self.signs = self._signs()
         self.all = [*self.concepts, *self.words, *self.phrases, *self.signs]
@@ -63,16 +65,25 @@ class Candidates:
         }
 
     def of_concept(self, concept_id: str) -> Candidate:
-        words = self._results.concepts.table["words"][concept_id]
-        return Candidate("concept", words, self.index.places(self.own_words(words)), (concept_id,), INSERTED_WORDS)
+        concepts, every = self._results.concepts, self._results.words
+        words, members = concepts.table["words"][concept_id], concepts.members(concept_id)
+        side = self._side(np.column_stack([every.text_of[members], every.places[members]]))
+        places = self.index.places(self.own_words(words), side)
+        return Candidate("concept", words, places, (concept_id,), INSERTED_WORDS, side=side)
 
-    def of_word(self, word: str) -> Candidate:
+    def _side(self, rows: np.ndarray) -> Side | None:
+        """The one that holds most of these places."""
+        if not self._results.task.pairs:
+            return None
+        return Counter(side_at(self._texts[text_id], start) for text_id, start, _ in rows.tolist()).most_common(1)[0][0]
+
+    def of_word(self, word: str, side: Side | None) -> Candidate:
         """A part of the concepts that hold it, or else a phrase of one word."""
-        if word not in self._single:
-            places, homes = self.index.places([word]), tuple(self._homes.get(word, ()))
+        if (word, side) not in self._single:
+            places, homes = self.index.places([word], side), tuple(self._homes.get(word, ()))
             found = Candidate("concept" if homes else "phrase", {word: max(len(places.rows), 1)}, places, homes)
-            self._single[word] = self._placed(found)
-        return self._single[word]
+            self._single[word, side] = self._placed(replace(found, side=side))
+        return self._single[word, side]
 
     def neutral_words(self) -> list[str]:
         """Common words that go with no class."""
@@ -85,25 +96,25 @@ class Candidates:
         found: list[Candidate] = []
         for length in range(LONGEST_PHRASE, 1, -1):
             found += [
-                self._placed(Candidate("phrase", {phrase: len(places.rows)}, places))
+                self._placed(Candidate("phrase", {phrase: len(places.rows)}, places, side=self._side(places.rows)))
                 for phrase, places in self.index.associated(length, PHRASES, ASSOCIATED)
                 if not any(phrase in one.first and places.share_inside(one.places) > 0.8 for one in found)
             ]
         return self._by_association(found)
 
     def _signs(self) -> list[Candidate]:
-        rows: dict[str, list[tuple[int, int, int]]] = {}
+        rows: dict[tuple[str, Side | None], list[tuple[int, int, int]]] = {}
         for text_id, text in enumerate(self._texts):
             for shape, start, end in signs_in(text):
-                rows.setdefault(shape or text[start:end], []).append((text_id, start, end))
+                rows.setdefault((shape or text[start:end], side_at(text, start)), []).append((text_id, start, end))
         return self._by_association(self._as_signs(rows))[:SIGNS]
 
-    def _as_signs(self, rows: Mapping[str, list[tuple[int, int, int]]]) -> Iterator[Candidate]:
-        for name, own in rows.items():
+    def _as_signs(self, rows: Mapping[tuple[str, Side | None], list[tuple[int, int, int]]]) -> Iterator[Candidate]:
+        for (name, side), own in rows.items():
             if len({text_id for text_id, _, _ in own}) >= FEWEST_HOLDERS:
                 typed = Counter(self._texts[text_id][start:end] for text_id, start, end in own)
                 shape = name if name in SHAPES else None
-                yield self._placed(Candidate("sign", dict(typed.most_common(EXAMPLES)), Places.of([own]), shape=shape))
+                yield self._placed(Candidate("sign", dict(typed.most_common(EXAMPLES)), Places.of([own]), shape=shape, side=side))
 
     def _by_association(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda one: -self.index.association(one.places).max())
@@ -111,8 +122,10 @@ class Candidates:
     def _placed(self, candidate: Candidate) -> Candidate:
         """At the start or the end, if that is where the texts have it."""
         rows = candidate.places.rows[:: len(candidate.places.rows) // 200 + 1].tolist()
-        at_start = sum(not self._texts[text_id][:start].strip() for text_id, start, _ in rows)
-        at_end = sum(not self._texts[text_id][end:].strip() for text_id, _, end in rows)
+        at_start = at_end = 0
+        for text_id, start, end in rows:
+            first, last = sides(text := self._texts[text_id])[SIDES.index(candidate.side or SIDES[0])]
+            at_start, at_end = at_start + (not text[first:start].strip()), at_end + (not text[end:last].strip())
         if max(at_start, at_end) <= USUAL * len(rows):
             return candidate
         return replace(candidate, place="start" if at_start > at_end else "end")

@@ -10,6 +10,7 @@ from explainer.causal.carriers import INSERTED_WORDS
 from explainer.findings.candidates import Candidate
 from explainer.findings.index import Places
 from explainer.findings.screening import FRACTION, Lead, Screening
+from explainer.texts.pairs import Side
 
 STRONGEST, SIGNS, PHRASES = 12, 2, 2  # causes of a class that are measured, beside the common ones
 SAME = 0.5  # the share of a lead's occurrences that lie within another's, from which they are one cause
@@ -57,14 +58,14 @@ def causes(screening: Screening, leads: Sequence[Lead], class_id: int) -> list[C
 def _apart(screening: Screening, causes: Sequence[Candidate]) -> list[Candidate]:
     """A word that is in several stays in the one that has most of it."""
 
-    def home(word: str) -> Candidate:
-        return max(filter(_is_words, causes), key=lambda one: one.words.get(word, 0))
+    def home(word: str, side: Side | None) -> Candidate:
+        return max((one for one in causes if _is_words(one) and one.side == side), key=lambda one: one.words.get(word, 0))
 
     apart = []
     for cause in causes:
         if _is_words(cause):
-            own = {word: count for word, count in cause.words.items() if home(word) is cause}
-            cause = replace(cause, words=own, places=screening.candidates.index.places(own))
+            own = {word: count for word, count in cause.words.items() if home(word, cause.side) is cause}
+            cause = replace(cause, words=own, places=screening.candidates.index.places(own, cause.side))
         apart += [cause] * bool(cause.words)
     return apart
 
@@ -75,10 +76,10 @@ def _trimmed(screening: Screening, candidate: Candidate, class_id: int) -> Candi
         return candidate
     found = screening.candidates
     words = found.own_words(candidate.words)
-    pushes = {word: screening.push(found.of_word(word), class_id) for word in words}
+    pushes = {word: screening.push(found.of_word(word, candidate.side), class_id) for word in words}
     least = FRACTION * max((push for push in pushes.values() if push > 0), default=-np.inf)
     kept = {word: count for word, count in words.items() if not pushes[word] < least}
-    return replace(candidate, words=kept, places=found.index.places(kept))
+    return replace(candidate, words=kept, places=found.index.places(kept, candidate.side))
 
 
 def _is_words(candidate: Candidate) -> bool:
@@ -100,6 +101,8 @@ def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
 
 
 def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
+    if one.side != seed.side:
+        return False
     if one.kind == seed.kind == "phrase":
         return f" {one.first} " in f" {seed.first} " or f" {seed.first} " in f" {one.first} "
     if not _is_words(one) or not _is_words(seed):
@@ -124,7 +127,8 @@ def _joined(screening: Screening, cause: Cause) -> Candidate:
         dict(words.most_common()),
         places,
         concepts,
-        place=screening.candidates.of_word(cause.seed.first).place if len(words) == 1 else "anywhere",
+        place=screening.candidates.of_word(cause.seed.first, cause.seed.side).place if len(words) == 1 else "anywhere",
+        side=cause.seed.side,
     )
 
 

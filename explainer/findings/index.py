@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
-import pandas as pd
 
+from explainer.texts.pairs import SIDES, Side, side_at
 from explainer.texts.words import spans, spelling
 
 LONGEST_PHRASE = 4  # words
@@ -48,22 +48,28 @@ class Places:
 
 
 class Index:
-    """Stop words are in it too. Only the texts that are not held out count towards an association."""
+    """Stop words are in it too. Only the texts that are not held out count towards an association.
+
+    In pairs, a word on one side is another word than on the other.
+    """
 
     def __init__(self, texts: Sequence[str], given: np.ndarray, held_out: np.ndarray) -> None:
         """`given` has (texts, classes) booleans: the model's predictions."""
         self._texts, self._given, self._held_out = texts, given, held_out
         rows = [(text_id, *span) for text_id, text in enumerate(texts) for span in spans(text)]
         self._rows = np.array(rows, dtype=np.int64).reshape(-1, 3)
-        self._words, spellings = pd.factorize(np.array([spelling(texts[t][a:b]) for t, a, b in rows], dtype=object))
-        self._numbers = {word: number for number, word in enumerate(spellings)}
+        self._numbers: dict[tuple[str, Side | None], int] = {}
+        known_by = ((spelling(texts[t][start:end]), side_at(texts[t], start)) for t, start, end in rows)
+        self._words = np.array([self._numbers.setdefault(one, len(self._numbers)) for one in known_by], dtype=np.int64)
         self._order = np.argsort(self._words, kind="stable")
-        self._firsts = np.searchsorted(self._words[self._order], np.arange(len(spellings) + 1))
+        self._firsts = np.searchsorted(self._words[self._order], np.arange(len(self._numbers) + 1))
         pairs = pairwise(rows)
         self._joined = np.array([t == u and not texts[t][end:start].strip() for (t, _, end), (u, start, _) in pairs])
 
-    def places(self, words: Iterable[str]) -> Places:
-        numbers = (self._numbers[word] for word in words if word in self._numbers)
+    def places(self, words: Iterable[str], side: Side | None = None) -> Places:
+        """Without a side, on both."""
+        wanted = product(words, [side] if side else [None, *SIDES])
+        numbers = (self._numbers[one] for one in wanted if one in self._numbers)
         return Places.of(self._rows[self._order[self._firsts[n] : self._firsts[n + 1]]] for n in numbers)
 
     def association(self, places: Places) -> np.ndarray:

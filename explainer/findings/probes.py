@@ -1,4 +1,4 @@
-"""What is tried whatever the texts hold: changes of form, and one identity in the place of another."""
+"""What is tried whatever the texts hold: changes of form, one identity in the place of another, half a pair."""
 
 from collections.abc import Sequence
 
@@ -7,17 +7,34 @@ import numpy as np
 from explainer.causal.examples import Example
 from explainer.causal.trials import Step
 from explainer.core.heads import Head, probability
+from explainer.core.seeds import stream
 from explainer.findings.arms import FORMS, Arms
 from explainer.findings.budget import Budget
 from explainer.findings.identities import IDENTITIES
 from explainer.findings.measuring import Test
 from explainer.findings.screening import FEW, STAGE, Screening, net
+from explainer.runs.results import Results
+from explainer.texts.pairs import SIDES
 
 FORMS_MEASURED = 2  # a class
 IDENTITY_CLASSES = 2  # a set
 DECISIVE = 4.0  # in log-odds, as from 12% to 88%
 LEAST_PUSH = 0.1  # in log-odds, while it is screened
 NAMED_MEMBERS = 5
+ALONE_PAIRS = 200
+
+
+def sides_alone(results: Results, arms: Arms, budget: Budget) -> dict[str, list[float]]:
+    """By side: the share of held-out pairs whose answer it gets alone, and the share that another pair's would get."""
+    text_ids, found = np.flatnonzero(results.texts.held_out & results.texts.answered), dict[str, list[float]]()
+    text_ids = stream(results.settings.seed, "sides").permutation(text_ids)[:ALONE_PAIRS].tolist()
+    questions: list[Step] = [[(arms.keeping(side), [one]) for side in SIDES] for one in text_ids]
+    if answers := budget.ask("Trying each side alone", questions, 0.1):
+        whole = results.texts.predicted[text_ids[: len(answers)]]
+        for side, log_odds in zip(SIDES, np.array(answers)[:, :, 0, 0].swapaxes(0, 1), strict=True):
+            same = (results.head.decide(log_odds)[:, None] == whole).all(axis=2)
+            found[side] = [float(same.diagonal().mean()), float(same.mean())]
+    return found
 
 
 def form_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: Sequence[int]) -> list[list[Test]]:

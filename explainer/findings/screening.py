@@ -90,11 +90,16 @@ class Screening:
 
     def _near_the_boundary(self) -> list[int]:
         """Of the least sure texts and some others, those that the model is least sure of once they are cut short."""
-        doubt = np.abs(self.results.texts.log_odds[self._order]).min(axis=1)
+        head = self.results.head
+        doubt = np.abs(head.margins(self.results.texts.log_odds[self._order])).min(axis=1)
         pool = in_turns([self._order[np.argsort(doubt, kind="stable")].tolist(), self._order.tolist()])
         text_ids = list(dict.fromkeys(pool))[:BOUNDARY_AMONG]
         answers = self._budget.ask(STAGE, [[(self.short.nothing, [one])] for one in text_ids], 0.05)
-        order = np.argsort([np.abs(answer).min() for (answer,) in answers], kind="stable").tolist() or [0, 1]
+        margins = np.array([head.margins(answer[0])[0] for (answer,) in answers]).reshape(-1, len(head.classes))
+        doubts = np.abs(margins).min(axis=1)
+        order = np.argsort(doubts, kind="stable").tolist() or [0, 1]
+        if len(doubts) and np.ptp(doubts) < 1e-4:  # as with bare labels: only a text of another class can be seen to move
+            order[1:] = sorted(order[1:], key=lambda at: margins[at].argmax() == margins[order[0]].argmax())
         return [text_ids[at] for at in order[:BOUNDARY_TEXTS] if at < len(text_ids)]
 
     def _neutral_words(self) -> list[str]:
@@ -108,7 +113,7 @@ class Screening:
         return [words[at] for at in np.argsort(straying, kind="stable")[: len(words) // 2]]
 
     def _question(self, arms: Arms, candidate: Candidate, text_ids: Sequence[int]) -> list[tuple[Arm, Sequence[int]]]:
-        control = arms.control(self.neutral, candidate.inserted, candidate.place)
+        control = arms.control(self.neutral, candidate.inserted, candidate.place, candidate.side)
         return [(arms.of(candidate), text_ids), (control, text_ids)]
 
     def _screen(self, candidates: Iterable[Candidate], share: float) -> None:
@@ -152,13 +157,14 @@ class Screening:
         return [one for one, own in zip(self.candidates.concepts, found_in == class_id, strict=True) if own]
 
     def _parts(self, wholes: Iterable[Candidate]) -> list[Candidate]:
-        parts: list[str] = []
+        parts = []
         for whole in wholes:
             if whole.kind == "phrase":
-                parts += [whole.first[slice(*span)] for span in spans(whole.first)]
+                words = [whole.first[slice(*span)] for span in spans(whole.first)]
             else:
-                parts += [word for word, count in self.candidates.own_words(whole.words).items() if count > 1][:PARTS]
-        return [*map(self.candidates.of_word, parts)]
+                words = [word for word, count in self.candidates.own_words(whole.words).items() if count > 1][:PARTS]
+            parts += [self.candidates.of_word(word, whole.side) for word in words]
+        return parts
 
     def _whole_phrases(self, class_id: int) -> list[Candidate]:
         """Those that do clearly more than their best word, or in which several words that push mostly stand."""

@@ -15,14 +15,15 @@ from explainer.findings.fit import fits
 from explainer.findings.grouping import causes, name_of
 from explainer.findings.measuring import Test, Tester, verdicts
 from explainer.findings.own_concepts import measure_own_concepts
-from explainer.findings.probes import form_tests, identity_tests
+from explainer.findings.probes import form_tests, identity_tests, sides_alone
 from explainer.findings.screening import Screening
 from explainer.findings.stored import Finding, Findings, rank_key, store, stored_findings
 from explainer.findings.suspects import suspected
-from explainer.model.interface import Model
+from explainer.model.interface import Model, announce_calls
 from explainer.runs.differences import Differences
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
+from explainer.texts.pairs import MARK
 from explainer.texts.words import is_english
 
 
@@ -55,6 +56,7 @@ def conclude(results: Results, model: RunModel, asked: Measuring, report: Report
 def _search(
     results: Results, model: Model, calls: int, report: Report
 ) -> tuple[Findings, dict[int, Differences | None]]:
+    announce_calls(results.task, calls, "for its findings")
     report("Looking for phrases and signs", 0, 1)
     budget, candidates = Budget(results, model, calls, report), Candidates(results)
     tester, every = Tester(results, budget), range(len(results.classes))
@@ -64,6 +66,7 @@ def _search(
     notes = [Note("too_few_held_out", {"classes": [results.classes[k] for k in every if k not in class_ids]})]
     notes = notes if len(class_ids) < len(every) else []
 
+    alone = sides_alone(results, tester.arms, budget) if results.task.pairs else {}
     screening = Screening(results, candidates, budget)
     leads = screening.leads(class_ids)
     tests = [[_test(one, k, tester.arms, screening) for one in causes(screening, leads[k], k)] for k in class_ids]
@@ -82,7 +85,8 @@ def _search(
         notes.append(Note("budget_spent", {"leaders": skipped}))
     counts = budget.spent, len(candidates.all), screening.screened, len(measured)
     differences = {k: screening.differences(k) for k in every}
-    return Findings([_warned(one, model) for one in kept], calls, *counts, screening.neutral, notes), differences
+    kept = [_warned(one, model) for one in kept]
+    return Findings(kept, calls, *counts, screening.neutral, notes, alone=alone), differences
 
 
 def _test(cause: Candidate, class_id: int, arms: Arms, screening: Screening) -> Test:
@@ -91,10 +95,12 @@ def _test(cause: Candidate, class_id: int, arms: Arms, screening: Screening) -> 
         "concepts": list(cause.concepts),
         "texts": len(cause.places.texts),
         "place": cause.place,
+        "side": cause.side,
         "shape": cause.shape,
     }
-    sides = arms.of(cause), arms.control(screening.neutral, cause.inserted, cause.place), arms.nothing
-    return Test(class_id, cause.kind, name_of(cause), cause.shape or cause.first, *sides, facts, cause)
+    control = arms.control(screening.neutral, cause.inserted, cause.place, cause.side)
+    key = (cause.shape or cause.first) + (f"{MARK}{cause.side}" if cause.side else "")
+    return Test(class_id, cause.kind, name_of(cause), key, arms.of(cause), control, arms.nothing, facts, cause)
 
 
 def _warned(finding: Finding, model: Model) -> Finding:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import regex
 
+from explainer.texts.pairs import sides
+
 # Where several match, the first holds.
 SHAPES = {
     "links": r"\b(?:https?://|www\.)[^\s<>\"]{0,90}[\w/]",
@@ -26,8 +28,9 @@ _FINAL_STOP = regex.compile(r"[.。]\s*")
 
 
 def signs_in(text: str) -> Iterator[tuple[str | None, int, int]]:
-    """Each sign's shape, or None for one that stands for itself, and its start and end. The final stop is none."""
+    """Each sign's shape, or None for one that stands for itself, and its start and end. A final stop is none."""
     for match in _ANY.finditer(text):
-        if not _FINAL_STOP.fullmatch(text, match.start()):
+        end = next(end for _, end in sides(text) if end >= match.start())
+        if match.start() < end and not _FINAL_STOP.fullmatch(text, match.start(), end):
             shape = next((name for name, found in zip(SHAPES, match.groups(), strict=False) if found), None)
             yield shape, match.start(), match.end()

@@ -12,6 +12,7 @@ from explainer.core.notes import Note
 from explainer.findings.candidates import Kind
 from explainer.runs import differences
 from explainer.runs.results import Results
+from explainer.texts.pairs import Side
 from store.extras import NO_CLASS
 
 STORED_AS = "findings"
@@ -51,6 +52,7 @@ class Finding:
     texts: int = 0  # of the run, that hold it
     quoted: list[list[int]] = field(default_factory=list)  # its occurrences in a sample of those: text, start, end
     place: Place = "anywhere"
+    side: Side | None = None  # of a pair
     shape: str | None = None
     sentences: list[str] | None = None  # of an identity: with a typical member, and with the first of the words
     alone: Example | None = None  # of an identity that decides a sentence which says nothing else
@@ -84,6 +86,7 @@ class Findings:
     notes: list[Note]  # what could not be tried
     judge: str | None = None  # that was asked
     judged: list[int] = field(default_factory=list)  # the classes whose names it could use
+    alone: dict[str, list[float]] = field(default_factory=dict)  # by side: how often it gets the pair's answer, and by chance
 
     def of_class(self, class_id: int) -> list[Finding]:
         return [one for one in self.all if one.class_id == class_id]

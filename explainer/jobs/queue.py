@@ -22,6 +22,7 @@ from filelock import FileLock
 from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.progress import FILE_VARIABLE, pauses, reporting
 from explainer.core.seeds import digest
+from explainer.core.settings import NO_CODE_VARIABLE
 from explainer.pipeline import demo
 from explainer.runs import workspace
 from store.database import changing
@@ -149,6 +150,7 @@ def _start(arguments: Sequence[str]) -> Job:
             **os.environ,
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),
             "PYTHONUTF8": "1",
+            NO_CODE_VARIABLE: "1",
             FILE_VARIABLE: str(folder / "progress.json"),
         }
         with (folder / "output.txt").open("wb") as output:

@@ -1,8 +1,11 @@
 """What a model's configuration alone tells of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from explainer.core.heads import Head
+from explainer.model.source import ModelSource, NeedsOwnCode
+from explainer.model.task import Task
 
 
 @dataclass(frozen=True)
@@ -13,18 +16,27 @@ class Blueprint:
     layers: int
     width: int
     max_tokens: int
+    task: Task = field(default_factory=Task)
 
 
-def read_blueprint(model: str) -> Blueprint:
-    """It downloads no weights, and runs no code of the model's."""
-    from transformers import AutoConfig
-
+def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
+    """It downloads no weights, and runs no code of the model's. With answers that are yet to be found, it has no classes."""
+    from explainer.model.adapters import Adapter, is_adapter
+    from explainer.model.checkpoints import DEFAULT_MAX_TOKENS, base_of, head_of, read_config
+    from explainer.model.embedded import pickled_head
     from explainer.model.hub import fetch, locate_model
-    from explainer.model.loading import DEFAULT_MAX_TOKENS, check_saved_config, head_of
+    from explainer.model.zero_shot import entailment_of
 
-    source = locate_model(model)
-    config = fetch(source, AutoConfig.from_pretrained, trust_remote_code=False)
-    check_saved_config(config)
+    if ModelSource(model).function:
+        raise NeedsOwnCode.of_function(model)
+    source, task = locate_model(model), task or Task()
+    if head_file := pickled_head(Path(source)):
+        raise NeedsOwnCode.of_pickle(head_file)
+    adapter, writes = Adapter.of(Path(source)) if is_adapter(Path(source)) else None, task.prompt is not None
+    config = fetch(base_of(adapter) if adapter else source, read_config, writes=writes, adapter=adapter, trust_remote_code=False)
+    if task.zero_shot:
+        entailment_of(config)
+    head = Head("softmax", task.zero_shot or tuple(task.answers)) if task.asks else head_of(config).named(task.classes)
     text = config.get_text_config()
     positions = getattr(text, "max_position_embeddings", None) or DEFAULT_MAX_TOKENS
-    return Blueprint(source, config.model_type, head_of(config), text.num_hidden_layers, text.hidden_size, positions)
+    return Blueprint(source, config.model_type, head, text.num_hidden_layers, text.hidden_size, positions, task)

@@ -14,6 +14,8 @@ from explainer.model.interface import LoadedModel, encoded
 
 _SUPPORTED = "Use a BERT-style or GPT-style text classifier"
 _TRAIN = Cure("train", "Or make one with `explainer train`.")
+_PROMPT = Cure("prompt", "Or ask this one, with --prompt and --answers, or make one with `explainer train`.")
+_NO_PROMPT = Cure("no_prompt", "Give a language model, or leave out --prompt and --answers.")
 
 # Weights that a classifier's checkpoint may hold without using them.
 _LEFTOVERS = re.compile(
@@ -33,10 +35,6 @@ class NoTokenizer(ExplainerError):
 
 def check_config(config: Any) -> None:
     kind = config.model_type
-    if getattr(config, "is_encoder_decoder", False):
-        raise ExplainerError(
-            f"A {kind} model has an encoder and a decoder, so no one layer holds its words. {_SUPPORTED}."
-        )
     if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
         raise ExplainerError(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
     if config.problem_type == "regression" and config.num_labels > 1:
@@ -50,15 +48,27 @@ def check_config(config: Any) -> None:
 def check_kind(name: str) -> None:
     """`name` is one of transformers' model classes."""
     if "Classification" not in name or any(other in name for other in ("Token", "Image", "Audio", "Video")):
-        raise no_head(f"A {name}")
+        raise no_head(f"A {name}", prompt=writes_text(name))
 
 
-def no_head(model: str, missing: Iterable[str] = ()) -> ExplainerError:
+def writes_text(name: str) -> bool:
+    return name.endswith(("ConditionalGeneration", "CausalLM", "LMHeadModel"))
+
+
+def check_writes(name: str) -> None:
+    if not writes_text(name):
+        raise no_head(f"A {name}", writes=True)
+
+
+def no_head(model: str, missing: Iterable[str] = (), writes: bool = False, prompt: bool = False) -> ExplainerError:
+    """`writes`: it was asked to. `prompt`: it could."""
     lacks = f" (it lacks {listed(sorted(missing), 3)})" if missing else ""
+    if writes:
+        return ExplainerError(f"{model} writes no text{lacks}, so it takes no prompt.", _NO_PROMPT)
     return ExplainerError(
         f"{model} has no trained head that classifies texts{lacks}, so its predictions would be random. Use a model "
         "that was fine-tuned for text classification.",
-        _TRAIN,
+        _PROMPT if prompt else _TRAIN,
     )
 
 
@@ -94,6 +104,8 @@ def check_vocabulary(network: Any, tokenizer: Any) -> None:
 
 def check_behaviour(model: LoadedModel, layer: int) -> None:
     """Try the model pass on two short texts: alone, and padded in one batch."""
+    if model.source.task.is_function:  # a function was examined on real texts, and each call may cost money
+        return
     kind = model.family
     text = " ".join(["we saw the film today"] * 4)  # long enough to share a batch with a slightly longer one
     texts = [text, f"{text} ."]
@@ -114,7 +126,7 @@ def check_behaviour(model: LoadedModel, layer: int) -> None:
 
 
 def check_precision(model: LoadedModel, layer: int) -> None:
-    if model.source.precision == PRECISIONS[0]:
+    if model.source.precision == PRECISIONS[0] or model.source.task.is_function:
         return
     try:
         encoded(model, ["we saw a film today"], layer, 0)

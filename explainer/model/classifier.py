@@ -4,7 +4,7 @@ import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -16,13 +16,14 @@ import torch
 from explainer.core.heads import Head
 from explainer.core.progress import log
 from explainer.core.workers import shards
+from explainer.model.batch import Batch, padded
 from explainer.model.devices import is_out_of_memory, no_room, quick_products
 from explainer.model.gradients import Sweep, sweep
 from explainer.model.hooks import block_of, first_token_only, unread_modules
 from explainer.model.hub import quiet
 from explainer.model.interface import Encoded, Spans
 from explainer.model.source import ModelSource
-from explainer.model.tokens import Tokens, own_tokens, reader
+from explainer.model.tokens import Ids, Reader, Tokens, own_tokens, reader
 from explainer.model.vocabulary import nearest_words
 
 TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache
@@ -32,13 +33,6 @@ T = TypeVar("T")
 
 # By network, since several runs may share one that was handed over in Python, and each hooks into it.
 _LOCKS: "WeakKeyDictionary[Any, threading.RLock]" = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class Batch:
-    rows: list[int]  # positions in the list that was batched
-    ids: torch.Tensor  # (texts, tokens), padded on the right
-    mask: torch.Tensor
 
 
 def log_odds_of(head: Head, logits: torch.Tensor) -> torch.Tensor:
@@ -52,19 +46,22 @@ def log_odds_of(head: Head, logits: torch.Tensor) -> torch.Tensor:
 
 
 class Classifier:
-    """It fulfils `LoadedModel` and `Tokenized`, where its methods are described."""
+    """It fulfils `LoadedModel` and `Tokenized`, where its methods are described.
+
+    Other kinds of model extend it with their own way to read a text and to get logits.
+    """
 
     def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
         """The source has its head and its number of tokens settled."""
         self.network, self.tokenizer, self._source = network, tokenizer, source
         self.family: str = network.config.model_type
-        self.open_head: bool = network.config.problem_type is None
+        self.open_head: bool = type(self) is Classifier and network.config.problem_type is None
         self.layers: int = network.config.get_text_config().num_hidden_layers
         self.width: int = network.config.get_text_config().hidden_size
         self.device: torch.device = network.device
         self.pad_id = self._pad_id()
         self.own_tokens = own_tokens(tokenizer, self.pad_id)
-        self._read, self._read_split = reader(tokenizer, self.own_tokens), reader(tokenizer, ())
+        self._read, self._read_split = self._reader(self.own_tokens), self._reader(())
         self._budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
         self._last_batch = (1, 0)  # its texts and tokens
         self._lock = _LOCKS.setdefault(network, threading.RLock())
@@ -92,6 +89,13 @@ class Classifier:
             self.tokenizer.save_pretrained(folder)
             self.network.save_pretrained(folder)
 
+    def _reader(self, whole: Sequence[str]) -> Reader:
+        return reader(self.tokenizer, whole, self.source.task.pairs)
+
+    def _counted(self, tokens: Tokens) -> np.ndarray:
+        """Which tokens a text's gradient is averaged over."""
+        return np.ones(len(tokens), dtype=bool)
+
     def _pad_id(self) -> int:
         """GPT-style heads read the last token that is not padding, so the pad must not be what ends a text."""
         if getattr(self.network.config, "pad_token_id", None) in range(len(self.tokenizer)):
@@ -106,7 +110,7 @@ class Classifier:
         block, _ = block_of(self.network, self.layers)
         with self.borrowed(whole=True), torch.no_grad():
             probe = next(self.batches(self.token_ids(["we saw a film", "we saw a film ."]), alike=0))
-            return unread_modules(block, lambda: self.logits(probe.ids, probe.mask))
+            return unread_modules(block, lambda: self.logits(probe))
 
     @contextmanager
     def borrowed(self, *, whole: bool = False) -> Iterator[None]:
@@ -141,15 +145,16 @@ class Classifier:
         blank = np.array([self.pad_id]), np.zeros((1, 2), dtype=int)
         return [one if len(one.ids) else Tokens(*blank, one.read_to) for one in read]
 
-    def token_ids(self, texts: Sequence[str]) -> list[np.ndarray]:
+    def token_ids(self, texts: Sequence[str]) -> list[Ids]:
         """Of any number of texts: their offsets are not kept."""
-        return [one.ids.astype(np.int32) for shard in shards(texts) for one in self.tokenize(texts[shard])]
+        read = (one for shard in shards(texts) for one in self.tokenize(texts[shard]))
+        return [Ids(one.ids.astype(np.int32), segments=one.segments) for one in read]
 
     def count_truncated(self, texts: Sequence[str]) -> int:
         parts = (zip(texts[shard], self.tokenize(texts[shard]), strict=True) for shard in shards(texts))
         return sum(tokens.read_to < len(text) for part in parts for text, tokens in part)
 
-    def batches(self, ids: Sequence[np.ndarray], alike: float = 0.9) -> Iterator[Batch]:
+    def batches(self, ids: Sequence[Ids], alike: float = 0.9) -> Iterator[Batch]:
         """Texts together, as many as fit the token budget and are about `alike` times as long as the longest."""
         order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
         while order:
@@ -157,13 +162,8 @@ class Classifier:
             # A text much shorter than the first would be mostly padding, and waits for the next batch.
             rows = [row for row in order[: max(self._budget // width, 1)] if len(ids[row]) >= alike * width - 1]
             order = order[len(rows) :]
-            padded = np.full((len(rows), width), self.pad_id)
-            mask = np.zeros_like(padded)
-            for line, row in enumerate(rows):
-                padded[line, : len(ids[row])] = ids[row]
-                mask[line, : len(ids[row])] = 1
-            self._last_batch = padded.shape
-            yield Batch(rows, *(torch.as_tensor(a, dtype=torch.long, device=self.device) for a in (padded, mask)))
+            self._last_batch = len(rows), width
+            yield Batch.of(ids, rows, self.pad_id, self.device)
 
     def within_memory(self, work: Callable[[], T]) -> T:
         """Do work that draws on `batches`. Whenever memory runs out, halve the batches for good, and begin it again."""
@@ -180,13 +180,13 @@ class Classifier:
                     self._budget = texts * tokens // 2
                     log.warning(f"The device ran out of memory, so a batch now holds at most {self._budget:,} tokens.")
 
-    def logits(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return self.network(input_ids=ids, attention_mask=mask, return_dict=True).logits.float()
+    def logits(self, batch: Batch) -> torch.Tensor:
+        return self.network(**batch.inputs, return_dict=True).logits.float()
 
-    def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def forward(self, batch: Batch) -> torch.Tensor:
         """(texts, classes) log-odds. Call it inside `borrowed`."""
         with torch.autocast(self.device.type, torch.bfloat16) if self.source.precision == "bfloat16" else nullcontext():
-            logits = self.logits(ids, mask)
+            logits = self.logits(batch)
         return log_odds_of(self.head, logits)
 
     def encode(
@@ -195,11 +195,12 @@ class Classifier:
         tokens, wanted = self.tokenize(texts), classes or [()] * len(texts)
 
         def first_batch(waiting: list[int]) -> tuple[list[int], Sweep]:
-            with self.borrowed(whole=self.layers in layers):
-                batch = next(self.batches([tokens[row].ids for row in waiting]))
+            with self.borrowed(whole=self.layers in layers), torch.inference_mode(False):  # whatever the caller is in
+                batch = next(self.batches([tokens[row] for row in waiting]))
                 rows = [waiting[line] for line in batch.rows]
                 turns = [list(turn) for turn in zip(*(wanted[row] for row in rows), strict=True)]
-                return rows, sweep(self.network, self.forward, batch.ids, batch.mask, layers, turns)
+                counted = padded([self._counted(tokens[row]) for row in rows], 0, self.device).bool()
+                return rows, sweep(self.network, partial(self.forward, batch), counted, layers, turns)
 
         # Each backward pass yields one gradient per text, so texts that need equally many go together.
         for passes in sorted(set(map(len, wanted))):
@@ -233,17 +234,17 @@ class Classifier:
         ids = [self._mask(one, spans) for one, spans in zip(self.tokenize(texts), masked, strict=True)]
         return self.within_memory(lambda: self._log_odds(ids))
 
-    def _log_odds(self, ids: Sequence[np.ndarray]) -> np.ndarray:
+    def _log_odds(self, ids: Sequence[Ids]) -> np.ndarray:
         result = np.empty((len(ids), len(self.head.classes)), dtype=np.float32)
         with self.borrowed(), torch.no_grad():
             for batch in self.batches(ids):
-                result[batch.rows] = self.forward(batch.ids, batch.mask).cpu().numpy()
+                result[batch.rows] = self.forward(batch).cpu().numpy()
         return result
 
-    def _mask(self, tokens: Tokens, spans: Spans) -> np.ndarray:
+    def _mask(self, tokens: Tokens, spans: Spans) -> Ids:
         ids = tokens.ids.copy()
         blanks = (self.tokenizer.mask_token_id, self.tokenizer.unk_token_id, self.pad_id)
         for start, end in spans:
             inside = (tokens.offsets[:, 0] < end) & (tokens.offsets[:, 1] > start)
             ids[inside] = next(blank for blank in blanks if blank is not None)
-        return ids
+        return Ids(ids, segments=tokens.segments)

@@ -29,14 +29,14 @@ def choose_device(name: str) -> torch.device:
         raise ExplainerError(f"Cannot use the device {name!r}: {first_line(error)[:120]}.", _USE_CPU) from error
 
 
-def on_a_working_device(name: str, load: Callable[[str], M]) -> M:
+def on_a_working_device(name: str, load: Callable[[str], M], *, gradients: bool = True) -> M:
     """`load(name)`. With "auto", a model that its device cannot hold or run is loaded again, on the CPU."""
     if name != "auto" or (best := _best_device()) == "cpu":
         return load(name)
     try:
         model = load(name)
         if model.source.device != "cpu":
-            encoded(model, ["we saw a film", "we saw a film ."], 1, 0)  # forward and backward
+            encoded(model, ["we saw a film", "we saw a film ."], 1, 0 if gradients else None)
         return model
     except ExplainerError as error:
         if not error.cure or error.cure.control != _USE_CPU.control:

@@ -28,7 +28,7 @@ from explainer.core.heads import Head
 from explainer.core.outputs import check_space
 from explainer.model import architecture  # noqa: F401 (the paper's model is a family too)
 from explainer.model.classifier import Classifier
-from explainer.model.hooks import block_of
+from explainer.model.hooks import block_of, is_encoder_decoder
 from explainer.model.hub import quiet
 from explainer.model.interface import LoadedModel
 from explainer.model.record import pass_on_record
@@ -167,6 +167,11 @@ class _AnyFamily(PreTrainedConfig):
 def family_of(classifier: Classifier) -> str:
     """The type of the model, or of the one that it was made from. One that cannot be saved so is refused."""
     family = getattr(classifier.network.config, "erased_family", classifier.family)
+    if type(classifier) is not Classifier or is_encoder_decoder(classifier.network.config):
+        raise ExplainerError(
+            "Only a BERT-style or GPT-style model with a head of its own can be saved with an erasure.",
+            Cure("out", "Leave out --out, to see what erasing would do."),
+        )
     if classifier.own_code:
         raise ExplainerError(
             f"This {family} model has code of its own, so it cannot be saved with an erasure.",

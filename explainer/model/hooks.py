@@ -15,8 +15,16 @@ from torch.nn import Linear, Module
 from explainer.core.errors import ExplainerError
 
 
+def is_encoder_decoder(config: Any) -> bool:
+    return bool(getattr(config, "is_encoder_decoder", False))
+
+
 def block_of(network: Any, layer: int) -> tuple[Module, int]:
-    """The module whose output is this layer, and at which of its calls: ALBERT runs one block many times."""
+    """The module whose output is this layer, and at which of its calls: ALBERT runs one block many times.
+
+    Where there is an encoder and a decoder, the encoder has the text's words.
+    """
+    network = network.get_encoder() if is_encoder_decoder(network.config) else network
     config = network.config.get_text_config()
     depth = config.num_hidden_layers
     groups = getattr(config, "num_hidden_groups", None) or depth

@@ -27,17 +27,22 @@ def locate_model(model: str | os.PathLike[str]) -> str:
     if name and folder.is_dir():
         if draft_folders(folder) and not read_record(folder):
             raise ExplainerError(f"The training of {name!r} is not finished. Wait for it, or repeat its command.")
-        if not (folder / "config.json").is_file():
+        if not any((folder / one).is_file() for one in ("config.json", "adapter_config.json")):
             raise NotFound(f"Cannot load the model {name!r}: {_instead_of_a_model(folder)}.")
         return str(folder.resolve())
+    if folder.suffix == ".py":
+        raise NotFound(f"Cannot load the model {name!r}: name the function too, as in {name}:predict.")
+    if folder.suffix in (".pkl", ".joblib", ".pickle", ".onnx") and folder.is_file():
+        raise NotFound(
+            f"Cannot load the model {name!r} by itself. Load it in a Python file, with a function from texts to "
+            "probabilities, and give that as file.py:function."
+        )
     if not isinstance(model, str) or folder.exists() or not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
         raise NotFound(f"Cannot load the model {name!r}: it is neither a folder nor a hub id. Check the path.")
     return name
 
 
 def _instead_of_a_model(folder: Path) -> str:
-    if (folder / "adapter_config.json").is_file():
-        return "it holds only an adapter. Merge that into its base model with merge_and_unload, and save the result"
     inside = {path.parent for pattern in ("*", "snapshots/*") for path in folder.glob(f"{pattern}/config.json")}
     if not inside:
         return "it has no config.json. Give the folder that save_pretrained wrote"
@@ -113,7 +118,7 @@ def _out_of_reach(source: str, error: BaseException) -> ExplainerError:
     elif isinstance(error, hub.errors.RevisionNotFoundError):
         kind, why = NotFound, "the hub no longer has the revision that was used"
     elif isinstance(error, hub.errors.EntryNotFoundError):
-        why = "it is on the hub, but not in transformers' format. An adapter must first be merged into its base model"
+        why = "it is on the hub, but not in transformers' format. For an adapter, give a folder from `hf download`"
     elif isinstance(error, hub.errors.OfflineModeIsEnabled):
         why = "it is no folder here and not downloaded, and HF_HUB_OFFLINE is set. Unset that, or give a folder"
     elif status == 429:

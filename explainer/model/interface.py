@@ -8,8 +8,13 @@ import numpy as np
 
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
+from explainer.core.notes import Note
+from explainer.core.progress import log
 from explainer.model.source import ModelSource
+from explainer.model.task import Task
 from explainer.texts.edits import Edit
+
+PROBES = 16  # calls by which a function is examined
 
 Spans = Sequence[tuple[int, int]]
 
@@ -52,7 +57,10 @@ class Encoder(Protocol):
     def encode(
         self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
     ) -> Iterator[tuple[int, Encoded]]:
-        """Each text's position and encoding, in any order. `classes` has, for each text, those to take gradients of."""
+        """Each text's position and encoding, in any order. `classes` has, for each text, those to take gradients of.
+
+        A model with a stand-in has no gradients, and is asked for none.
+        """
 
 
 class LoadedModel(Model, Encoder, Protocol):
@@ -88,6 +96,23 @@ class Tokenized(Protocol):
         """Others that the model holds to be like these, the closest first. The commonest of `words` come first."""
 
 
+@runtime_checkable
+class Examined(Protocol):
+    """A model that must meet some of its texts before it is known, such as a function of unknown shape."""
+
+    def examined(self, texts: Sequence[str]) -> tuple[LoadedModel, list[Note]]:
+        """The model with all settled, and what the user should know of it."""
+
+
+def examined(model: LoadedModel, texts: Sequence[str]) -> tuple[LoadedModel, list[Note]]:
+    return model.examined(texts) if isinstance(model, Examined) else (model, [])
+
+
+def without_answers(encoder: Encoder) -> Encoder:
+    """For activations alone: a function's stand-in gives them without calling it."""
+    return getattr(encoder, "stand_in", encoder)
+
+
 def edited_log_odds(model: Model, questions: Sequence[tuple[str, Edit]]) -> np.ndarray:
     """(questions, classes), for texts after their edits."""
     texts = [edit.apply(text) for text, edit in questions]
@@ -114,3 +139,9 @@ def encoded(encoder: Encoder, texts: Sequence[str], layer: int, class_id: int | 
     """A few texts at one layer, in their order, with the gradients of this class."""
     found = dict(encoder.encode(texts, [layer], None if class_id is None else [[class_id]] * len(texts)))
     return [found[row] for row in range(len(texts))]
+
+
+def announce_calls(task: Task, texts: int, purpose: str) -> None:
+    """A function may cost money, so its user hears beforehand how much it will be asked."""
+    if task.is_function and texts:
+        log.warning(f"The function will be asked about at most {texts:,} texts, {purpose}.")

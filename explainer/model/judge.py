@@ -8,9 +8,10 @@ import torch
 import transformers
 
 from explainer.core.errors import ExplainerError
+from explainer.model.checkpoints import read_tokenizer
+from explainer.model.checks import writes_text
 from explainer.model.devices import choose_device, move, needing_room
 from explainer.model.hub import fetch, locate_model
-from explainer.model.loading import read_tokenizer
 
 _IGNORED = -100  # a target that cross_entropy skips
 
@@ -63,9 +64,7 @@ class Judge:
 def _read(source: str, **options: Any) -> tuple[Any, Any]:
     config = transformers.AutoConfig.from_pretrained(source, **options)
     kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-    if not any(
-        name.endswith(("ConditionalGeneration", "CausalLM", "LMHeadModel")) for name in config.architectures or ()
-    ):
+    if not any(map(writes_text, config.architectures or ())):
         raise ExplainerError(
             f"The model {source!r} writes no text, so it cannot be the judge. Give a language model that follows "
             "instructions, or 'auto'."

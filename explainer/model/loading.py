@@ -1,47 +1,66 @@
-"""Loading a model."""
+"""Loading a model of any kind."""
 
 import copy
-import hashlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
-import transformers
 
-from explainer.core.errors import ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
-from explainer.core.progress import log
-from explainer.model import (
-    architecture,  # noqa: F401 (they register our own kinds of model)
-    erased,  # noqa: F401 (they register our own kinds of model)
-)
-from explainer.model.checks import (
-    check_config,
-    check_kind,
-    check_tokenizer,
-    check_vocabulary,
-    no_head,
-    no_tokenizer,
-    unused_weights,
-)
+from explainer.core.seeds import digest
+from explainer.core.settings import STAND_IN
+from explainer.model.checkpoints import Checkpoint, fingerprint, head_of, read_checkpoint, read_encoder, token_limit
+from explainer.model.checks import check_config, check_kind, check_tokenizer, check_vocabulary, check_writes
 from explainer.model.classifier import Classifier
 from explainer.model.devices import choose_device, move, on_a_working_device
-from explainer.model.hub import commit_of, fetch, locate_model
-from explainer.model.source import ModelSource, NeedsOwnCode, OtherModel, UnusedWeights
+from explainer.model.embedded import Embedded, Parts, StandIn, heads_for, pickled_head, read_parts
+from explainer.model.function import Function
+from explainer.model.hub import fetch, locate_model
+from explainer.model.interface import LoadedModel
+from explainer.model.prompted import Prompted
+from explainer.model.prompts import framed
+from explainer.model.source import ModelSource, OtherModel, UnusedWeights
+from explainer.model.task import OWN_ENCODER, Task, needless_encoder
 from explainer.model.tokens import tokenizer_fingerprint
+from explainer.model.user_code import as_function, load_function
+from explainer.model.zero_shot import ZeroShot
 
-DEFAULT_MAX_TOKENS = 512  # for a model that states no limit
-_TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
+C = TypeVar("C", bound=Classifier)
+
+_NO_HEAD = Head("single", ("LABEL_0", "LABEL_1"))  # of a stand-in, and of a prompt whose answers are yet to be found
 
 
-def load_model(source: ModelSource) -> Classifier:
-    """In float32. A (model, tokenizer) pair is left as it was."""
+def load_model(source: ModelSource) -> LoadedModel:
+    """In float32. What is handed over in Python is left as it was."""
+    given = source.location
+    if source.function:
+        call, location = load_function(source, *source.function)
+        return _function(call, replace(source, location=location))
+    if source.on_disk and (head_file := pickled_head(folder := Path(given).expanduser().resolve())):
+        parts = read_parts(head_file, str(choose_device(source.device)), source.trust_remote_code)
+        return _embedded(parts, replace(source, location=str(folder)))
+    if own := Parts.of(given):
+        return _embedded(own, replace(source, location=""))
+    if hasattr(getattr(given, "model", None), "config") and hasattr(given, "tokenizer"):  # a pipeline or a CrossEncoder
+        source = replace(source, location=(given.model, given.tokenizer))
+    elif not source.on_disk and not hasattr(given, "config") and not hasattr(given, "encode") and (call := as_function(given)):
+        return _function(call, replace(source, location=""))
+    if source.task.encoder:
+        raise needless_encoder()
+    return load_transformer(source)
+
+
+def load_transformer(source: ModelSource) -> Classifier:
     unused: list[str] = []
 
     def load(device: str) -> Classifier:
-        model, unused[:] = _load(replace(source, device=device))
-        return model
+        found = _checkpoint(replace(source, device=device))
+        unused[:] = found.unused
+        return as_classifier(found.network, found.tokenizer, replace(source, location=found.location, revision=found.revision))
 
     model = on_a_working_device(source.device, load)
     if unused:
@@ -55,34 +74,49 @@ def load_model(source: ModelSource) -> Classifier:
     return model
 
 
-def _load(source: ModelSource) -> tuple[Classifier, list[str]]:
-    """With the names of the weights that went unused."""
-    given, target = source.location, choose_device(source.device)
+def _checkpoint(source: ModelSource) -> Checkpoint:
+    given = source.location
     if source.on_disk:
-        location = locate_model(given)
-        network, tokenizer, revision, unused = fetch(
-            location, _read, revision=source.revision, trust_remote_code=source.trust_remote_code
+        target, found = choose_device(source.device), read_checkpoint(source)
+        move(found.network, target)
+        return found
+    if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "config")):
+        raise ExplainerError(
+            "The model must be a hub id, a folder, a (model, tokenizer) pair or a pipeline from transformers, an "
+            "(encoder, head) pair, or a function from texts to probabilities."
         )
-        move(network, target)
-    elif isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "config"):
-        network, tokenizer, revision, unused = given[0], copy.deepcopy(given[1]), None, []
-        if type(network).__module__.startswith("transformers."):  # a class of the user's own may have any name
-            check_kind(type(network).__name__)
-        check_config(network.config)
-        location = network.name_or_path
-        location = str(Path(location).resolve()) if location and Path(location).is_dir() else location
-        check_tokenizer(tokenizer, location)
-        target = network.device if source.device == "auto" else target
-        if network.device != target or network.dtype != torch.float32:
-            network = move(copy.deepcopy(network), target)
-    else:
-        raise ExplainerError("The model must be a hub id, a folder, or a (model, tokenizer) pair from transformers.")
-    return as_classifier(network, tokenizer, replace(source, location=location, revision=revision)), unused
+    if type(network := given[0]).__module__.startswith("transformers."):  # a class of the user's own may have any name
+        (check_kind if source.task.prompt is None else check_writes)(type(network).__name__)
+    location = network.name_or_path
+    location = str(Path(location).resolve()) if location and Path(location).is_dir() else location
+    return Checkpoint(*_handed_over(network, given[1], source.device), location, None, [])
+
+
+def _handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
+    check_config(network.config)
+    check_tokenizer(tokenizer, network.name_or_path)
+    target = network.device if device == "auto" else choose_device(device)
+    if network.device != target or network.dtype != torch.float32:
+        network = move(copy.deepcopy(network), target)
+    return network, copy.deepcopy(tokenizer)
 
 
 def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifier:
-    """With all that the source leaves open settled."""
-    weights = fingerprint(network)
+    """Of the kind that the source's task asks for."""
+    task = source.task
+    if task.prompt is not None:
+        source = replace(source, task=replace(task, framed=task.framed or framed(tokenizer, task.prompt)))
+        return _settled(Prompted, network, tokenizer, source, Head("softmax", tuple(task.answers)) if task.answers else _NO_HEAD)
+    if task.zero_shot:
+        return _settled(ZeroShot, network, tokenizer, source, Head("softmax", task.zero_shot))
+    return _settled(Classifier, network, tokenizer, source, head_of(network.config).named(task.classes))
+
+
+def _settled(
+    kind: Callable[..., C], network: Any, tokenizer: Any, source: ModelSource, head: Head, more: object = None
+) -> C:
+    """With all that the source leaves open settled. `more` stands for weights that are not the network's."""
+    weights = fingerprint(network) if more is None else digest(fingerprint(network), more)
     if source.fingerprint not in (None, weights):
         raise OtherModel(f"The weights of {source.location!r} are not those that made this run.")
     reading = tokenizer_fingerprint(tokenizer)
@@ -93,76 +127,49 @@ def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifi
     settled = replace(
         source,
         device=str(network.device),
-        head=source.head or head_of(network.config),
+        head=source.head or head,
         max_tokens=source.max_tokens or token_limit(network, tokenizer),
         fingerprint=weights,
         tokenizer_digest=reading,
     )
-    return Classifier(network, tokenizer, settled)
+    return kind(network, tokenizer, settled)
 
 
-def head_of(config: Any) -> Head:
-    """From a transformers configuration. Classes that share a name, or lack one, are called by their number."""
-    names = tuple(str(config.id2label.get(index, "")) for index in range(config.num_labels))
-    if len(set(names)) < len(names) or not all(names):
-        names = tuple(f"LABEL_{index}" for index in range(len(names)))
-    if len(names) == 1:
-        return Head("single", ("LABEL_0", "LABEL_1") if names[0] == "LABEL_0" else (f"not {names[0]}", names[0]))
-    return Head("multi-label" if config.problem_type == "multi_label_classification" else "softmax", names)
+def _embedded(parts: Parts, source: ModelSource) -> LoadedModel:
+    """With gradients if the head is linear. Any other is a function, whose concepts the embedding model still finds."""
+    _check_asks_nothing(source.task, "An embedding with a head")
+    if source.task.pairs:
+        cure = Cure("pair_column", "Leave out --pair-column, or hand it over as a function that takes pairs.")
+        raise ExplainerError("An embedding with a head reads single texts, not pairs.", cure)
+    classes = source.task.classes or parts.classes
+    as_function = replace(source, task=replace(source.task, classes=classes))
+    if parts.transformer is None or source.task.encoder not in (None, OWN_ENCODER):
+        return _function(parts.predict, as_function)
+    network, tokenizer = _handed_over(*parts.transformer, source.device)
+    reading = replace(source, max_tokens=source.max_tokens or parts.body.max_seq_length)
+    if source.task.encoder is None and (affine := parts.affine()):
+        kind, more = partial(Embedded, parts=parts, affine=affine), [one.round(3).tolist() for one in affine]
+        for head in heads_for(len(affine[1]), classes):
+            if parts.agrees(model := _settled(kind, network, tokenizer, replace(reading, head=None), head, more)):
+                return model.read_as(head=source.head or head)
+    stand_in = partial(_settled, StandIn, network, tokenizer, ModelSource("", max_tokens=reading.max_tokens), _NO_HEAD)
+    return _function(parts.predict, replace(as_function, task=replace(as_function.task, encoder=OWN_ENCODER)), stand_in)
 
 
-def check_saved_config(config: Any) -> None:
-    """What can be refused before any weights are fetched."""
-    check_config(config)
-    for name in config.architectures or ():
-        if hasattr(transformers, name) and not hasattr(config, "auto_map"):
-            check_kind(name)
+def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None) -> Function:
+    _check_asks_nothing(source.task, "A function")
+    name = locate_model(source.task.encoder or STAND_IN) if source.head is None and not stand_in else source.task.encoder or STAND_IN
+
+    def load(device: str) -> StandIn:
+        found = fetch(locate_model(name), read_encoder, trust_remote_code=source.trust_remote_code)
+        network, own = move(found.network, choose_device(device)), ModelSource(name, task=Task(pairs=source.task.pairs))
+        return _settled(StandIn, network, found.tokenizer, replace(own, precision=source.precision), _NO_HEAD)
+
+    settled = replace(source, task=replace(source.task, encoder=name), tokenizer_digest=digest(name))
+    return Function(call, stand_in or partial(on_a_working_device, source.device, load, gradients=False), settled)
 
 
-def read_tokenizer(source: str, **options: Any) -> Any:
-    if Path(source).is_dir() and not any(any(Path(source).glob(pattern)) for pattern in _TOKENIZER_FILES):
-        raise no_tokenizer(source)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-    check_tokenizer(tokenizer, source)
-    return tokenizer
-
-
-def _read(source: str, **options: Any) -> tuple[Any, Any, str | None, list[str]]:
-    options["revision"] = commit_of(source, **options)
-    config = transformers.AutoConfig.from_pretrained(source, **options)
-    check_saved_config(config)
-    tokenizer = read_tokenizer(source, **options)
-    network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-        source, dtype=torch.float32, output_loading_info=True, **options
-    )
-    unused = unused_weights(report["unexpected_keys"])
-    # Unless its code is trusted, a model of a known family silently gets that family's usual class.
-    own_class = "AutoModelForSequenceClassification" in getattr(config, "auto_map", {})
-    if report["missing_keys"]:
-        untrusted = own_class and not options["trust_remote_code"]
-        raise NeedsOwnCode.of(source) if untrusted else no_head(f"The model {source!r}", report["missing_keys"])
-    saved_as, loaded_as = (config.architectures or [""])[0], type(network).__name__
-    if saved_as not in ("", loaded_as) and not unused and not hasattr(transformers, saved_as):
-        log.warning(
-            f"The model {source!r} was saved as a {saved_as}, and is read as a {loaded_as}. If that class computes "
-            "otherwise, load it in Python, and hand it over as a (model, tokenizer) pair."
-        )
-    return network, tokenizer, options["revision"], unused
-
-
-def fingerprint(network: Any) -> str:
-    """A digest of a spread of each tensor's weights: it tells a retrained model from the one that made a run."""
-    hasher = hashlib.blake2b(digest_size=16)
-    for weight in (*network.parameters(), *getattr(network, "erasers", torch.nn.Module()).buffers()):
-        flat = weight.detach().flatten()
-        hasher.update(flat[:: len(flat) // 4096 | 1].float().cpu().numpy().tobytes())
-    return hasher.hexdigest()
-
-
-def token_limit(network: Any, tokenizer: Any) -> int:
-    positions = getattr(network.config, "max_position_embeddings", None) or 0
-    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
-    if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts positions from after its padding index
-        positions -= table.padding_idx + 1  # type: ignore[union-attr]
-    limits = [limit for limit in (positions, tokenizer.model_max_length) if 0 < limit < 10**9]
-    return int(min(limits, default=DEFAULT_MAX_TOKENS))
+def _check_asks_nothing(task: Task, what: str) -> None:
+    if task.asks:
+        cure = Cure("prompt", "Leave out --prompt, --answers and --zero-shot; --classes names its classes.")
+        raise ExplainerError(f"{what} takes no prompt and no zero-shot classes.", cure)

@@ -6,8 +6,9 @@ from tempfile import TemporaryDirectory
 
 from explainer.core.errors import Cure, ExplainerError
 from explainer.model.classifier import Classifier
+from explainer.model.embedded import Embedded
 from explainer.model.interface import LoadedModel
-from explainer.model.loading import load_model
+from explainer.model.loading import load_transformer
 from explainer.model.source import ModelSource
 
 MOST_BYTES = 2**32 - 2**27  # of weights: Dask sends all the files as one msgpack value, which holds 4 GiB
@@ -21,7 +22,7 @@ class Parcel:
 
 
 def pack(model: LoadedModel, device: str) -> Parcel:
-    if not isinstance(model, Classifier):
+    if not isinstance(model, Classifier) or isinstance(model, Embedded):
         raise ExplainerError("Only a transformers model can be sent to a cluster.", NO_CLUSTER)
     source = replace(model.source, device=device)
     if sum(weight.nbytes for weight in model.network.parameters()) > MOST_BYTES:
@@ -41,7 +42,7 @@ def pack(model: LoadedModel, device: str) -> Parcel:
 def unpack(parcel: Parcel) -> Classifier:
     if not parcel.files:
         try:
-            return load_model(parcel.source)
+            return load_transformer(parcel.source)
         except ExplainerError as error:
             raise error.after(
                 "The model is too large to send, so each worker needs the same one from the hub or at the same path."
@@ -49,4 +50,4 @@ def unpack(parcel: Parcel) -> Classifier:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for name, content in parcel.files.items():
             (Path(folder) / name).write_bytes(content)
-        return load_model(replace(parcel.source, location=folder))
+        return load_transformer(replace(parcel.source, location=folder))

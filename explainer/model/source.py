@@ -1,19 +1,22 @@
 """How to load a model, and which model it must turn out to be."""
 
 import os
-from dataclasses import dataclass
+import re
+import shlex
+from dataclasses import dataclass, field
 from typing import Any
 
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.settings import PRECISIONS
+from explainer.model.task import Task
 
 
 @dataclass(frozen=True)
 class ModelSource:
     """None leaves a choice to the model. A loaded model's own `source` has all of them made."""
 
-    location: Any  # a hub id, a folder, or a (model, tokenizer) pair; once loaded, "" if it was never saved
+    location: Any  # a hub id, a folder, "file.py:function" or an object; once loaded, "" if it was never saved
     revision: str | None = None  # on the hub
     device: str = "auto"
     trust_remote_code: bool = False
@@ -23,11 +26,19 @@ class ModelSource:
     fingerprint: str | None = None  # of the weights; a model with others is refused
     tokenizer_digest: str | None = None  # likewise
     split_own_tokens: bool = False  # as the first release read special tokens such as <user>
+    task: Task = field(default_factory=Task)
+    named_by_user: bool = False  # and so a function may be loaded from its file
 
     @property
     def on_disk(self) -> bool:
         """Whether another process could load it."""
         return isinstance(self.location, str | os.PathLike)
+
+    @property
+    def function(self) -> tuple[str, str] | None:
+        """The file and the name, if the location is "file.py:function"."""
+        found = self.on_disk and re.fullmatch(r"(.+\.py):([\w.]+)", os.fspath(self.location))
+        return (found[1], found[2]) if found else None
 
 
 class NeedsOwnCode(ExplainerError):
@@ -37,6 +48,19 @@ class NeedsOwnCode(ExplainerError):
     def of(cls, location: str) -> "NeedsOwnCode":
         cure = "If you trust its authors, give --trust-remote-code. The dashboard never runs a model's code."
         return cls(f"The model {location!r} needs code of its own.", Cure("trust_remote_code", cure))
+
+    @classmethod
+    def of_pickle(cls, path: object) -> "NeedsOwnCode":
+        cure = "If you trust its authors, give --trust-remote-code. The dashboard never loads a pickle."
+        return cls(f"The head in {path} is a pickle, which runs code when it loads.", Cure("trust_remote_code", cure))
+
+    @classmethod
+    def of_function(cls, location: object) -> "NeedsOwnCode":
+        return cls(
+            f"The model {str(location)!r} is a function, which runs as code. The dashboard never loads one, nor does "
+            "a run from outside the workspace by itself.",
+            Cure("function", f"Give the command --model {shlex.quote(str(location))}."),
+        )
 
 
 class NotFound(ExplainerError):

@@ -7,15 +7,17 @@ them. The model's own, such as <user>, stood in its training texts, and are read
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 import transformers
 
+from explainer.core.errors import ExplainerError
 from explainer.core.seeds import digest
 from explainer.model.alignment import align
+from explainer.texts.pairs import split
 
 # Stored runs hold a digest of how this is read, so it stays as it is.
 _PROBE = "The Film wasn't GREAT:  a naïve café, 1,234.50 $ (e-mail @me #tag)!\nÜber 酒店 кино 😀"
@@ -23,10 +25,20 @@ _ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 
 
 @dataclass(frozen=True)
-class Tokens:
-    """One text as the model reads it."""
+class Ids:
+    """One input of a network."""
 
     ids: np.ndarray
+    segments: np.ndarray | None = field(default=None, kw_only=True)  # for a pair, if the network takes them
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True)
+class Tokens(Ids):
+    """One text as the model reads it."""
+
     offsets: np.ndarray  # (tokens, 2) character offsets; empty for the tokens that frame the text
     read_to: int  # the model reads text[:read_to]
 
@@ -51,8 +63,11 @@ def _special(tokenizer: Any) -> dict[int, str]:
     return {number: token.content for number, token in tokenizer.added_tokens_decoder.items() if token.special}
 
 
-def reader(tokenizer: Any, whole: Sequence[str]) -> Reader:
+def reader(tokenizer: Any, whole: Sequence[str], pairs: bool = False) -> Reader:
     """Of the special tokens, only those in `whole` are read as such in a text."""
+    if pairs:
+        need_offsets(tokenizer, "pairs of texts")
+    segmented = "token_type_ids" in tokenizer.model_input_names
     if not tokenizer.is_fast:
         return partial(_read_in_python, tokenizer, [one for one in _special(tokenizer).values() if one not in whole])
     if whole:  # in a copy they become ordinary added tokens, which are never split
@@ -61,7 +76,15 @@ def reader(tokenizer: Any, whole: Sequence[str]) -> Reader:
             token["special"] &= token["content"] not in whole
         backend = type(tokenizer.backend_tokenizer).from_str(json.dumps(state))
         tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, truncation_side="right")
-    return partial(_read, tokenizer)
+    return partial(_read_pairs, tokenizer, segmented) if pairs else partial(_read, tokenizer)
+
+
+def need_offsets(tokenizer: Any, purpose: str) -> None:
+    if not tokenizer.is_fast:
+        raise ExplainerError(
+            f"This model's {type(tokenizer).__name__} does not say where its tokens lie, which {purpose} need. Use a "
+            "model whose tokenizer has a tokenizer.json."
+        )
 
 
 def _read(tokenizer: Any, texts: Sequence[str], most: int | None) -> list[Tokens]:
@@ -71,6 +94,24 @@ def _read(tokenizer: Any, texts: Sequence[str], most: int | None) -> list[Tokens
         offsets = np.array(encoding.offsets, dtype=int).reshape(-1, 2)
         offsets[np.array(encoding.special_tokens_mask, dtype=bool)] = 0
         found.append(Tokens(np.array(encoding.ids), offsets, int(offsets.max()) if encoding.overflowing else len(text)))
+    return found
+
+
+def _read_pairs(tokenizer: Any, segmented: bool, texts: Sequence[str], most: int | None) -> list[Tokens]:
+    """The longer side is cut first. `read_to` can tell only of the second."""
+    parts = [*map(split, texts)]
+    firsts, seconds = ([own[side][1] for own in parts] for side in (0, 1))
+    encodings = tokenizer(firsts, seconds, truncation=True, max_length=most, split_special_tokens=True).encodings
+    found = []
+    for text, own, encoding in zip(texts, parts, encodings, strict=True):
+        offsets = np.zeros((len(encoding.ids), 2), dtype=int)
+        for position, (side, span) in enumerate(zip(encoding.sequence_ids, encoding.offsets, strict=True)):
+            if side is not None:
+                offsets[position] = np.add(span, own[side][0])
+        end = max(int(offsets.max(initial=0)), own[1][0])
+        read_to = end if len(offsets) == most and text[end:].strip() else len(text)
+        segments = np.array(encoding.type_ids) if segmented else None
+        found.append(Tokens(np.array(encoding.ids), offsets, read_to, segments=segments))
     return found
 
 

@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from explainer.core.settings import MAX_TEXTS, PRECISIONS, SEED, Measuring, Settings
+from explainer.core.lists import typed_list
+from explainer.core.settings import MAX_TEXTS, PRECISIONS, SEED, STAND_IN, Measuring, Settings
 from explainer.model.source import ModelSource
+from explainer.model.task import AUTO, OWN_ENCODER, Answers, Task
 from explainer.runs import workspace
 from explainer.texts.reading import ReadOptions
 from explainer.texts.words import read_stop_words
@@ -56,6 +58,12 @@ class Request:
         budget: int | None = None,
         judge: str | os.PathLike[str] | None = None,
         trust_remote_code: bool = False,
+        pair_column: str | None = None,
+        prompt: str | None = None,
+        answers: Answers | None = None,
+        zero_shot: Iterable[str] | None = None,
+        classes: Iterable[str] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
     ) -> "Request":
         """From the public options, which `explain` describes. What is wrong in them is refused before any slow work."""
         most, stops = (
@@ -63,19 +71,26 @@ class Request:
             None if stop_words is None else read_stop_words(stop_words),
         )
         settings = Settings(preset, layer, clusters, most, stops, seed, cutoffs or {}, precision)
-        reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet)
+        reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet, pair_column)
         if name is not None:
             workspace.run_folder(name)
-        source = ModelSource(model, device=device, trust_remote_code=trust_remote_code)
+        task = Task.of(prompt, answers, zero_shot, classes, encoder, pairs=pair_column is not None)
+        source = ModelSource(model, device=device, trust_remote_code=trust_remote_code, task=task, named_by_user=True)
         measuring = Measuring.of(budget, judge)
         return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler, multi_label, measuring)
 
     def options(self) -> dict[str, object]:
         """The values of `explainer run`, by flag. The scheduler is left out, since it may be gone by then."""
         settings, reading = self.settings, asdict(self.reading)
-        header = reading.pop("header")
+        header, task = reading.pop("header"), self.model.task
+        answers = (name if name == word else f"{name}={word}" for name, word in task.answers.items())
         return {
             "model": self.model.location,
+            "prompt": task.prompt,
+            "answers": task.prompt and (typed_list(answers) or AUTO),
+            "zero-shot": typed_list(task.zero_shot),
+            "classes": typed_list(task.classes),
+            "encoder": None if task.encoder in (STAND_IN, OWN_ENCODER) else task.encoder,
             "data": self.data,
             "name": self.name,
             **{option.replace("_", "-"): value for option, value in reading.items()},
@@ -97,7 +112,7 @@ class Request:
     def arguments(self) -> list[str] | None:
         """Those of `explainer`: how the dashboard starts this run, and what resumes it. None if no command can."""
         on_disk = self.model.on_disk and isinstance(self.data, str | os.PathLike)
-        if not on_disk or self.settings.stop_words or self.model.trust_remote_code:
+        if not on_disk or self.settings.stop_words or self.model.trust_remote_code or self.model.function:
             return None
         return ["run", *flags(self.options() | {"data": Path(self.data).expanduser().absolute()})]
 
@@ -117,4 +132,4 @@ def _layers(layers: Iterable[int] | str) -> str:
 
 
 def _pairs(mapping: Mapping[str, object]) -> str | None:
-    return ",".join(f"{key}={value}".replace(",", "\\,") for key, value in mapping.items()) or None
+    return typed_list(f"{key}={value}" for key, value in mapping.items())

@@ -12,7 +12,8 @@ from explainer.core.errors import listed
 from explainer.core.progress import Report, log
 from explainer.core.workers import ThisProcess, Workers
 from explainer.evaluation.diagnostics import share_with_gradient, stop_word_losses
-from explainer.model.interface import LoadedModel
+from explainer.findings.budget import FUNCTION_CALLS
+from explainer.model.interface import PROBES, LoadedModel, announce_calls, examined
 from explainer.model.record import training_notes
 from explainer.model.source import UnusedWeights
 from explainer.pipeline.earlier import Earlier
@@ -21,7 +22,7 @@ from explainer.runs import workspace
 from explainer.runs.drafts import drafting, free_name, note_tokenizer
 from explainer.runs.metadata import DataFacts, Diagnostics, ModelFacts, Origin, StopWordLoss, inputs_digest
 from explainer.runs.publishing import publish
-from explainer.texts.labels import label_texts
+from explainer.texts.labels import PROBE_TEXTS, label_texts
 from explainer.texts.reading import Table
 from explainer.texts.sampling import Corpus, draw_corpus
 from explainer.texts.words import default_stop_words
@@ -55,6 +56,11 @@ def make_runs(
     except UnusedWeights as error:
         model, refusal = error.model, error
     lowest = request.settings.layers_among(model.layers, request.layers)[0]
+    texts, budget = min(len(table.texts), request.settings.max_texts or len(table.texts)), request.measuring.budget
+    later = f"and then about at most {FUNCTION_CALLS if budget is None else budget:,} edited ones for its findings"
+    announce_calls(model.source.task, texts + PROBES + PROBE_TEXTS * (texts < len(table.texts)), f"for the run, {later}")
+    model, notes = examined(model, table.texts)
+    table = replace(table, warnings=table.warnings + notes)
     check_behaviour(model, lowest)
     check_precision(model.read_as(precision=request.settings.precision), lowest)
     if request.model.on_disk:
@@ -145,15 +151,16 @@ def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: R
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
     for draft in drafts.values():
         note_tokenizer(draft, plan.origin.model.tokenizer_digest)
-    options = pass_options(settings, *drafts)
+    options = replace(pass_options(settings, *drafts), gradients=not model.source.task.is_function)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []
     for layer, draft in drafts.items():
         told = _of_layer(report, layer) if len(drafts) > 1 else report
         told("Probing the model", 0, 1)
         seen = observe(logged, layer, head, corpus, settings.seed)
-        losses = losses or stop_word_losses(model, corpus, seen, options.stop_words, settings.seed)
-        diagnostics = Diagnostics(share_with_gradient(model, corpus, seen), losses)
+        probed = options.stop_words if options.gradients else ()  # a function is asked nothing that was not announced
+        losses = losses or stop_word_losses(model, corpus, seen, probed, settings.seed)
+        diagnostics = Diagnostics(share_with_gradient(model, corpus, seen) if options.gradients else None, losses)
         trees = grow_trees(workers, seen, corpus.held_out, settings, told)
         found = extract(seen, corpus.held_out, trees, head.classes, settings, told)
         told("Saving the run", 0, 1)

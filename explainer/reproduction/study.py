@@ -103,9 +103,9 @@ def _clusters(split: Split, sides: tuple[str, str]) -> dict[str, int]:
 
 def _too_long(model: Path, split: Split) -> dict[str, int]:
     """How many texts the paper's limit would truncate, whatever this study's is."""
-    from explainer.model.loading import load_model
+    from explainer.model.loading import load_transformer
 
-    classifier = load_model(ModelSource(model, device="cpu", max_tokens=DEFAULTS["paper"].max_tokens))
+    classifier = load_transformer(ModelSource(model, device="cpu", max_tokens=DEFAULTS["paper"].max_tokens))
     texts = split.training.texts + split.held_out.texts
     return {"texts": len(texts), "truncated": classifier.count_truncated(texts)}
 

@@ -10,6 +10,7 @@ import pandas as pd
 from explainer.concepts.membership import NO_CONCEPT, Membership
 from explainer.core.errors import Cure, ExplainerError, listed, suggestion
 from explainer.runs.texts import Texts, Words
+from explainer.texts.pairs import side_at
 from explainer.texts.words import find_phrases
 from store.extras import NO_CLASS, ExtrasFile
 from store.results import ResultsFile
@@ -138,7 +139,7 @@ class Concepts:
         return self._words.activations(self.members(concept_id))[:]
 
     def occurrences(self, concept_id: str) -> pd.DataFrame:
-        """word (as typed), row, text, start, end. A sample text or an example is in no row."""
+        """word (as typed), row, text, start, end, and in pairs the side. A sample text or an example is in no row."""
         if self.is_own(concept_id):
             found = self.own["members"][concept_id]
             rows, texts = self._texts.table["row"].reindex(found["text_id"]).astype("Int64").array, found["text"]
@@ -149,7 +150,8 @@ class Concepts:
         frame = pd.DataFrame({"row": rows, "text": texts.to_numpy()})
         frame["start"], frame["end"] = found["start"].to_numpy(), found["end"].to_numpy()
         frame.insert(0, "word", [text[start:end] for _, text, start, end in frame.itertuples(index=False)])
-        return frame
+        side = [*map(side_at, frame["text"], frame["start"])]
+        return frame.assign(side=side) if any(side) else frame
 
     def holdings(self, concept_id: str) -> Mapping[int, list[Place]]:
         """By text, where a concept stands: a discovered one's members, and the user's own wherever it is spelt."""

@@ -12,6 +12,7 @@ from explainer.core.seeds import digest
 from explainer.core.settings import Settings
 from explainer.model.interface import LoadedModel
 from explainer.model.source import ModelSource
+from explainer.model.task import Task
 from explainer.texts.reading import ReadOptions
 from explainer.texts.sampling import Corpus
 
@@ -28,19 +29,20 @@ class ModelFacts:
     layers: int
     max_tokens: int | None
     tokenizer_digest: str | None = None  # None if the run reads texts as the first release did
+    task: Task = field(default_factory=Task)
 
     @classmethod
     def of(cls, model: LoadedModel) -> "ModelFacts":
         source = model.source
         tokenizer = None if source.split_own_tokens else source.tokenizer_digest
         known_by = source.location, source.revision, source.fingerprint
-        return cls(*known_by, model.family, model.layers, source.max_tokens, tokenizer)
+        return cls(*known_by, model.family, model.layers, source.max_tokens, tokenizer, source.task)
 
     def to_source(self, asked: ModelSource) -> ModelSource:
         """The way back: `asked` has the device, and a location if the model has moved."""
         found = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
         found = replace(found, tokenizer_digest=self.tokenizer_digest, split_own_tokens=self.tokenizer_digest is None)
-        return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint)
+        return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint, task=self.task)
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class Metadata(Origin):
     def to_stored(self) -> dict[str, Any]:
         stored = asdict(self)
         stored["probes"] = stored.pop("diagnostics")
+        stored["model"]["task"] = self.model.task.to_stored()
         return stored | {"key": self.key}
 
     @classmethod
@@ -128,7 +131,7 @@ class Metadata(Origin):
         return cls(
             stored["inputs"],
             Settings(**stored["settings"]),
-            ModelFacts(**stored["model"]),
+            ModelFacts(**stored["model"] | {"task": Task.from_stored(stored["model"].get("task", {}))}),
             DataFacts(**data | typed),
             Diagnostics(probes["words_with_gradient"], [StopWordLoss(**one) for one in probes["stop_words"]]),
             *(stored[key] for key in ("layer", "width", "head", "labelled", "dropped_words", "created", "versions")),
@@ -139,4 +142,5 @@ def inputs_digest(model: ModelFacts, head: Head, corpus: Corpus) -> str:
     """What a run's identity holds beside its settings. Stored runs are known by it, so its parts stay as they are."""
     labels = None if corpus.labels is None else [axis.tolist() for axis in corpus.labels.nonzero()]
     texts = (corpus.texts, corpus.rows.tolist(), corpus.ids, corpus.weights.tolist(), labels)
-    return digest(model.fingerprint, head.kind, head.classes, model.max_tokens, texts)
+    task = filter(None, [model.task.identity])
+    return digest(model.fingerprint, head.kind, head.classes, model.max_tokens, texts, *task)

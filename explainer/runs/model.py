@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from explainer.core.errors import Cure, ExplainerError
+from explainer.core.heads import probability
 from explainer.core.progress import log
 from explainer.core.settings import PRECISIONS
 from explainer.model import interface
-from explainer.model.interface import Encoded, LoadedModel, Spans
+from explainer.model.interface import Encoded, Encoder, LoadedModel, Spans
 from explainer.model.source import ModelSource, NotFound, OtherModel, UnusedWeights
 from explainer.runs.results import Results
 
 COMPARED_TEXTS, COMPARED_CHARACTERS = 32, 4000
+COMPARED_CALLS = 8  # of a function
 _CURE = Cure("moved_model", "Say where it is now with --model, or in Python with open_run(run, model=...).")
 
 
@@ -23,10 +25,16 @@ def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray) 
 
     That shows what no fingerprint holds, such as an edited config.json.
     """
-    rows = np.unique(np.linspace(0, len(stored) - 1, COMPARED_TEXTS).astype(int))
+    task = model.source.task
+    if task.varies:
+        return True
+    rows = np.unique(np.linspace(0, len(stored) - 1, COMPARED_CALLS if task.is_function else COMPARED_TEXTS).astype(int))
     rows = rows[: 1 + np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), COMPARED_CHARACTERS)]
     slack = 0.05 if model.source.precision == PRECISIONS[0] else 1.0
-    return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
+    now = model.log_odds([texts[row] for row in rows])
+    if task.is_function:  # near 0 and 1, a service's rounding is large in log-odds
+        return np.allclose(probability(now), probability(stored[rows]), atol=0.02)
+    return np.allclose(now, stored[rows], slack, slack, equal_nan=True)
 
 
 class RunModel:
@@ -41,7 +49,7 @@ class RunModel:
         self._source = replace(facts.to_source(asked), head=results.head, precision=results.settings.precision)
         if at_hand and at_hand.source.split_own_tokens != self._source.split_own_tokens:
             at_hand = at_hand.read_as(split_own_tokens=self._source.split_own_tokens)
-        self.device = asked.device
+        self.asked, self.device = asked, asked.device
         self._loaded = self._at_hand = at_hand
         self._lock = threading.Lock()
 
@@ -51,6 +59,10 @@ class RunModel:
             if self._loaded is None:
                 self._loaded = self._load()
             return self._loaded
+
+    @property
+    def stand_in(self) -> Encoder:
+        return interface.without_answers(self.loaded)
 
     def release(self) -> None:
         """Let go of the model. It is loaded again when it is next needed."""

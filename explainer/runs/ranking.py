@@ -47,17 +47,19 @@ class Ranking:
 
 
 def method_of(results: Results, method: str | None) -> str:
-    return results.settings.choices.method if method is None else one_of("method", method, METHODS)
+    if method is None:
+        return MEASURED if results.task.is_function else results.settings.choices.method
+    return one_of("method", method, METHODS)
 
 
 def methods_of(results: Results) -> tuple[str, ...]:
-    return METHODS if results.is_measured else CAV_METHODS
+    return (MEASURED,) if results.task.is_function else METHODS if results.is_measured else CAV_METHODS
 
 
 def cav_method_of(results: Results, method: str | None) -> str:
     if method == MEASURED:
         raise ExplainerError(f"The measured method has no CAVs or gradients. Choose one of {listed(CAV_METHODS)}.")
-    return method_of(results, method)
+    return method_of(results, method or results.settings.choices.method)
 
 
 def rank(

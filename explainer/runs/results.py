@@ -27,7 +27,7 @@ class Results:
         self.folder = folder
         self.file, self.extras = ResultsFile(folder), ExtrasFile(folder)
         self.meta = Metadata.from_stored(self.file.meta)
-        self.settings, self.layer = self.meta.settings, self.meta.layer
+        self.settings, self.layer, self.task = self.meta.settings, self.meta.layer, self.meta.model.task
         self.head = Head(self.meta.head, self.file.classes(), self.settings.cutoffs)
         self.classes = self.head.classes
         self.texts = Texts(self.file, self.head)
@@ -47,6 +47,11 @@ class Results:
 
     def gradients(self, class_id: int, method: str) -> np.ndarray:
         """(texts, width) for the texts that this method scores."""
+        if self.task.is_function:
+            raise ExplainerError(
+                f"The {method} method needs gradients, and this run's model is a function, which has none. Use the "
+                f"{MEASURED} method."
+            )
         text_ids, gradients = self.file.gradients(class_id)
         return gradients[self.texts.labels[text_ids, class_id]] if method == "paper" else gradients
 
@@ -68,7 +73,10 @@ class Results:
         return Differences(**stored) if stored else None
 
     def _measure(self, class_id: int, _stamp: object) -> Scores:
-        if (differences := self.differences(class_id)) is None:
+        differences = self.differences(class_id)
+        if differences is None and self.task.is_function:  # no other method could show its concepts
+            differences = Differences([0], [[0.0, 0.0]], {})
+        if differences is None:
             raise ExplainerError(
                 f"The concepts of the run {self.folder.name!r} have not been measured on the model.",
                 Cure("findings", "`explainer findings RUN` measures them; if it has, raise its --budget."),

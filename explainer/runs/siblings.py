@@ -37,7 +37,10 @@ def answering_alike(results: Results) -> list[Path]:
     def shaping(meta: Metadata) -> tuple[object, ...]:
         return meta.inputs, meta.model.tokenizer_digest, meta.settings.precision
 
-    return sorted(folder for folder, meta in _beside(results).items() if shaping(meta) == shaping(results.meta))
+    alike = sorted(folder for folder, meta in _beside(results).items() if shaping(meta) == shaping(results.meta))
+    if results.task.is_function:  # its fingerprint holds only a few answers
+        return [one for one in alike if np.array_equal(ResultsFile(one).log_odds(), results.file.log_odds())]
+    return alike
 
 
 def siblings(results: Results) -> dict[int, Path]:

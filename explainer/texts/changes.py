@@ -8,6 +8,7 @@ import regex
 
 from explainer.core.errors import ExplainerError, first_line, listed, one_of, whole_number
 from explainer.texts.edits import gaps
+from explainer.texts.pairs import MARK, halves, joined
 from explainer.texts.patterns import compiled, matches_in
 
 CASES: dict[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower}
@@ -40,6 +41,12 @@ class Change:
         return f"{self.kind} {getattr(self.value, '__name__', self.value)}"
 
     def apply(self, texts: Sequence[str]) -> list[str]:
+        """Of a pair, each side is changed by itself. Only the first gets a new start, and the second a new end."""
+        if self.kind in ("append", "prepend") or not any(MARK in text for text in texts):
+            return self._apply(texts)
+        return [*map(joined, *map(self._apply, zip(*map(halves, texts), strict=True)))]
+
+    def _apply(self, texts: Sequence[str]) -> list[str]:
         if self.kind == "replace":
             pattern, new = _parts(self.value)
             return [_replaced(text, found, new) for text, found in zip(texts, matches_in(pattern, texts), strict=True)]

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import regex
 
+from explainer.texts.pairs import sides
 from explainer.texts.words import spans
 
 Piece = tuple[str, Literal["kept", "removed", "replaced", "inserted"]]
@@ -75,9 +76,9 @@ def removal(places: Sequence[Sequence[int]], how: str) -> Edit:
 
 
 def gaps(text: str) -> list[int]:
-    """Where a word can go without breaking another: at either end, or before a word that stands on its own."""
+    """Where a word can go without breaking another: at a side's ends, or before a word that stands on its own."""
     starts = (start for start, _ in spans(text) if text[start - 1].isspace() or _UNSPACED.match(text[start]))
-    return sorted({0, *starts, len(text)})
+    return sorted({*starts, *(end for side in sides(text) for end in side)})
 
 
 def insertion(positions: np.ndarray | Sequence[int], words: np.ndarray | Sequence[str]) -> Edit:

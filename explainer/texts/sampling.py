@@ -1,6 +1,7 @@
 """Which texts a run takes, which it holds out, and which it scores for each class."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,3 +73,8 @@ def draw_corpus(table: Table, labels: np.ndarray | None, settings: Settings) -> 
     rows = np.array(table.rows)[chosen]
     ids = table.ids and [table.ids[position] for position in chosen]
     return Corpus(texts, rows, ids, None if labels is None else labels[chosen], weights, held_out)
+
+
+def spread_over(texts: Sequence[str], most: int) -> list[str]:
+    """At most so many of them, from first to last."""
+    return [texts[row] for row in np.unique(np.linspace(0, len(texts) - 1, most).astype(int))]

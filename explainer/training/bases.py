@@ -11,12 +11,15 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
 from explainer.core.seeds import stream
 from explainer.model.architecture import DenseBertConfig, DenseBertForSequenceClassification
+from explainer.model.checkpoints import read_tokenizer
 from explainer.model.checks import check_config
 from explainer.model.classifier import Classifier
 from explainer.model.devices import choose_device, move, on_a_working_device
+from explainer.model.hooks import is_encoder_decoder
 from explainer.model.hub import commit_of, fetch, locate_model
-from explainer.model.loading import as_classifier, read_tokenizer
+from explainer.model.loading import as_classifier
 from explainer.model.source import ModelSource
+from explainer.model.task import Task
 from explainer.training.recipe import PAPER_BASE
 
 
@@ -24,19 +27,19 @@ def seed_torch(seed: int, *purpose: object) -> None:
     torch.manual_seed(int(stream(seed, *purpose).integers(2**62)))
 
 
-def load_base(base: str | os.PathLike[str], head: Head, seed: int, *, paper: bool, device: str) -> Classifier:
+def load_base(base: str | os.PathLike[str], head: Head, seed: int, *, paper: bool, device: str, pairs: bool = False) -> Classifier:
     """It seeds torch's global generator, from which the new head's weights come."""
     if not isinstance(base, str | os.PathLike):
         raise ExplainerError("The base model must be a hub id or a folder. Save yours with save_pretrained first.")
-    return on_a_working_device(device, partial(_load, locate_model(base), head, seed, paper))
+    return on_a_working_device(device, partial(_load, locate_model(base), head, seed, paper, pairs))
 
 
-def _load(source: str, head: Head, seed: int, paper: bool, device: str) -> Classifier:
+def _load(source: str, head: Head, seed: int, paper: bool, pairs: bool, device: str) -> Classifier:
     target = choose_device(device)
     seed_torch(seed, "head")
     network, tokenizer, revision = fetch(source, partial(_read, head=head, paper=paper), trust_remote_code=False)
     tokenizer.padding_side = "right"
-    classifier = as_classifier(move(network, target), tokenizer, ModelSource(source, revision, head=head))
+    classifier = as_classifier(move(network, target), tokenizer, ModelSource(source, revision, head=head, task=Task(pairs=pairs)))
     network.config.pad_token_id = classifier.pad_id  # GPT-style models have none, and need it to take a batch
     tokenizer.pad_token = tokenizer.convert_ids_to_tokens(classifier.pad_id)
     return classifier
@@ -54,6 +57,8 @@ def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any,
             f"The model {source!r} has concepts erased, and training would find a way round that. Train from the "
             "model that it was made from."
         )
+    if is_encoder_decoder(config):
+        raise ExplainerError(f"{source!r} has an encoder and a decoder. Train from a BERT-style or GPT-style model.")
     loader = transformers.AutoModelForSequenceClassification
     if paper:
         if not isinstance(config, transformers.BertConfig) or config.is_decoder:

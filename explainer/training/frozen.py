@@ -12,6 +12,7 @@ import torch
 
 from explainer.core.progress import Report
 from explainer.model.classifier import Classifier
+from explainer.model.tokens import Ids
 
 TEXTS_AT_ONCE = 256
 _STORED = np.dtype("<f2")  # a block's output is layer-normalised, so it is far from float16's limit
@@ -20,7 +21,7 @@ _STORED = np.dtype("<f2")  # a block's output is layer-normalised, so it is far 
 class FrozenStates:
     """One file with a row for each token, text after text. It only grows, so its size says how far the work got."""
 
-    def __init__(self, classifier: Classifier, ids: Sequence[np.ndarray], path: Path) -> None:
+    def __init__(self, classifier: Classifier, ids: Sequence[Ids], path: Path) -> None:
         self.classifier, self.ids, self.path = classifier, ids, path
         self.width: int = classifier.network.config.hidden_size
         self.offsets = np.cumsum([0, *map(len, ids)]) * self.width * _STORED.itemsize  # in bytes
@@ -48,7 +49,7 @@ class FrozenStates:
         with self.classifier.borrowed(whole=True), torch.no_grad(), _all_but_last(bert):
             for batch in self.classifier.batches(ids):
                 report("Running the frozen blocks", start + len(states), len(self.ids))
-                hidden = bert(batch.ids, batch.mask).last_hidden_state.cpu().numpy().astype(_STORED)
+                hidden = bert(**batch.inputs).last_hidden_state.cpu().numpy().astype(_STORED)
                 states |= {row: hidden[line, : len(ids[row])].tobytes() for line, row in enumerate(batch.rows)}
         return [states[row] for row in range(len(ids))]
 

@@ -82,7 +82,7 @@ class FineTune:
         loss = functional.binary_cross_entropy_with_logits if several else functional.cross_entropy
         for part in self.classifier.batches([self.ids[row] for row in rows], alike=0):
             with first_token_only(self.unread):
-                logits = self.classifier.logits(part.ids, part.mask)
+                logits = self.classifier.logits(part)
             share = loss(logits, self.labels[rows[part.rows]], reduction="sum") / len(rows)
             share.backward()
             total += share.item()

@@ -37,7 +37,8 @@ def train_table(
     from explainer.training.bases import load_base
 
     with own_random_state(), torch.inference_mode(False):
-        classifier = load_base(base, split.head, recipe.seed, paper=recipe.preset == "paper", device=device)
+        paper, pairs = recipe.preset == "paper", table.pair_column is not None
+        classifier = load_base(base, split.head, recipe.seed, paper=paper, device=device, pairs=pairs)
         check_behaviour(classifier, classifier.layers)  # no use in training what cannot be explained
         recipe = recipe.settled(len(split.training.texts), classifier.width, classifier.source.max_tokens)
         classifier = classifier.read_as(max_tokens=recipe.max_tokens)

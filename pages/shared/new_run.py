@@ -20,6 +20,7 @@ from explainer.texts.labels import is_unnamed, known_classes, label_texts
 from explainer.texts.reading import Table
 from pages.shared.data_choice import choose_data
 from pages.shared.markup import hint, notice, show
+from pages.shared.model_choice import choose_model
 
 MOST_LABEL_MENUS = 100
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -31,7 +32,7 @@ def new_run() -> None:
         data = choose_data()
     with st.container(border=True):
         show(tag("h2", "2. Your model"))
-        model, multi_label = _choose_labelling(found) if (found := _choose_model()) else (None, False)
+        model, multi_label = choose_model(pairs=bool(data and data[2].pair_column))
         label_map = _map_labels(data[2], model) if data and model else None
     with st.container(border=True):
         show(tag("h2", "3. Start"))
@@ -41,7 +42,7 @@ def new_run() -> None:
         path, reading, table = data
         try:
             name, settings, every, device = _choose_settings(table, model)
-            source, layers = ModelSource(model.source, device=device), "all" if every else None
+            source, layers = ModelSource(model.source, device=device, task=model.task), "all" if every else None
             request = Request(source, path, settings, name, reading, label_map, layers, multi_label=multi_label)
             _start(request, table, model)
         except ExplainerError as error:
@@ -54,7 +55,7 @@ def _start(request: Request, table: Table, model: Blueprint) -> None:
         if job.active and _unnamed(job.arguments) == _unnamed(arguments):
             notice("This run is being made, as ", tag("b", job.run_name), ". Its progress is at the top of the page.")
             return
-    label_texts(table, model.head, request.label_map, open_head=True)  # what the run would refuse
+    label_texts(table, replace(model.head, cutoffs=settings.cutoffs), request.label_map, open_head=True)  # what the run would refuse
     layers = settings.layers_among(model.layers, request.layers)
     for name in [request.name or "", *(f"{request.name}-layer{layer}" for layer in layers if request.layers)]:
         if name in _queued() or any(workspace.run_folder(name).glob("*")):
@@ -84,37 +85,14 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
-def _choose_model() -> Blueprint | None:
-    typed = st.text_input(
-        "Hugging Face hub id, or a folder on this machine", placeholder=f"such as {demo.MODEL}"
-    ).strip()
-    if not typed:
-        return None
-    try:
-        with st.spinner("Looking at the model…"):
-            model = st.cache_resource(ttl=300, show_spinner=False)(read_blueprint)(typed)
-    except ExplainerError as error:
-        notice(error, kind="error")
-        return None
-    kind = "labels, of which a text may have several" if model.head.kind == "multi-label" else "classes"
-    classes = shortened(", ".join(model.head.classes), 200)
-    hint(f"A {model.kind} model with {model.layers} layers and {len(model.head.classes)} {kind}: {classes}.")
-    return model
-
-
-def _choose_labelling(model: Blueprint) -> tuple[Blueprint, bool]:
-    """The model as it is to be read, and whether the user says that it is multi-label."""
-    about = "For a model that was trained so, but does not say it. Each label is then given or not by itself."
-    if model.head.kind == "softmax" and st.checkbox("A text can have several labels", help=about):
-        return replace(model, head=model.head.as_multi_label()), True
-    return model, False
-
-
 def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
     """The user's corrections, as `--label-map` takes them; None while some label has no class."""
     classes, labels = model.head.classes, list(table.label_counts)
     if not labels:
         return {}
+    if not classes:
+        notice("Answers that the model finds itself match no labels. Empty the label column above.", kind="warning")
+        return None
     found: dict[str, int] = {}
     with suppress(ExplainerError):
         found = known_classes(table, classes, {})
@@ -174,7 +152,7 @@ def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, boo
         about = "*auto* takes a GPU if one can run the model, and otherwise the CPU."
         device = st.selectbox("Device", DEVICES, help=about, width=130, accept_new_options=True) or DEVICES[0]
     keep_all = st.checkbox("Let stop words such as *the* and *of* join concepts too")
-    cutoffs = _choose_cutoffs(model) if model.head.kind == "multi-label" else {}
+    cutoffs = _choose_cutoffs(model) if model.head.kind == "multi-label" or model.task.asks else {}
     if layer == model.layers:
         notice(
             "At the last layer, words have no gradient of their own in most classifiers, and the ranking says little.",
@@ -197,6 +175,6 @@ def _choose_cutoffs(model: Blueprint) -> dict[str, float]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         changed = st.multiselect("Labels with a cutoff other than 0.5", model.head.classes, width=320)
         return {
-            name: st.number_input(f"Cutoff {number}", 0.001, 0.999, 0.5, 0.05, key=f"cutoff-{name}", width=140)
+            name: st.number_input(f"Cutoff {number}", 1e-6, 0.999999, 0.5, 0.05, "%g", key=f"cutoff-{name}", width=140)
             for number, name in enumerate(changed, 1)
         }

@@ -9,6 +9,7 @@ from explainer.core.heads import probability
 from explainer.display.markup import Html, join, tag
 from explainer.display.plots.style import class_colour
 from explainer.jobs import live
+from explainer.texts.pairs import joined
 from pages.shared.experiment_controls import concept_labels
 from pages.shared.experiment_results import edited
 from pages.shared.fields import text_field
@@ -24,8 +25,10 @@ def sandbox(view: View) -> None:
     hint(
         f"Type any sentence. Its words join the nearest concepts found in {view.class_name}, where one is near enough."
     )
-    example = results.concepts.occurrences(view.selected)["text"][0][:300]
+    example = results.concepts.occurrences(view.selected)["text"][0][: None if results.task.pairs else 300]
     typed = text_field("Your sentence", "sentence", placeholder="Type a sentence, and press Enter")
+    if results.task.pairs and (second := text_field("Its second text", "pair")).strip() + typed.strip():
+        typed = joined(typed, second)
     with st.spinner("Asking the model…"), live.using(view.run.model):
         sentence = read_text(results, view.run.model, typed.strip() or example)
 

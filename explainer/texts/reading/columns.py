@@ -28,10 +28,11 @@ from explainer.texts.reading.names import (
 )
 
 _NAME_TEXTS = Cure("text_column", "Name the column of texts with --text-column.")
+_OTHER_PAIR = Cure("pair_column", "Name the column of second texts with --pair-column.")
 _CHOOSE_TEXTS = Cure(
     "text_column",
-    "Name their column with --text-column, or join a title and a body with --text-column a,b. A model that reads "
-    "pairs of texts will need --pair-column, which this version does not have yet.",
+    "Name their column with --text-column, or join a title and a body with --text-column a,b. For a model that "
+    "reads pairs, name the second text's with --pair-column.",
 )
 
 
@@ -70,11 +71,18 @@ class Columns:
     def identity(self, options: ReadOptions) -> list[int]:
         return [] if options.id_column is None else [self.find(options.id_column, "id_column")]
 
+    def pair(self, options: ReadOptions) -> list[int]:
+        found = [] if options.pair_column is None else [self.find(options.pair_column, "pair_column")]
+        self._refuse_structures(found, "texts", _OTHER_PAIR)
+        return found
+
     def texts(self, options: ReadOptions) -> list[int]:
         """One column, or several that the user joins."""
         given = options.text_column
         found = [self._likely_text(options)] if given is None else self._find_all(given, "text_column")
         self._refuse_structures(found, "texts", _NAME_TEXTS)
+        if set(found) & set(self.pair(options)):
+            raise Unsettled("One column cannot hold both texts of a pair.", _OTHER_PAIR, self.names)
         return found
 
     def labels(self, texts: Sequence[int], options: ReadOptions, stated: Sequence[str]) -> list[int]:
@@ -115,7 +123,7 @@ class Columns:
         return Unsettled(f"The labels could be in any of {listed(names)}.", cure, self.names)
 
     def _likely_text(self, options: ReadOptions) -> int:
-        free = self._used(self.identity(options) + (self._chosen_labels(options) or []))
+        free = self._used(self.identity(options) + self.pair(options) + (self._chosen_labels(options) or []))
         lettered = [index for index in free if not all(map(is_number, filled(self.values[index])))]
         named = [index for index in lettered if suggests(self.names[index], TEXT_WORDS)]
         named = [index for index in named if not suggests(self.names[index], LABEL_WORDS)]

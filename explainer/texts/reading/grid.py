@@ -33,9 +33,10 @@ class ReadOptions:
     encoding: str | None = None
     header: bool | None = None
     sheet: str | None = None
+    pair_column: str | None = None  # the second text of each pair; None: there are no pairs
 
     def __post_init__(self) -> None:
-        for option in ("text_column", "label_column", "id_column"):  # as a DataFrame's may be: numbers, or a list
+        for option in ("text_column", "label_column", "id_column", "pair_column"):  # a DataFrame's may be numbers
             if (value := getattr(self, option)) is not None:
                 object.__setattr__(
                     self, option, ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -11,6 +11,7 @@ from typing import Any
 from explainer.core import limits
 from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
+from explainer.texts import pairs
 from explainer.texts.reading.columns import Columns
 from explainer.texts.reading.grid import (
     SEVERAL,
@@ -49,6 +50,7 @@ class Table:
     label_names: Mapping[str, str]  # what numbered labels mean, where the source says
     skipped: dict[str, int]  # by reason
     warnings: list[Note] = field(default_factory=list)  # where the reading may not be what the user meant
+    pair_column: str | None = None  # if it is given, each text is a pair
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -74,6 +76,7 @@ class Table:
             "rows": len(self.texts),
             "columns": self.columns,
             "text_column": self.text_column,
+            **({"pair_column": self.pair_column} if self.pair_column else {}),
             "label_column": ",".join(self.label_columns) or None,
             "labels": {named(label): count for label, count in self.label_counts.items()},
             "skipped": self.skipped,
@@ -99,18 +102,20 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
 
     even = [record for record in body if len(record[1]) == len(names)] or body
     columns = Columns(names, [column(spread(even), index) for index in range(len(names))], grid.aside)
-    texts = columns.texts(options)
+    first, second = columns.texts(options), columns.pair(options)
+    texts = first + second
     labels = columns.labels(texts, options, grid.label_columns)
     identity = columns.identity(options)
     label_names = _label_names(grid, columns, even, labels)
     warnings = list(grid.warnings)
     if unused := columns.other_texts([*texts, *labels, *identity]):
         used = [names[index] for index in texts]
-        joined = [name for name in names if name in (*used, unused[0])]
+        joined = [name for name in names if name in (*used[: len(first)], unused[0])]
         warnings.append(Note("unused_text", {"used": used, "unused": unused, "joined": joined}))
 
     def text_of(cells: Sequence[str]) -> str:
-        return " ".join(filled(cells[index] for index in texts)).replace(SEVERAL, " ")
+        sides = [" ".join(filled(cells[index] for index in own)).replace(SEVERAL, " ") for own in (first, second)]
+        return sides[0] if not second else pairs.joined(*sides) if all(sides) else ""
 
     kept = []
     for row, cells in _fitted(body, len(names), max(texts), labels, grid.separator, skipped):
@@ -120,7 +125,7 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
                 "a model reads only a text's beginning."
             )
         if not text:
-            skipped["no text"] += 1
+            skipped["not both texts" if second else "no text"] += 1
         elif any(is_structure(cells[index]) for index in (*texts, *labels)):
             skipped["a structure in place of a text or label"] += 1
         else:
@@ -139,7 +144,7 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
         source=source,
         form=grid.form,
         columns=names,
-        text_column=",".join(names[index] for index in texts),
+        text_column=",".join(names[index] for index in first),
         label_columns=[names[index] for index in labels if labelled],
         id_column=names[identity[0]] if identity else None,
         rows=[row for row, _ in kept],
@@ -149,6 +154,7 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
         label_names={number: name for number, name in label_names.items() if name},
         skipped=dict(+skipped),
         warnings=warnings,
+        pair_column=names[second[0]] if second else None,
     )
 
 

@@ -1,0 +1,149 @@
+"""Reading a network and its tokenizer from the hub or a folder, and what their files tell."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from explainer.core.heads import Head
+from explainer.core.progress import log
+from explainer.model import (
+    architecture,  # noqa: F401 (they register our own kinds of model)
+    erased,  # noqa: F401 (they register our own kinds of model)
+)
+from explainer.model.adapters import Adapter, is_adapter
+from explainer.model.checks import (
+    check_config,
+    check_kind,
+    check_tokenizer,
+    check_writes,
+    no_head,
+    no_tokenizer,
+    unused_weights,
+)
+from explainer.model.hooks import is_encoder_decoder
+from explainer.model.hub import commit_of, fetch, locate_model
+from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
+
+DEFAULT_MAX_TOKENS = 512  # for a model that states no limit
+_TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: Any  # in float32
+    tokenizer: Any
+    location: str
+    revision: str | None
+    unused: list[str]  # the names of weights for which the network has no place
+
+
+def read_checkpoint(source: ModelSource) -> Checkpoint:
+    """A classifier, or a language model if the source has a prompt."""
+    location, writes = locate_model(source.location), source.task.prompt is not None
+    options = {"trust_remote_code": source.trust_remote_code, "writes": writes}
+    if not is_adapter(Path(location)):
+        return fetch(location, _read, revision=source.revision, adapter=None, **options)
+    adapter = Adapter.of(Path(location))
+    found = fetch(base_of(adapter), _read, revision=source.revision or adapter.revision, adapter=adapter, **options)
+    return replace(found, location=location)
+
+
+def base_of(adapter: Adapter) -> str:
+    try:
+        return locate_model(adapter.base)
+    except NotFound as error:
+        raise error.after(f"The adapter in {adapter.folder} needs its base model.") from error
+
+
+def read_config(source: str, *, writes: bool, adapter: Adapter | None, **options: Any) -> Any:
+    """With all refused that can be before any weights are fetched."""
+    config = transformers.AutoConfig.from_pretrained(source, **options)
+    if adapter and not writes:
+        adapter.fit(config)
+    check_config(config)
+    for name in config.architectures or ():
+        if hasattr(transformers, name) and not hasattr(config, "auto_map") and not adapter:
+            (check_writes if writes else check_kind)(name)
+    return config
+
+
+def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any) -> Checkpoint:
+    options["revision"] = commit_of(source, **options)
+    config = read_config(source, writes=writes, adapter=adapter, **options)
+    own = adapter and _has_tokenizer(adapter.folder)
+    tokenizer = read_tokenizer(str(adapter.folder) if adapter and own else source, **options)
+    kind = "SequenceClassification" if not writes else "Seq2SeqLM" if is_encoder_decoder(config) else "CausalLM"
+    fitted = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
+    network, report = getattr(transformers, f"AutoModelFor{kind}").from_pretrained(
+        source, dtype=torch.float32, output_loading_info=True, **fitted, **options
+    )
+    absent = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    if missing := absent - set(adapter.shapes if adapter else ()):
+        # Unless its code is trusted, a model of a known family silently gets that family's usual class.
+        untrusted = f"AutoModelFor{kind}" in getattr(config, "auto_map", {}) and not options["trust_remote_code"]
+        name = str(adapter.folder) if adapter else source
+        raise NeedsOwnCode.of(source) if untrusted else no_head(f"The model {name!r}", missing, writes)
+    if adapter:
+        return Checkpoint(adapter.merged_into(network), tokenizer, source, options["revision"], [])
+    unused = unused_weights(report["unexpected_keys"])
+    saved_as, loaded_as = (config.architectures or [""])[0], type(network).__name__
+    if saved_as not in ("", loaded_as) and not unused and not hasattr(transformers, saved_as):
+        log.warning(
+            f"The model {source!r} was saved as a {saved_as}, and is read as a {loaded_as}. If that class computes "
+            "otherwise, load it in Python, and hand it over as a (model, tokenizer) pair."
+        )
+    return Checkpoint(network, tokenizer, source, options["revision"], unused)
+
+
+def read_encoder(source: str, **options: Any) -> Checkpoint:
+    """Any model's layers, without its head."""
+    options["revision"] = commit_of(source, **options)
+    check_config(transformers.AutoConfig.from_pretrained(source, **options))
+    tokenizer = read_tokenizer(source, **options)
+    network = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+    network = network.get_encoder() if is_encoder_decoder(network.config) else network
+    return Checkpoint(network, tokenizer, source, options["revision"], [])
+
+
+def _has_tokenizer(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _TOKENIZER_FILES)
+
+
+def read_tokenizer(source: str, **options: Any) -> Any:
+    if Path(source).is_dir() and not _has_tokenizer(Path(source)):
+        raise no_tokenizer(source)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    check_tokenizer(tokenizer, source)
+    return tokenizer
+
+
+def head_of(config: Any) -> Head:
+    """From a transformers configuration. Classes that share a name, or lack one, are called by their number."""
+    names = tuple(str(config.id2label.get(index, "")) for index in range(config.num_labels))
+    if len(set(names)) < len(names) or not all(names):
+        names = tuple(f"LABEL_{index}" for index in range(len(names)))
+    if len(names) == 1:
+        return Head("single", ("LABEL_0", "LABEL_1") if names[0] == "LABEL_0" else (f"not {names[0]}", names[0]))
+    return Head("multi-label" if config.problem_type == "multi_label_classification" else "softmax", names)
+
+
+def fingerprint(network: Any) -> str:
+    """A digest of a spread of each tensor's weights: it tells a retrained model from the one that made a run."""
+    hasher = hashlib.blake2b(digest_size=16)
+    for weight in (*network.parameters(), *getattr(network, "erasers", torch.nn.Module()).buffers()):
+        flat = weight.detach().flatten()
+        hasher.update(flat[:: len(flat) // 4096 | 1].float().cpu().numpy().tobytes())
+    return hasher.hexdigest()
+
+
+def token_limit(network: Any, tokenizer: Any) -> int:
+    positions = getattr(network.config.get_text_config(), "max_position_embeddings", None) or 0
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts positions from after its padding index
+        positions -= table.padding_idx + 1  # type: ignore[union-attr]
+    limits = [limit for limit in (positions, tokenizer.model_max_length) if 0 < limit < 10**9]
+    return int(min(limits, default=DEFAULT_MAX_TOKENS))

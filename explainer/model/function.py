@@ -1,0 +1,123 @@
+"""Any function from texts to probabilities, as a model. A stand-in gives the activations, and nothing the gradients."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from explainer.core.errors import ExplainerError, first_line
+from explainer.core.heads import Head, from_probabilities
+from explainer.core.notes import Note
+from explainer.core.seeds import digest
+from explainer.core.settings import FUNCTION_TEXTS
+from explainer.model.interface import PROBES, Encoded, Encoder
+from explainer.model.replies import Replies, read_replies
+from explainer.model.source import ModelSource
+from explainer.texts.pairs import halves
+from explainer.texts.sampling import spread_over
+
+LEAST = 1e-6  # a probability of 0 would have infinite log-odds
+STEADY = 0.01  # in probability
+
+
+class Function:
+    """It fulfils `LoadedModel`, once it is `examined`. It asks for no text twice."""
+
+    family, open_head = "function", False
+
+    def __init__(self, call: Callable[..., Any], stand_in: Callable[[], Encoder], source: ModelSource) -> None:
+        """The stand-in is loaded only when it is needed."""
+        self._call, self._stand_in, self.source = call, cache(stand_in), source
+        self._names = source.task.classes or _stated_classes(call)
+        self._shares: dict[str, np.ndarray] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def stand_in(self) -> Encoder:
+        return self._stand_in()
+
+    @property
+    def head(self) -> Head:
+        assert self.source.head is not None
+        return self.source.head
+
+    @property
+    def layers(self) -> int:
+        return self.stand_in.layers
+
+    @property
+    def width(self) -> int:
+        return self.stand_in.width
+
+    def read_as(self, **changes: Any) -> "Function":
+        other = copy.copy(self)
+        other.source = replace(self.source, **changes)
+        return other
+
+    def examined(self, texts: Sequence[str]) -> tuple["Function", list[Note]]:
+        """Some texts are asked twice, to see the function's shape and whether it is steady."""
+        probe = list(dict.fromkeys(spread_over(texts, PROBES // 2)))
+        first, second = self._ask(probe), self._ask(probe)
+        self._shares.update(zip(probe, first.shares, strict=True))
+        several = not np.allclose(first.shares.sum(axis=1), 1, atol=0.05)
+        classes = first.classes or tuple(f"LABEL_{number}" for number in range(first.shares.shape[1]))
+        change = float(np.abs(first.shares - second.shares).max())
+        notes = [Note("function_multi_label")] * several + [Note("bare_labels")] * first.bare
+        notes += [Note("certain")] * bool(np.isin(first.shares, (0, 1)).any() and not first.bare)
+        notes += [Note("answers_vary", {"change": change})] * (change > STEADY)
+        # A function has no weights to know it by, only its name and its answers.
+        answers = None if change > STEADY / 10 else np.round(first.shares, 2).tolist()
+        name = self.source.location or getattr(self._call, "__qualname__", type(self._call).__name__)
+        task = replace(self.source.task, classes=first.classes, varies=change > STEADY)
+        head = Head("multi-label" if several else "softmax", classes)
+        return self.read_as(head=head, task=task, fingerprint=digest(name, answers)), notes
+
+    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
+        with self._lock:
+            new = [text for text in dict.fromkeys(texts) if text not in self._shares]
+            for start in range(0, len(new), FUNCTION_TEXTS):
+                some = new[start : start + FUNCTION_TEXTS]
+                self._shares.update(zip(some, self._ask(some).shares, strict=True))
+            found = [self._shares[text] for text in texts]
+        if odd := {len(row) for row in found} - {len(self.head.classes)}:
+            raise ExplainerError(
+                f"The function returned {odd.pop()} probabilities a text, and earlier {len(self.head.classes)}. It "
+                "must always give one for each class."
+            )
+        shares = np.array(found).reshape(len(texts), len(self.head.classes)).clip(LEAST, 1 - LEAST)
+        log_odds = np.log(shares / (1 - shares)) if self.head.kind == "multi-label" else from_probabilities(shares)
+        return log_odds.astype(np.float32)
+
+    def _ask(self, texts: Sequence[str]) -> Replies:
+        try:
+            returned = self._call([*map(halves, texts)] if self.source.task.pairs else list(texts))
+        except Exception as error:
+            raise ExplainerError(
+                f"The function failed with {type(error).__name__}: {first_line(error)[:200]}. It is given a list of "
+                f"{'pairs of ' * self.source.task.pairs}texts. Mend it or wait, and repeat the command: a run or a "
+                "stored test resumes where it stopped."
+            ) from error
+        replies = read_replies(returned, len(texts), self._names)
+        self._names = replies.classes
+        return replies
+
+    def encode(
+        self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
+    ) -> Iterator[tuple[int, Encoded]]:
+        """The function reads all of a text, however much of it the stand-in does."""
+        if any(map(len, classes or ())):
+            raise ExplainerError("A function has no gradients. Use the measured method, which needs none.")
+        log_odds = self.log_odds(texts)
+        for row, found in self.stand_in.encode(texts, layers):
+            yield row, replace(found, log_odds=log_odds[row], read_to=len(texts[row]))
+
+
+def _stated_classes(call: Any) -> tuple[str, ...]:
+    """Those of a scikit-learn model, whose method this is. Mere numbers from 0 are no names."""
+    classes = getattr(getattr(call, "__self__", None), "classes_", ())
+    names = tuple(map(str, classes)) if isinstance(classes, np.ndarray) else ()
+    return () if names == tuple(map(str, range(len(names)))) and call.__name__ != "predict" else names

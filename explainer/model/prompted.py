@@ -1,0 +1,189 @@
+"""A language model and a prompt as a classifier: a class's logit is its answer's log-probability."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from transformers.cache_utils import DynamicCache, DynamicLayer
+
+from explainer.core.errors import Cure, ExplainerError
+from explainer.core.heads import Head
+from explainer.core.notes import Note
+from explainer.model.answers import Spelling, Spellings
+from explainer.model.batch import Batch, padded
+from explainer.model.classifier import Classifier
+from explainer.model.hooks import is_encoder_decoder
+from explainer.model.prompts import Prompt
+from explainer.model.source import ModelSource
+from explainer.model.tokens import Ids, Reader, Tokens
+from explainer.texts.sampling import spread_over
+
+AUTO_TEXTS, AUTO_ANSWERS, AUTO_SHARE = 200, 6, 0.03  # that are asked; at most; of the texts, that each must lead
+OUTSIDE_TEXTS, OUTSIDE_WORDS = 48, 3
+_CANDIDATES = 50  # of a text's likeliest tokens
+
+
+class Prompted(Classifier):
+    def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
+        super().__init__(network, tokenizer, source)
+        task = source.task
+        self._prompt = Prompt(tokenizer, task.framed or "", task.framed != task.prompt, task.pairs)
+        self._spellings = Spellings.of(tokenizer, task.answers)
+        self._after = max(map(len, self._spellings.stems), default=0)
+        if self._prompt.length + self._after + 8 > (source.max_tokens or 0):
+            raise ExplainerError(
+                f"The prompt takes {self._prompt.length:,} of the {source.max_tokens:,} tokens that this model reads, "
+                "which leaves no room for a text. Shorten it."
+            )
+        self._start = None if is_encoder_decoder(network.config) else self._read_start()
+        self.unread = []
+
+    def _reader(self, whole: Sequence[str]) -> Reader:
+        def read(texts: Sequence[str], most: int | None) -> list[Tokens]:
+            skipped = 0 if self._start is None else len(self._prompt.start)
+            return self._prompt.read(texts, (most or 0) - self._after, skipped)
+
+        return read
+
+    def _counted(self, tokens: Tokens) -> np.ndarray:
+        return tokens.offsets[:, 1] > 0
+
+    def read_as(self, **changes: Any) -> "Prompted":
+        if changes.get("head", self.head).kind == "multi-label":
+            cure = Cure("multi_label", "Leave out --multi-label, and make a run for each label, with yes and no.")
+            raise ExplainerError("A prompt's answers exclude each other, so a text cannot have several.", cure)
+        return super().read_as(**changes)
+
+    def _read_start(self) -> DynamicCache | None:
+        """The keys and values of what precedes every text. None if the model's memory is of another kind.
+
+        A sliding window or a recurrent state would count the padding between a text and its answer.
+        """
+        with self.borrowed(whole=True), torch.inference_mode(False), torch.no_grad():
+            ids = padded([self._prompt.start or [self.pad_id]], 0, self.device)
+            cache = getattr(self.network(input_ids=ids, use_cache=True), "past_key_values", None)
+        if not isinstance(cache, DynamicCache) or any(type(layer) is not DynamicLayer for layer in cache.layers):
+            return None
+        return cache if self._prompt.start else DynamicCache(config=self.network.config)
+
+    def logits(self, batch: Batch) -> torch.Tensor:
+        spellings, (first, later) = self._spellings, self._log_probabilities(batch, self._spellings.stems)
+        each = []
+        for spelling in spellings.all:
+            each.append(first[:, spelling[0]])
+            for step, token in enumerate(spelling[1:]):
+                each[-1] = each[-1] + later[spellings.stem_of(spelling)][:, step, token]
+        scores, weights = torch.stack(each, dim=1), torch.as_tensor(spellings.weights, device=self.device)
+        # Each class is summed on its own scale, since it may be far less likely than another.
+        terms = scores[:, :, None].masked_fill(weights == 0, -torch.inf)
+        scale = terms.detach().amax(dim=1, keepdim=True)
+        return ((terms - scale).exp() * weights).sum(dim=1).clamp(min=1e-12).log() + scale[:, 0]
+
+    def _log_probabilities(self, batch: Batch, stems: Sequence[Spelling]) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """Of the first token: (texts, vocabulary). And for each stem, after each of its: (texts, tokens, vocabulary)."""
+        if self._start is not None:
+            first, *later = self._from_memory(batch, stems)
+            return first[:, 0], later
+        endings = stems or [()]
+        if is_encoder_decoder(self.network.config):
+            read = self.network.get_encoder()(**batch.inputs).last_hidden_state.repeat_interleave(len(endings), dim=0)
+            begun = padded([(self.network.config.decoder_start_token_id, *one) for one in endings], 0, self.device)
+            found = self._ask(
+                None,
+                encoder_outputs=(read,),
+                attention_mask=batch.mask.repeat_interleave(len(endings), dim=0),
+                decoder_input_ids=begun.repeat(len(batch.ids), 1),
+            )
+        else:
+            copies = batch.followed_by([Ids(np.array(one, dtype=int)) for one in endings], self.pad_id)
+            steps = torch.arange(max(map(len, endings)) + 1, device=self.device)
+            at = batch.lengths.repeat_interleave(len(endings))[:, None] - 1 + steps
+            found = self._ask(at.clamp(max=copies.ids.shape[1] - 1), **copies.inputs)
+        found = found.unflatten(0, (len(batch.ids), -1))
+        return found[:, 0, 0], list(found[:, :, 1:].unbind(dim=1))
+
+    def _from_memory(self, batch: Batch, stems: Sequence[Spelling]) -> Iterator[torch.Tensor]:
+        """The prompt's start is never read again, nor is a text for each stem."""
+        count, before = len(batch.ids), len(self._prompt.start)
+        memory = _fork(self._start)
+        memory.batch_repeat_interleave(count)
+        mask = torch.cat([batch.mask.new_ones(count, before), batch.mask], dim=1)
+        yield self._ask(batch.lengths[:, None] - 1, input_ids=batch.ids, attention_mask=mask, past_key_values=memory)
+        for stem in stems:
+            yield self._ask(
+                None,
+                input_ids=batch.ids.new_tensor(stem).expand(count, -1),
+                attention_mask=torch.cat([mask, mask.new_ones(count, len(stem))], dim=1),
+                position_ids=before + batch.lengths[:, None] + torch.arange(len(stem), device=self.device),
+                past_key_values=_fork(memory),
+            )
+
+    def _ask(self, positions: torch.Tensor | None, **inputs: Any) -> torch.Tensor:
+        """(texts, positions, vocabulary) log-probabilities. Logits are computed at those positions alone."""
+
+        def narrow(_module: Any, given: tuple[torch.Tensor, ...]) -> torch.Tensor:
+            return given[0] if positions is None else given[0].take_along_dim(positions[:, :, None], dim=1)
+
+        with self.network.get_output_embeddings().register_forward_pre_hook(narrow):
+            logits = self.network(**inputs, use_cache="past_key_values" in inputs, return_dict=True).logits
+        return logits.float().log_softmax(dim=2)
+
+    def examined(self, texts: Sequence[str]) -> tuple["Prompted", list[Note]]:
+        model = self
+        if not self.source.task.answers:
+            answers = {word: word for word in self._commonest_words(spread_over(texts, AUTO_TEXTS))}
+            task, head = replace(self.source.task, answers=answers), Head("softmax", tuple(answers))
+            model = Prompted(self.network, self.tokenizer, replace(self.source, task=task, head=head))
+        return model, [model._outside(spread_over(texts, OUTSIDE_TEXTS))]
+
+    def _likeliest(self, texts: Sequence[str]) -> list[dict[str, float]]:
+        """For each text, its likeliest first tokens as they are written, with their probabilities."""
+
+        def work() -> list[dict[str, float]]:
+            found = []
+            with self.borrowed(), torch.no_grad():
+                for batch in self.batches(self.token_ids(texts)):
+                    first = self._log_probabilities(batch, [])[0].exp()[:, : len(self.tokenizer)]
+                    for shares, tokens in zip(*first.topk(min(_CANDIDATES, first.shape[1])), strict=True):
+                        found.append(own := Counter[str]())
+                        for word, share in zip(self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True):
+                            own[word.strip().lower()] += share  # type: ignore[assignment]
+            return found  # type: ignore[return-value]
+
+        return self.within_memory(work)
+
+    def _commonest_words(self, texts: Sequence[str]) -> list[str]:
+        """Those that lead after the most texts."""
+        words = [{word: share for word, share in own.items() if word.isalpha()} for own in self._likeliest(texts)]
+        leads = Counter(max(own, key=own.__getitem__) for own in words if own)
+        ranked = sorted(mass := _summed(words), key=lambda word: (-leads[word], -mass[word]))
+        if len(ranked) < 2:
+            cure = Cure("prompt", "Name them with --answers, or change the prompt.")
+            raise ExplainerError("The model writes no two words after this prompt that could be its answers.", cure)
+        return ranked[:2] + [word for word in ranked[2:AUTO_ANSWERS] if leads[word] >= AUTO_SHARE * len(texts)]
+
+    def _outside(self, texts: Sequence[str]) -> Note:
+        def inside() -> float:
+            with self.borrowed(), torch.no_grad():
+                return sum(self.logits(batch).exp().sum().item() for batch in self.batches(self.token_ids(texts)))
+
+        answers = [answer.lower() for answer in self.source.task.answers.values()]
+        others = [word for word, _ in _summed(self._likeliest(texts[:8])).most_common() if word]
+        others = [word for word in others if not any(answer.startswith(word) for answer in answers)]
+        share = max(1 - self.within_memory(inside) / len(texts), 0)
+        return Note("outside_answers", {"share": share, "words": others[:OUTSIDE_WORDS]})
+
+
+def _summed(shares: Sequence[dict[str, float]]) -> Counter[str]:
+    return sum(map(Counter, shares), Counter())
+
+
+def _fork(cache: Any) -> Any:
+    """A layer replaces its tensors and never writes into them, so they can be shared."""
+    fork = copy.copy(cache)
+    fork.layers = [copy.copy(layer) for layer in cache.layers]
+    return fork

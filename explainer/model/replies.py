@@ -1,0 +1,97 @@
+"""What a user's function returns, as probabilities. It may take any of the shapes that libraries and services give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from explainer.core.errors import Cure, ExplainerError, listed
+
+SURE = 0.99  # the probability that a bare label stands for
+_SHAPE = "It must return a row of probabilities for each text, or a label for each."
+_NAME_THEM = Cure("classes", "Name all its classes with --classes a,b, or in Python with classes=[…].")
+
+
+@dataclass(frozen=True)
+class Replies:
+    shares: np.ndarray  # (texts, classes)
+    classes: tuple[str, ...]  # none if neither the function nor the user names them
+    bare: bool = False  # they were labels
+
+
+def read_replies(returned: Any, count: int, classes: Sequence[str]) -> Replies:
+    """To `count` texts. `classes` are those that are known already, in order."""
+    rows = _rows(returned, count)
+    if all(isinstance(row, str | Integral | np.bool_) for row in rows):
+        return _of_labels(rows, classes)
+    if all(isinstance(row, Mapping) for row in rows):
+        classes = classes or list(dict.fromkeys(str(name) for row in rows for name in row))
+        rows = [_in_order({str(name): share for name, share in row.items()}, classes) for row in rows]
+    try:
+        shares = np.array(rows, dtype=float).reshape(count, -1)
+    except (TypeError, ValueError):
+        raise ExplainerError(f"The function returned {rows[0]!r:.80} for a text. {_SHAPE}") from None
+    if not (np.abs(shares - 0.5) <= 0.5 + 1e-6).all():
+        odd = shares[~(np.abs(shares - 0.5) <= 0.5 + 1e-6)][0]
+        cure = "If these are logits or scores, apply a softmax or a sigmoid to them." if np.isfinite(odd) else _SHAPE
+        raise ExplainerError(f"The function returned {odd:.3g}, which is no probability. {cure}")
+    shares = np.column_stack([1 - shares, shares]) if shares.shape[1] == 1 else shares
+    if shares.shape[1] != (len(classes) or max(shares.shape[1], 2)):
+        raise ExplainerError(
+            f"The function returned {shares.shape[1]} probabilities a text, for the classes {listed(classes)}.",
+            _NAME_THEM,
+        )
+    return Replies(shares.clip(0, 1), tuple(classes))
+
+
+def _rows(returned: Any, count: int) -> list[Any]:
+    if hasattr(returned, "columns"):  # a DataFrame, whose columns may be the classes
+        named = all(isinstance(name, str) for name in returned.columns) and len(returned.columns) > 1
+        returned = returned.to_dict("records") if named else returned.to_numpy()
+    rows = returned.tolist() if hasattr(returned, "tolist") else returned
+    if isinstance(rows, str | bytes | Mapping) or not hasattr(rows, "__iter__"):
+        raise ExplainerError(f"The function returned {returned!r:.80} for a list of {count} texts. {_SHAPE}")
+    rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
+    if isinstance(returned, list) and returned and all(getattr(one, "shape", None) == (count, 2) for one in returned):
+        return np.array(rows)[:, :, 1].T.tolist()  # scikit-learn's several labels: an array for each
+    if len(rows) != count:
+        raise ExplainerError(f"The function returned {len(rows)} answers for {count} texts. {_SHAPE}")
+    return [*map(_unscored, rows)]
+
+
+def _unscored(row: Any) -> Any:
+    """transformers' pipelines give {"label": …, "score": …}, for the best class or in a list for each."""
+    entries = row if isinstance(row, list) else [row]
+    if entries and all(isinstance(one, Mapping) and {"label", "score"} <= one.keys() for one in entries):
+        return {one["label"]: one["score"] for one in entries}
+    return row
+
+
+def _in_order(row: Mapping[str, Any], classes: Sequence[str]) -> list[Any]:
+    """Of two classes, one's probability tells the other's."""
+    if unknown := [name for name in row if name not in classes]:
+        raise _unknown(unknown, classes)
+    if len(classes) < 2 or len(row) < len(classes) - (len(classes) == 2):
+        raise ExplainerError(
+            f"The function returned a probability only for {listed(row)}. It must give one for each class: a "
+            "transformers pipeline does with top_k=None."
+        )
+    return [row[name] if name in row else 1 - sum(row.values()) for name in classes]
+
+
+def _of_labels(labels: Sequence[Any], classes: Sequence[str]) -> Replies:
+    if not classes:
+        raise ExplainerError(f"The function returns bare labels, such as {labels[0]!r}.", _NAME_THEM)
+    numbers = {str(number): number for number in range(len(classes))} | {"false": 0, "true": 1}
+    numbers |= {spelt(name): number for spelt in (str.casefold, str) for number, name in enumerate(classes)}
+    found = [numbers.get(str(label), numbers.get(str(label).strip().casefold())) for label in labels]
+    if None in found:
+        raise _unknown([labels[found.index(None)]], classes)
+    shares = np.where(np.eye(len(classes), dtype=bool), SURE, (1 - SURE) / (len(classes) - 1))
+    return Replies(shares[np.array(found)], tuple(classes), bare=True)
+
+
+def _unknown(names: Sequence[object], classes: Sequence[str]) -> ExplainerError:
+    return ExplainerError(f"The function returned the class {listed(names)}, besides {listed(classes)}.", _NAME_THEM)

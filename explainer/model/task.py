@@ -1,0 +1,116 @@
+"""What a model is asked, where it is more than a classifier of single texts. Nothing here needs torch."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from explainer.core import limits
+from explainer.core.errors import Cure, ExplainerError, listed
+
+TEXT, PAIR = "{text}", "{pair}"
+AUTO = "auto"
+OWN_ENCODER = "its own embedding model"  # stands in for an embedding whose head is not linear
+
+Answers = Mapping[str, str] | Iterable[str] | str
+
+
+@dataclass(frozen=True)
+class Task:
+    prompt: str | None = None
+    answers: Mapping[str, str] = field(default_factory=dict)  # by class; with a prompt, none are yet to be found
+    zero_shot: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # the user's names for those of a head or a function
+    encoder: str | None = None  # what stands in for the layers of a function; a loaded function always has one
+    pairs: bool = False
+    # What loading found out. It is kept, so that later tests ask as the run did, but is no part of its identity.
+    framed: str | None = None  # the prompt in its chat template, which may hold the date
+    varies: bool = False  # the function may answer one text differently each time
+
+    @classmethod
+    def of(
+        cls,
+        prompt: str | None = None,
+        answers: Answers | None = None,
+        zero_shot: Iterable[str] | None = None,
+        classes: Iterable[str] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
+        *,
+        pairs: bool = False,
+    ) -> "Task":
+        """From the public options."""
+        kinds = {"a prompt": prompt, "zero-shot classes": zero_shot, "names for its classes": classes}
+        if len(given := [name for name, value in kinds.items() if value is not None]) > 1:
+            raise ExplainerError(f"A model takes {given[0]} or {given[1]}, not both. Leave out one of them.")
+        if encoder is not None and (prompt is not None or zero_shot is not None):
+            raise needless_encoder()
+        if (prompt is None) != (answers is None):
+            cure = "Give both, as in --prompt 'Is this spam? {text}' --answers spam=yes,fine=no."
+            raise ExplainerError("A prompt needs its answers, and answers need their prompt.", Cure("prompt", cure))
+        if zero_shot is not None and pairs:
+            cure = Cure("pair_column", "Leave out --pair-column.")
+            raise ExplainerError("Zero-shot pairs each text with a class, so it cannot take pairs of texts.", cure)
+        if prompt is not None:
+            _check_prompt(prompt, pairs)
+        named = _names("zero-shot classes", zero_shot), _names("classes", classes)
+        return cls(prompt, _answers(answers), *named, None if encoder is None else os.fspath(encoder), pairs)
+
+    @property
+    def asks(self) -> bool:
+        """Whether the classes come from the user's words, and the model was not trained on them."""
+        return self.prompt is not None or bool(self.zero_shot)
+
+    @property
+    def is_function(self) -> bool:
+        """Of a loaded model: it has no gradients, and a call may cost money."""
+        return self.encoder is not None
+
+    def to_stored(self) -> dict[str, Any]:
+        """What is not as for a plain classifier."""
+        return {name: value for name, value in asdict(self).items() if value}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Task":
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()})  # type: ignore[arg-type]
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {name: value for name, value in self.to_stored().items() if name not in ("framed", "varies")}
+
+
+def needless_encoder() -> ExplainerError:
+    return ExplainerError(
+        "Only a function needs an encoder to stand in for it. This model has layers of its own.",
+        Cure("encoder", "Leave out --encoder."),
+    )
+
+
+def _check_prompt(prompt: object, pairs: bool) -> None:
+    if not isinstance(prompt, str) or prompt.count(TEXT) != 1:
+        raise ExplainerError(f"The prompt must hold {TEXT} exactly once, where each text goes.")
+    if prompt.count(PAIR) != pairs:
+        raise ExplainerError(
+            f"With pairs of texts, the prompt must hold {PAIR} exactly once, where the second goes."
+            if pairs
+            else f"The prompt holds {PAIR}, but the texts are no pairs.",
+            None if pairs else Cure("pair_column", "Name the column of second texts with --pair-column."),
+        )
+
+
+def _names(what: str, given: Iterable[object] | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ExplainerError(f"The {what} must be a list, such as ['yes', 'no'], not {given!r}.")
+    names = tuple(str(name).strip() for name in given)
+    if not 2 <= len(names) <= limits.MAX_CLASSES or not all(names) or len(set(names)) < len(names):
+        raise ExplainerError(f"Give 2 to {limits.MAX_CLASSES:,} different {what}, not {listed(names) or 'none'}.")
+    return names
+
+
+def _answers(given: Answers | None) -> dict[str, str]:
+    if given is None or (isinstance(given, str) and given == AUTO):
+        return {}
+    if isinstance(given, Mapping):
+        return dict(zip(_names("classes", given), _names("answers", given.values()), strict=True))
+    return {word: word for word in _names("answers", given)}
