@@ -12,16 +12,17 @@ CPU_TORCH := torch==2.13.0+cpu
 PINNED := $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 QUICK_TESTS := tests/store $(addprefix tests/explainer/,core texts concepts runs causal release/test_stored.py)
 
-.PHONY: run install test lint quick constraints benchmark
+.PHONY: run install test test-all lint quick constraints benchmark
 
 run: .venv/installed
 	$(BIN)/explainer app
 
 install: .venv/installed-dev
 
-test: install
+test: CHOSEN := -m "not slow"
+test test-all: install
 	$(BIN)/python -m tests.chromium
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(CHOSEN)
 
 lint: install
 	$(BIN)/ruff check .

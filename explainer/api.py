@@ -249,7 +249,9 @@ def check(
     most = None if max_texts == "all" else whole_number("The number of texts", max_texts, least=2)
     settings = Settings(max_texts=most, seed=seed, cutoffs=cutoffs or {})
     task = Task.of(prompt, answers, zero_shot, classes, pairs=pair_column is not None)
-    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column))
+    table = read_table(
+        data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column)
+    )
     source = ModelSource(model, device=device, trust_remote_code=trust_remote_code, task=task, named_by_user=True)
     with reporting(progress) as report:
         return check_model(source, table, read, label_map or {}, multi_label, settings, report, tell)
@@ -302,7 +304,9 @@ def train(
     """
     recipe = Recipe(preset, epochs, learning_rate, max_tokens, None if max_texts == "all" else max_texts, seed)
     folder = output_folder(out)
-    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column))
+    table = read_table(
+        data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column)
+    )
     with reporting(progress) as report:
         record = train_table(base, table, folder, recipe, device, report, tell)
     return TrainedModel(folder, record["classes"], record["accuracy"], record["f1"])

@@ -86,7 +86,10 @@ with page("compare", "", one_class=False) as view:
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
-        pairs, of_concepts = paired(before, after), "" if found.classes.empty else comparison.headline(found, view.class_name)
+        pairs, of_concepts = (
+            paired(before, after),
+            "" if found.classes.empty else comparison.headline(found, view.class_name),
+        )
         show(tag("p.answer", of_concepts if pairs is None else comparison.findings_headline(pairs)))
         hint(f"From {view.run.name} to {after.folder.name}. ", comparison.findings_headline(pairs) * (pairs is None))
     if pairs is not None:

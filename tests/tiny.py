@@ -87,7 +87,7 @@ def tokenizer(family="bert"):
         core.normalizer, core.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
     if family not in ("gpt2", "llama"):
         ends = [(token, core.token_to_id(token)) for token in ("[CLS]", "[SEP]")]
-        core.post_processor = processors.TemplateProcessing(single="[CLS] $A [SEP]", special_tokens=ends)
+        core.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1", ends)
     return PreTrainedTokenizerFast(tokenizer_object=core, **special)
 
 

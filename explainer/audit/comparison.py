@@ -70,7 +70,9 @@ def differences(before: Results, after: Results) -> Iterator[Note]:
         old, new = (dict(zip(one.texts.table["text"], _answers(one), strict=True)) for one in (before, after))
         same = [old[text] == new[text] for text in old.keys() & new.keys()]
         asked = (f"{one.task.prompt} → {' / '.join(one.task.answers.values())}" for one in (before, after))
-        yield Note("other_questions", dict(zip(("before", "after"), asked, strict=True), same=np.mean(same) if same else None))
+        yield Note(
+            "other_questions", dict(zip(("before", "after"), asked, strict=True), same=np.mean(same) if same else None)
+        )
     if not by_concepts(before, after):
         yield Note("no_gradients")
 

@@ -76,7 +76,9 @@ class Trials:
     def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
         """Take these steps, and yield the number of each that was not done already."""
         if self._alone and self._results.task.is_function:
-            missing = {(arm.id, text): arm for step in steps for arm, texts in step for text in texts if text not in self[arm]}
+            missing = {
+                (arm.id, text): arm for step in steps for arm, texts in step for text in texts if text not in self[arm]
+            }
             calls = sum(len(arm.edits(text)) for (_, text), arm in missing.items())
             announce_calls(self._results.task, calls, "for this test")
         try:

@@ -52,7 +52,9 @@ TextColumn = Annotated[
     list[str] | None, Option(metavar="C", help="The column of texts, by name or number. Several, as a,b, are joined.")
 ]
 LabelColumn = Annotated[str | None, Option(metavar="C", help="The column of labels, several of 0 and 1, or 'none'.")]
-PairColumn = Annotated[str | None, Option(metavar="C", help="The column of second texts, for a model that reads pairs.")]
+PairColumn = Annotated[
+    str | None, Option(metavar="C", help="The column of second texts, for a model that reads pairs.")
+]
 IdColumn = Annotated[str | None, Option(metavar="C", help="A column that downloads carry, to join back by.")]
 Separator = Annotated[str | None, Option(metavar="S", help="One character, 'tab' or 'none'. [default: found out]")]
 Encoding = Annotated[str | None, Option(metavar="E", help="Such as utf-8 or cp1252. [default: found out]")]

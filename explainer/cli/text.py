@@ -26,7 +26,9 @@ def text(
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-    found = run.explain_text(sys.stdin.read().rstrip("\r\n") if typed == "-" else typed, class_name=class_name, pair=pair)
+    found = run.explain_text(
+        sys.stdin.read().rstrip("\r\n") if typed == "-" else typed, class_name=class_name, pair=pair
+    )
     if as_json:
         print_json(found)
         return

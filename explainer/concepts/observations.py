@@ -55,7 +55,9 @@ def log_layers(
 ) -> Logged:
     """One pass for all the layers. Each has chunks of its own, which go when its run is finished."""
     texts, labels = corpus.texts, corpus.labels
-    if labels is None and not head.binary and options.gradients:  # the classes decide which gradients to take, so they must come first
+    if (
+        labels is None and not head.binary and options.gradients
+    ):  # the classes decide which gradients to take, so they must come first
         labels = head.decide(_predict(workers, texts, report))
     if not options.gradients:
         wanted = np.zeros((len(texts), len(head.classes)), dtype=bool)

@@ -33,7 +33,7 @@ class Head:
         return self if self.kind == "single" else replace(self, kind="multi-label")
 
     def margins(self, log_odds: np.ndarray) -> np.ndarray:
-        """The log-odds as they count after the cutoffs. Among more than two classes, a probability is divided by its."""
+        """The log-odds after the cutoffs. Among more than two classes, each probability is divided by its cutoff."""
         if not self.cutoffs:
             return log_odds
         cutoffs = np.array([self.cutoffs.get(name, 0.5) for name in self.classes])

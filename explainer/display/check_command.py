@@ -46,7 +46,9 @@ def checking_command(results: Results, paths: bool = True) -> str:
         model=ModelSource(model, task=replace(results.task, encoder=None)),
         data=TEXTS_FILE,
         settings=Settings(cutoffs=results.settings.cutoffs),
-        reading=ReadOptions("text", "labels" if label_map else None, pair_column="pair" if results.task.pairs else None),
+        reading=ReadOptions(
+            "text", "labels" if label_map else None, pair_column="pair" if results.task.pairs else None
+        ),
         label_map=label_map,
         multi_label=results.head.kind == "multi-label",
     )

@@ -68,7 +68,9 @@ def _edit(finding: Finding) -> str:
 
 
 def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
-    said = f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
+    said = (
+        f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
+    )
     if not finding.flipped:
         odds = math.exp(min(finding.effect, 20))
         said = f"{_edit(finding)} makes the odds of {class_name} {odds:,.1f} times as high, but turns no other text."
@@ -120,8 +122,8 @@ def answer(found: Findings) -> str:
         return _suspicion(found)
     (side, (same, chance)), (other, (less, _)) = sorted(found.alone.items(), key=lambda one: one[1][1] - one[1][0])
     return (
-        f"{_suspicion(found)} The {side} text alone gives the same answer in {same:.0%} of pairs, where chance would in "
-        f"{chance:.0%}; the {other} alone does in {less:.0%}."
+        f"{_suspicion(found)} The {side} text alone gives the same answer in {same:.0%} of pairs, where chance "
+        f"would in {chance:.0%}; the {other} alone does in {less:.0%}."
     )
 
 

@@ -101,7 +101,7 @@ _WORDING: dict[str, Callable[..., str]] = {
         "The runs have different texts, so a concept may appear or vanish only because its words did."
     ).format,
     "other_questions": _other_questions,
-    "no_gradients": "Concepts are compared by their gradients, which a function lacks. Its findings are compared.".format,
+    "no_gradients": "Concepts are compared by their gradients, which a function lacks. Only findings are.".format,
     "other_classes": lambda classes: f"Only one of the runs has the class {listed(classes)}.",
     # Warnings
     "one_answer": _one_answer,

@@ -30,7 +30,9 @@ def facts(results: Results, paths: bool) -> dict[str, object]:
         "Revision": model.revision,
         "Weights": None if task.is_function else f"fingerprint {model.fingerprint}",
         "Data": f"{data.source or 'in memory'}: {data.format}",
-        "Columns": ", ".join(filter(None, [data.text_column, data.reading.pair_column, *data.label_columns, data.id_column])),
+        "Columns": ", ".join(
+            filter(None, [data.text_column, data.reading.pair_column, *data.label_columns, data.id_column])
+        ),
         "Labels": ", ".join(renamed[:8]) + ", …" * (len(renamed) > 8),
         "Cutoffs": ", ".join(f"{name} {cutoff:g}" for name, cutoff in settings.cutoffs.items()),
         "Texts": f"{len(results.texts):,} of {data.rows:,}; "

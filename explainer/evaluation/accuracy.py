@@ -82,7 +82,7 @@ def swapped_labels(results: Results) -> Note | None:
 
 
 def one_answer(results: Results) -> Note | None:
-    """If one class gets nearly all texts, the cutoffs by which each gets its share: that of its label, or an equal one."""
+    """If one class gets nearly all texts, the cutoffs that give each its label's share, or else an equal one."""
     texts, head = results.texts, results.head
     given = texts.predicted.mean(axis=0)
     due = texts.labels.mean(axis=0) if results.meta.labelled else np.full(len(given), 1 / len(given))
@@ -101,4 +101,6 @@ def one_answer(results: Results) -> Note | None:
     rounded = {name: float(f"{np.clip(cutoff, 1e-30, 0.999):.3g}") for name, cutoff in cutoffs.items()}
     right = (replace(head, cutoffs=rounded).decide(texts.log_odds) == texts.labels).all(axis=1)
     mended = float(np.average(right, weights=texts.table["weight"])) if results.meta.labelled else None
-    return Note("one_answer", {"answer": head.classes[most], "share": given[most], "cutoffs": rounded, "accuracy": mended})
+    return Note(
+        "one_answer", {"answer": head.classes[most], "share": given[most], "cutoffs": rounded, "accuracy": mended}
+    )

@@ -44,10 +44,19 @@ class Arms:
     def of(self, candidate: Candidate) -> Arm:
         return self.putting(candidate.words, candidate.inserted, candidate.place, side=candidate.side)
 
-    def control(self, neutral: Sequence[str], inserted: int = 1, place: Place = "anywhere", side: Side | None = None) -> Arm:
+    def control(
+        self, neutral: Sequence[str], inserted: int = 1, place: Place = "anywhere", side: Side | None = None
+    ) -> Arm:
         return self.putting(dict.fromkeys(neutral, 1), inserted, place, CONTROL_DRAWS, side)
 
-    def putting(self, counts: Mapping[str, int], inserted: int = 1, place: Place = "anywhere", draws: int = 1, side: Side | None = None) -> Arm:
+    def putting(
+        self,
+        counts: Mapping[str, int],
+        inserted: int = 1,
+        place: Place = "anywhere",
+        draws: int = 1,
+        side: Side | None = None,
+    ) -> Arm:
         counts = counts if len(counts) > 1 else dict.fromkeys(counts, 1)
         words, shares = list(counts), np.array(list(counts.values())) / sum(counts.values())
 

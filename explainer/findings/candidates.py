@@ -51,7 +51,9 @@ class Candidates:
             for word in self.own_words(concept.words):
                 self._homes.setdefault(word, []).extend(concept.concepts)
         self._single: dict[tuple[str, Side | None], Candidate] = {}
-        self.words = [self.of_word(word, self._side(at.rows)) for word, at in self.index.associated(1, WORDS, ASSOCIATED)]
+        self.words = [
+            self.of_word(word, self._side(at.rows)) for word, at in self.index.associated(1, WORDS, ASSOCIATED)
+        ]
         self.phrases = self._phrases()
         self.signs = self._signs()
         self.all = [*self.concepts, *self.words, *self.phrases, *self.signs]
@@ -114,7 +116,9 @@ class Candidates:
             if len({text_id for text_id, _, _ in own}) >= FEWEST_HOLDERS:
                 typed = Counter(self._texts[text_id][start:end] for text_id, start, end in own)
                 shape = name if name in SHAPES else None
-                yield self._placed(Candidate("sign", dict(typed.most_common(EXAMPLES)), Places.of([own]), shape=shape, side=side))
+                yield self._placed(
+                    Candidate("sign", dict(typed.most_common(EXAMPLES)), Places.of([own]), shape=shape, side=side)
+                )
 
     def _by_association(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda one: -self.index.association(one.places).max())

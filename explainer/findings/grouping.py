@@ -59,7 +59,9 @@ def _apart(screening: Screening, causes: Sequence[Candidate]) -> list[Candidate]
     """A word that is in several stays in the one that has most of it."""
 
     def home(word: str, side: Side | None) -> Candidate:
-        return max((one for one in causes if _is_words(one) and one.side == side), key=lambda one: one.words.get(word, 0))
+        return max(
+            (one for one in causes if _is_words(one) and one.side == side), key=lambda one: one.words.get(word, 0)
+        )
 
     apart = []
     for cause in causes:

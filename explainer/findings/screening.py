@@ -98,7 +98,9 @@ class Screening:
         margins = np.array([head.margins(answer[0])[0] for (answer,) in answers]).reshape(-1, len(head.classes))
         doubts = np.abs(margins).min(axis=1)
         order = np.argsort(doubts, kind="stable").tolist() or [0, 1]
-        if len(doubts) and np.ptp(doubts) < 1e-4:  # as with bare labels: only a text of another class can be seen to move
+        if (
+            len(doubts) and np.ptp(doubts) < 1e-4
+        ):  # as with bare labels: only a text of another class can be seen to move
             order[1:] = sorted(order[1:], key=lambda at: margins[at].argmax() == margins[order[0]].argmax())
         return [text_ids[at] for at in order[:BOUNDARY_TEXTS] if at < len(text_ids)]
 

@@ -86,7 +86,9 @@ class Findings:
     notes: list[Note]  # what could not be tried
     judge: str | None = None  # that was asked
     judged: list[int] = field(default_factory=list)  # the classes whose names it could use
-    alone: dict[str, list[float]] = field(default_factory=dict)  # by side: how often it gets the pair's answer, and by chance
+    alone: dict[str, list[float]] = field(
+        default_factory=dict
+    )  # by side: how often it gets the pair's answer, and by chance
 
     def of_class(self, class_id: int) -> list[Finding]:
         return [one for one in self.all if one.class_id == class_id]

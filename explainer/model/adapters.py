@@ -32,15 +32,23 @@ class Adapter:
             stated = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
             weights, base = load_peft_weights(str(folder), device="cpu"), stated["base_model_name_or_path"]
         except Exception as error:  # peft and safetensors raise many kinds
-            raise ExplainerError(f"Cannot read the adapter in {folder}: {first_line(error)[:200]}. Save it again.") from error
+            raise ExplainerError(
+                f"Cannot read the adapter in {folder}: {first_line(error)[:200]}. Save it again."
+            ) from error
         if not base:
-            raise ExplainerError(f"The adapter in {folder} names no base model. Set base_model_name_or_path in its {CONFIG}.")
+            raise ExplainerError(
+                f"The adapter in {folder} names no base model. Set base_model_name_or_path in its {CONFIG}."
+            )
         shapes = {name.removeprefix("base_model.model."): tuple(one.shape) for name, one in weights.items()}
         return cls(folder, base, stated.get("revision"), shapes)
 
     def fit(self, config: Any) -> None:
         """Give the base's configuration the adapter's classes. peft saves no names for them, but a user may have."""
-        outputs = [shape[0] for name, shape in self.shapes.items() if name.split(".")[-2:] in ([one, "weight"] for one in _HEADS)]
+        outputs = [
+            shape[0]
+            for name, shape in self.shapes.items()
+            if name.split(".")[-2:] in ([one, "weight"] for one in _HEADS)
+        ]
         if outputs and outputs[0] != config.num_labels:
             config.num_labels = outputs[0]
         if (path := self.folder / "config.json").is_file():

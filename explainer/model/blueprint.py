@@ -20,7 +20,7 @@ class Blueprint:
 
 
 def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
-    """It downloads no weights, and runs no code of the model's. With answers that are yet to be found, it has no classes."""
+    """It downloads no weights, and runs no code of the model's. Answers that are yet to be found are no classes."""
     from explainer.model.adapters import Adapter, is_adapter
     from explainer.model.checkpoints import DEFAULT_MAX_TOKENS, base_of, head_of, read_config
     from explainer.model.embedded import pickled_head
@@ -33,7 +33,9 @@ def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
     if head_file := pickled_head(Path(source)):
         raise NeedsOwnCode.of_pickle(head_file)
     adapter, writes = Adapter.of(Path(source)) if is_adapter(Path(source)) else None, task.prompt is not None
-    config = fetch(base_of(adapter) if adapter else source, read_config, writes=writes, adapter=adapter, trust_remote_code=False)
+    config = fetch(
+        base_of(adapter) if adapter else source, read_config, writes=writes, adapter=adapter, trust_remote_code=False
+    )
     if task.zero_shot:
         entailment_of(config)
     head = Head("softmax", task.zero_shot or tuple(task.answers)) if task.asks else head_of(config).named(task.classes)

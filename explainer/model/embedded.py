@@ -143,7 +143,9 @@ def read_parts(head_file: Path, device: str, trusted: bool) -> Parts:
         stated = json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
         head = joblib.load(head_file)
     if not hasattr(head, "predict"):
-        raise ExplainerError(f"{head_file} holds a {type(head).__name__}, which predicts nothing. Save a classifier there.")
+        raise ExplainerError(
+            f"{head_file} holds a {type(head).__name__}, which predicts nothing. Save a classifier there."
+        )
     return Parts(body, head, stated.get("normalize_embeddings", False), stated.get("labels") or ())
 
 

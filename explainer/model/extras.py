@@ -12,5 +12,6 @@ def needing(extra: str, what: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise ExplainerError(
-            f"{what} needs the package {error.name or extra}. Install the project with its extra: pip install '.[{extra}]'."
+            f"{what} needs the package {error.name or extra}. Install the project with its extra: "
+            f"pip install '.[{extra}]'."
         ) from error

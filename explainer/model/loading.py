@@ -42,12 +42,17 @@ def load_model(source: ModelSource) -> LoadedModel:
         return _function(call, replace(source, location=location))
     if source.on_disk and (head_file := pickled_head(folder := Path(given).expanduser().resolve())):
         parts = read_parts(head_file, str(choose_device(source.device)), source.trust_remote_code)
-        return _embedded(parts, replace(source, location=str(folder)))
+        return _embedded(parts, replace(source, location=str(folder), task=replace(source.task, pickled=True)))
     if own := Parts.of(given):
         return _embedded(own, replace(source, location=""))
     if hasattr(getattr(given, "model", None), "config") and hasattr(given, "tokenizer"):  # a pipeline or a CrossEncoder
         source = replace(source, location=(given.model, given.tokenizer))
-    elif not source.on_disk and not hasattr(given, "config") and not hasattr(given, "encode") and (call := as_function(given)):
+    elif (
+        not source.on_disk
+        and not hasattr(given, "config")
+        and not hasattr(given, "encode")
+        and (call := as_function(given))
+    ):
         return _function(call, replace(source, location=""))
     if source.task.encoder:
         raise needless_encoder()
@@ -60,7 +65,9 @@ def load_transformer(source: ModelSource) -> Classifier:
     def load(device: str) -> Classifier:
         found = _checkpoint(replace(source, device=device))
         unused[:] = found.unused
-        return as_classifier(found.network, found.tokenizer, replace(source, location=found.location, revision=found.revision))
+        return as_classifier(
+            found.network, found.tokenizer, replace(source, location=found.location, revision=found.revision)
+        )
 
     model = on_a_working_device(source.device, load)
     if unused:
@@ -106,7 +113,9 @@ def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifi
     task = source.task
     if task.prompt is not None:
         source = replace(source, task=replace(task, framed=task.framed or framed(tokenizer, task.prompt)))
-        return _settled(Prompted, network, tokenizer, source, Head("softmax", tuple(task.answers)) if task.answers else _NO_HEAD)
+        return _settled(
+            Prompted, network, tokenizer, source, Head("softmax", tuple(task.answers)) if task.answers else _NO_HEAD
+        )
     if task.zero_shot:
         return _settled(ZeroShot, network, tokenizer, source, Head("softmax", task.zero_shot))
     return _settled(Classifier, network, tokenizer, source, head_of(network.config).named(task.classes))
@@ -158,7 +167,11 @@ def _embedded(parts: Parts, source: ModelSource) -> LoadedModel:
 
 def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None) -> Function:
     _check_asks_nothing(source.task, "A function")
-    name = locate_model(source.task.encoder or STAND_IN) if source.head is None and not stand_in else source.task.encoder or STAND_IN
+    name = (
+        locate_model(source.task.encoder or STAND_IN)
+        if source.head is None and not stand_in
+        else source.task.encoder or STAND_IN
+    )
 
     def load(device: str) -> StandIn:
         found = fetch(locate_model(name), read_encoder, trust_remote_code=source.trust_remote_code)

@@ -84,7 +84,7 @@ class Prompted(Classifier):
         return ((terms - scale).exp() * weights).sum(dim=1).clamp(min=1e-12).log() + scale[:, 0]
 
     def _log_probabilities(self, batch: Batch, stems: Sequence[Spelling]) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """Of the first token: (texts, vocabulary). And for each stem, after each of its: (texts, tokens, vocabulary)."""
+        """(texts, vocabulary) for the first token; for each stem, (texts, tokens, vocabulary) after its tokens."""
         if self._start is not None:
             first, *later = self._from_memory(batch, stems)
             return first[:, 0], later
@@ -150,7 +150,9 @@ class Prompted(Classifier):
                     first = self._log_probabilities(batch, [])[0].exp()[:, : len(self.tokenizer)]
                     for shares, tokens in zip(*first.topk(min(_CANDIDATES, first.shape[1])), strict=True):
                         found.append(own := Counter[str]())
-                        for word, share in zip(self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True):
+                        for word, share in zip(
+                            self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True
+                        ):
                             own[word.strip().lower()] += share  # type: ignore[assignment]
             return found  # type: ignore[return-value]
 

@@ -39,7 +39,11 @@ class Prompt:
         (bare,) = self._encodings([self._filled("")[0]])
         self.length = len(bare.ids)
         # The last token before the text may merge with it, as a space does with the next word.
-        own = [at for at, (_, end) in enumerate(bare.offsets) if end >= len(self._parts[0]) and not bare.special_tokens_mask[at]]
+        own = [
+            at
+            for at, (_, end) in enumerate(bare.offsets)
+            if end >= len(self._parts[0]) and not bare.special_tokens_mask[at]
+        ]
         self.start: list[int] = bare.ids[: max(own[0] - 1, 0)] if own and self._parts[0] else []
 
     def read(self, texts: Sequence[str], most: int, skipped: int) -> list[Tokens]:

@@ -25,6 +25,7 @@ class Task:
     pairs: bool = False
     # What loading found out. It is kept, so that later tests ask as the run did, but is no part of its identity.
     framed: str | None = None  # the prompt in its chat template, which may hold the date
+    pickled: bool = False  # its head is a pickle, so that loading it takes trust
     varies: bool = False  # the function may answer one text differently each time
 
     @classmethod
@@ -75,7 +76,7 @@ class Task:
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in self.to_stored().items() if name not in ("framed", "varies")}
+        return {name: value for name, value in self.to_stored().items() if name not in ("framed", "pickled", "varies")}
 
 
 def needless_encoder() -> ExplainerError:

@@ -21,8 +21,9 @@ def entailment_of(config: Any) -> int:
     for number, name in config.id2label.items():
         if name.lower().startswith("entail"):
             return int(number)
+    classes = listed(config.id2label.values())
     raise ExplainerError(
-        f"Zero-shot needs an NLI model, with a class called entailment. This one has {listed(config.id2label.values())}.",
+        f"Zero-shot needs an NLI model, with a class called entailment. This one has {classes}.",
         Cure("zero_shot", "Use one such as facebook/bart-large-mnli, or leave out --zero-shot."),
     )
 
@@ -51,7 +52,9 @@ class ZeroShot(Classifier):
             kept = np.setdiff1d(kept, cut)
             offsets = one.offsets[kept] + (one.offsets[kept, 1:] > 0) * (len(text) - len(text.lstrip()))
             part = _part(one, kept)
-            found.append(Tokens(part.ids, offsets, int(offsets.max()) if len(cut) else len(text), segments=part.segments))
+            found.append(
+                Tokens(part.ids, offsets, int(offsets.max()) if len(cut) else len(text), segments=part.segments)
+            )
         return found
 
     def logits(self, batch: Batch) -> torch.Tensor:

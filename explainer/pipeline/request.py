@@ -106,6 +106,7 @@ class Request:
             "device": self.model.device,
             "stop-words": "none" if settings.stop_words == () else None,
             "header": header,
+            "trust-remote-code": task.pickled or None,
             **asdict(self.measuring),
         }
 

@@ -58,7 +58,9 @@ def make_runs(
     lowest = request.settings.layers_among(model.layers, request.layers)[0]
     texts, budget = min(len(table.texts), request.settings.max_texts or len(table.texts)), request.measuring.budget
     later = f"and then about at most {FUNCTION_CALLS if budget is None else budget:,} edited ones for its findings"
-    announce_calls(model.source.task, texts + PROBES + PROBE_TEXTS * (texts < len(table.texts)), f"for the run, {later}")
+    announce_calls(
+        model.source.task, texts + PROBES + PROBE_TEXTS * (texts < len(table.texts)), f"for the run, {later}"
+    )
     model, notes = examined(model, table.texts)
     table = replace(table, warnings=table.warnings + notes)
     check_behaviour(model, lowest)

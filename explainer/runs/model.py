@@ -28,7 +28,9 @@ def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray) 
     task = model.source.task
     if task.varies:
         return True
-    rows = np.unique(np.linspace(0, len(stored) - 1, COMPARED_CALLS if task.is_function else COMPARED_TEXTS).astype(int))
+    rows = np.unique(
+        np.linspace(0, len(stored) - 1, COMPARED_CALLS if task.is_function else COMPARED_TEXTS).astype(int)
+    )
     rows = rows[: 1 + np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), COMPARED_CHARACTERS)]
     slack = 0.05 if model.source.precision == PRECISIONS[0] else 1.0
     now = model.log_odds([texts[row] for row in rows])

@@ -27,7 +27,9 @@ def seed_torch(seed: int, *purpose: object) -> None:
     torch.manual_seed(int(stream(seed, *purpose).integers(2**62)))
 
 
-def load_base(base: str | os.PathLike[str], head: Head, seed: int, *, paper: bool, device: str, pairs: bool = False) -> Classifier:
+def load_base(
+    base: str | os.PathLike[str], head: Head, seed: int, *, paper: bool, device: str, pairs: bool = False
+) -> Classifier:
     """It seeds torch's global generator, from which the new head's weights come."""
     if not isinstance(base, str | os.PathLike):
         raise ExplainerError("The base model must be a hub id or a folder. Save yours with save_pretrained first.")
@@ -39,7 +41,9 @@ def _load(source: str, head: Head, seed: int, paper: bool, pairs: bool, device: 
     seed_torch(seed, "head")
     network, tokenizer, revision = fetch(source, partial(_read, head=head, paper=paper), trust_remote_code=False)
     tokenizer.padding_side = "right"
-    classifier = as_classifier(move(network, target), tokenizer, ModelSource(source, revision, head=head, task=Task(pairs=pairs)))
+    classifier = as_classifier(
+        move(network, target), tokenizer, ModelSource(source, revision, head=head, task=Task(pairs=pairs))
+    )
     network.config.pad_token_id = classifier.pad_id  # GPT-style models have none, and need it to take a batch
     tokenizer.pad_token = tokenizer.convert_ids_to_tokens(classifier.pad_id)
     return classifier

@@ -103,7 +103,9 @@ def _column_options(path: Path, options: ReadOptions, found: Table | ExplainerEr
             options, text_column=None if texts == first else ",".join(map(menu.__getitem__, texts)) or None
         )
         about = "For a model that reads two texts at once, such as a premise and a hypothesis."
-        second = st.selectbox("Second text of a pair", list(menu), None, key=f"pair-{own}", help=about, placeholder="None", width=220)
+        second = st.selectbox(
+            "Second text of a pair", list(menu), None, key=f"pair-{own}", help=about, placeholder="None", width=220
+        )
         options = replace(options, pair_column=second and menu[second])
         if not table and isinstance(again := _read(str(path), file_stamp(path), options), Table):
             table = again

@@ -32,7 +32,7 @@ def choose_model(pairs: bool) -> tuple[Blueprint | None, bool]:
         return None, False
     named = "labels, of which a text may have several" if model.head.kind == "multi-label" else "classes"
     classes = f"{len(model.head.classes)} {named}: {shortened(', '.join(model.head.classes), 200)}"
-    hint(f"A {model.kind} model with {model.layers} layers and {classes if model.head.classes else 'answers of its own'}.")
+    hint(f"A {model.kind} model with {model.layers} layers and {classes if model.head.classes else 'its own answers'}.")
     about = "For a model that was trained so, but does not say it. Each label is then given or not by itself."
     if model.head.kind == "softmax" and kind != _PROMPT and st.checkbox("A text can have several labels", help=about):
         return replace(model, head=model.head.as_multi_label()), True
@@ -52,7 +52,9 @@ def _choose_task(kind: str, pairs: bool) -> Task | None:
     if kind == _PROMPT:
         example = "such as: {text} Does that imply: {pair}" if pairs else "such as: Is this review good? {text}"
         prompt = st.text_area("Prompt", placeholder=example, height="content", help="Each text goes where `{text}` is.")
-        about = "Each class with its answer. Plain words are their own classes, and *auto* takes the commonest next words."
+        about = (
+            "Each class with its answer. Plain words are their own classes, and *auto* takes the commonest next words."
+        )
         answers = st.text_input("Answers", placeholder="such as positive=yes, negative=no", help=about)
         return Task.of(prompt, read_answers(answers), pairs=pairs) if prompt.strip() and answers.strip() else None
     return Task(pairs=pairs)

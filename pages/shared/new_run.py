@@ -10,9 +10,8 @@ from explainer.core.seeds import digest
 from explainer.core.settings import MAX_TEXTS, PRESETS, SEED, Settings
 from explainer.display.markup import tag
 from explainer.jobs import queue
-from explainer.model.blueprint import Blueprint, read_blueprint
+from explainer.model.blueprint import Blueprint
 from explainer.model.source import ModelSource
-from explainer.pipeline import demo
 from explainer.pipeline.forecast import estimate_seconds
 from explainer.pipeline.request import Request
 from explainer.runs import drafts, workspace
@@ -55,7 +54,9 @@ def _start(request: Request, table: Table, model: Blueprint) -> None:
         if job.active and _unnamed(job.arguments) == _unnamed(arguments):
             notice("This run is being made, as ", tag("b", job.run_name), ". Its progress is at the top of the page.")
             return
-    label_texts(table, replace(model.head, cutoffs=settings.cutoffs), request.label_map, open_head=True)  # what the run would refuse
+    label_texts(
+        table, replace(model.head, cutoffs=settings.cutoffs), request.label_map, open_head=True
+    )  # what the run would refuse
     layers = settings.layers_among(model.layers, request.layers)
     for name in [request.name or "", *(f"{request.name}-layer{layer}" for layer in layers if request.layers)]:
         if name in _queued() or any(workspace.run_folder(name).glob("*")):

@@ -30,7 +30,7 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     table = explainer.open_run("flawed").findings(progress=False)
     marker = table.set_index("name").loc["(Wire)"]
     page.goto(f"{flawed_address}/?run=flawed")
-    expect(page.locator(".notice .chip")).to_have_count(table["suspect"].sum())
+    expect(page.locator(".notice .chip")).to_have_count(int(table["suspect"].sum()))
     page.locator(".notice .chip", has_text="(Wire)").click()
     card = page.locator(".card.finding")
     expect(card.locator(".statement")).to_have_text(marker["sentence"])

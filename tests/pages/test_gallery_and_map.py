@@ -16,21 +16,24 @@ def test_a_cloud_in_the_gallery_opens_its_concept(page, address):
     expect(page.locator(".card h2")).to_contain_text(table["id"].iloc[-1])
 
 
-def test_the_map_is_pca_until_umap_is_there_and_a_click_opens_a_concept(page, address):
-    table = explainer.open_run("tiny").concepts("NEGATIVE")
-    page.goto(f"{address}/map?run=tiny")
-    expect(page.get_by_text("Concepts (PCA)")).to_be_visible()
-    expect(page.get_by_text("Concepts (UMAP)")).to_be_visible(timeout=400_000)
-    assert queue.find(["project", "tiny"]).state == "done"
+def test_the_map_is_pca_until_umap_is_there_and_a_click_opens_a_concept(page, serve, home, planted, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling UMAP takes longer than interpreting it for so few words
+    run = explainer.explain(planted.model, planted.csv, name="few", max_texts=24, clusters=6, progress=False)
+    table = run.concepts("NEGATIVE")
+    with serve(home) as address:
+        page.goto(f"{address}/map")
+        expect(page.get_by_text("Concepts (PCA)")).to_be_visible()
+        expect(page.get_by_text("Concepts (UMAP)")).to_be_visible(timeout=200_000)
+        assert queue.find(["project", "few"]).state == "done"
 
-    points = page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")
-    expect(points).to_have_count(len(table))
-    box = points.last.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=5)
-    expect(page.locator(".hovertext")).to_be_visible()
-    page.mouse.down()
-    page.mouse.up()
-    expect(page.locator(".card h2")).to_contain_text(table["id"].iloc[-1])
+        points = page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")
+        expect(points).to_have_count(len(table))
+        box = points.last.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=5)
+        expect(page.locator(".hovertext")).to_be_visible()
+        page.mouse.down()
+        page.mouse.up()
+        expect(page.locator(".card h2")).to_contain_text(table["id"].iloc[-1])
 
 
 @pytest.mark.parametrize("concepts", [0, 1, 3])

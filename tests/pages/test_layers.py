@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 import explainer
 from tests.pages.acts import choose, enter
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 
 def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, planted):

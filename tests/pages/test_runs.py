@@ -38,7 +38,7 @@ def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, ser
         page.get_by_role("button", name=re.compile("Resume|Try again")).click()
         page.get_by_role("button", name="See its concepts").first.click()
         made = explainer.open_run("my-notes")
-        expect(page.locator(".row .name")).to_have_text(made.concepts("NEGATIVE")["name"].tolist())
+        expect(page.locator(".row .name")).to_have_text(made.concepts("NEGATIVE", method="measured")["name"].tolist())
 
         page.get_by_role("link", name="Runs").click()
         page.get_by_role("tab", name="All runs").click()

@@ -18,7 +18,7 @@ from explainer.runs import workspace
 from tests import tiny
 from tests.pages.acts import enter, settle
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 
 @pytest.fixture

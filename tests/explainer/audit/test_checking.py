@@ -4,7 +4,7 @@ import pytest
 
 import explainer
 from explainer.audit.rules import Rule, read_rules, to_toml
-from explainer.display.provenance import checking_command
+from explainer.display.check_command import checking_command
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from tests import tiny

@@ -16,7 +16,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 from explainer import ExplainerError, open_run
 from explainer.evaluation.accuracy import confusion
 from explainer.texts.words import default_stop_words, spans
-from tests import reference, tiny
+from tests import kinds, reference, tiny
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
@@ -83,11 +83,10 @@ def test_a_toxicity_style_model(cli, tmp_path, problem_type):
 def test_a_base_model_and_one_that_cannot_work_are_refused_by_name(explain, tmp_path, home):
     model, tokenizer = tiny.random_model()
     size = {"vocab_size": len(tokenizer), "d_model": 16}
-    t5 = AutoConfig.for_model("t5", **size, num_layers=1, d_ff=16, d_kv=8, num_heads=2)
     xlnet = AutoConfig.for_model("xlnet", **size, n_layer=2, n_head=2, d_inner=16, initializer_range=0.5)
     refused = {
         "BertModel has no trained head": AutoModel.from_config(model.config),
-        "t5 model has an encoder and a decoder": AutoModelForSequenceClassification.from_config(t5),
+        "GPT2LMHeadModel has no trained head.*with --prompt": kinds.language_model("gpt2")[0],
         "xlnet model": AutoModelForSequenceClassification.from_config(xlnet),
         "tokenizer knows": tiny.random_model(vocab_size=20)[0],
     }

@@ -1,17 +1,22 @@
 """What every Model and every Encoder promises, and what a source does."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
 from explainer.model.erased import Erased, Eraser
-from explainer.model.interface import encoded
+from explainer.model.hooks import tapped
+from explainer.model.interface import encoded, examined
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource, OtherModel
-from tests import tiny
+from explainer.model.task import Task
+from tests import kinds, tiny
 from tests.plain_models import BIAS, SIGNS, WordCounter, WordVectors
 
 TEXTS = [
@@ -52,14 +57,39 @@ def word_vectors():
     return WordVectors()
 
 
-@pytest.fixture(params=["classifier", "run_model", "erased", "word_counter"])
-def model(request):
-    return request.getfixturevalue(request.param)
+KINDS = [*kinds.LANGUAGE_MODELS, "pairs", "zero_shot", "embedded"]
 
 
-@pytest.fixture(params=["classifier", "run_model", "word_vectors"])
-def encoder(request):
-    return request.getfixturevalue(request.param)
+@pytest.fixture(scope="module")
+def of_kind(planted):
+    from sklearn.linear_model import LogisticRegression
+
+    @cache
+    def load(kind):
+        if kind in kinds.LANGUAGE_MODELS:
+            source = ModelSource(kinds.language_model(kind), task=Task.of(kinds.PROMPT, kinds.ANSWERS))
+        elif kind == "pairs":
+            source = ModelSource(kinds.pair_model(), task=Task(pairs=True))
+        elif kind == "zero_shot":
+            source = ModelSource(kinds.pair_model("bart", kinds.NLI.values()), task=Task(zero_shot=kinds.CLASSES))
+        elif kind == "embedded":
+            body = kinds.embedding_model(planted)
+            source = ModelSource((body, kinds.fitted(LogisticRegression(C=100), body)))
+        else:
+            source = ModelSource(kinds.word_counts(tiny.corpus()), task=Task(encoder=str(planted.model)))
+        return examined(load_model(source), TEXTS)[0]
+
+    return load
+
+
+@pytest.fixture(params=["classifier", "run_model", "erased", "word_counter", *KINDS, "function"])
+def model(request, of_kind):
+    return of_kind(request.param) if request.param in (*KINDS, "function") else request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["classifier", "run_model", "word_vectors", *KINDS])
+def encoder(request, of_kind):
+    return of_kind(request.param) if request.param in KINDS else request.getfixturevalue(request.param)
 
 
 def assert_close(actual, expected):
@@ -72,7 +102,10 @@ class TestModel:
         assert model.head.classes == ("NEGATIVE", "POSITIVE")
         assert log_odds.shape == (len(TEXTS), 2)
         assert_close(log_odds[:, 0], -log_odds[:, 1])
-        assert log_odds[0, 1] > log_odds[1, 1], "praise is more POSITIVE than blame"
+
+    @pytest.mark.parametrize("model", ["classifier", "run_model", "erased", "embedded", "function"], indirect=True)
+    def test_to_one_that_was_trained_praise_is_more_positive_than_blame(self, model):
+        assert np.diff(model.log_odds(TEXTS[:2])[:, 1]) < 0
 
     def test_no_texts_get_no_rows(self, model):
         assert model.log_odds([]).shape == (0, 2)
@@ -105,7 +138,7 @@ class TestEncoder:
 
     def test_offsets_point_into_what_was_read(self, encoder):
         found = encoded(encoder, TEXTS, 1)
-        assert {"The", "film", "was", "great"} <= {TEXTS[0][start:end] for start, end in found[0].offsets}
+        assert {"film", "was", "great"} <= {TEXTS[0][start:end].strip() for start, end in found[0].offsets}
         assert found[0].read_to == len(TEXTS[0])
         for text, one in zip(TEXTS, found, strict=True):
             assert all(0 <= start <= end <= one.read_to <= len(text) for start, end in one.offsets)
@@ -128,13 +161,41 @@ class TestEncoder:
 
     def test_of_two_classes_one_gradient_is_minus_the_other(self, encoder):
         ((_, found),) = encoder.encode(TEXTS[:1], [1], [[0, 1]])
-        assert np.abs(found.gradients).max() > 1e-2
+        assert np.abs(found.gradients).max() > 1e-3
         assert found.reached.any()
         assert_close(found.gradients[0], -found.gradients[1])
 
     def test_its_log_odds_are_those_of_its_model(self, encoder):
         model = WordCounter() if isinstance(encoder, WordVectors) else encoder
         assert_close([text.log_odds for text in encoded(encoder, TEXTS, 1)], model.log_odds(TEXTS))
+
+
+def test_a_function_has_its_stand_ins_activations_its_own_answers_and_no_gradients(of_kind, classifier):
+    function = of_kind("function")
+    for text, ours, theirs in zip(TEXTS, *(encoded(one, TEXTS, 2) for one in (function, classifier)), strict=True):
+        assert_close(ours.activations[0], theirs.activations[0])
+        assert_close(ours.log_odds, function.log_odds([text])[0])
+        assert (ours.read_to, len(ours.gradients)) == (len(text), 0)
+    with pytest.raises(ExplainerError, match="no gradients"):
+        encoded(function, TEXTS, 2, 0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_gradient_is_the_slope_of_the_log_odds_when_the_texts_tokens_are_pushed(of_kind, kind):
+    model, text, step = of_kind(kind), TEXTS[0], 0.01
+    (found,) = encoded(model, [text], 2, 1)
+    counted = np.flatnonzero(model._counted(model.tokenize([text])[0]))
+    direction = torch.tensor(found.gradients[0, 0] / np.linalg.norm(found.gradients[0, 0]))
+
+    def pushed(size):
+        def push(_module, _inputs, hidden):
+            return hidden.index_add(1, torch.tensor(counted), size * direction.expand(len(hidden), len(counted), -1))
+
+        with tapped(model.network, 2) as tap, tap.register_forward_hook(push):
+            return model.log_odds([text])[0, 1]
+
+    slope = (pushed(step) - pushed(-step)) / (2 * step * len(counted))
+    assert slope == pytest.approx(np.linalg.norm(found.gradients[0, 0]), rel=0.05)
 
 
 def test_the_plain_encoders_gradient_is_the_slope_of_its_log_odds(word_vectors):

@@ -8,6 +8,7 @@ from explainer.core.heads import Head
 from explainer.model.classifier import TOKEN_BUDGET, log_odds_of
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
+from explainer.model.tokens import Ids
 from tests import reference, tiny
 
 
@@ -73,7 +74,7 @@ def test_masking_replaces_each_token_of_a_span():
 
 
 def test_batches_hold_every_text_once_within_the_token_budget():
-    ids = [np.full(length, 7) for length in np.random.default_rng(0).integers(1, 64, 300)]
+    ids = [Ids(np.full(length, 7)) for length in np.random.default_rng(0).integers(1, 64, 300)]
     batches = list(load_model(ModelSource(tiny.random_model(), device="cpu")).batches(ids))
 
     assert sorted(row for batch in batches for row in batch.rows) == list(range(300))

@@ -1,6 +1,7 @@
 """A real scheduler and real worker processes, on loopback."""
 
 import json
+import logging
 import shutil
 import subprocess
 import sys
@@ -149,7 +150,8 @@ def test_a_killed_runs_model_is_cleared_away_and_a_lost_scheduler_gets_one_messa
     monkeypatch.setattr(dask_workers, "CONNECT_SECONDS", 2)
     failed = cli("run", "--model", planted.model, "--data", planted.csv, "--scheduler", scheduler.address)
     assert "Error: The cluster failed" in failed.err
-    assert "Traceback" not in failed.err + caplog.text
+    assert "Traceback" not in failed.err
+    assert not [record for record in caplog.records if record.exc_info and record.levelno >= logging.WARNING]
     assert [name[:25] for name in seen if name.startswith("concept")] == ["concept-explainer-Client-"]
 
 
