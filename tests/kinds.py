@@ -15,6 +15,7 @@ NLI = dict(enumerate(("contradiction", "neutral", "entailment")))
 
 def language_model(family):
     import torch
+    from tokenizers import decoders
     from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
     torch.manual_seed(0)
@@ -29,6 +30,7 @@ def language_model(family):
     if family == "mistral":
         kept = {key: value for key, value in config.to_dict().items() if key != "model_type"}
         config = AutoConfig.for_model("mistral", **kept, sliding_window=6)
+    tokenizer.backend_tokenizer.decoder = decoders.ByteLevel() if family == "gpt2" else decoders.Metaspace()
     tokenizer.chat_template = CHAT if family == "llama" else None
     return AutoModelForCausalLM.from_config(config).eval(), tokenizer
 

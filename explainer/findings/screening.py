@@ -75,16 +75,11 @@ class Screening:
 
     def differences(self, class_id: int) -> Differences | None:
         """What the `measured` method ranks by."""
-        changes = {
-            one.concepts[0]: np.round(self._changes(one, class_id), 4).tolist()
-            for one in self.candidates.concepts
-            if one in self._first
-        }
-        if not changes:
+        screened = [one for one in self.candidates.concepts if one in self._first]
+        if not screened:
             return None
-        ((control,),) = self._budget.ask(
-            STAGE, [[(self.short.control(self.neutral, INSERTED_WORDS), self.boundary)]], 0
-        )
+        changes = {one.concepts[0]: np.round(self._changes(one, class_id), 4).tolist() for one in screened}
+        ((_, control),) = self._budget.ask(STAGE, [self._question(self.short, screened[0], self.boundary)], 0)
         neutral = control[:, :, class_id].tolist() + self._controls.get(class_id, [])
         return Differences([*self.boundary, *self.outside(class_id)][: len(neutral)], neutral, changes)
 

@@ -54,9 +54,10 @@ def load_model(source: ModelSource) -> LoadedModel:
         and (call := as_function(given))
     ):
         return _function(call, replace(source, location=""))
+    model = load_transformer(source)  # first, since it tells what is wrong with the location
     if source.task.encoder:
         raise needless_encoder()
-    return load_transformer(source)
+    return model
 
 
 def load_transformer(source: ModelSource) -> Classifier:
@@ -179,6 +180,7 @@ def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[
         return _settled(StandIn, network, found.tokenizer, replace(own, precision=source.precision), _NO_HEAD)
 
     settled = replace(source, task=replace(source.task, encoder=name), tokenizer_digest=digest(name))
+    settled = replace(settled, device=str(choose_device(source.device)))
     return Function(call, stand_in or partial(on_a_working_device, source.device, load, gradients=False), settled)
 
 

@@ -1,6 +1,7 @@
 """A language model and a prompt as a classifier: a class's logit is its answer's log-probability."""
 
 import copy
+import inspect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -39,6 +40,8 @@ class Prompted(Classifier):
                 f"The prompt takes {self._prompt.length:,} of the {source.max_tokens:,} tokens that this model reads, "
                 "which leaves no room for a text. Shorten it."
             )
+        taken = inspect.signature(network.forward).parameters
+        self._cache_argument = next((name for name in ("cache", "past_key_values") if name in taken), "")  # by version
         self._start = None if is_encoder_decoder(network.config) else self._read_start()
         self.unread = []
 
@@ -63,12 +66,13 @@ class Prompted(Classifier):
 
         A sliding window or a recurrent state would count the padding between a text and its answer.
         """
+        cache, empty = DynamicCache(config=self.network.config), DynamicCache(config=self.network.config)
+        if not self._cache_argument or any(type(layer) is not DynamicLayer for layer in cache.layers):
+            return None
         with self.borrowed(whole=True), torch.inference_mode(False), torch.no_grad():
             ids = padded([self._prompt.start or [self.pad_id]], 0, self.device)
-            cache = getattr(self.network(input_ids=ids, use_cache=True), "past_key_values", None)
-        if not isinstance(cache, DynamicCache) or any(type(layer) is not DynamicLayer for layer in cache.layers):
-            return None
-        return cache if self._prompt.start else DynamicCache(config=self.network.config)
+            self._ask(ids.new_zeros(1, 1), cache, input_ids=ids)
+        return None if cache.get_seq_length() != ids.shape[1] else cache if self._prompt.start else empty
 
     def logits(self, batch: Batch) -> torch.Tensor:
         spellings, (first, later) = self._spellings, self._log_probabilities(batch, self._spellings.stems)
@@ -112,24 +116,25 @@ class Prompted(Classifier):
         memory = _fork(self._start)
         memory.batch_repeat_interleave(count)
         mask = torch.cat([batch.mask.new_ones(count, before), batch.mask], dim=1)
-        yield self._ask(batch.lengths[:, None] - 1, input_ids=batch.ids, attention_mask=mask, past_key_values=memory)
+        yield self._ask(batch.lengths[:, None] - 1, memory, input_ids=batch.ids, attention_mask=mask)
         for stem in stems:
             yield self._ask(
                 None,
+                _fork(memory),
                 input_ids=batch.ids.new_tensor(stem).expand(count, -1),
                 attention_mask=torch.cat([mask, mask.new_ones(count, len(stem))], dim=1),
                 position_ids=before + batch.lengths[:, None] + torch.arange(len(stem), device=self.device),
-                past_key_values=_fork(memory),
             )
 
-    def _ask(self, positions: torch.Tensor | None, **inputs: Any) -> torch.Tensor:
+    def _ask(self, positions: torch.Tensor | None, memory: Any = None, **inputs: Any) -> torch.Tensor:
         """(texts, positions, vocabulary) log-probabilities. Logits are computed at those positions alone."""
 
         def narrow(_module: Any, given: tuple[torch.Tensor, ...]) -> torch.Tensor:
             return given[0] if positions is None else given[0].take_along_dim(positions[:, :, None], dim=1)
 
+        inputs |= {} if memory is None else {self._cache_argument: memory}
         with self.network.get_output_embeddings().register_forward_pre_hook(narrow):
-            logits = self.network(**inputs, use_cache="past_key_values" in inputs, return_dict=True).logits
+            logits = self.network(**inputs, use_cache=memory is not None, return_dict=True).logits
         return logits.float().log_softmax(dim=2)
 
     def examined(self, texts: Sequence[str]) -> tuple["Prompted", list[Note]]:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from explainer.concepts.chunks import load_chunk
+from explainer.findings.stored import stored_findings
 from explainer.model.interface import LoadedModel
 from explainer.runs import workspace
 from explainer.runs.drafts import draft_of, draft_tokenizer
-from explainer.runs.model import answers_alike
+from explainer.runs.model import COMPARED_CALLS, answers_alike
 from explainer.runs.results import Results
 
 
@@ -33,7 +34,10 @@ class Earlier:
             return False
         model = self.model.read_as(split_own_tokens=tokenizer is None)
         if workspace.is_finished(folder):
-            return answers_alike(model, self.texts, Results(folder).texts.log_odds)
+            # Nothing else tells a changed function, which would get the old one's findings. One that resumes is spared.
+            results = Results(folder)
+            calls = len(self.texts) if stored_findings(results) else COMPARED_CALLS
+            return answers_alike(model, self.texts, results.texts.log_odds, calls)
         for path in sorted(draft_of(folder, self.key).glob("*.npz")):  # each is named after its first text
             if chunk := load_chunk(path, self.layer):
                 return answers_alike(model, self.texts[int(path.stem) :], chunk.log_odds)

@@ -20,23 +20,21 @@ COMPARED_CALLS = 8  # of a function
 _CURE = Cure("moved_model", "Say where it is now with --model, or in Python with open_run(run, model=...).")
 
 
-def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray) -> bool:
+def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray, calls: int = COMPARED_CALLS) -> bool:
     """Whether it gives a few of these texts their stored log-odds, but for the rounding of another device.
 
-    That shows what no fingerprint holds, such as an edited config.json.
+    That shows what no fingerprint holds, such as an edited config.json. A function is asked about `calls` texts.
     """
     task = model.source.task
+    rows = np.unique(np.linspace(0, len(stored) - 1, calls if task.is_function else COMPARED_TEXTS).astype(int))
     if task.varies:
         return True
-    rows = np.unique(
-        np.linspace(0, len(stored) - 1, COMPARED_CALLS if task.is_function else COMPARED_TEXTS).astype(int)
-    )
+    if task.is_function:  # near 0 and 1, a service's rounding is large in log-odds
+        now = model.log_odds([texts[row] for row in rows])
+        return np.allclose(probability(now), probability(stored[rows]), atol=0.02)
     rows = rows[: 1 + np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), COMPARED_CHARACTERS)]
     slack = 0.05 if model.source.precision == PRECISIONS[0] else 1.0
-    now = model.log_odds([texts[row] for row in rows])
-    if task.is_function:  # near 0 and 1, a service's rounding is large in log-odds
-        return np.allclose(probability(now), probability(stored[rows]), atol=0.02)
-    return np.allclose(now, stored[rows], slack, slack, equal_nan=True)
+    return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
 
 
 class RunModel:

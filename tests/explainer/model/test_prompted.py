@@ -36,7 +36,7 @@ def plainly(pair, prompt, answer):
         if network.config.is_encoder_decoder:
             logits = network(torch.tensor([asked]), labels=torch.tensor([ids])).logits[0]
         else:
-            logits = network(torch.tensor([[*asked, *ids]])).logits[0, len(asked) - 1 : -1]
+            logits = network(torch.tensor([[*asked, *ids[:-1]]])).logits[0, len(asked) - 1 :]
         total += logits.double().log_softmax(1)[range(len(ids)), ids].sum().exp().item()
     return total
 
