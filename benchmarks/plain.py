@@ -1,6 +1,7 @@
 """The paper's pipeline as one would plainly write it: a pass for activations, one for gradients, and scikit-learn."""
 
 from collections.abc import Iterator, Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,13 @@ import torch
 from captum.attr import LayerGradientXActivation
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.svm import LinearSVC
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 
 from explainer.concepts.discovery import MIN_SIZE
 from explainer.model.hooks import block_of
@@ -71,3 +78,20 @@ def scores(vectors: np.ndarray, own: np.ndarray, labels: np.ndarray, slopes: np.
         svm = LinearSVC().fit(vectors[np.concatenate([inside, neutral])], np.arange(2 * len(inside)) < len(inside))
         found.append(float((slopes @ svm.coef_[0] > 0).mean()))
     return found
+
+
+@torch.no_grad()
+def prompting_seconds(model: str, prompts: list[str]) -> float:
+    """One forward pass over the prompts, as far as the first token of the answer."""
+    seq2seq = AutoConfig.from_pretrained(model).is_encoder_decoder
+    kind = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
+    network, tokenizer = kind.from_pretrained(model, dtype=torch.float32), AutoTokenizer.from_pretrained(model)
+    if tokenizer.chat_template:
+        turns = [[{"role": "user", "content": prompt}] for prompt in prompts]
+        prompts = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    start = perf_counter()
+    for first in range(0, len(prompts), BATCH):
+        inputs = tokenizer(prompts[first : first + BATCH], padding=True, return_tensors="pt")
+        network(**inputs, **{"decoder_input_ids": inputs["input_ids"][:, :1] * 0} if seq2seq else {})
+    return perf_counter() - start

@@ -115,7 +115,7 @@ class StandIn(Classifier):
         return torch.zeros(len(batch.ids), 1, device=self.device)
 
     @property
-    def unread(self) -> list[torch.nn.Module]:  # type: ignore[override]
+    def unread(self) -> list[torch.nn.Module]:
         return []
 
 

@@ -47,13 +47,8 @@ def load_model(source: ModelSource) -> LoadedModel:
         return _embedded(own, replace(source, location=""))
     if hasattr(getattr(given, "model", None), "config") and hasattr(given, "tokenizer"):  # a pipeline or a CrossEncoder
         source = replace(source, location=(given.model, given.tokenizer))
-    elif (
-        not source.on_disk
-        and not hasattr(given, "config")
-        and not hasattr(given, "encode")
-        and (call := as_function(given))
-    ):
-        return _function(call, replace(source, location=""))
+    elif not isinstance(given, torch.nn.Module) and (function := as_function(given)):  # a network takes no texts
+        return _function(function, replace(source, location=""))
     model = load_transformer(source)  # first, since it tells what is wrong with the location
     if source.task.encoder:
         raise needless_encoder()

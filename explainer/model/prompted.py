@@ -2,8 +2,8 @@
 
 import copy
 import inspect
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -147,21 +147,18 @@ class Prompted(Classifier):
 
     def _likeliest(self, texts: Sequence[str]) -> list[dict[str, float]]:
         """For each text, its likeliest first tokens as they are written, with their probabilities."""
+        found: list[dict[str, float]] = []
+        for first in self._by_batch(texts, lambda batch: self._log_probabilities(batch, [])[0]):
+            shares, tokens = first[: len(self.tokenizer)].exp().topk(min(_CANDIDATES, len(self.tokenizer)))
+            found.append(own := defaultdict(float))
+            for word, share in zip(self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True):
+                own[word.strip().lower()] += share
+        return found
 
-        def work() -> list[dict[str, float]]:
-            found = []
-            with self.borrowed(), torch.no_grad():
-                for batch in self.batches(self.token_ids(texts)):
-                    first = self._log_probabilities(batch, [])[0].exp()[:, : len(self.tokenizer)]
-                    for shares, tokens in zip(*first.topk(min(_CANDIDATES, first.shape[1])), strict=True):
-                        found.append(own := Counter[str]())
-                        for word, share in zip(
-                            self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True
-                        ):
-                            own[word.strip().lower()] += share  # type: ignore[assignment]
-            return found  # type: ignore[return-value]
-
-        return self.within_memory(work)
+    def _by_batch(self, texts: Sequence[str], ask: Callable[[Batch], torch.Tensor]) -> torch.Tensor:
+        """The rows come in any order."""
+        with self.borrowed(), torch.no_grad():
+            return self.within_memory(lambda: torch.cat([*map(ask, self.batches(self.token_ids(texts)))]))
 
     def _commonest_words(self, texts: Sequence[str]) -> list[str]:
         """Those that lead after the most texts."""
@@ -174,14 +171,10 @@ class Prompted(Classifier):
         return ranked[:2] + [word for word in ranked[2:AUTO_ANSWERS] if leads[word] >= AUTO_SHARE * len(texts)]
 
     def _outside(self, texts: Sequence[str]) -> Note:
-        def inside() -> float:
-            with self.borrowed(), torch.no_grad():
-                return sum(self.logits(batch).exp().sum().item() for batch in self.batches(self.token_ids(texts)))
-
         answers = [answer.lower() for answer in self.source.task.answers.values()]
         others = [word for word, _ in _summed(self._likeliest(texts[:8])).most_common() if word]
         others = [word for word in others if not any(answer.startswith(word) for answer in answers)]
-        share = max(1 - self.within_memory(inside) / len(texts), 0)
+        share = max(1 - self._by_batch(texts, self.logits).exp().sum().item() / len(texts), 0)
         return Note("outside_answers", {"share": share, "words": others[:OUTSIDE_WORDS]})
 
 

@@ -46,8 +46,8 @@ class Task:
         if encoder is not None and (prompt is not None or zero_shot is not None):
             raise needless_encoder()
         if (prompt is None) != (answers is None):
-            cure = "Give both, as in --prompt 'Is this spam? {text}' --answers spam=yes,fine=no."
-            raise ExplainerError("A prompt needs its answers, and answers need their prompt.", Cure("prompt", cure))
+            cure = Cure("prompt", "Give both, as in --prompt 'Is this spam? {text}' --answers spam=yes,fine=no.")
+            raise ExplainerError("A prompt needs its answers, and answers need their prompt.", cure)
         if zero_shot is not None and pairs:
             cure = Cure("pair_column", "Leave out --pair-column.")
             raise ExplainerError("Zero-shot pairs each text with a class, so it cannot take pairs of texts.", cure)

@@ -9,13 +9,14 @@ import numpy as np
 from explainer.concepts.discovery import MAX_WORDS
 from explainer.findings.budget import MOST_CALLS, PER_CLASS, PER_CONCEPT
 from explainer.model.blueprint import Blueprint
+from explainer.model.task import TEXT
 from explainer.texts.reading import Table
 from explainer.texts.sampling import HELD_OUT_SHARE
 
 _START_SECONDS, _LAYER_SECONDS = 7, 8  # to load the model; to fit a run's CAVs and save it
 _EFFICIENCY = 0.7  # the share of a plain matrix product's rate that a model reaches
 _CONCEPTS, _TOKENS_PER_CALL = 400, 30  # in a typical search for findings; further layers share half its calls
-_CHARACTERS_PER_TOKEN, _WORDS_PER_TOKEN = 4.2, 0.5
+_CHARACTERS_PER_TOKEN, _WORDS_PER_TOKEN, _HYPOTHESIS_TOKENS = 4.2, 0.5, 7
 
 
 @cache
@@ -32,13 +33,16 @@ def _operations_per_second() -> float:
 def estimate_seconds(model: Blueprint, table: Table, layers: Sequence[int], max_texts: int | None) -> float:
     """On this machine's CPU, from a count of the arithmetic."""
     lengths = np.minimum(np.array([len(text) for text in table.texts]) / _CHARACTERS_PER_TOKEN + 2, model.max_tokens)
+    prompt = (model.task.prompt or "").partition(TEXT)[2]  # what precedes the text is mostly read only once
+    lengths = lengths + len(prompt) / _CHARACTERS_PER_TOKEN + _HYPOTHESIS_TOKENS * bool(model.task.zero_shot)
+    copies = len(model.task.zero_shot) or 1
     tokens = lengths.mean() * min(len(lengths), max_texts or len(lengths))
     explored = 1 - HELD_OUT_SHARE
     backward = (1 if model.head.binary else 2) * (model.layers - min(layers))
-    classes = len(model.head.classes)
+    classes = max(len(model.head.classes), 2)  # answers may be yet to be found
     words = min(explored * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
-    operations = tokens * (model.layers + explored * backward) * 24 * model.width**2
+    operations = copies * tokens * (model.layers + explored * backward) * 24 * model.width**2
     operations += len(layers) * classes * 1.5 * words**2 * model.width
     calls = min(PER_CLASS * classes + PER_CONCEPT * _CONCEPTS, MOST_CALLS) * (1 + (len(layers) - 1) / 2)
-    operations += calls * min(lengths.mean(), _TOKENS_PER_CALL) * model.layers * 24 * model.width**2
+    operations += copies * calls * min(lengths.mean(), _TOKENS_PER_CALL) * model.layers * 24 * model.width**2
     return _START_SECONDS + len(layers) * _LAYER_SECONDS + operations / (_EFFICIENCY * _operations_per_second())
