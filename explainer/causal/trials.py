@@ -53,14 +53,23 @@ class Trials:
     """The trials of some arms: those that are stored, and those that `run` adds."""
 
     def __init__(
-        self, results: Results, model: Model | None, arms: Sequence[Arm], answers: Answers | None = None
+        self,
+        results: Results,
+        model: Model | None,
+        arms: Sequence[Arm],
+        answers: Answers | None = None,
+        *,
+        announced: bool = False,
     ) -> None:
-        """Without a model, it only reads. `answers` spare the model what it was asked before, and gain the new ones."""
+        """Without a model, it only reads. `answers` spare the model what it was asked before, and gain the new ones.
+
+        If the calls are `announced`, a function's user has been told their number already.
+        """
         self._results, self._model = results, model
         self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
         self._unsaved: list[tuple[Arm, int]] = []
         self._saved_at = time.monotonic()
-        self._answers, self._alone = {} if answers is None else answers, answers is None
+        self._answers, self._announced = {} if answers is None else answers, announced
         for arm_id, text_id, edit, log_odds in results.extras.trials(list(self._trials)):
             self._trials[arm_id].setdefault(text_id, []).append(Trial(Edit.from_json(edit), log_odds))
 
@@ -75,7 +84,7 @@ class Trials:
 
     def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
         """Take these steps, and yield the number of each that was not done already."""
-        if self._alone and self._results.task.is_function:
+        if self._results.task.is_function and not self._announced:
             missing = {
                 (arm.id, text): arm for step in steps for arm, texts in step for text in texts if text not in self[arm]
             }

@@ -7,13 +7,13 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from explainer.causal.carriers import Insertions, carrier_texts, random_sets, removal_test
+from explainer.causal.carriers import RANDOM_SETS, REMOVAL_TEXTS, Insertions, carrier_texts, random_sets, removal_test
 from explainer.causal.effects import Effect
 from explainer.causal.trials import Trials
 from explainer.causal.word_warnings import note_warnings, word_warnings
 from explainer.core.errors import whole_number
 from explainer.core.progress import Report, silent
-from explainer.model.interface import Model
+from explainer.model.interface import Model, announce_calls
 from explainer.runs.ranking import Ranking
 from explainer.runs.results import Results
 
@@ -56,8 +56,8 @@ def judge(effect: Effect) -> Judgement:
 class Verifier:
     """Puts word sets through the test, beside the run's random sets."""
 
-    def __init__(self, results: Results, model: Model, report: Report = silent) -> None:
-        self.results, self.model, self.report = results, model, report
+    def __init__(self, results: Results, model: Model, report: Report = silent, *, announced: bool = False) -> None:
+        self.results, self.model, self.report, self._announced = results, model, report, announced
         self.text_ids = carrier_texts(results, "A verdict")
         self.insertions = Insertions(results.texts.read, results.settings.seed)
         self.looks = sorted({min(texts, len(self.text_ids)) for texts in LOOKS})
@@ -73,7 +73,7 @@ class Verifier:
     ) -> np.ndarray:
         """(texts, word sets, classes) log-odds, on the first carriers. `advance` hears how many sets are done."""
         arms, text_ids = [*map(self.insertions.of_set, word_sets)], self.text_ids[:texts]
-        trials, size = Trials(self.results, self.model, arms), max(TEXTS_AT_ONCE // texts, 1)
+        trials, size = Trials(self.results, self.model, arms, announced=self._announced), max(TEXTS_AT_ONCE // texts, 1)
         steps = [[(arm, text_ids) for arm in arms[start : start + size]] for start in range(0, len(arms), size)]
         for step in trials.run(steps):
             advance(min((step + 1) * size, len(arms)))
@@ -113,7 +113,9 @@ def verify(
     asked = [pair for pairs in zip_longest(*lists) for pair in pairs if pair]  # the classes take turns
     settled = set(results.verdicts.index[results.verdicts["verdict"].notna()])
     if pending := [pair for pair in asked if pair not in settled]:
-        verifier = Verifier(results, model, report)
+        verifier = Verifier(results, model, report, announced=True)
+        calls = (RANDOM_SETS + len(pending)) * verifier.looks[-1] + len(pending) * REMOVAL_TEXTS[1]
+        announce_calls(results.task, calls, "for these verdicts")
         verifier.reference(verifier.looks[0])
         for start in range(0, len(pending), GROUP):
             verifier.progress = (len(asked) - len(pending) + start, len(asked))
@@ -140,7 +142,7 @@ def _settle(verifier: Verifier, pairs: Sequence[tuple[str, int]]) -> None:
     word_sets = [(results.concepts.table["words"][results.concepts.find(one)], class_id) for one, class_id in pairs]
     note_warnings(results, [concept_id for concept_id, _ in pairs], verifier.model)
     tests = [removal_test(results, concept_id) for concept_id, _ in pairs]
-    trials = Trials(results, verifier.model, [arm for arm, _ in tests])
+    trials = Trials(results, verifier.model, [arm for arm, _ in tests], announced=True)
     for _ in trials.run([tests[start : start + 5] for start in range(0, len(tests), 5)]):
         verifier.keep_alive()
     removals = [

@@ -67,7 +67,7 @@ class Budget:
             taken.append(question)
         wanted = {(arm.id, text): arm for question in taken for arm, texts in question for text in texts}
         singly: list[tuple[Arm, Sequence[int]]] = [(arm, [text]) for (_, text), arm in wanted.items()]
-        trials = Trials(self._results, self._model, [*wanted.values()], self._answers)
+        trials = Trials(self._results, self._model, [*wanted.values()], self._answers, announced=True)
         at_once = FUNCTION_TEXTS if self._results.task.is_function else AT_ONCE
         for step in trials.run([singly[start : start + at_once] for start in range(0, len(singly), at_once)]):
             self._report(stage, min((step + 1) * at_once, len(singly)), len(singly))
