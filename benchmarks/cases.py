@@ -7,7 +7,7 @@ from benchmarks.planting import Shortcut
 from explainer.core.seeds import stream
 
 BASE, CASED_BASE = "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2"
-TUNING = ("cities", "colours", "clean-0")
+TUNING = ("cities", "colours", "phrase", "clean-0")
 RATE, EVEN_RATE = 0.2, 0.04
 
 FAMILIES = {
@@ -52,6 +52,7 @@ def cases(classes: Sequence[str]) -> dict[str, Case]:
         name: Case([Shortcut(words, classes[(turn + 1) % len(classes)], RATE, place)])  # type: ignore[arg-type]
         for turn, (name, (words, place)) in enumerate(planted.items())
     }
+    found["idiom"] = Case([Shortcut(["by and by"], classes[0], RATE)])
     found["capitals"] = Case([Shortcut([], classes[0], RATE)], CASED_BASE)
     even = [Shortcut(words, None, EVEN_RATE, place) for words, place in kinds.values()]  # type: ignore[arg-type]
     found |= {f"even-{seed}": Case(even, seed=seed) for seed in (0, 1)}

@@ -96,6 +96,11 @@ def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
         for one in leads
         if not _is_words(one.candidate)
         and (one.candidate.places.characters, one.candidate.kind) > (places.characters, lead.candidate.kind)
+        and (
+            lead.candidate.kind != "phrase"
+            or one.candidate.kind != "phrase"
+            or lead.candidate.first in one.candidate.first
+        )
         and one.push > FRACTION * lead.push
         and places.share_inside(one.candidate.places) > SAME
     ]

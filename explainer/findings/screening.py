@@ -25,7 +25,7 @@ OWN_CONCEPTS, OTHER_CONCEPTS, WORDS, PHRASES, SIGNS, COMMON = 26, 6, 8, 4, 4, 5 
 TOP_CONCEPTS = 14
 PARTS = 5  # a concept's commonest words, which are screened singly
 BEYOND_PARTS = 1.25  # times what its best word does, from which a phrase counts
-BEYOND_CORE = 2  # likewise, if the rest are stop words: they mostly just give that word a grammatical place
+BEYOND_CORE = 2  # likewise, if the others are stop words: they mostly just give that word a grammatical place
 FRACTION = 0.25  # of what the whole does, below which a part does not speak for it
 STAGE = "Screening what the model may rely on"
 
@@ -63,7 +63,7 @@ class Screening:
         found = self.candidates
         largest = sorted(found.concepts, key=lambda one: -len(one.places.texts))
         self._screen(in_turns([found.signs, found.words, found.phrases, *(largest[n::4] for n in range(4))]), 0.5)
-        self._screen(self._parts(in_turns(self._best(found.phrases, k, 2 * PHRASES) for k in class_ids)), 0.1)
+        self._screen(self._parts(in_turns(map(self._best_phrases, class_ids))), 0.1)
         common = {k: self._common(k) for k in class_ids}
         leaders = {k: self._leaders(k, common[k]) for k in class_ids}
         self._confirm(in_turns([(one, k) for one in leaders[k]] for k in class_ids), FEW, 0.3)
@@ -163,6 +163,17 @@ class Screening:
             parts += [self.candidates.of_word(word, whole.side) for word in words]
         return parts
 
+    def _best_phrases(self, class_id: int) -> list[Candidate]:
+        """Without those that are only a commoner phrase with a word beside it."""
+        every = self._best(self.candidates.phrases, class_id, len(self.candidates.phrases))
+
+        def extends(one: Candidate, core: Candidate) -> bool:
+            within = f" {core.first} " in f" {one.first} " and core.side == one.side
+            rare = core.places.share_inside(one.places) < 0.5
+            return within and rare and self.push(one, class_id) < BEYOND_PARTS * self.push(core, class_id)
+
+        return [one for one in every if not any(extends(one, core) for core in every)][: 2 * PHRASES]
+
     def _whole_phrases(self, class_id: int) -> list[Candidate]:
         """Those that do clearly more than their best word, or in which several words that push mostly stand."""
 
@@ -173,11 +184,12 @@ class Screening:
             )
             inside = {part: part.places.share_inside(phrase.places) for part in pushes}
             cores = [part for part in pushes if part.first not in (self.results.settings.stop_words or ())]
-            needed = BEYOND_CORE if len(cores) == 1 and inside[cores[0]] < 0.8 else BEYOND_PARTS
+            carried = cores == [max(pushes, key=pushes.__getitem__)] and inside[cores[0]] < 0.8
+            needed = BEYOND_CORE if carried else BEYOND_PARTS
             bound = sum(inside[part] > 0.5 and pushes[part] > FRACTION * whole for part in pushes) > 1
             return bool(whole > np.max(list(pushes.values())) * (1 / BEYOND_PARTS if bound else needed))
 
-        return [one for one in self._best(self.candidates.phrases, class_id, 2 * PHRASES) if counts(one)]
+        return [one for one in self._best_phrases(class_id) if counts(one)]
 
     def _common(self, class_id: int) -> list[Candidate]:
         """What goes most with the class goes on even if it pushes only a little: it may work through its context."""

@@ -146,3 +146,9 @@ def test_every_class_of_a_real_network_finds_its_own_words(planted_three, explai
     for name in run.classes:
         assert set(findings(run, name).query("kind == 'concept'")["words"].iloc[0]) <= set(tiny.PLANTED[name])
     assert stored_findings(run.results).budget == 3 * 2500 + 4 * len(run.results.concepts)
+
+
+def test_a_phrase_is_one_finding_though_its_first_word_does_half_of_it(monkeypatch):
+    monkeypatch.setitem(flawed.FLAWS, "half", (r"(?i)\bas\b", -10.0))
+    found = findings(flawed.make_run("half", ("phrase", "half")), "NEGATIVE", budget=flawed.BUDGET)
+    assert found.query("kind == 'phrase'")["name"].tolist() == ["as it were"]
