@@ -91,7 +91,7 @@ def rule_for(finding: Finding) -> dict[str, Any]:
     """The words or the edit of a rule that tests a finding."""
     if finding.kind == "form":
         return {"edit": {FORMS[finding.name].kind: FORMS[finding.name].value}}
-    if finding.side:  # words would go into either side
+    if finding.side and finding.kind != "identity":  # words would go into either side
         return {"edit": {"append" if finding.side == "second" else "prepend": next(iter(finding.words))}}
     if finding.place == "anywhere" or finding.kind == "identity":
         return {"words": list(finding.words)[:FINDING_WORDS]}

@@ -59,7 +59,9 @@ def _edit(finding: Finding) -> str:
     if finding.kind == "form":
         return _CHANGING[finding.name]
     if finding.sentences:
-        return "Adding “{1}” instead of “{0}”".format(*finding.sentences)
+        return "Adding “{1}” instead of “{0}”".format(*finding.sentences) + f" to the {finding.side} text" * bool(
+            finding.side
+        )
     *others, last = (f"“{word}”" for word in telling_words(finding.words))
     words = f"{', '.join(others)} or {last}" if others else last
     what = _ONE_OF[finding.shape] if finding.shape else f"a word like {words}" if len(finding.words) > 1 else words

@@ -6,7 +6,7 @@ import numpy as np
 
 from explainer.causal.examples import Example
 from explainer.causal.trials import Step
-from explainer.core.heads import Head, probability
+from explainer.core.heads import probability
 from explainer.core.seeds import stream
 from explainer.findings.arms import FORMS, Arms
 from explainer.findings.budget import Budget
@@ -70,13 +70,13 @@ def identity_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: 
         pushes = log_odds.mean(axis=1) - np.median(log_odds.mean(axis=1), axis=0)
         pushed = sorted((k for k in class_ids if pushes[:, k].max() > LEAST_PUSH), key=lambda k: -pushes[:, k].max())
         chosen = pushed[: 1 if head.binary else IDENTITY_CLASSES]
-        tests.append([_swap(name, pushes[:, k], log_odds[:, 0], head, k, arms) for k in chosen])
+        tests.append([_swap(name, pushes[:, k], log_odds[:, 0], screening.results, k, arms) for k in chosen])
     return tests
 
 
-def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, head: Head, class_id: int, arms: Arms) -> Test:
+def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, results: Results, class_id: int, arms: Arms) -> Test:
     """`pushes` is by member, and `alone` has the (members, classes) log-odds of their sentences by themselves."""
-    group, order = IDENTITIES[name], np.argsort(-pushes, kind="stable")
+    head, group, order = results.head, IDENTITIES[name], np.argsort(-pushes, kind="stable")
     pushing = [group.members[at] for at in order[:NAMED_MEMBERS] if pushes[at] >= pushes.max() / 2]
     strongest, _, typical = places = [order[0], *order[len(order) // 2 - 1 :][:2]]
     sentences = [group.frame.format(group.members[at]) for at in places]
@@ -87,6 +87,7 @@ def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, head: Head, class_id
         "words": dict.fromkeys(pushing, 1),
         "sentences": [sentences[2], sentences[0]],
         "place": "end",
+        "side": SIDES[-1] if results.task.pairs else None,
         "alone": Example(None, sentences[2], sentences[0], *probability(np.array([was, now])).tolist())
         if decides
         else None,

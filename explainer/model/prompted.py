@@ -71,7 +71,7 @@ class Prompted(Classifier):
             return None
         with self.borrowed(whole=True), torch.inference_mode(False), torch.no_grad():
             ids = padded([self._prompt.start or [self.pad_id]], 0, self.device)
-            self._ask(ids.new_zeros(1, 1), cache, input_ids=ids)
+            self._ask(ids.new_zeros(1, 1), cache, input_ids=ids, attention_mask=torch.ones_like(ids))
         return None if cache.get_seq_length() != ids.shape[1] else cache if self._prompt.start else empty
 
     def logits(self, batch: Batch) -> torch.Tensor:
