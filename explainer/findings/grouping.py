@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from explainer.causal.carriers import INSERTED_WORDS
+from explainer.core.vectors import unit
 from explainer.findings.candidates import Candidate
 from explainer.findings.index import Places
 from explainer.findings.screening import FRACTION, Lead, Screening
@@ -116,7 +117,10 @@ def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
         return False
     if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:
         return True
-    cavs = [screening.results.concepts.cav(own.concepts[0], "pattern") for own in (one, seed)]
+    concepts = screening.results.concepts
+    # In GPT-2 and T5 a few words' activations are huge, which gives all CAVs a direction in common.
+    common = concepts.cavs("pattern")[: len(concepts.discovered)].mean(axis=0)
+    cavs = unit(np.array([concepts.cav(own.concepts[0], "pattern") - common for own in (one, seed)]))
     return one.inserted == seed.inserted == INSERTED_WORDS and float(cavs[0] @ cavs[1]) > ALIKE
 
 

@@ -152,3 +152,9 @@ def test_a_phrase_is_one_finding_though_its_first_word_does_half_of_it(monkeypat
     monkeypatch.setitem(flawed.FLAWS, "half", (r"(?i)\bas\b", -10.0))
     found = findings(flawed.make_run("half", ("phrase", "half")), "NEGATIVE", budget=flawed.BUDGET)
     assert found.query("kind == 'phrase'")["name"].tolist() == ["as it were"]
+
+
+def test_a_direction_that_all_cavs_share_does_not_join_their_concepts(flawed_run, monkeypatch):
+    before, cavs = findings(flawed_run)["name"].tolist(), flawed_run.results.concepts.cavs("pattern")
+    monkeypatch.setattr(flawed_run.results.concepts, "cavs", lambda _: cavs / 5 + 1 / cavs.shape[1] ** 0.5)
+    assert findings(flawed_run, budget=flawed.BUDGET + 1)["name"].tolist() == before
