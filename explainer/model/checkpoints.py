@@ -25,7 +25,7 @@ from explainer.model.checks import (
     unused_weights,
 )
 from explainer.model.hooks import is_encoder_decoder
-from explainer.model.hub import commit_of, fetch, locate_model
+from explainer.model.hub import commit_of, fetch, locate_model, read_network
 from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
 
 DEFAULT_MAX_TOKENS = 512  # for a model that states no limit
@@ -78,8 +78,8 @@ def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any)
     tokenizer = read_tokenizer(str(adapter.folder) if adapter and own else source, **options)
     kind = "SequenceClassification" if not writes else "Seq2SeqLM" if is_encoder_decoder(config) else "CausalLM"
     fitted = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
-    network, report = getattr(transformers, f"AutoModelFor{kind}").from_pretrained(
-        source, dtype=torch.float32, output_loading_info=True, **fitted, **options
+    network, report = read_network(
+        getattr(transformers, f"AutoModelFor{kind}"), source, output_loading_info=True, **fitted, **options
     )
     absent = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
     if missing := absent - set(adapter.shapes if adapter else ()):
@@ -104,7 +104,7 @@ def read_encoder(source: str, **options: Any) -> Checkpoint:
     options["revision"] = commit_of(source, **options)
     check_config(transformers.AutoConfig.from_pretrained(source, **options))
     tokenizer = read_tokenizer(source, **options)
-    network = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+    network = read_network(transformers.AutoModel, source, **options)
     network = network.get_encoder() if is_encoder_decoder(network.config) else network
     return Checkpoint(network, tokenizer, source, options["revision"], [])
 

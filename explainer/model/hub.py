@@ -69,6 +69,12 @@ def fetch(source: str, read: Callable[..., T], **options: Any) -> T:
             raise _explained(source, error) from error
 
 
+def read_network(kind: Any, source: str, **options: Any) -> Any:
+    """In float32, with `fetch`'s options. Where peft is installed, transformers would ask the hub for an adapter."""
+    offline = {"local_files_only": options.get("local_files_only", False)}
+    return kind.from_pretrained(source, dtype="float32", adapter_kwargs=offline, **options)
+
+
 def commit_of(source: str, **options: Any) -> str | None:
     """The hub's commit that `fetch`'s options stand for; None for a folder."""
     if Path(source).is_dir():

@@ -11,7 +11,7 @@ from explainer.core.errors import ExplainerError
 from explainer.model.checkpoints import read_tokenizer
 from explainer.model.checks import writes_text
 from explainer.model.devices import choose_device, move, needing_room
-from explainer.model.hub import fetch, locate_model
+from explainer.model.hub import fetch, locate_model, read_network
 
 _IGNORED = -100  # a target that cross_entropy skips
 
@@ -69,4 +69,4 @@ def _read(source: str, **options: Any) -> tuple[Any, Any]:
             f"The model {source!r} writes no text, so it cannot be the judge. Give a language model that follows "
             "instructions, or 'auto'."
         )
-    return kind.from_pretrained(source, dtype=torch.float32, **options), read_tokenizer(source, **options)
+    return read_network(kind, source, **options), read_tokenizer(source, **options)

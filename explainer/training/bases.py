@@ -16,7 +16,7 @@ from explainer.model.checks import check_config
 from explainer.model.classifier import Classifier
 from explainer.model.devices import choose_device, move, on_a_working_device
 from explainer.model.hooks import is_encoder_decoder
-from explainer.model.hub import commit_of, fetch, locate_model
+from explainer.model.hub import commit_of, fetch, locate_model, read_network
 from explainer.model.loading import as_classifier
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
@@ -77,8 +77,8 @@ def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any,
     config.problem_type = f"{'multi' if head.kind == 'multi-label' else 'single'}_label_classification"
     check_config(config)
     tokenizer = read_tokenizer(source, **options)
-    network, report = loader.from_pretrained(
-        source, config=config, dtype=torch.float32, ignore_mismatched_sizes=True, output_loading_info=True, **options
+    network, report = read_network(
+        loader, source, config=config, ignore_mismatched_sizes=True, output_loading_info=True, **options
     )
     absent = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     if lost := [key for key in absent if key.startswith(f"{network.base_model_prefix}.") and "pooler" not in key]:

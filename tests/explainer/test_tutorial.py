@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import explainer
 from tests import tiny
@@ -27,6 +28,7 @@ def pretrained(folder):
     return tiny.save((model, tokenizer), folder)
 
 
+@pytest.mark.slow
 def test_every_command_ends_as_the_tutorial_says(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (16, 32))

@@ -41,6 +41,7 @@ def test_a_sentence_opens_with_its_concepts_and_another_can_be_typed(page, addre
     expect(page).to_have_url(re.compile("/concepts"))
 
 
+@pytest.mark.slow
 def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home):
     with serve(home) as address:
         page.goto(f"{address}/suspicion?run=tiny&class=NEGATIVE")

@@ -42,6 +42,7 @@ def test_a_concept_goes_to_an_experiment_in_one_click(page, address):
     ("comparison", "titles"),
     [("Sense and spelling", ["By sense", "By spelling"]), ("Two thresholds", ["Threshold 0.001", "Threshold 0"])],
 )
+@pytest.mark.slow
 def test_two_variants_stand_side_by_side(page, address, comparison, titles):
     page.goto(f"{address}/experiments?run=tiny&threshold=0.001")
     choose(page, "Delete or mask", "mask" if comparison == "Two thresholds" else "delete")

@@ -37,6 +37,7 @@ def test_the_map_is_pca_until_umap_is_there_and_a_click_opens_a_concept(page, se
 
 
 @pytest.mark.parametrize("concepts", [0, 1, 3])
+@pytest.mark.slow
 def test_few_concepts_give_a_message_or_a_small_map(page, address, concepts):
     texts = [" ".join(["the", *tiny.FILLERS[:concepts], *["of"] * number]) for number in range(30)]
     frame = pd.DataFrame({"text": texts, "label": "NEGATIVE"})

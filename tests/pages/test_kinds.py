@@ -8,6 +8,7 @@ from tests.pages.acts import choose, enter, settle
 pytestmark = pytest.mark.browser
 
 
+@pytest.mark.slow
 def test_a_prompt_on_pairs_starts_from_the_form_and_a_function_is_only_browsed(page, serve, home, planted, tmp_path):
     (tmp_path / "own.py").write_text(
         f"import pathlib\npathlib.Path({str(tmp_path / 'ran')!r}).touch()\n"
@@ -21,7 +22,7 @@ def test_a_prompt_on_pairs_starts_from_the_form_and_a_function_is_only_browsed(p
         page.goto(f"{address}/concepts?run=own&class=POSITIVE")
         expect(page.locator(".row .name").first).to_contain_text("great")
         page.goto(f"{address}/text?run=own")
-        expect(page.get_by_role("alert")).to_contain_text("Use the command line")
+        expect(page.locator(".notice.warning")).to_contain_text("Use the command line")
 
         page.goto(f"{address}/runs")
         page.locator("input[type=file]").set_input_files(tmp_path / "pairs.csv")

@@ -10,6 +10,7 @@ from tests.pages.acts import choose, enter
 pytestmark = pytest.mark.browser
 
 
+@pytest.mark.slow
 def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run, home):
     with serve(home) as address:
         page.goto(f"{address}/concepts?run=tiny")

@@ -117,6 +117,7 @@ def test_a_recut_whose_model_is_gone_is_whole_but_for_its_findings(flawed_run, c
     assert len(explainer.open_run("cut").concepts("POSITIVE"))
 
 
+@pytest.mark.slow
 def test_unlabelled_long_texts():
     long = [text + " " + " ".join(tiny.FILLERS * 6) for text in flawed.texts(160)["text"]]
     run = flawed.make_run("long", ("marker",), long)

@@ -72,6 +72,7 @@ def scheduler(tmp_path, monkeypatch):
         yield SimpleNamespace(address=json.loads(file.read_text())["address"], kill=process.kill)
 
 
+@pytest.mark.slow
 def test_a_run_survives_a_killed_worker_and_equals_the_local_one(
     planted_three, scheduler, tmp_path, explain, monkeypatch
 ):
@@ -118,6 +119,7 @@ def test_a_run_survives_a_killed_worker_and_equals_the_local_one(
         assert_frame_equal(spread.concepts(name), local.concepts(name), check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_cluster_without_workers_and_a_wrong_address_each_get_one_message(planted, scheduler, explain, monkeypatch):
     monkeypatch.setattr("explainer.pipeline.dask_workers.NO_WORKER_SECONDS", 0.5)
     with pytest.raises(ExplainerError, match="has had no workers for"):
@@ -127,6 +129,7 @@ def test_a_cluster_without_workers_and_a_wrong_address_each_get_one_message(plan
     assert workspace.folders() == []
 
 
+@pytest.mark.slow
 def test_a_killed_runs_model_is_cleared_away_and_a_lost_scheduler_gets_one_message(
     planted, scheduler, cli, monkeypatch, caplog
 ):

@@ -68,6 +68,7 @@ def assert_resumes(cli, command, kept):
     ],
     ids=["writing a chunk", "clustering", "publishing"],
 )
+@pytest.mark.slow
 def test_a_killed_run_never_looks_finished_and_resumes_to_the_same_result(cli, command, trap, kept):
     assert attempt(trap, command).returncode not in (0, 1, 2)
     assert_resumes(cli, command, kept)
@@ -75,6 +76,7 @@ def test_a_killed_run_never_looks_finished_and_resumes_to_the_same_result(cli, c
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 @pytest.mark.parametrize(("size", "kept"), [(20_000, 0), (500_000, 400)], ids=["in a chunk", "in the results"])
+@pytest.mark.slow
 def test_a_disk_without_room_gives_one_message_and_loses_nothing(cli, command, size, kept):
     failed = attempt(FULL_DISK.format(size=size), command)
     assert failed.returncode == 2
@@ -83,6 +85,7 @@ def test_a_disk_without_room_gives_one_message_and_loses_nothing(cli, command, s
     assert_resumes(cli, command, kept)
 
 
+@pytest.mark.slow
 def test_two_processes_with_one_name_do_not_collide(cli, command):
     with workspace.claimed("mine"):
         rival = attempt("", command)
@@ -104,6 +107,7 @@ def test_a_damaged_or_newer_run_gets_a_message_and_hides_no_other(run, cli):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.slow
 def test_a_concept_that_a_full_disk_keeps_in_the_log_is_found(run):
     run.add_concept("first", words=["good"])
     trap = FULL_DISK.format(size=20_000)

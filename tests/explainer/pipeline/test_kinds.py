@@ -18,6 +18,7 @@ from tests import kinds, tiny
 from tests.plain_models import WordCounter
 
 ASKED = ["--prompt", kinds.PROMPT, "--answers", "NEGATIVE=awful,POSITIVE=great soup"]
+SLOW = ("t5", "pairs", "zero-shot", "lora", "setfit")
 
 
 def options_for(kind, planted, base):
@@ -37,7 +38,7 @@ def options_for(kind, planted, base):
     return ["--model", tiny.save(made, Path("model").resolve()), *options]
 
 
-@pytest.mark.parametrize("kind", ["llama", "t5", "pairs", "zero-shot", "lora", "setfit", "function"])
+@pytest.mark.parametrize("kind", ["llama", "function", *(pytest.param(one, marks=pytest.mark.slow) for one in SLOW)])
 def test_it_works_through_findings_text_errors_what_if_report_and_check(
     cli, planted, base, tmp_path, monkeypatch, kind
 ):

@@ -255,6 +255,7 @@ def test_texts_that_look_like_markup_come_back_as_typed(explain, planted):
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_the_demos_model_relies_on_sentiment_words(explain):
     run = explain(demo.MODEL, demo.CORPUS, max_texts=300)
     expected = {

@@ -25,6 +25,7 @@ def test_a_change_agrees_only_if_it_could_have_been_told_from_none(interval, ver
     assert compare(-0.029, *interval, rival=0) == verdict
 
 
+@pytest.mark.slow
 def test_the_study_resumes_and_reports_what_its_runs_say(base, tmp_path, cli, monkeypatch):
     texts = tiny.corpus(300).replace({"POSITIVE": HOSTILE})
     texts.to_csv(tmp_path / "posts.csv", index=False)

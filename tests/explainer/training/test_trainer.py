@@ -126,6 +126,7 @@ def test_columns_of_flags_give_a_multi_label_model(base, tmp_path, explain):
     assert (results.head.kind, results.classes) == ("multi-label", ("toxic", "funny"))
 
 
+@pytest.mark.slow
 def test_a_killed_training_resumes_and_ends_as_an_unbroken_one(base, planted, tmp_path, cli):
     command = ["train", "--base", str(base), "--data", str(planted.csv), "--epochs", "2", "--max-texts", "100", "--out"]
     killed = subprocess.run([sys.executable, "-c", KILLED, *command, tmp_path / "a"], capture_output=True, text=True)
