@@ -56,6 +56,7 @@ def _misleads(finding: Finding) -> Iterator[Note]:
 
 def _gives_away(finding: Finding) -> Iterator[Note]:
     if (held := finding.holders) and held.agreeing >= GIVEAWAY_TEXTS and finding.net_low >= GIVEAWAY_FLIPS:
-        needed = finding.removal_flipped is None or finding.removal_flipped >= GIVEAWAY_NEEDED
+        lost = finding.removal_flipped
+        needed = lost is None or lost >= max(GIVEAWAY_NEEDED, finding.flipped / 2)
         if held.agreeing >= GIVEAWAY_SHARE * (held.agreeing + held.countering) and not needed:
             yield Note("giveaway")

@@ -4,7 +4,7 @@ import pytest
 
 import explainer
 from explainer.audit.rules import Rule, read_rules, to_toml
-from explainer.display.check_command import TEXTS_FILE, checking_command
+from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from tests import tiny
@@ -70,8 +70,9 @@ def test_a_model_without_class_names_takes_them_from_the_labels(planted):
 def test_a_cutoff_decides_what_flips_and_the_pages_command_carries_it(cli, explain, planted, tmp_path, monkeypatch):
     rules = [MIXED | {"max_flipped": 0.1}]
     run = explain(planted.model, planted.csv, cutoffs={"positive": 1 - 1e-9}, layer=1, max_texts=40)
-    command = checking_command(run.results).replace(TEXTS_FILE, str(planted.csv))
+    command = checking_command(run.results)
     monkeypatch.chdir(tmp_path)
+    (tmp_path / TEXTS_FILE).write_bytes(checked_texts(run.results))
     (tmp_path / "rules.toml").write_text(to_toml(read_rules(rules)))
     assert cli(*command.split()[1:]).status == 0
     assert cli(*(part for part in command.split()[1:] if "--cutoff" not in part)).status == 1
