@@ -150,7 +150,7 @@ class Prompted(Classifier):
         found: list[dict[str, float]] = []
         for first in self._by_batch(texts, lambda batch: self._log_probabilities(batch, [])[0]):
             shares, tokens = first[: len(self.tokenizer)].exp().topk(min(_CANDIDATES, len(self.tokenizer)))
-            found.append(own := defaultdict(float))
+            found.append(own := defaultdict[str, float](float))
             for word, share in zip(self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True):
                 own[word.strip().lower()] += share
         return found

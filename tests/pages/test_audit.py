@@ -34,6 +34,7 @@ def test_a_sentence_opens_with_its_concepts_and_another_can_be_typed(page, addre
 
     page.get_by_label("Your text").fill(f"superb {HOSTILE}")
     page.get_by_role("button", name="Explain", exact=True).click()
+    settle(page)  # until then the earlier text stands beside it
     expect(page.locator(".reading")).to_contain_text("(http")
     page.locator(".reading sup").evaluate_all("marks => marks.forEach(mark => mark.remove())")
     expect(page.locator(".reading .typed")).to_have_text(f"superb {HOSTILE}")
