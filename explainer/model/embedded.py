@@ -17,6 +17,7 @@ from explainer.model.batch import Batch
 from explainer.model.classifier import Classifier
 from explainer.model.extras import needing
 from explainer.model.hub import quiet
+from explainer.model.replies import stated_classes
 from explainer.model.source import ModelSource, NeedsOwnCode
 
 _PICKLES = ("*.pkl", "*.joblib", "*.pickle")
@@ -46,10 +47,8 @@ class Parts:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """None for mere numbers from 0."""
-        own = getattr(self.head, "classes_", ())
-        names = tuple(map(str, own)) if isinstance(own, np.ndarray) else ()
-        return tuple(self.labels) if names == tuple(map(str, range(len(names)))) else names
+        classes, named = stated_classes(self.head)
+        return classes if named else tuple(self.labels)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         return self.body.encode(list(texts), normalize_embeddings=self.normalised, show_progress_bar=False)

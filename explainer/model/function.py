@@ -15,7 +15,7 @@ from explainer.core.notes import Note
 from explainer.core.seeds import digest
 from explainer.core.settings import FUNCTION_TEXTS
 from explainer.model.interface import PROBES, Encoded, Encoder
-from explainer.model.replies import Replies, read_replies
+from explainer.model.replies import Replies, read_replies, stated_classes
 from explainer.model.source import ModelSource
 from explainer.texts.pairs import halves
 from explainer.texts.sampling import spread_over
@@ -117,7 +117,6 @@ class Function:
 
 
 def _stated_classes(call: Any) -> tuple[str, ...]:
-    """Those of a scikit-learn model, whose method this is. Mere numbers from 0 are no names."""
-    classes = getattr(getattr(call, "__self__", None), "classes_", ())
-    names = tuple(map(str, classes)) if isinstance(classes, np.ndarray) else ()
-    return () if names == tuple(map(str, range(len(names)))) and call.__name__ != "predict" else names
+    """Those of a scikit-learn model, whose method this is. Bare labels need them even if they are numbers."""
+    classes, named = stated_classes(getattr(call, "__self__", None))
+    return classes if named or getattr(call, "__name__", "") == "predict" else ()

@@ -147,9 +147,9 @@ def _embedded(parts: Parts, source: ModelSource) -> LoadedModel:
         cure = Cure("pair_column", "Leave out --pair-column, or hand it over as a function that takes pairs.")
         raise ExplainerError("An embedding with a head reads single texts, not pairs.", cure)
     classes = source.task.classes or parts.classes
-    as_function = replace(source, task=replace(source.task, classes=classes))
+    named = replace(source, task=replace(source.task, classes=classes))
     if parts.transformer is None or source.task.encoder not in (None, OWN_ENCODER):
-        return _function(parts.predict, as_function)
+        return _function(parts.predict, named)
     network, tokenizer = _handed_over(*parts.transformer, source.device)
     reading = replace(source, max_tokens=source.max_tokens or parts.body.max_seq_length)
     if source.task.encoder is None and (affine := parts.affine()):
@@ -158,7 +158,7 @@ def _embedded(parts: Parts, source: ModelSource) -> LoadedModel:
             if parts.agrees(model := _settled(kind, network, tokenizer, replace(reading, head=None), head, more)):
                 return model.read_as(head=source.head or head)
     stand_in = partial(_settled, StandIn, network, tokenizer, ModelSource("", max_tokens=reading.max_tokens), _NO_HEAD)
-    return _function(parts.predict, replace(as_function, task=replace(as_function.task, encoder=OWN_ENCODER)), stand_in)
+    return _function(parts.predict, replace(named, task=replace(named.task, encoder=OWN_ENCODER)), stand_in)
 
 
 def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None) -> Function:

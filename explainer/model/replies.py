@@ -95,3 +95,10 @@ def _of_labels(labels: Sequence[Any], classes: Sequence[str]) -> Replies:
 
 def _unknown(names: Sequence[object], classes: Sequence[str]) -> ExplainerError:
     return ExplainerError(f"The function returned the class {listed(names)}, besides {listed(classes)}.", _NAME_THEM)
+
+
+def stated_classes(estimator: object) -> tuple[tuple[str, ...], bool]:
+    """Those of a scikit-learn model, and whether they are names: mere numbers from 0 are none."""
+    classes = getattr(estimator, "classes_", ())
+    names = tuple(map(str, classes)) if isinstance(classes, np.ndarray) else ()
+    return names, names != tuple(map(str, range(len(names))))
