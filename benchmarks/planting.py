@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ import explainer
 from explainer.core.seeds import stream
 from explainer.core.settings import SEED
 from explainer.texts.edits import gaps, insertion
+from explainer.texts.reading import read_table
 from explainer.texts.words import find_phrases
 
 LEARNT = 0.3  # of the other classes' texts, which a shortcut must flip beyond what a decoy word does
@@ -38,6 +40,11 @@ class Shortcut:
         own = [count for word, count in finding["words"].items() if find_phrases(planted, [word])]
         own = own or [count for word, count in finding["words"].items() if find_phrases(word, self.words)]
         return sum(own) > sum(finding["words"].values()) / 2
+
+
+def labelled(data: Path) -> pd.DataFrame:
+    table = read_table(data)
+    return pd.DataFrame({"text": table.texts, "label": [labels[0] for labels in table.labels or ()]})
 
 
 def plant(clean: pd.DataFrame, shortcuts: Sequence[Shortcut]) -> pd.DataFrame:

@@ -10,8 +10,7 @@ import typer
 
 import explainer
 from benchmarks.cases import TUNING, Case, cases
-from benchmarks.planting import LEARNT, flipped, places_among_suspects, plant
-from explainer.texts.reading import read_table
+from benchmarks.planting import LEARNT, flipped, labelled, places_among_suspects, plant
 
 EPOCHS, TOP = 2, 10
 
@@ -21,13 +20,12 @@ def main(
     only: Annotated[list[str] | None, typer.Option(help="A case's name. [default: all]")] = None,
     keep: Annotated[Path | None, typer.Option(help="A folder for the models and runs, in which it resumes.")] = None,
 ) -> None:
-    table = read_table(data)
-    clean = pd.DataFrame({"text": table.texts, "label": [labels[0] for labels in table.labels or ()]})
+    clean = labelled(data)
     print("| case | the model has learnt | with the judge | without |", "| --- " * 4 + "|", sep="\n")
     with TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         os.environ["EXPLAINER_HOME"] = str(folder)
-        for name, case in cases(sorted(table.label_counts)).items():
+        for name, case in cases(sorted(set(clean["label"]))).items():
             if not only or name in only:
                 planted = plant(clean, case.shortcuts)
                 explainer.train(case.base, planted, folder / name, seed=case.seed, epochs=EPOCHS, progress=False)

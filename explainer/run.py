@@ -11,6 +11,7 @@ import pandas as pd
 from explainer.audit.error_analysis import ErrorAnalysis, Errors
 from explainer.audit.own_concepts import add_concept, related_to, remove_concept
 from explainer.audit.prediction import Prediction, explain_text
+from explainer.audit.tracing import Trace, trace
 from explainer.causal.ablation import design_ablation
 from explainer.causal.experiments import Design, Experiment
 from explainer.causal.injection import design_injection
@@ -29,7 +30,9 @@ from explainer.findings.search import find
 from explainer.findings.stored import annotate
 from explainer.model.interface import LoadedModel
 from explainer.model.source import ModelSource
+from explainer.pipeline.repairing import repair
 from explainer.repair.erasure import Erasure, erase
+from explainer.repair.stored import Repair
 from explainer.runs import workspace
 from explainer.runs.model import RunModel
 from explainer.runs.ranking import Ranking, cav_method_of, rank
@@ -336,6 +339,39 @@ class Run:
         """
         with reporting(progress) as report:
             return erase(self.results, self.model, self.results.concepts.find_all(concepts), out, report, tell)
+
+    def repair(
+        self,
+        findings: Iterable[str],
+        *,
+        out: str | os.PathLike[str] | None = None,
+        data_out: str | os.PathLike[str] | None = None,
+        data: Any = None,
+        yes: bool = False,
+        progress: bool = True,
+    ) -> Repair:
+        """Make findings stop mattering: in a tuned copy of the model, with its proof, or in training data.
+
+        The same call again resumes an unfinished repair.
+
+        Args:
+            findings: Their ids.
+            out: A new folder for the repaired model, a plain checkpoint, and for a rule that keeps it so.
+            data_out: A new .csv, .tsv, .jsonl or .parquet file for counterbalanced training data.
+            data: The rows to counterbalance, if not the run's own: anything that `explain` takes.
+            yes: Repair even a finding that is no suspect, and may be fair evidence.
+        """
+        with reporting(progress) as report:
+            return repair(self.results, self.model, findings, out, data_out, data, yes, report, tell)
+
+    def trace(self, finding: str, *, progress: bool = True) -> Trace:
+        """Through which layers, attention heads and neurons a finding reaches the decision.
+
+        Args:
+            finding: Its id.
+        """
+        with reporting(progress) as report:
+            return trace(self.results, self.model, finding, report)
 
     def report(self, out: str | os.PathLike[str], *, texts: bool = True) -> Path:
         """Write all that is stored as one HTML file, and give its path.

@@ -6,12 +6,12 @@ from typing import Any
 import streamlit as st
 
 from explainer.audit.checking import Check, judge_rules
-from explainer.audit.rules import Rule, read_rules, rule_for, to_toml
+from explainer.audit.rules import RULES_FILE, Rule, read_rules, rule_for, to_toml
 from explainer.causal.word_effects import SWAP_COLUMNS
 from explainer.core.errors import ExplainerError
 from explainer.core.settings import CHECK_TEXTS, PRECISIONS, SEED
 from explainer.display import checking, word_effects
-from explainer.display.check_command import RULES_FILE, TEXTS_FILE, checked_texts, checking_command
+from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
 from explainer.display.findings import name_of
 from explainer.display.markup import table, tag
 from explainer.findings.stored import stored_findings

@@ -1,62 +1,111 @@
-"""Can I take it out?"""
+"""Repair: can I take it out?"""
 
 from pathlib import Path
 
 import streamlit as st
 
-from explainer.display import erasure
-from explainer.display.markup import table, tag
-from explainer.display.provenance import repeating_command
-from explainer.repair.erasure import stored_erasure
-from pages.shared.activity import job_button, job_ending
-from pages.shared.experiment_controls import chosen_concepts
+from explainer.audit.rules import RULES_FILE
+from explainer.display import findings, repair
+from explainer.display.check_command import checking_command
+from explainer.display.markup import listing, tag
+from explainer.findings.stored import Finding, Findings, stored_findings
+from explainer.repair.stored import ASSUMPTION, Proof, Repair, erased_flips, stored_repairs
+from explainer.runs import workspace
+from pages.shared.activity import saving_form
+from pages.shared.address import asked
+from pages.shared.downloads import download_button
+from pages.shared.erasing import erasing
 from pages.shared.frame import page
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
-from pages.shared.view import View
+from pages.shared.suspects import offer_findings
+from pages.shared.view import View, bound, go
 
 
-def saving(view: View, arguments: list[str]) -> None:
-    show(tag("h2", "Save the corrected model"))
-    with st.form("saving", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        usual = f"{view.run.name}-erased"
-        typed = st.text_input(
-            "A new folder on this machine", usual, width=480, key=f"out-{view.run.name}", persist_state="session"
+def chosen_findings(view: View, found: Findings) -> list[Finding]:
+    """Those of the address; else the latest that were repaired, or the first suspect."""
+    known = {one.id: one for one in (*found.suspects, *found.all)}
+    usual = [one.findings for one in stored_repairs(view.results)] or [[one.id for one in found.suspects[:1]]]
+    named = usual[-1] if (typed := asked("findings")) is None else typed.split(",")
+    chosen = [one for one in dict.fromkeys(named) if one in known]
+    labels = {
+        key: f"{findings.name_of(one)} → {view.run.classes[one.class_id]} ({'suspect, ' * one.suspect}{key})"
+        for key, one in known.items()
+    }
+    options = {"format_func": labels.__getitem__, "placeholder": "Choose what must stop mattering", "select_all": False}
+    st.multiselect("Findings", list(known), **options, **bound("findings", chosen, ",".join))
+    return [one for one in found.all if one.id in chosen]
+
+
+def proved(view: View, made: Repair, proof: Proof) -> None:
+    show(tag("p.answer", repair.headline(proof)), repair.details(proof, erased_flips(view.results, made)))
+    if not read_only():
+        hint("The repaired model is in ", tag("b", made.folder), ". It is a plain Hugging Face checkpoint.")
+    with st.container(horizontal=True):
+        if proof.rules:
+            download_button("Download the CI rule", proof.rules.encode, RULES_FILE, "repair-rule", primary=True)
+        if proof.run in workspace.finished_runs() and st.button("See the repaired model's findings"):
+            go("findings", run=proof.run)
+    if proof.rules:
+        hint("The original fails this rule, and the repaired model passes it. For CI, in the data's folder:")
+        command = checking_command(
+            view.results, not read_only(), Path(Path(str(made.folder)).name if read_only() else str(made.folder))
         )
-        folder = Path(typed.strip() or usual).expanduser().absolute()
-        job = job_button("Save it", [*arguments, f"--out={folder}"], in_form=True)
-    job_ending(job)
-    if job and job.active:
-        notice("Saving it in ", tag("b", folder), "…")
-    if job and job.state == "done" and folder.is_dir():
-        explaining = ". To explain it, give it as the model on the Runs page, or, in the data's folder:"
-        notice("It is saved in ", tag("b", folder), explaining)
-        st.code(repeating_command(view.results, model=str(folder)), language=None, wrap_lines=True)
+        st.code(f"{proof.rules}\n# {command}", language=None, wrap_lines=True)
+
+
+def offer(view: View, chosen: list[Finding], repaired: bool) -> None:
+    name = view.run.name
+    arguments = ["repair", name, f"--findings={','.join(one.id for one in chosen)}"]
+    if fair := [f"“{findings.name_of(one)}”" for one in chosen if not one.suspect]:
+        notice("Not suspected of being a shortcut: ", listing(fair), ". ", ASSUMPTION, kind="warning")
+        if not st.checkbox("Repair it all the same", key=f"yes-{arguments}"):
+            return
+        arguments.append("--yes")
+    model, data = st.columns(2, gap="large")
+    with model:
+        show(tag("h2", "Repair it again" if repaired else "Repair the model"))
+        if view.results.task.is_function:
+            hint("This model is a function, which cannot be tuned here. Train it again on counterbalanced data.")
+        else:
+            hint("A copy learns to ignore the edit, and is then tested. It takes a few minutes, and needs no labels.")
+            saving_form(
+                "A new folder for the model",
+                f"{name}-repaired",
+                "Repair and prove",
+                arguments,
+                "--out",
+                primary=not repaired,
+            )
+    with data:
+        show(tag("h2", "Or train it elsewhere"))
+        hint("You get this run's rows, and edited copies that spread the finding evenly over the classes.")
+        if file := saving_form(
+            "A new file for the data", f"{name}-balanced.csv", "Write the data", arguments, "--data-out"
+        ):
+            notice("It is saved in ", tag("b", file), ". The column “edited” marks the copies.")
 
 
 with page("erase", "Can I take it out?", one_class=False) as view:
-    answer, results = st.container(), view.results
-    chosen = chosen_concepts(view, "Choose the concepts to erase")
-    found = stored_erasure(results, chosen) if chosen else None
-    with answer:
-        show(
-            tag(
-                "p.answer",
-                erasure.headline(results, found) if found else "Erase a concept, and see what is left of its effect.",
-            )
-        )
-        hint(
-            f"Erasing projects a concept's directions out of layer {results.layer}, for every token, and trains "
-            "nothing. What the model took from the words below that layer stays, so an earlier layer often erases more."
-        )
-    arguments = ["erase", view.run.name, f"--concepts={','.join(sorted(chosen))}"]
-    if found:
-        show(table(erasure.HEADERS, erasure.cells(results, found)))
-        hint(erasure.extent(results, found), " ", erasure.MEANING)
-        if not read_only():
-            saving(view, arguments)
-    elif chosen and read_only():
-        hint("This dashboard is read-only, and this erasure has not been measured.")
-    elif chosen:
-        job_button("Erase and measure", arguments, type="primary")
-        hint("It takes about a minute, in the background, and leaves your model as it is.")
+    found, only_erasing = stored_findings(view.results), bool(asked("concepts")) and asked("findings") is None
+    repairing, erasing_tab = st.tabs(["Repair", "Erase a concept"], default="Erase a concept" if only_erasing else None)
+    with repairing:
+        if found is None:
+            offer_findings(view)
+        elif chosen := chosen_findings(view, found):
+            done = stored_repairs(view.results, [one.id for one in chosen])
+            if done and done[0].proof:
+                proved(view, done[0], done[0].proof)
+            else:
+                show(
+                    *(
+                        tag("p.statement", findings.sentence(one, view.run.classes[one.class_id], brief=True))
+                        for one in chosen
+                    )
+                )
+            if not read_only():
+                offer(view, chosen, bool(done))
+            elif not done:
+                hint("This dashboard is read-only, and this repair has not been made.")
+    with erasing_tab:
+        erasing(view)

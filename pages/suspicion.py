@@ -15,7 +15,7 @@ from explainer.jobs.uploads import save_upload
 from explainer.runs.ranking import rank
 from explainer.texts.patterns import compiled
 from explainer.texts.word_sets import READY, chosen_words
-from pages.shared.activity import job_button, job_ending, job_progress
+from pages.shared.activity import job_button, job_state
 from pages.shared.address import asked, this_visit
 from pages.shared.bars import signed_bar
 from pages.shared.frame import choose_class, page
@@ -66,10 +66,7 @@ def new_concept(view: View) -> None:
         queue.start(arguments)
         this_visit()["added"] = name, arguments
         st.rerun()
-    if job := last_job(view):
-        if job.active:
-            waiting(job.arguments)
-        job_ending(job)
+    job_state(last_job(view))
 
 
 def _kept(field: str) -> dict[str, Any]:
@@ -98,12 +95,6 @@ def chosen_concept(view: View) -> str:
         with slot:
             notice(f"You have no concept {named!r} in this run. The page shows “{name}” instead.", kind="warning")
     return concept_id
-
-
-@st.fragment(run_every=1)
-def waiting(arguments: list[str]) -> None:
-    if (job := queue.find(arguments)) and job.active:
-        job_progress(job, "page")
 
 
 def words_of(view: View, concept_id: str) -> None:

@@ -16,6 +16,7 @@ from explainer.texts.changes import Change
 from explainer.texts.patterns import checked_patterns
 from explainer.texts.word_sets import chosen_words
 
+RULES_FILE = "rules.toml"  # as we name one that we write
 MEASURES = ("effect", "flipped")
 FINDING_WORDS = 8  # the commonest go into its rule
 _KEYS = ("name", "words", "word_set", "patterns", "edit", "class", *(f"max_{measure}" for measure in MEASURES))

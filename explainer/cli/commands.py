@@ -28,11 +28,13 @@ from explainer.cli.layers import layers
 from explainer.cli.output import remark
 from explainer.cli.project import project
 from explainer.cli.quality import quality
+from explainer.cli.repair import repair
 from explainer.cli.report import report
 from explainer.cli.reproduce import reproduce
 from explainer.cli.run import demo, recut, run
 from explainer.cli.runs import delete, runs
 from explainer.cli.text import text
+from explainer.cli.trace import trace
 from explainer.cli.train import train
 from explainer.cli.verify import verify
 from explainer.cli.what_if import what_if
@@ -54,7 +56,7 @@ app = typer.Typer(
 )
 for commands in (
     (demo, dashboard, inspect, run, runs, delete),
-    (findings, annotate, what_if),
+    (findings, annotate, what_if, repair, trace),
     (classes, concepts, ablate, inject, verify, quality),
     (text, errors, add_concept, remove_concept, erase, compare, report, check),
     (layers, recut, train, reproduce),

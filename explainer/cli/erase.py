@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from explainer.cli import options
-from explainer.cli.output import print_json, print_table, say
+from explainer.cli.output import print_bars, print_json, print_table, say
 
 
 def erase(
@@ -17,8 +17,8 @@ def erase(
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Can I take it out? Project concepts out of the layer, and measure again their effect and the accuracy."""
-    from explainer.display import erasure
+    """Project concepts out of the layer without training, and measure what is left of them."""
+    from explainer.display import erasure, repair
     from explainer.display.provenance import repeating_command
     from explainer.run import open_run
 
@@ -28,6 +28,10 @@ def erase(
         print_json(found)
         return
     say(erasure.headline(run.results, found))
+    for title, bars in repair.erasure_bars(found.flips.dropna()):
+        say()
+        say(f"  {title}")
+        print_bars(bars)
     print_table(
         [erasure.HEADERS[0], *(f">{header}" for header in erasure.HEADERS[1:])], erasure.cells(run.results, found)
     )

@@ -1,13 +1,12 @@
 """`explainer findings` and `explainer annotate`."""
 
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from explainer.cli import options
-from explainer.cli.output import cell, command_line, crashing_with_2, print_json, print_table, remark, say
+from explainer.cli.output import cell, command_line, crashing_with_2, print_bars, print_json, print_table, remark, say
 from explainer.core.errors import shortened, whole_number
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 SHOWN = 10  # findings of a class, for people
 IN_SUMMARY, SUMMARY_CLASSES = 5, 6  # suspects, and classes with their leading finding, at the end of a run
-_BAR, _CONTEXT = 30, 60  # characters
+_CONTEXT = 60  # characters
 
 
 def findings(
@@ -86,14 +85,12 @@ def _print_rows(some: Sequence["Finding"]) -> None:
 
 def print_finding(finding: "Finding", class_name: str, lead: str = "") -> None:
     from explainer.display import findings as wording
+    from explainer.display.finding_cards import bars_of
 
     say()
     say(f"{'SUSPECT  ' * finding.suspect}{wording.name_of(finding)}  ({finding.id})  {lead}".rstrip())
     say(f"  {wording.sentence(finding, class_name)}")
-    full, empty = "█·" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
-    control = wording.control_of(finding)
-    for label, share in (("this edit", finding.flipped), (control, finding.random_flipped)):
-        say(f"    {label:{len(control)}} {(full * round(share * _BAR)).ljust(_BAR, empty)} {share:4.0%}")
+    print_bars(bars_of(finding))
     for example in finding.shown[:1]:
         print_example(example, class_name)
     for line in [*wording.reasons(finding, class_name), *filter(None, [finding.note])]:

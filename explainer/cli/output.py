@@ -14,6 +14,7 @@ from typer import Exit
 
 from explainer.core.errors import ExplainerError
 
+_BAR = 30  # characters
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -73,6 +74,15 @@ def print_coloured(pieces: Iterable[tuple[str, str | None]]) -> None:
 
     styled = ((_visible(piece), f"bold {colour}" if colour else "") for piece, colour in pieces)
     Console().print(Text.assemble(*styled), soft_wrap=True)
+
+
+def print_bars(bars: Sequence[tuple[str, float, str]]) -> None:
+    """Labelled shares."""
+    full, empty = "█·" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
+    width = max(len(label) for label, _, _ in bars)
+    for label, share, _ in bars:
+        filled = full * round(_BAR * min(share, 1) if share > 0 else 0)
+        say(f"    {label:{width}} {filled.ljust(_BAR, empty)} {cell(share, '4.0%')}")
 
 
 def print_json(value: Any) -> None:

@@ -70,3 +70,17 @@ def write_json(path: Path, value: Any) -> None:
     draft = path.with_suffix(".draft")
     draft.write_text(json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
     draft.replace(path)
+
+
+def write_file(path: Path, content: bytes, cure: Cure) -> None:
+    """One that the user has named. It appears whole or not at all."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ExplainerError(f"Cannot write {path}: {error.strerror}.", cure) from error

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from explainer.audit.rules import RULES_FILE
 from explainer.core.settings import Settings
 from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request, flags
@@ -15,7 +16,6 @@ from explainer.texts.pairs import halves
 from explainer.texts.reading import ReadOptions
 
 TEXTS_FILE = "check-texts.json"
-RULES_FILE = "rules.toml"
 
 
 def _named_by_labels(results: Results) -> dict[str, str]:
@@ -36,9 +36,12 @@ def checked_texts(results: Results) -> bytes:
     return json.dumps(rows, ensure_ascii=False, indent=0).encode()
 
 
-def checking_command(results: Results, paths: bool = True) -> str:
-    """For a POSIX shell, in the folder of both files. Without `paths`, a model's folder is left to the reader."""
-    source, label_map = results.meta.model.source, _named_by_labels(results)
+def checking_command(results: Results, paths: bool = True, repaired: Path | None = None) -> str:
+    """For a POSIX shell, in the folder of both files. Without `paths`, a model's folder is left to the reader.
+
+    A `repaired` model is checked by its own rules, on the file that the run was made from.
+    """
+    source, label_map = str(repaired or results.meta.model.source), _named_by_labels(results)
     model = source if source and (paths or not Path(source).is_absolute()) else "MODEL"
     usual = Request(ModelSource(None), None, Settings())
     given = replace(
@@ -52,5 +55,9 @@ def checking_command(results: Results, paths: bool = True) -> str:
         label_map=label_map,
         multi_label=results.head.kind == "multi-label",
     )
+    if repaired:
+        data = results.meta.data
+        reading = replace(data.reading, id_column=None)
+        given = replace(given, data=data.source or "FILE", reading=reading, label_map=data.label_map)
     options = {option: value for option, value in given.options().items() if value != usual.options()[option]}
-    return shlex.join(["explainer", "check", *flags(options), f"--rules={RULES_FILE}"])
+    return shlex.join(["explainer", "check", *flags(options), f"--rules={Path(repaired or '', RULES_FILE)}"])

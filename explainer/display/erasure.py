@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from explainer.display.figures import spread
+from explainer.display.repair import flipping
 from explainer.repair.erasure import Erasure
 from explainer.runs.results import Results
 
@@ -30,7 +31,7 @@ def _measure_name(results: Results, row: Mapping[str, Any]) -> str:
 def extent(results: Results, found: Erasure) -> str:
     return (
         f"The erased directions are {found.directions} of the {results.meta.width} at layer {results.layer}, with "
-        f"{found.variance:.1%} of its variance."
+        f"{found.variance:.1%} of its variance." + f" In log-odds: {share_removed(found)}" * bool(len(found.flips))
     )
 
 
@@ -54,10 +55,15 @@ def headline(results: Results, found: Erasure) -> str:
     last = {row["measure"]: row for row in found.figures.to_dict("records")}
     change, recall = moved(last.get("clean_accuracy", last["accuracy"])), last.get("recall")
     loss = f" On all texts, the {moved(recall)}." if recall and recall["high"] < 0 else ""
+    if flips := [*map(flipping, found.flips.dropna().to_dict("records"))]:
+        return f"After erasing, {'; '.join(flips)}, and the {change}.{loss}"
+    return f"{share_removed(found)} The {change}.{loss}"
+
+
+def share_removed(found: Erasure) -> str:
     shares: list[str] = []
     for measure, rows in found.figures.dropna(subset="share_removed").groupby("measure"):
         gone = 1 - rows["after"].abs().sum() / rows["before"].abs().sum()
         share, way = f"{gone:.0%}" if gone > 0 else "none", _WAYS[str(measure)]
         shares.append(f"{share} of that of {way} them" if shares else f"{share} of the effect of {way} the words")
-    taken = f"Erasing removes {', and '.join(shares)}" if shares else "There was no clear effect to remove"
-    return f"{taken}. The {change}.{loss}"
+    return f"Erasing removes {', and '.join(shares)}." if shares else "There was no clear effect to remove."

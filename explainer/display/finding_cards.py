@@ -14,6 +14,8 @@ from explainer.findings.stored import Finding
 
 STYLE = Path(__file__).with_name("findings.css").read_text(encoding="utf-8")
 
+Bar = tuple[str, float, str]  # label, share, and style
+
 
 def status(finding: Finding) -> Html:
     if finding.reasons:
@@ -21,15 +23,21 @@ def status(finding: Finding) -> Html:
     return Html() if finding.verdict == "confirmed" else tag("span.dismissed", finding.verdict)
 
 
-def bars(finding: Finding) -> Html:
+def bars_of(finding: Finding) -> list[Bar]:
     """The share flipped, and that of its control."""
+    return [("this edit", finding.flipped, "edit"), (findings.control_of(finding), finding.random_flipped, "control")]
 
+
+def bars(finding: Finding) -> Html:
+    return share_bars(bars_of(finding))
+
+
+def share_bars(shares: Sequence[Bar]) -> Html:
     def bar(label: str, share: float, kind: str) -> Html:
         filled = tag("span.track", tag(f"i.{kind}", style=f"width: {share:.1%}"))
         return join([tag("span", label), filled, tag("b", f"{share:.0%}")])
 
-    control = bar(findings.control_of(finding), finding.random_flipped, "control")
-    return tag("span.flips", bar("this edit", finding.flipped, "edit"), control)
+    return tag("span.flips", *(bar(*one) for one in shares))
 
 
 def differing(before: str, after: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:

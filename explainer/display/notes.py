@@ -92,6 +92,18 @@ _WORDING: dict[str, Callable[..., str]] = {
     "erasing_last_layer": (
         "By the last layer, the words have had their effect. Erase in a run of an earlier layer."
     ).format,
+    # Repairing
+    "sampled_data": (
+        "The run holds a sample of {texts:,} of the {rows:,} rows, and so does the training data. For all of them, "
+        "name the file with --data."
+    ).format,
+    "predicted_labels": (
+        "The texts have no labels, so each gets the model's answer to it without the findings."
+    ).format,
+    "exact_csv": (
+        "The texts are kept to the letter, for training, and some begin as a formula does. Do not open the file in a "
+        "spreadsheet, unless you import its columns as text."
+    ).format,
     # Comparing
     "not_followed": lambda concepts, why: (
         f"The effect of {listed(concepts)} is not measured on both models, so this says nothing of it. {why}".strip()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 import pandas as pd
 
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, ErrorAnalysis, Errors
+from explainer.audit.tracing import stored_trace
 from explainer.causal.experiments import finished_experiments
 from explainer.causal.word_effects import WordTest
 from explainer.causal.word_warnings import word_warnings
 from explainer.core.errors import Cure, ExplainerError
-from explainer.display import erasure, error_analysis, finding_cards, findings, overview, word_effects
+from explainer.core.outputs import write_file
+from explainer.display import erasure, error_analysis, finding_cards, findings, overview, repair, tracing, word_effects
 from explainer.display.experiments import measure_of, outcome_cells
 from explainer.display.figures import spread
 from explainer.display.markup import Html, join, listing, marked, table, tag
@@ -26,6 +29,7 @@ from explainer.evaluation.faithfulness import TOP
 from explainer.findings.stored import Finding, stored_findings
 from explainer.model.interface import Model
 from explainer.repair.erasure import Erasure, stored_erasures
+from explainer.repair.stored import erased_flips, stored_repairs
 from explainer.runs.ranking import Ranking, overlooked, rank
 from explainer.runs.results import Results
 
@@ -44,25 +48,11 @@ def write_report(results: Results, model: Model, out: str | os.PathLike[str], te
         raise ExplainerError(
             "A report is HTML, which a browser prints as a PDF.", Cure("out", "Give --out a name that ends in .html.")
         )
-    content = report_html(results, model, texts=texts)
-    try:
-        if path.exists() and path.stat().st_size:
-            with path.open("rb") as file:
-                if _MARK.encode() not in file.read(500):
-                    raise ExplainerError(
-                        f"{path} exists, and is no report.", Cure("out", "Give --out the path of a new file.")
-                    )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-        try:
-            draft.write_text(content, encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise ExplainerError(
-            f"Cannot write {path}: {error.strerror}.", Cure("out", "Give --out a file such as report.html.")
-        ) from error
+    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
+        if (start := file.read(500)) and _MARK.encode() not in start:
+            raise ExplainerError(f"{path} exists, and is no report.", Cure("out", "Give --out the path of a new file."))
+    content = report_html(results, model, texts=texts).encode()
+    write_file(path, content, Cure("out", "Give --out a file such as report.html."))
     return path
 
 
@@ -75,6 +65,7 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
             "Summary": [tag("ul", *(tag("li", line) for line in _summary(results, rankings, diagnosis)))],
             "Warnings": [tag("p", line) for line in [*warnings_of(results), *overview.notes(results)]],
             "Findings": _findings(results, texts),
+            "Repairs": _repairs(results),
             "Top concepts": _top_concepts(results, rankings, texts),
             "Your concepts": _own_concepts(results, model),
             "Experiments": _experiments(results),
@@ -128,6 +119,7 @@ def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None
         yield tag("b", findings.answer(measured))
         for one in measured.suspects[:TOP] or findings.leading(measured, 1)[:MANY_CLASSES]:
             yield findings.sentence(one, results.classes[one.class_id])
+    yield from (repair.headline(one.proof) for one in stored_repairs(results) if one.proof)
     yield (
         f"{len(results.concepts.discovered):,} concepts were found at layer {results.layer} of {model}, in "
         f"{len(results.texts):,} texts."
@@ -152,8 +144,14 @@ def _findings(results: Results, texts: bool) -> Iterator[Html]:
     if (found := stored_findings(results)) is None:
         return
 
+    def traced(finding: Finding) -> Html:
+        return tag("p", tracing.headline(own)) if (own := stored_trace(results, finding)) else Html()
+
     def cards(some: list[Finding]) -> Html:
-        made = (finding_cards.card(one, results.classes[one.class_id], examples=SENTENCES * texts) for one in some)
+        made = (
+            finding_cards.card(one, results.classes[one.class_id], traced(one), examples=SENTENCES * texts)
+            for one in some
+        )
         return tag("div.finding-cards", *made)
 
     if found.suspects:
@@ -174,6 +172,18 @@ def _findings(results: Results, texts: bool) -> Iterator[Html]:
             )
             yield tag("div.more-findings", table([], rows), style=f"--class: {class_colour(class_id)}")
     yield tag("p.hint", " ".join([findings.MEANING, *findings.basis(found, results.classes)]))
+
+
+def _repairs(results: Results) -> Iterator[Html]:
+    for one in stored_repairs(results):
+        if one.proof:
+            yield from (
+                tag("p", tag("b", repair.headline(one.proof))),
+                repair.details(one.proof, erased_flips(results, one)),
+            )
+        if one.proof and one.proof.rules:
+            yield tag("p", "The original fails this rule of explainer check, and the repaired model passes it:")
+            yield tag("pre", one.proof.rules)
 
 
 def _verdict(results: Results, concept_id: str, class_id: int) -> list[object]:
@@ -307,6 +317,7 @@ def _erasures(results: Results) -> Iterator[Html]:
     stored = stored_erasures(results)
     for found in stored:
         yield tag("h3", _erased(found))
+        yield repair.figure(repair.erasure_bars(found.flips.dropna()))
         yield table(erasure.HEADERS, erasure.cells(results, found))
     if stored:
         yield tag("p.hint", erasure.MEANING)

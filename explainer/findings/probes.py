@@ -86,6 +86,7 @@ def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, results: Results, cl
     facts = {
         "words": dict.fromkeys(pushing, 1),
         "sentences": [sentences[2], sentences[0]],
+        "control_sentence": sentences[1],
         "place": "end",
         "side": SIDES[-1] if results.task.pairs else None,
         "alone": Example(None, sentences[2], sentences[0], *probability(np.array([was, now])).tolist())

@@ -1,13 +1,13 @@
 """Findings as values, kept with their run, and what the user says of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 from explainer.causal.carriers import Place
 from explainer.causal.examples import Example
-from explainer.core.errors import Cure, ExplainerError
+from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note
 from explainer.findings.candidates import Kind
 from explainer.runs import differences
@@ -55,6 +55,7 @@ class Finding:
     side: Side | None = None  # of a pair
     shape: str | None = None
     sentences: list[str] | None = None  # of an identity: with a typical member, and with the first of the words
+    control_sentence: str | None = None  # of an identity: with another typical member
     alone: Example | None = None  # of an identity that decides a sentence which says nothing else
     removal_effect: float | None = None
     removal_flipped: float | None = None  # of its texts that have the class, the share that lose it
@@ -131,6 +132,24 @@ def _read(results: Results, _stamp: object) -> Findings | None:
         return replace(Finding(**row), dismissed=row["id"] in dismissed)
 
     return Findings(**stored | {"all": [*map(typed, stored["all"])], "notes": [Note(**one) for one in stored["notes"]]})
+
+
+def chosen_findings(results: Results, asked: Iterable[str]) -> list[Finding]:
+    """By id, in the run's order."""
+    found, wanted = stored_findings(results), [asked] if isinstance(asked, str) else list(asked)
+    if found is None:
+        cure = Cure("findings", "`explainer findings RUN` seeks them.")
+        raise ExplainerError(f"The run {results.folder.name!r} has no findings yet.", cure)
+    unknown = [one for one in wanted if all(one != finding.id for finding in found.all)]
+    if unknown or not wanted:
+        cause = f"The run {results.folder.name!r} has no finding {listed(unknown)}." if unknown else "Name a finding."
+        raise ExplainerError(cause, Cure("finding", "`explainer findings RUN` lists the ids."))
+    return [one for one in found.all if one.id in wanted]
+
+
+def neutral_words(results: Results) -> list[str]:
+    """Those of the findings' controls."""
+    return found.neutral if (found := stored_findings(results)) else []
 
 
 def annotate(results: Results, asked: str, name: str | None, note: str | None, dismissed: bool | None) -> None:

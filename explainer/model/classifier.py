@@ -15,6 +15,7 @@ import torch
 
 from explainer.core.heads import Head
 from explainer.core.progress import log
+from explainer.core.settings import PRECISIONS
 from explainer.core.workers import shards
 from explainer.model.batch import Batch, padded
 from explainer.model.devices import is_out_of_memory, no_room, quick_products
@@ -83,6 +84,14 @@ class Classifier:
         other = copy.copy(self)
         other._source = replace(self._source, **changes)
         return other
+
+    def for_tuning(self) -> Self:
+        """A copy with weights of its own, which may learn."""
+        with self._lock:
+            network, tokenizer = copy.deepcopy((self.network, self.tokenizer))
+        network.eval().config.pad_token_id = self.pad_id
+        tokenizer.pad_token = tokenizer.convert_ids_to_tokens(self.pad_id)
+        return type(self)(network, tokenizer, replace(self.source, precision=PRECISIONS[0]))
 
     def save(self, folder: str | Path) -> None:
         with quiet():
@@ -220,10 +229,10 @@ class Classifier:
         read = (tokens.ids[tokens.offsets[:, 1] > 0].tolist() for tokens in self.tokenize(words))
         return [word for word, ids in zip(words, read, strict=True) if self.tokenizer.unk_token_id in ids]
 
-    def related_words(self, words: Sequence[str]) -> list[str]:
+    def related_words(self, words: Sequence[str], most: int) -> list[str]:
         with self._lock:
             return nearest_words(
-                self.tokenizer, self.network.get_input_embeddings().weight.detach().cpu().numpy(), words
+                self.tokenizer, self.network.get_input_embeddings().weight.detach().cpu().numpy(), words, most
             )
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:

@@ -15,6 +15,7 @@ from explainer.model.task import Task
 from explainer.texts.edits import Edit
 
 PROBES = 16  # calls by which a function is examined
+SUGGESTED = 12  # related words
 
 Spans = Sequence[tuple[int, int]]
 
@@ -92,7 +93,7 @@ class Tokenized(Protocol):
     def unknown_words(self, words: Sequence[str]) -> list[str]:
         """Those in which the model reads its unknown token."""
 
-    def related_words(self, words: Sequence[str]) -> list[str]:
+    def related_words(self, words: Sequence[str], most: int) -> list[str]:
         """Others that the model holds to be like these, the closest first. The commonest of `words` come first."""
 
 
@@ -131,8 +132,8 @@ def unknown_words(model: object, words: Sequence[str]) -> list[str]:
     return model.unknown_words(words) if isinstance(model, Tokenized) else []
 
 
-def related_words(model: object, words: Sequence[str]) -> list[str]:
-    return model.related_words(words) if isinstance(model, Tokenized) else []
+def related_words(model: object, words: Sequence[str], most: int = SUGGESTED) -> list[str]:
+    return model.related_words(words, most) if isinstance(model, Tokenized) else []
 
 
 def encoded(encoder: Encoder, texts: Sequence[str], layer: int, class_id: int | None = None) -> list[Encoded]:

@@ -61,6 +61,11 @@ class Prompted(Classifier):
             raise ExplainerError("A prompt's answers exclude each other, so a text cannot have several.", cure)
         return super().read_as(**changes)
 
+    def for_tuning(self) -> "Prompted":
+        other = super().for_tuning()
+        other._start = None  # its keys and values would change with the weights
+        return other
+
     def _read_start(self) -> DynamicCache | None:
         """The keys and values of what precedes every text. None if the model's memory is of another kind.
 

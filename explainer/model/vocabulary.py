@@ -8,13 +8,12 @@ import numpy as np
 from explainer.core.vectors import unit
 from explainer.texts.words import spelling
 
-SUGGESTED = 12
 MOST_TOKENS = 50_000  # vocabularies list their commoner tokens first
 COMPARED = 30
 NEAREST = 3  # a candidate is judged by the given words that it is most like, since a set may have several sides
 
 
-def nearest_words(tokenizer: Any, table: np.ndarray, words: Sequence[str]) -> list[str]:
+def nearest_words(tokenizer: Any, table: np.ndarray, words: Sequence[str], most: int) -> list[str]:
     """For words with the commonest first, among the vocabulary's whole words. `table` is (tokens, width)."""
     known, words = words, words[:COMPARED]
     pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), len(table), MOST_TOKENS))])
@@ -31,4 +30,4 @@ def nearest_words(tokenizer: Any, table: np.ndarray, words: Sequence[str]) -> li
     found: dict[str, str] = dict.fromkeys(map(spelling, known), "")
     for index in np.argsort(-np.sort(similarity, axis=1)[:, -NEAREST:].mean(axis=1), kind="stable"):
         found.setdefault(spelling(whole[index][0]), whole[index][0])
-    return [word for word in found.values() if word][:SUGGESTED]
+    return [word for word in found.values() if word][:most]

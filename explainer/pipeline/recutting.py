@@ -33,7 +33,7 @@ def recut(results: Results, clusters: int | Mapping[str, int], name: str, report
     with drafting(name, origin.key) as draft:
         if draft is not None:
             report("Reading the run", 0, 1)
-            corpus, seen = _restore(results)
+            corpus, seen = stored_corpus(results), _observations(results)
             trees = [results.tree(class_id) for class_id in range(len(results.classes))]
             found = extract(seen, corpus.held_out, trees, results.classes, settings, report)
             report("Saving the run", 0, 1)
@@ -48,20 +48,23 @@ def measure_likewise(source: Results, made: Results, model: RunModel, report: Re
         carry_dismissals(source, made)
 
 
-def _restore(results: Results) -> tuple[Corpus, Observations]:
+def stored_corpus(results: Results) -> Corpus:
     texts = results.texts.table
     labels = results.texts.labels if results.meta.labelled else None
     ids = texts["source_id"].tolist() if results.meta.data.id_column else None
-    corpus = Corpus(
+    return Corpus(
         texts["text"].tolist(), texts["row"].to_numpy(), ids, labels, texts["weight"].to_numpy(), results.texts.held_out
     )
+
+
+def _observations(results: Results) -> Observations:
     by_class = [results.file.gradients(class_id) for class_id in range(len(results.classes))]
     scored = [np.column_stack([own, np.full(len(own), class_id)]) for class_id, (own, _) in enumerate(by_class)]
-    return corpus, Observations(
+    return Observations(
         layer=results.layer,
         log_odds=results.texts.log_odds,
         labels=results.texts.labels,
-        read_to=texts["read_to"].to_numpy(),
+        read_to=results.texts.table["read_to"].to_numpy(),
         words=np.column_stack([results.words.text_of, results.words.places]),
         spellings=results.words.spellings.tolist(),
         activations=results.words.activations(np.arange(len(results.words))),

@@ -1,7 +1,6 @@
 """Can I take it out? Project concepts out of the layer, and measure again their effect and the accuracy."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +12,14 @@ import pandas as pd
 from explainer.core.errors import ExplainerError
 from explainer.core.intervals import recentred
 from explainer.core.notes import Note, Tell
-from explainer.core.outputs import is_empty, not_ours, output_folder, writing_to
+from explainer.core.outputs import output_folder
 from explainer.core.plain import plain
 from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
 from explainer.model.interface import encoded
 from explainer.repair.erasure_effects import figure_table, measure_erasures
+from explainer.repair.folders import check_free, drafted
+from explainer.repair.proof import flip_table
 from explainer.repair.subspace import Space
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
@@ -42,6 +43,7 @@ class Erasure:
     variance: float  # the share of the layer's that they hold
     figures: pd.DataFrame  # each concept's effects, then the accuracy, then one class's recall
     folder: str | None  # of the saved model
+    flips: pd.DataFrame  # a row for each concept; none if the first release stored the erasure
 
 
 def _from_stored(results: Results, stored: dict[str, Any]) -> Erasure:
@@ -52,7 +54,8 @@ def _from_stored(results: Results, stored: dict[str, Any]) -> Erasure:
             row["name"] = names[row["id"]]
         elif not stored.get("centred"):
             row["low"], row["high"] = recentred(row["after"] - row["before"], row["low"], row["high"], row["texts"])
-    return Erasure(stored["directions"], stored["variance"], figure_table(stored["figures"]), None)
+    flips = flip_table(row | {"name": names[row["id"]]} for row in stored.get("flips", ()))
+    return Erasure(stored["directions"], stored["variance"], figure_table(stored["figures"]), None, flips)
 
 
 def stored_erasures(results: Results) -> list[Erasure]:
@@ -81,8 +84,8 @@ def erase(
 ) -> Erasure:
     concept_ids = results.concepts.in_order(concept_ids)
     folder = None if out is None else output_folder(out)
-    if folder and not _is_free(results, concept_ids, folder):
-        raise not_ours(folder)
+    if draft := folder and folder / f"unfinished-erasure-{digest(results.meta.key, sorted(concept_ids))}":
+        check_free(draft)
     if not folder and (found := stored_erasure(results, concept_ids)):
         return found
     report("Loading the model", 0, 1)
@@ -106,15 +109,15 @@ def erase(
     erasers = [Eraser.of(results.layer, *space.projection(one)) for one in bases]
 
     def measured() -> Any:
-        figures = measure_erasures(
+        figures, flips = measure_erasures(
             results, concept_ids, classifier, [Erased(classifier, one) for one in erasers], report
         )
-        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None)) | {"centred": True}
+        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None, flips)) | {"centred": True}
 
     found = _from_stored(results, results.remembered(_key(results, concept_ids), NO_CLASS, measured))
-    if folder:
+    if draft:
         report("Saving the model", 0, 1)
-        _save(results, concept_ids, classifier, erasers[0], folder)
+        _save(results, concept_ids, classifier, erasers[0], draft)
     return replace(found, folder=str(folder)) if folder else found
 
 
@@ -136,32 +139,10 @@ def _directions(results: Results, concept_id: str, mean: np.ndarray) -> np.ndarr
     return np.array([activations[group].mean(axis=0) - mean for group in groups if group.any()])
 
 
-def _draft(results: Results, concept_ids: Sequence[str], folder: Path) -> Path:
-    """Where the model is written first. It stays until the model is whole, and so marks the folder as this work's."""
-    return folder / f"unfinished-erasure-{digest(results.meta.key, sorted(concept_ids))}"
-
-
-def _is_free(results: Results, concept_ids: Sequence[str], folder: Path) -> bool:
-    return is_empty(folder) or _draft(results, concept_ids, folder).is_dir()
-
-
-def _save(results: Results, concept_ids: list[str], classifier: "Classifier", eraser: "Eraser", folder: Path) -> None:
-    """config.json comes last, so that a half-written model never loads."""
+def _save(results: Results, concept_ids: list[str], classifier: "Classifier", eraser: "Eraser", draft: Path) -> None:
     from explainer.model.erased import save_erased
 
-    draft = _draft(results, concept_ids, folder)
-    with writing_to(folder):
-        if not _is_free(results, concept_ids, folder):
-            raise not_ours(folder)
-        draft.mkdir(exist_ok=True)
+    with drafted(draft):
         for leftover in draft.iterdir():
             leftover.unlink()
-        try:
-            save_erased(classifier, eraser, results.concepts.table["name"][concept_ids].tolist(), draft)
-        except Exception:
-            if len([path for path in folder.iterdir() if not path.name.startswith(".")]) == 1:
-                shutil.rmtree(draft, ignore_errors=True)  # nothing else was written, so the folder is free again
-            raise
-        for path in sorted(draft.iterdir(), key=lambda path: path.name == "config.json"):
-            path.replace(folder / path.name)
-        draft.rmdir()
+        save_erased(classifier, eraser, results.concepts.table["name"][concept_ids].tolist(), draft)

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explainer.causal.carriers import Insertions, carrier_texts, held_out_texts, random_sets, removal_test
+from explainer.causal.carriers import Insertions, carrier_texts, random_sets, removal_test
 from explainer.causal.effects import LEVEL, Effect
 from explainer.causal.trials import Arm, unstored_log_odds
 from explainer.core.intervals import mean_interval, paired_interval
 from explainer.core.progress import Report
 from explainer.model.interface import Model, edited_log_odds
+from explainer.repair.proof import accuracy_texts, flip_row, flip_table
 from explainer.runs.results import Results
 from explainer.texts.edits import Edit
 from explainer.texts.words import find_phrases
 
 CARRIERS = 64
-ACCURACY_TEXTS = 1000
-ACCURACY_CHARACTERS = 150_000
 RANDOM_SETS = 4  # for each carrier
 _COLUMNS = "measure id name class texts before after low high random_after share_removed".split()
 
@@ -33,8 +32,8 @@ def figure_table(rows: list[Any]) -> pd.DataFrame:
 
 def measure_erasures(
     results: Results, concept_ids: Sequence[str], original: Model, erased: Sequence[Model], report: Report
-) -> pd.DataFrame:
-    """`erased` holds the model with the erasure, and then with each random one."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The figures and the flips. `erased` holds the model with the erasure, and then with each random one."""
     texts, text_ids = results.texts, carrier_texts(results, "Measuring an erasure")[:CARRIERS]
     insertions = Insertions(texts.read, results.settings.seed)
     own = [insertions.of_set(words) for words in results.concepts.table["words"][list(concept_ids)]]
@@ -44,15 +43,13 @@ def measure_erasures(
         for number, text_id in enumerate(text_ids)
         for arm in (*own, *random[number :: len(text_ids)])
     ]
-    held_out = held_out_texts(results, texts.answered, ACCURACY_TEXTS, "at all")
-    fitting = np.count_nonzero(np.cumsum([len(texts.read[one]) for one in held_out]) <= ACCURACY_CHARACTERS)
-    held_out = held_out[: max(int(fitting), len(text_ids))]
+    held_out = accuracy_texts(results)
     removals = [removal_test(results, concept_id) for concept_id in concept_ids]
     unedited = Arm({}, lambda text_id: [Edit()])
 
     # For each concept, and each model in turn: the log-odds after the edit, and those of its control.
     measured: list[dict[str, list[Sides]]] = [{"effect": [], "removal_effect": []} for _ in concept_ids]
-    given = [texts.predicted[held_out]]
+    given, starts = [texts.predicted[held_out]], []
     for done, model in enumerate((original, *erased)):
         report("Measuring the erasure", done, len(erased) + 1)
         answers = edited_log_odds(model, inserted).reshape(len(text_ids), len(own) + RANDOM_SETS, -1)
@@ -61,10 +58,23 @@ def measure_erasures(
             if len(holders) > 1:
                 pairs = unstored_log_odds(model, texts.read, [unedited, arm], holders)
                 measured[index]["removal_effect"].append((pairs[:, 1:], pairs[:, :1]))
+        if done < 2:
+            starts.append(unstored_log_odds(model, texts.read, [insertions.nothing], text_ids))
         if model is not original:
             given.append(results.head.decide(model.log_odds([texts.read[one] for one in held_out])))
     rows = [row for pair in zip(concept_ids, measured, strict=True) for row in _effect_rows(results, *pair)]
-    return figure_table([*rows, *_accuracy_rows(results, concept_ids, held_out, np.array(given))])
+    flips = [
+        {"id": one, "name": name, "class": class_name, "words": "own"}
+        | flip_row(
+            *(
+                Effect(results.head, results.class_id(class_name), *sides, start)
+                for sides, start in zip(measured[concept_ids.index(one)]["effect"], starts, strict=False)
+            )
+        )
+        for measure, one, name, class_name, *_ in rows
+        if measure == "effect"
+    ]
+    return figure_table([*rows, *_accuracy_rows(results, concept_ids, held_out, np.array(given))]), flip_table(flips)
 
 
 def _compared(values: np.ndarray, interval: Callable[[np.ndarray], tuple[float, float]]) -> list[float]:

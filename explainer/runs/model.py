@@ -111,5 +111,5 @@ class RunModel:
     def unknown_words(self, words: Sequence[str]) -> list[str]:
         return interface.unknown_words(self.loaded, words)
 
-    def related_words(self, words: Sequence[str]) -> list[str]:
-        return interface.related_words(self.loaded, words)
+    def related_words(self, words: Sequence[str], most: int) -> list[str]:
+        return interface.related_words(self.loaded, words, most)

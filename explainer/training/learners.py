@@ -15,7 +15,7 @@ from explainer.model.hooks import first_token_only
 from explainer.training.bases import head_modules
 from explainer.training.examples import Examples
 from explainer.training.frozen import FrozenStates
-from explainer.training.recipe import HEAD_RATE, PAPER_RATES, WARM_UP, Recipe
+from explainer.training.recipe import PAPER_RATES, WARM_UP, Recipe
 
 POOL = 32  # batches whose texts are sorted by length together
 
@@ -43,17 +43,21 @@ class FineTune:
 
     cache_bytes = 0
 
-    def __init__(self, classifier: Classifier, examples: Examples, recipe: Recipe) -> None:
-        self.classifier, self.batch_size = classifier, recipe.batch_size
-        self.ids = classifier.token_ids(examples.texts)
-        self.labels = torch.as_tensor(examples.labels, dtype=torch.float32, device=classifier.device)
+    def __init__(
+        self, classifier: Classifier, texts: Sequence[str], targets: np.ndarray, batch_size: int, rates: Sequence[float]
+    ) -> None:
+        """`targets` is (texts, classes). `rates` are those of the body and of the head."""
+        self.classifier, self.batch_size, self.rates = classifier, batch_size, rates
+        self.ids = classifier.token_ids(texts)
+        self.targets = torch.as_tensor(targets, dtype=torch.float32, device=classifier.device)
         self.unread = classifier.unread
         model = classifier.network
         # The embeddings are much of a small model's weights, and a few thousand texts touch few of them.
         model.requires_grad_(True).get_input_embeddings().requires_grad_(False)
-        body = [weight for weight in model.base_model.parameters() if weight.requires_grad]
         head = [weight for module in head_modules(model) for weight in module.parameters()]
-        self.weights, self.rates = body + head, (recipe.learning_rate or 0, HEAD_RATE)
+        body = [weight for weight in model.base_model.parameters() if weight.requires_grad]
+        head = [weight for weight in head if weight.requires_grad and model.base_model is not model]  # T5 is all body
+        self.weights = body + head
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW([{"params": body}, {"params": head}], fused=True)
 
     def prepare(self, report: Report) -> None:
@@ -74,16 +78,20 @@ class FineTune:
         self.optimiser.step()
         return total
 
+    def loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """Summed over the texts."""
+        several = self.classifier.head.kind == "multi-label"
+        loss = functional.binary_cross_entropy_with_logits if several else functional.cross_entropy
+        return loss(logits, targets, reduction="sum")
+
     def _learn(self, rows: np.ndarray) -> float:
         """The batch's mean loss and its gradients, gathered in parts that fit the token budget."""
         self.optimiser.zero_grad()
         total = 0.0
-        several = self.classifier.head.kind == "multi-label"
-        loss = functional.binary_cross_entropy_with_logits if several else functional.cross_entropy
         for part in self.classifier.batches([self.ids[row] for row in rows], alike=0):
             with first_token_only(self.unread):
                 logits = self.classifier.logits(part)
-            share = loss(logits, self.labels[rows[part.rows]], reduction="sum") / len(rows)
+            share = self.loss(logits, self.targets[rows[part.rows]]) / len(rows)
             share.backward()
             total += share.item()
         return total

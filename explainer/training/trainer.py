@@ -14,7 +14,7 @@ from explainer.core.seeds import digest
 from explainer.model.record import FILE_NAME, draft_folder, draft_folders, read_record
 from explainer.texts.reading import Table
 from explainer.training.examples import Split, split_table
-from explainer.training.recipe import IDENTITY, Recipe
+from explainer.training.recipe import HEAD_RATE, IDENTITY, Recipe
 
 if TYPE_CHECKING:
     from explainer.model.classifier import Classifier
@@ -88,7 +88,9 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
     learner: Learner = (
         PaperTraining(classifier, examples, recipe, draft)
         if recipe.preset == "paper"
-        else FineTune(classifier, examples, recipe)
+        else FineTune(
+            classifier, examples.texts, examples.labels, recipe.batch_size, (recipe.learning_rate or 0, HEAD_RATE)
+        )
     )
     written = sum(path.stat().st_size for path in draft.glob("checkpoint.*"))
     needed = learner.cache_bytes + checkpoint_bytes(learner.optimiser) - written

@@ -1,6 +1,7 @@
 """Work in the background: its progress, its cancelling, and the demo that an empty workspace starts with."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -30,6 +31,8 @@ _TITLES = {
     "errors": "Trying repairs",
     "add-concept": "Adding a concept",
     "erase": "Erasing concepts",
+    "repair": "Repairing",
+    "trace": "Tracing a finding",
     "compare": "Comparing two runs",
     "recut": "Cutting a new run",
 }
@@ -97,28 +100,56 @@ def start(arguments: list[str]) -> None:
         notice(error, kind="error")
 
 
-def job_button(label: str, arguments: list[str], in_form: bool = False, **options: Any) -> Job | None:
-    """A button that queues a job, and says how its last attempt ended if that was not well.
+def job_button(label: str, arguments: list[str], **options: Any) -> Job | None:
+    """A button that queues a job, with its progress below, or how its last attempt ended if that was not well.
 
     It has no callback, which would hold the arguments of the drawing before the click.
     """
     if read_only():
         return None
     job = queue.find(arguments)
-    if in_form:  # its fields may hold another job by now, so it is never disabled
-        clicked = st.form_submit_button(label, **options)
-    else:
-        clicked = st.button(label, disabled=bool(job and job.active), **options)
-    if clicked:
+    if st.button(label, disabled=bool(job and job.active), **options):
         queue.start(arguments)
         st.rerun()
-    if not in_form:
-        job_ending(job)
+    job_state(job)
     return job
 
 
-def job_ending(job: Job | None) -> None:
-    if job and job.state == "failed":
+def form_button(label: str, arguments: list[str], **options: Any) -> Job | None:
+    """`job_button` for a form, below which `job_state` goes. It is never disabled: the fields may hold another job."""
+    if st.form_submit_button(label, **options):
+        queue.start(arguments)
+        st.rerun()
+    return queue.find(arguments)
+
+
+def saving_form(
+    field: str, usual: str, label: str, arguments: list[str], flag: str, primary: bool = False
+) -> Path | None:
+    """A path to type, and a button for the job that writes there. Gives the path once that is done."""
+    if read_only():
+        return None
+    with st.form(f"saving-{usual}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input(field, usual, width=320, key=f"out-{usual}", persist_state="session")
+        path = Path(typed.strip() or usual).expanduser().absolute()
+        job = form_button(label, [*arguments, f"{flag}={path}"], type="primary" if primary else "secondary")
+    if job and job.active:
+        hint("Saving it in ", tag("b", path), "…")
+    job_state(job)
+    return path if job and job.state == "done" and path.exists() else None
+
+
+@st.fragment(run_every=2)
+def _progress_here(arguments: list[str]) -> None:
+    if (job := queue.find(arguments)) and job.active:
+        job_progress(job, "here")
+
+
+def job_state(job: Job | None) -> None:
+    if job and job.active:
+        with st.container(width=420):
+            _progress_here(job.arguments)
+    elif job and job.state == "failed":
         notice("The last attempt failed. ", job.error, kind="error")
     elif job and job.state == "cancelled":
         hint("The last attempt was cancelled. What it had stored is kept.")

@@ -12,16 +12,14 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 # The parameters that carry over between pages, each with those that lose their meaning when it changes.
+_OF_A_RUN = "method threshold concept concepts row own after baseline label predicted finding findings".split()
 PARAMETERS = {
-    "run": "class method threshold concept concepts row own after baseline label predicted words_of finding".split(),
+    "run": ["class", *_OF_A_RUN, "words_of"],
     "class": ["concept", "concepts"],
+    **{name: [] for name in (*_OF_A_RUN, "rank_by", "found_in")},
     "method": ["threshold"],
     "row": ["text"],
     "text": ["row"],
-    **{
-        name: []
-        for name in "threshold rank_by found_in concept concepts own after baseline label predicted finding".split()
-    },
 }
 # What is typed or chosen on one page. The session keeps it, and only that page's address shows it.
 FIELDS = {

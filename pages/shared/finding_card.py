@@ -4,11 +4,16 @@ from itertools import groupby
 
 import streamlit as st
 
+from explainer.audit.tracing import stored_trace
+from explainer.display import tracing
 from explainer.display.finding_cards import card
-from explainer.display.markup import Html, marked, tag
+from explainer.display.markup import Html, marked, table, tag
+from explainer.display.plots.style import class_colour
+from explainer.display.plots.tracing import heads_chart, restored_chart
 from explainer.findings.stored import Finding, annotate
+from pages.shared.activity import job_button
 from pages.shared.annotation import annotation_form
-from pages.shared.markup import show
+from pages.shared.markup import chart, hint, show
 from pages.shared.sentences import sentence
 from pages.shared.server import read_only
 from pages.shared.view import View, go
@@ -19,7 +24,9 @@ EXAMPLES, MOST_WORDS = 2, 40
 def finding_card(view: View, finding: Finding) -> None:
     of_class = {"class": (name := view.run.classes[finding.class_id])}
     with st.container(horizontal=True):
-        if st.button("Make a CI rule", icon=":material/rule:", type="primary"):
+        if st.button("Repair it", icon=":material/build:", type="primary" if finding.suspect else "secondary"):
+            go("erase", findings=finding.id, concepts=",".join(finding.concepts) or None)
+        if st.button("Make a CI rule", icon=":material/rule:"):
             go("check", **of_class, words_of=finding.id, max_effect=None, max_flipped="0.1")
         if finding.concepts and st.button("Open its concept", icon=":material/format_list_numbered:"):
             own = view.results.concepts.table["class_id"][finding.concepts[0]] == finding.class_id
@@ -35,6 +42,21 @@ def finding_card(view: View, finding: Finding) -> None:
                     view.results, finding.id, finding.name, (finding.given_name or finding.name, finding.note)
                 )
     show(card(finding, name, *_words_and_sentences(view, finding), examples=EXAMPLES))
+    if not view.results.task.is_function:
+        _where_it_lives(view, finding)
+
+
+def _where_it_lives(view: View, finding: Finding) -> None:
+    if found := stored_trace(view.results, finding):
+        colour = class_colour(finding.class_id)
+        show(tag("h2", "Where it lives"), tag("p.statement", tracing.headline(found)))
+        hint(tracing.advice(found, view.run.layer))
+        chart(heads_chart(found, colour), "heads")
+        chart(restored_chart(found, colour), "restored")
+        show(table(tracing.HEADERS, tracing.cells(found)), tag("p.hint", tracing.MEANING))
+    else:
+        meaning = "Find the attention heads and neurons that carry it. It takes about half a minute."
+        job_button("Trace where it lives", ["trace", view.run.name, f"--finding={finding.id}"], help=meaning)
 
 
 def _words_and_sentences(view: View, finding: Finding) -> list[Html]:

@@ -41,7 +41,7 @@ AUDIT_PAGES = {
     "text": ("Explain a text", "short_text"),
     "errors": ("Errors", "error"),
     "suspicion": ("Test a suspicion", "add_circle"),
-    "erase": ("Erase", "ink_eraser"),
+    "erase": ("Repair", "build"),
     "compare": ("Compare", "compare_arrows"),
     "report": ("Report", "description"),
     "check": ("Check", "rule"),

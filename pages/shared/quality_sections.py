@@ -20,7 +20,7 @@ from explainer.display.quality import (
 from explainer.evaluation.faithfulness import MIN_TESTED, agreement, best_threshold, by_threshold, faithfulness_of
 from explainer.runs import workspace
 from explainer.runs.ranking import methods_of
-from pages.shared.activity import job_button, job_ending
+from pages.shared.activity import form_button, job_state
 from pages.shared.frame import class_name
 from pages.shared.markup import chart, hint, notice, show
 from pages.shared.server import read_only
@@ -128,8 +128,8 @@ def _recut(view: View, current: int) -> None:
         typed = st.text_input("Name of the new run", placeholder="This one's, with the number", width=240, key="cut")
         name = typed.strip() or f"{view.run.name[:70]}-{clusters}"
         arguments = ["recut", view.run.name, f"--clusters={clusters}", f"--name={name}"]
-        job = job_button("Make a run from this cut", arguments, in_form=True)
-    job_ending(job)
+        job = form_button("Make a run from this cut", arguments)
+    job_state(job)
     if job and job.state == "done" and name in workspace.finished_runs():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             if st.button("Open it", type="primary"):

@@ -58,7 +58,7 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
 
         page.get_by_role("button", name="Erase it").click()
         page.get_by_role("button", name="Erase and measure").click()
-        expect(page.locator(".answer")).to_contain_text("Erasing removes")
+        expect(page.locator(".answer")).to_contain_text("After erasing")
 
         audit(page, "Check")
         page.get_by_role("button", name="Check this run's model").click()
@@ -68,7 +68,7 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
         audit(page, "Report")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the report").click()
-        assert "Erasing removes" in download.value.path().read_text(encoding="utf-8")
+        assert "After erasing" in download.value.path().read_text(encoding="utf-8")
 
         concept = run.results.concepts.own["id"].iloc[0]
         for name in ("concepts", "classes", "gallery", "experiments", "quality", "runs", "map"):

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import explainer
+from explainer.audit.rules import RULES_FILE
 from explainer.core.heads import probability
-from explainer.display.check_command import RULES_FILE, TEXTS_FILE, checked_texts, checking_command
+from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
 from explainer.display.findings import answer
 from explainer.display.notes import warnings_of
 from explainer.display.provenance import repeating_command

@@ -16,7 +16,7 @@ from tests import tiny
 
 ROOT = Path(__file__).parents[3]
 PINNED = Path(__file__).with_name("interface.txt").read_text(encoding="utf-8").splitlines()
-BY_THE_DATA = ("words", "labels", "skipped")  # objects whose keys are the user's
+BY_THE_DATA = ("words", "labels", "skipped", "unseen")  # objects whose keys are the user's
 
 
 def assert_pinned(kind, found, *, unless=()):
@@ -36,9 +36,9 @@ def signature(name, function):
 
 
 def test_functions_arguments_and_results():
-    from explainer.audit import checking, comparison, error_analysis, prediction
+    from explainer.audit import checking, comparison, error_analysis, prediction, tracing
     from explainer.model.record import TrainedModel
-    from explainer.repair import erasure
+    from explainer.repair import data, erasure, stored
 
     members = {name: getattr(explainer, name) for name in explainer.__all__}
     members |= {f"Run.{name}": one for name, one in vars(explainer.Run).items() if not name.startswith("_")}
@@ -46,7 +46,8 @@ def test_functions_arguments_and_results():
         line for name, one in members.items() for line in (signature(name, one) if inspect.isfunction(one) else [name])
     ]
     results = TrainedModel, prediction.Prediction, error_analysis.Errors, erasure.Erasure, comparison.Comparison
-    found += [f"{result.__name__}.{one.name}" for result in (*results, checking.Check) for one in fields(result)]
+    results += checking.Check, stored.Repair, stored.Proof, data.BalancedData, tracing.Trace
+    found += [f"{result.__name__}.{one.name}" for result in results for one in fields(result)]
     assert_pinned("python", found)
 
 
@@ -83,6 +84,7 @@ def keys(value, path):
 def test_json_keys(cli, flawed_run, planted, base, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (4, 8))
+    monkeypatch.setattr("explainer.repair.lessons.TEXTS", 16)
     data = tiny.corpus(500)
     data.loc[0:30:2, "text"] += " Superb superb."  # errors
     data.loc[32, "text"] = "Lovely, splendid"  # a wrong label
@@ -108,6 +110,8 @@ def test_json_keys(cli, flawed_run, planted, base, tmp_path, monkeypatch):
         erase a --concepts mine
         findings a --budget 3000 --baseline flawed
         findings flawed
+        trace a --finding FINDING
+        repair a --findings FINDING --yes --out repaired --data-out balanced.csv
         what-if a --append superb
         compare a c
         compare sound flawed
@@ -118,6 +122,9 @@ def test_json_keys(cli, flawed_run, planted, base, tmp_path, monkeypatch):
     """
     found = []
     for line in commands.strip().splitlines():
-        name, *arguments = ({"MODEL": planted.model, "BASE": base}.get(word, word) for word in line.split())
+        finding = explainer.open_run("a").findings("POSITIVE")["id"][0] if "FINDING" in line else None
+        name, *arguments = (
+            {"MODEL": planted.model, "BASE": base, "FINDING": finding}.get(one, one) for one in line.split()
+        )
         found += keys(json.loads(cli(name, *arguments, "--json").out), f"{name} ")
     assert_pinned("json", found, unless=() if find_wordnet() else (".wordnet.",))

@@ -79,7 +79,7 @@ def test_a_loss_in_one_class_is_told_though_clean_texts_hide_it(run):
     given = np.tile(results.texts.labels[held_out], (4, 1, 1))
     given[1, np.flatnonzero(results.texts.labels[held_out, 1])[::2]] = [True, False]
     rows = _accuracy_rows(results, results.concepts.table.index[:1], held_out, given)
-    found = erasure.Erasure(1, 0.1, figure_table([*rows]), None)
+    found = erasure.Erasure(1, 0.1, figure_table([*rows]), None, erasure.flip_table([]))
     recall = found.figures.iloc[-1]
     assert (recall["class"], recall["before"], recall["random_after"]) == ("POSITIVE", 1, 1)
     assert recall["after"] == pytest.approx(0.5, abs=0.02)

@@ -1,0 +1,136 @@
+"""A repair and its proof, for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from explainer.core.errors import listed
+from explainer.display.figures import points
+from explainer.display.finding_cards import Bar, share_bars
+from explainer.display.markup import Html, join, table, tag
+from explainer.repair.data import BalancedData
+from explainer.repair.stored import Proof
+
+MEANING = (
+    "All of this was measured on held-out texts, which the repair never saw. The control is an edit that should "
+    "change nothing. Clean texts hold none of the repaired findings. Changes are in points, with 95% intervals."
+)
+HEADERS = ("Measure", "Texts", "Before", "Repaired", "Change")
+MOST_RECALLS = 6  # classes; of more, those that lose most clearly are shown
+NEAR = 0.03  # to the control's share flipped, from which a finding counts as gone
+
+
+def _name(proof: Proof, row: Mapping[str, Any]) -> str:
+    if row["measure"] == "recall":
+        return f"recall of {row['class']}" if proof.labelled else f"share of {row['class']} answers kept"
+    return "accuracy" if proof.labelled else "share of answers kept"
+
+
+def flipping(row: Mapping[str, Any]) -> str:
+    """A row of flips."""
+    return (
+        f"“{row['name']}” turns {row['after']:.0%} of other texts to {row['class']} instead of {row['before']:.0%} "
+        f"(its control turns {row['control_after']:.0%})"
+    )
+
+
+def headline(proof: Proof) -> str:
+    """The proof in one sentence."""
+    own = "; ".join(map(flipping, proof.flips[proof.flips["words"] == "own"].to_dict("records")))
+    (row,) = proof.accuracy[:1].to_dict("records")
+    texts = " on clean texts" * bool(not proof.accuracy["clean"].all() and row["clean"])
+    count = len(proof.new_suspects)
+    new = f"{count or 'no'} new suspect{'s have' if count > 1 else ' has'} appeared"
+    kept = f"the {_name(proof, row)}{texts} goes from {row['before']:.1%} to {row['after']:.1%}"
+    return f"After the repair, {own}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
+
+
+def cautions(proof: Proof) -> Iterator[str]:
+    """Where the repair fell short."""
+    for row in proof.flips.to_dict("records"):
+        if row["words"] == "own" and row["after_low"] > row["control_after"] + NEAR:
+            yield f"Some of “{row['name']}” is left. Training again on counterbalanced data is the thorough cure."
+    for row in proof.new_suspects.to_dict("records"):
+        yield f"A new suspect: {flipping(row)}. It is {row['id']} in the run {proof.run!r}."
+    losses = proof.accuracy[proof.accuracy["high"] < 0].sort_values("high").drop_duplicates("clean")
+    for row in losses.to_dict("records"):
+        fell = f"the {_name(proof, row)} falls from {row['before']:.1%} to {row['after']:.1%}"
+        if row["clean"]:
+            yield f"The repair has a cost: on clean texts, {fell}."
+        elif proof.labelled:
+            yield (
+                f"On all texts, {fell}. The labels really follow this finding here, so it earned right answers. If "
+                "your future texts are like these, you lose those."
+            )
+    if not proof.rules:
+        yield "No rule for CI could be made, since a check of these texts cannot tell the two models apart."
+
+
+def bars(proof: Proof, erased: pd.DataFrame | None = None) -> Iterator[tuple[str, list[Bar]]]:
+    """The proof's one figure: groups of shares flipped. `erased` has the flips of an erasure of the same words."""
+    for row in proof.flips.to_dict("records"):
+        unseen = f"Relatives that the repair never saw: {listed(proof.unseen[row['id']], 3)}"
+        yield unseen if row["words"] == "unseen" else _title(row), flip_bars(row, "repaired")
+    for row in () if erased is None else erased.to_dict("records"):
+        yield f"For comparison, erasing the concept “{row['name']}”", flip_bars(row, "erased")
+
+
+def _title(row: Mapping[str, Any]) -> str:
+    return f"Texts that “{row['name']}” turns to {row['class']}"
+
+
+def flip_bars(row: Mapping[str, Any], after: str) -> list[Bar]:
+    return [
+        ("before", row["before"], "edit"),
+        (after, row["after"], "after"),
+        ("control", row["control_after"], "control"),
+    ]
+
+
+def erasure_bars(flips: pd.DataFrame) -> list[tuple[str, list[Bar]]]:
+    return [(_title(row), flip_bars(row, "erased")) for row in flips.to_dict("records")]
+
+
+def figure(groups: Sequence[tuple[str, Sequence[Bar]]]) -> Html:
+    return tag("div.proof-figure", *(tag("div", tag("p", title), share_bars(own)) for title, own in groups))
+
+
+def cells(proof: Proof) -> list[list[str]]:
+    figures, rows = proof.accuracy, []
+    for clean, own in figures.groupby("clean", sort=False):
+        texts = "" if figures["clean"].all() else ", clean texts" if clean else ", all texts"
+        shown = [*own.index[:1], *sorted(own[1:].nsmallest(MOST_RECALLS, "high").index)]
+        rows += [
+            [_name(proof, row) + texts, f"{row['texts']:,}", f"{row['before']:.1%}", f"{row['after']:.1%}"]
+            + [points(row["after"] - row["before"], row["low"], row["high"], row["texts"])]
+            for row in own.loc[shown].to_dict("records")
+        ]
+    return rows
+
+
+def details(proof: Proof, erased: pd.DataFrame | None = None) -> Html:
+    """What follows the headline, on a page and in the report."""
+    warnings = (tag("p.reason", line) for line in cautions(proof))
+    return tag(
+        "div.proof-details",
+        figure([*bars(proof, erased)]),
+        join(warnings),
+        table(HEADERS, cells(proof)),
+        tag("p.hint", MEANING),
+    )
+
+
+def data_sentence(data: BalancedData) -> str:
+    def span(low: float, high: float) -> str:
+        return f"{low:.0%}" if f"{low:.0%}" == f"{high:.0%}" else f"{low:.0%} to {high:.0%}"
+
+    shares = (
+        f" The finding {row.id} was in {span(row.before_low, row.before_high)} of each class's rows, and is now in "
+        f"{span(row.after_low, row.after_high)}."
+        for row in data.shares.itertuples()
+    )
+    return (
+        f"{data.file} holds your {data.rows:,} rows and {data.copies:,} edited copies, which the column “edited” marks."
+        + "".join(shares)
+    )

@@ -1,0 +1,113 @@
+"""A repair from end to end: training data, a tuned model, a run of that model, and the proof."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from explainer.audit.guarding import guarding_rules
+from explainer.audit.rules import RULES_FILE, to_toml
+from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.notes import Tell
+from explainer.core.outputs import output_folder, write_file
+from explainer.core.progress import Report
+from explainer.findings.baseline import paired
+from explainer.findings.reliance import Reliance
+from explainer.findings.stored import Finding, chosen_findings, neutral_words
+from explainer.model.source import ModelSource
+from explainer.pipeline.recutting import measure_likewise, stored_corpus
+from explainer.pipeline.request import Request
+from explainer.pipeline.stages import Plan, compute_runs
+from explainer.repair.data import data_path, write_data
+from explainer.repair.families import Family
+from explainer.repair.proof import costs, flip_table, flips
+from explainer.repair.stored import ASSUMPTION, Proof, Repair, store_repair
+from explainer.repair.tuning import tune
+from explainer.runs.metadata import ModelFacts, Origin, inputs_digest
+from explainer.runs.model import RunModel
+from explainer.runs.results import Results
+
+
+class NoSuspect(ExplainerError):
+    """A repair of what may be fair evidence, which the user has yet to confirm."""
+
+    @classmethod
+    def of(cls, findings: Sequence[Finding]) -> "NoSuspect":
+        names = listed(one.given_name or one.name for one in findings)
+        return cls(
+            f"Not suspected of being a shortcut: {names}. {ASSUMPTION}",
+            Cure("yes", "To repair it all the same, give --yes, or in Python yes=True."),
+        )
+
+
+def repair(
+    results: Results,
+    model: RunModel,
+    finding_ids: Iterable[str],
+    out: str | os.PathLike[str] | None,
+    data_out: str | os.PathLike[str] | None,
+    data: Any,
+    yes: bool,
+    report: Report,
+    tell: Tell,
+) -> Repair:
+    findings = chosen_findings(results, finding_ids)
+    if data_out is None and (out is None or data is not None):
+        cure = Cure("out", "Give --out a new folder for a repaired model, or --data-out a file for training data.")
+        raise ExplainerError("There is nowhere to put the repair." if data is None else "The data has no use.", cure)
+    folder, path = None if out is None else output_folder(out), None if data_out is None else data_path(data_out)
+    if not yes and (fair := [one for one in findings if not one.suspect]):
+        raise NoSuspect.of(fair)
+    reliances = [Reliance(one, neutral_words(results)) for one in findings]
+    made = Repair([one.id for one in findings], data=path and write_data(results, model, reliances, data, path, tell))
+    if folder:
+        families = tune(results, model, reliances, folder, report)
+        made = replace(made, folder=str(folder), proof=_prove(results, model, families, folder, report))
+        store_repair(results, made)
+    return made
+
+
+def _prove(results: Results, model: RunModel, families: Sequence[Family], folder: Path, report: Report) -> Proof:
+    """Of the model as it was saved."""
+    after, repaired = _run_of(results, model, folder, report)
+    models, reliances, rows = (model, repaired), [one.reliance for one in families], list[dict[str, Any]]()
+    for done, one in enumerate(families):
+        report("Measuring the repair", done, len(families))
+        rows += flips(results, models, one.reliance, one.unseen, reliances)
+    # The search has only so many texts, so a suspect counts as new once the original is seen to do clearly less.
+    pairs = paired(results, after)
+    fresh = [Reliance(pair.latest, neutral_words(after)) for pair in pairs or () if pair.new]
+    tried = flip_table(row for one in fresh for row in flips(results, models, one, (), [one]))
+    texts = results.texts.table["text"].tolist()
+    rules = to_toml(guarding_rules(model, repaired, texts, [one.finding for one in reliances], report))
+    if rules and not (folder / RULES_FILE).exists():
+        write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
+    return Proof(
+        flip_table(rows),
+        costs(results, after.texts.predicted, reliances),
+        results.meta.labelled,
+        {one.reliance.finding.id: one.unseen for one in families},
+        tried[tried["after_low"] > tried["before"]].reset_index(drop=True),
+        pairs is not None,
+        after.folder.name,
+        rules,
+    )
+
+
+def _run_of(results: Results, model: RunModel, folder: Path, report: Report) -> tuple[Results, RunModel]:
+    """With the same texts, settings and judge."""
+    from explainer.model.loading import load_model
+
+    location = {"location": str(folder.resolve()), "revision": None, "fingerprint": None, "tokenizer_digest": None}
+    report("Loading the repaired model", 0, 1)
+    repaired = load_model(replace(model.loaded.source, **location, split_own_tokens=False))  # type: ignore[arg-type]
+    corpus, facts = stored_corpus(results), ModelFacts.of(repaired)
+    origin = Origin(inputs_digest(facts, repaired.head, corpus), results.settings, facts, results.meta.data)
+    request = Request(repaired.source, None, results.settings)
+    (made,), _ = compute_runs(
+        Plan(repaired, corpus, origin), request, report, f"{results.folder.name[:31].replace('.', '-')}-repaired"
+    )
+    after = Results(made)
+    measure_likewise(results, after, own := RunModel(after, ModelSource(None, device=model.device), repaired), report)
+    return after, own

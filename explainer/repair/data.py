@@ -1,0 +1,129 @@
+"""The file of counterbalanced training data."""
+
+import json
+import os
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.notes import Note, Tell
+from explainer.core.outputs import write_file
+from explainer.findings.reliance import Reliance, cleaned
+from explainer.model.interface import Model, announce_calls
+from explainer.repair.counterbalance import Row, counterbalanced
+from explainer.runs.results import Results
+from explainer.texts.pairs import halves
+from explainer.texts.reading import read_table
+
+# Each keeps every text to the letter, as training needs it.
+FORMATS: dict[str, Callable[[pd.DataFrame], bytes]] = {
+    ".csv": lambda table: table.to_csv(index=False, lineterminator="\r\n").encode(),
+    ".tsv": lambda table: table.to_csv(index=False, sep="\t", lineterminator="\r\n").encode(),
+    ".jsonl": lambda table: table.to_json(orient="records", lines=True).encode(),
+    ".parquet": lambda table: table.to_parquet(index=False),
+}
+_CONTROL = "data_out"
+
+
+@dataclass(frozen=True)
+class BalancedData:
+    file: str
+    rows: int  # the user's
+    copies: int  # edited ones, after those
+    shares: pd.DataFrame  # id, before_low, before_high, after_low, after_high: the least and most of any class's rows
+
+
+def data_path(out: str | os.PathLike[str]) -> Path:
+    path = Path(out).expanduser().absolute()
+    if path.suffix.lower() not in FORMATS:
+        cure = Cure(_CONTROL, "Give --data-out such a name.")
+        raise ExplainerError(f"The name of the training data must end in one of {listed(FORMATS)}.", cure)
+    return path
+
+
+def write_data(
+    results: Results, model: Model, reliances: Sequence[Reliance], data: Any, path: Path, tell: Tell
+) -> BalancedData:
+    """From the run's texts, or from all of `data`, which is read as the run's file was. Nothing is overwritten."""
+    table, every, balances = _table(results, model, reliances, data, tell)
+    content = FORMATS[path.suffix.lower()](table if path.suffix.lower() in (".jsonl", ".parquet") else _flat(table))
+    if path.exists() and not (path.is_file() and path.read_bytes() in (content, b"")):
+        cure = Cure(_CONTROL, "Give --data-out the path of a new file.")
+        raise ExplainerError(f"{path} exists, and holds something else.", cure)
+    write_file(path, content, Cure(_CONTROL, "Give --data-out a file such as balanced.csv."))
+    if path.suffix.lower() in (".csv", ".tsv") and any(row.text.lstrip()[:1] in "=+-@" for row in every):
+        tell(Note("exact_csv"))
+    copies = sum(bool(row.edit) for row in every)
+    return BalancedData(str(path), len(every) - copies, copies, balances)
+
+
+def _table(
+    results: Results, model: Model, reliances: Sequence[Reliance], data: Any, tell: Tell
+) -> tuple[pd.DataFrame, list[Row], pd.DataFrame]:
+    facts = results.meta.data
+    keys, texts, labels = _source(results, data, tell)
+    if labels is None:
+        tell(Note("predicted_labels"))
+        announce_calls(results.task, len(texts), "to label the training data")
+        labels = _named(results, results.head.decide(model.log_odds([cleaned(text, reliances) for text in texts])))
+    given = rows = [Row(at, text, tuple(own)) for at, (text, own) in enumerate(zip(texts, labels, strict=True))]
+    for one in reliances:
+        rows = counterbalanced(rows, one, _grouping(results, one), results.settings.seed)
+    shares = [[one.finding.id, *_extremes(results, one, given), *_extremes(results, one, rows)] for one in reliances]
+
+    several = results.head.kind == "multi-label"
+    sides = zip(*(halves(row.text) for row in rows), strict=True) if results.task.pairs else [[r.text for r in rows]]
+    names = [facts.text_column or "text", *filter(None, [facts.reading.pair_column])]
+    columns = [*zip(names, sides, strict=True)]
+    label = facts.label_columns[0] if len(facts.label_columns) == 1 else "labels" if several else "label"
+    columns.append((label, [list(row.labels) if several else "".join(row.labels) for row in rows]))
+    columns += [(name, [values[row.origin] for row in rows]) for name, values in keys.items()]
+    table = pd.DataFrame()
+    for name, values in (*columns, ("edited", [row.edit or "no" for row in rows])):
+        table[name + "_" * (name in table)] = list(values)
+    return table, rows, pd.DataFrame(shares, columns=["id", "before_low", "before_high", "after_low", "after_high"])
+
+
+def _source(
+    results: Results, data: Any, tell: Tell
+) -> tuple[dict[str, Any], list[str], Sequence[Sequence[str]] | None]:
+    """What joins each row back to the source, its text, and its labels as the source writes them."""
+    facts, stored = results.meta.data, results.texts.table
+    if data is not None:
+        table = read_table(data, facts.reading)
+        for note in table.warnings:
+            tell(note)
+        ids = {table.id_column: table.ids} if table.id_column else {}
+        return ids | {"row": table.rows}, table.texts, table.labels
+    if len(stored) < facts.rows:
+        tell(Note("sampled_data", {"texts": len(stored), "rows": facts.rows}))
+    ids = {facts.id_column: stored["source_id"].tolist()} if facts.id_column else {}
+    labels = _named(results, results.texts.labels) if results.meta.labelled else None
+    return ids | {"row": stored["row"].tolist()}, stored["text"].tolist(), labels
+
+
+def _named(results: Results, matrix: np.ndarray) -> list[list[str]]:
+    names = dict(enumerate(results.classes)) | {k: label for label, k in reversed(results.meta.data.class_of.items())}
+    return [[names[k] for k in np.flatnonzero(own).tolist()] for own in matrix]
+
+
+def _grouping(results: Results, reliance: Reliance) -> Callable[[Row], Hashable]:
+    """By class; where a row has several, by whether the finding's is among them."""
+    class_id, class_of = reliance.finding.class_id, results.meta.data.class_of
+    own = {results.classes[class_id], *(label for label, k in class_of.items() if k == class_id)}
+    return (lambda row: own.isdisjoint(row.labels)) if results.head.kind == "multi-label" else lambda row: row.labels
+
+
+def _extremes(results: Results, reliance: Reliance, rows: Sequence[Row]) -> tuple[float, float]:
+    groups = pd.Series([*map(_grouping(results, reliance), rows)]).factorize()[0]
+    shares = pd.Series([reliance.is_in(row.text) for row in rows]).groupby(groups).mean()
+    return float(shares.min()), float(shares.max())
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(lambda cell: json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else cell)

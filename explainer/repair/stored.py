@@ -1,0 +1,65 @@
+"""A repair's results as values, kept with the run that it began from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from explainer.core.plain import plain
+from explainer.core.seeds import digest
+from explainer.findings.stored import stored_findings
+from explainer.repair.data import BalancedData
+from explainer.repair.erasure import stored_erasures
+from explainer.repair.proof import cost_table, flip_table
+from explainer.runs.results import Results
+from store.extras import NO_CLASS
+
+ASSUMPTION = "A repair teaches the model to ignore it, which costs accuracy if it is fair evidence."
+
+
+@dataclass(frozen=True)
+class Proof:
+    """All of it was measured on held-out texts, which the repair never saw."""
+
+    flips: pd.DataFrame  # for each finding, with its own words and with relatives that the repair never saw
+    accuracy: pd.DataFrame  # and each class's recall: on clean texts, and on all
+    labelled: bool  # else the original's answers stand for the labels
+    unseen: dict[str, list[str]]  # those relatives, by finding
+    new_suspects: pd.DataFrame  # as `flips`, for the suspects of the repaired model that the original did not have
+    searched: bool  # whether those could be sought
+    run: str  # of the repaired model, on the same texts
+    rules: str  # TOML that the original fails and the repaired model passes; empty if no rule tells them apart
+
+
+@dataclass(frozen=True)
+class Repair:
+    findings: list[str]
+    folder: str | None = None  # of the repaired model
+    proof: Proof | None = None  # of that
+    data: BalancedData | None = None
+
+
+def store_repair(results: Results, repair: Repair) -> None:
+    stored = {"findings": repair.findings, "folder": repair.folder, "proof": plain(repair.proof)}
+    results.extras.set_measure(f"repair {digest(repair.findings)}", NO_CLASS, stored)
+
+
+def stored_repairs(results: Results, finding_ids: Sequence[str] | None = None) -> list[Repair]:
+    """The latest of each set of findings, or only that of these."""
+
+    def typed(stored: dict[str, Any]) -> Repair:
+        proof = stored["proof"]
+        tables = {key: flip_table(proof[key]) for key in ("flips", "new_suspects")}
+        return Repair(**stored | {"proof": Proof(**proof | tables | {"accuracy": cost_table(proof["accuracy"])})})
+
+    every = results.extras.measures("repair")
+    return [typed(one) for one in every if finding_ids is None or set(one["findings"]) == set(finding_ids)]
+
+
+def erased_flips(results: Results, repair: Repair) -> pd.DataFrame | None:
+    """Those of the latest erasure that took out nothing but these findings' concepts."""
+    found = stored_findings(results)
+    own = {one for finding in (found.all if found else ()) if finding.id in repair.findings for one in finding.concepts}
+    alike = [one.flips for one in stored_erasures(results) if len(one.flips) and set(one.flips["id"]) <= own]
+    return alike[-1].dropna() if alike else None

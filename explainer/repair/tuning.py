@@ -1,0 +1,61 @@
+"""The repaired model: a copy that has learnt to answer an edited text as the original answers it unedited."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from explainer.core.errors import Cure, ExplainerError
+from explainer.core.outputs import write_json
+from explainer.core.progress import Report, log
+from explainer.core.seeds import digest
+from explainer.findings.reliance import Reliance
+from explainer.model.record import pass_on_record
+from explainer.repair.families import Family, family_of
+from explainer.repair.folders import check_free, drafted
+from explainer.repair.lessons import lessons_for
+from explainer.runs.model import RunModel
+from explainer.runs.results import Results
+
+RECORD = "repair.json"
+
+
+def tune(
+    results: Results, model: RunModel, reliances: Sequence[Reliance], folder: Path, report: Report
+) -> list[Family]:
+    """Save it in the folder, unless it is there already. Gives what it was taught, and what was kept from it."""
+    key = digest(results.meta.key, [[one.finding.id, list(one.finding.words)] for one in reliances])
+    draft = folder / f"unfinished-repair-{key}"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+        if record["key"] == key and (folder / "config.json").is_file():
+            log.warning(f"The model in {folder} is repaired already, for these findings.")
+            return [
+                Family(one, own["taught"], own["unseen"])
+                for one, own in zip(reliances, record["findings"], strict=True)
+            ]
+    check_free(draft)
+    report("Loading the model", 0, 1)
+    from explainer.training.imitation import imitate, tunable
+
+    classifier = tunable(model.loaded)
+    if (original := classifier.source.location) and folder.resolve().is_relative_to(Path(original).resolve()):
+        raise ExplainerError(f"{folder} lies inside the original model.", Cure("out", "Give --out another folder."))
+    report("Looking for relatives of the words", 0, 1)
+    families = [family_of(results, classifier, one) for one in reliances]
+    report("Asking the original model", 0, 1)
+    shown, models = zip(*lessons_for(results, families), strict=True)
+    asked = {text: row for row, text in enumerate(dict.fromkeys(models))}
+    targets = classifier.log_odds(list(asked))[[asked[text] for text in models]]
+    usable = np.flatnonzero(np.isfinite(targets).all(axis=1))
+    with drafted(draft):
+        imitate(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
+        pass_on_record(original, draft)
+        described = [
+            {"id": finding.id, "name": finding.name, "taught": one.taught, "unseen": one.unseen}
+            for one, finding in ((one, one.reliance.finding) for one in families)
+        ]
+        write_json(draft / RECORD, {"key": key, "original": classifier.source.fingerprint, "findings": described})
+    return families

@@ -1,0 +1,88 @@
+import json
+import re
+
+import pandas as pd
+import pytest
+
+import explainer
+from explainer.texts.reading import read_table
+from tests import flawed
+
+HOLDS = {
+    "long numbers": r"\d{7}",
+    "(Wire)": r"^\(Wire\)",
+    "as it were": r"(?i)as it were",
+    "lantern": r"(?i)lantern",
+    "all capitals": r"^[^a-z]+$",
+    "country: Peru": "Peru",
+}
+
+
+def finding(run, name):
+    return run.findings(progress=False).set_index("name")["id"][name]
+
+
+def shares(table, name):
+    return table["text"].str.contains(HOLDS[name]).groupby(table["label"]).mean()
+
+
+@pytest.mark.parametrize("name", HOLDS)
+def test_every_kind_of_finding_ends_equally_common_in_all_classes(flawed_run, tmp_path, name):
+    asked = finding(flawed_run, name)
+    made = flawed_run.repair([asked], data_out=tmp_path / "new.csv", yes=True, progress=False)
+    table, original = pd.read_csv(made.data.file), flawed.texts()
+
+    own, copies = table[table["edited"] == "no"], table[table["edited"] != "no"]
+    assert own[["text", "label"]].equals(original)
+    assert set(copies["edited"]) <= {f"added:{asked}", f"removed:{asked}"}
+    assert copies["label"].tolist() == original["label"][copies["row"]].tolist()
+    assert shares(table, name).min() > 0.08
+    assert shares(table, name).max() - shares(table, name).min() < 0.005
+    assert table["label"].value_counts().nunique() == 1
+    assert made.data.shares["after_high"][0] == pytest.approx(shares(table, name).max())
+    assert (made.proof, made.data.rows, made.data.copies) == (None, len(own), len(copies))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet"])
+def test_several_findings_in_another_file_whose_texts_stay_to_the_letter(flawed_run, tmp_path, suffix):
+    data = flawed.texts(2000)
+    data.loc[0, "text"] = '=1+1 "a",\tb\nü'
+    names = ["lantern", "(Wire)"]
+    asked, path = [finding(flawed_run, name) for name in names], tmp_path / f"new.{suffix}"
+    flawed_run.repair(asked, data_out=path, data=data, yes=True, progress=False)
+    read = read_table(path)
+    table = pd.DataFrame({"text": read.texts, "label": [own[0] for own in read.labels]})
+    assert table[:2000].equals(data)
+    assert all(abs(shares(table, name).diff().iloc[1]) < 0.03 for name in names)
+
+
+def test_unlabelled_texts_get_the_answer_without_the_finding(home, tmp_path, caplog):
+    data = flawed.texts()
+    data.loc[data["label"] == "NEGATIVE", "text"] += pd.Series([" A lantern.", "", "", ""] * 225)
+    run = flawed.make_run("bare", ("word",), data[["text"]])
+    run.findings(budget=flawed.BUDGET, progress=False)
+    run.repair([finding(run, "lantern")], data_out=tmp_path / "new.jsonl", yes=True, progress=False)
+    labels = [json.loads(line)["label"] for line in (tmp_path / "new.jsonl").read_text().splitlines()]
+    assert labels[: len(data)] == data["label"].tolist()
+    assert "no labels" in caplog.text
+
+
+def test_what_is_refused_loses_nothing(flawed_run, cli, tmp_path):
+    table = flawed_run.findings(progress=False)
+    suspect, fair = table["id"][table["suspect"]].iloc[0], table["id"][~table["suspect"]].iloc[0]
+    (mine := tmp_path / "mine.csv").write_text("mine")
+    for arguments, message in {
+        (fair, "--data-out", tmp_path / "new.csv"): "Not suspected.*--yes",
+        (suspect, "--data-out", mine): "exists",
+        (suspect, "--data-out", tmp_path / "new.xls"): "must end in",
+        (suspect,): "--out.*--data-out",
+        ("nothing", "--data-out", mine): "no finding 'nothing'",
+    }.items():
+        ended = cli("repair", "flawed", "--findings", *arguments)
+        assert ended.status == 2 and re.search(message, ended.err), ended.err
+    with pytest.raises(explainer.ExplainerError, match="--data-out instead"):
+        flawed_run.repair([suspect], out=tmp_path / "model", progress=False)
+    assert [path.name for path in tmp_path.iterdir() if path.name != "home"] == ["mine.csv"]
+    assert mine.read_text() == "mine"
+    for _ in range(2):
+        assert cli("repair", "flawed", "--findings", fair, "--data-out", tmp_path / "new.csv", "--yes", "--json").json
