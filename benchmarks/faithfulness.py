@@ -25,12 +25,12 @@ def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample o
     figures: dict[str, dict[tuple[str, str, str], float]] = {}
     with reporting() as report:
         verifier = Verifier(opened.results, opened.model, report)
-        chance = verifier.reference(2 * half).mean(axis=1, keepdims=True)
+        chance = verifier.chance.control(2 * half)
         for class_id in results.concepts.class_ids:
             name, found = results.classes[class_id], np.flatnonzero(results.concepts.table["class_id"] == class_id)
             sample = stream(0, "benchmark", class_id).permutation(found)[:concepts]
             word_sets = results.concepts.table["words"].iloc[sample].tolist()
-            changes = verifier.measure(word_sets, 2 * half, verifier.keep_alive) - chance
+            changes = verifier.measure(word_sets, 2 * half) - chance
             halves = {
                 "choose": changes[:half, :, class_id].mean(axis=0),
                 "judge": changes[half:, :, class_id].mean(axis=0),

@@ -10,7 +10,6 @@ import numpy as np
 
 from benchmarks.harness import Timing, apart, check, command, gigabytes, print_table, product_rate
 from explainer import open_run
-from explainer.concepts.chunks import join_chunks
 from explainer.concepts.discovery import cut
 from explainer.core.workers import shards
 from explainer.runs.results import Results
@@ -81,7 +80,8 @@ def _our_pass(run: str) -> tuple[float, float]:
     options, wanted = pass_options(results.settings, results.layer), np.ones((len(texts), 2), dtype=bool)
     run_shard(classifier, texts[:2], wanted[:2], options)  # imports Captum
     start = perf_counter()
-    join_chunks([run_shard(classifier, texts[shard], wanted[shard], options) for shard in shards(texts)], results.layer)
+    for shard in shards(texts):
+        run_shard(classifier, texts[shard], wanted[shard], options)
     return perf_counter() - start, _operations(classifier, texts, results.layer)
 
 

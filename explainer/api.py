@@ -18,6 +18,7 @@ from explainer.model.record import TrainedModel
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
 from explainer.pipeline.request import Request
+from explainer.pipeline.spreading import spread
 from explainer.pipeline.stages import make_runs
 from explainer.run import Run, open_run
 from explainer.texts.reading import ReadOptions, read_table
@@ -159,11 +160,12 @@ def explain_layers(
 def runs_of(request: Request, progress: bool = True) -> list[Run]:
     table = read_table(request.data, request.reading)
     with reporting(progress) as report:
-        folders, model = make_runs(request, table, report)
+        folders, model = make_runs(request, table, report, tell=tell if progress else None)
         # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
         runs = [Run(folder, replace(request.model, location=None), at_hand=model) for folder in folders]
         for run in runs:
-            conclude(run.results, run.model, request.measuring, report, insist=request.measuring != Measuring())
+            with spread(run.model, request.scheduler):
+                conclude(run.results, run.model, request.measuring, report, insist=request.measuring != Measuring())
     return runs
 
 

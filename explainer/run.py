@@ -31,6 +31,7 @@ from explainer.findings.stored import annotate
 from explainer.model.interface import LoadedModel
 from explainer.model.source import ModelSource
 from explainer.pipeline.repairing import repair
+from explainer.pipeline.spreading import spread
 from explainer.repair.erasure import Erasure, erase
 from explainer.repair.stored import Repair
 from explainer.runs import workspace
@@ -66,6 +67,7 @@ class Run:
         method: How concepts are scored: by the "pattern" or "paper" CAV, or "measured" on the model.
         rank_by: "tcav", "sensitivity", "impact" or "effect".
         found_in: Whose concepts are ranked: another class's, or "all". By default, the class's own.
+        scheduler: The address of a Dask cluster that runs the model.
         progress: Show progress on standard error.
     """
 
@@ -99,6 +101,7 @@ class Run:
         budget: int | None = None,
         judge: str | os.PathLike[str] | None = None,
         baseline: "Run | str | os.PathLike[str] | None" = None,
+        scheduler: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
         """What the model was measured to rely on, class by class, strongest first. They are sought if there are none.
@@ -112,7 +115,7 @@ class Run:
         """
         class_id = None if class_name is None else self.results.class_id(class_name)
         earlier = baseline if baseline is None or isinstance(baseline, Run) else open_run(baseline)
-        with reporting(progress) as report:
+        with reporting(progress) as report, spread(self.model, scheduler):
             find(self.results, self.model, Measuring.of(budget, judge), report)
             if earlier:
                 find(earlier.results, earlier.model, Measuring(), report)
@@ -252,6 +255,7 @@ class Run:
         method: str | None = None,
         rank_by: str = "tcav",
         found_in: str | None = None,
+        scheduler: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
         """Test concepts on the real model, best first, and store their verdicts. Without a class, each for its own.
@@ -263,7 +267,7 @@ class Run:
         names = [self.classes[k] for k in self.results.concepts.class_ids] if class_name is None else [class_name]
         chosen = self._ids(concepts)
         rankings = [self._rank(name, threshold, method, rank_by, found_in, chosen) for name in names]
-        with reporting(progress) as report:
+        with reporting(progress) as report, spread(self.model, scheduler):
             return verify(self.results, self.model, rankings, top, report)
 
     def explain_text(self, text: str, *, class_name: str | None = None, pair: str | None = None) -> Prediction:

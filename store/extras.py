@@ -16,6 +16,8 @@ NO_CLASS = -1  # for a measure of the whole run
 
 
 class ExtrasFile(LockedFile):
+    _known: tuple[object, dict[tuple[str, int], pa.Scalar]] | None = None
+
     def trials(self, arm_ids: Sequence[str]) -> Iterator[tuple[str, int, str, np.ndarray]]:
         """(arm, text, edit, log-odds), in order of draw."""
         rows = self._query(
@@ -109,22 +111,34 @@ class ExtrasFile(LockedFile):
 
     def measures(self, kind: str) -> list[Any]:
         """Those whose name is this kind and then a digest, oldest first."""
-        rows = self._query("SELECT value FROM measures WHERE starts_with(name, ?) ORDER BY rowid", f"{kind} ")
-        return [json.loads(value) for value in rows["value"].to_pylist()]
+        return [
+            json.loads(value.as_py()) for (name, _), value in self._measures().items() if name.startswith(f"{kind} ")
+        ]
 
     def measure(self, name: str, class_id: int) -> Any:
         """A stored figure or table, or None."""
-        rows = self._query("SELECT value FROM measures WHERE name = ? AND class_id = ?", name, class_id)
-        return json.loads(rows["value"][0].as_py()) if rows.num_rows else None
+        value = self._measures().get((name, class_id))
+        return None if value is None else json.loads(value.as_py())
+
+    def _measures(self) -> dict[tuple[str, int], pa.Scalar]:
+        """Read again whenever any process has added to the run: opening the file costs more than all its measures."""
+        self._check_owner()
+        stamp, known = self.stamp(), self._known
+        if known is None or known[0] != stamp:
+            rows = self._query("SELECT * FROM measures ORDER BY rowid")
+            keys = zip(rows["name"].to_pylist(), rows["class_id"].to_pylist(), strict=True)
+            known = self._known = stamp, dict(zip(keys, rows["value"], strict=True))
+        return known[1]
 
     def set_measure(self, name: str, class_id: int, value: Any) -> None:
         self.set_measures({(name, class_id): value})
 
     def set_measures(self, values: Mapping[tuple[str, int], Any]) -> None:
         """By name and class; all of them or none."""
-        rows = [[name, class_id, json.dumps(value)] for (name, class_id), value in values.items()]
+        rows = [{"name": name, "class_id": int(k), "value": json.dumps(value)} for (name, k), value in values.items()]
         with self._transaction() as connection:
-            connection.executemany("INSERT OR REPLACE INTO measures VALUES (?, ?, ?)", rows)
+            connection.register("incoming", pa.Table.from_pylist(rows))
+            connection.execute("INSERT OR REPLACE INTO measures BY NAME FROM incoming")
 
     def concept_points(self) -> pd.DataFrame:
         return self._query("SELECT * FROM concept_points ORDER BY concept_id").to_pandas()

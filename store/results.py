@@ -23,7 +23,7 @@ def write_results(folder: Path, meta: Mapping[str, Any], rows: Iterable[tuple[st
     """Publish a run. `rows` yields (table, columns); a large table may come in several parts."""
     with created(folder / FILE_NAME, schema.RESULTS, meta) as connection:
         # Vectors do not compress, and trying takes several times as long as writing them.
-        connection.execute("SET force_compression = 'uncompressed'; SET memory_limit = '1GB'")
+        connection.execute("SET force_compression = 'uncompressed'; SET memory_limit = '300MB'")
         for table, columns in rows:
             insert(connection, table, columns)
 

@@ -1,7 +1,9 @@
 """How vectors travel between NumPy and DuckDB."""
 
-from collections.abc import Sequence
+import errno
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,7 @@ import pyarrow as pa
 class Activations:
     """Row vectors in float16. Each row has a power-of-two scale, because float16 ends at 65,504."""
 
-    half: np.ndarray  # (n, d) float16
+    half: "np.ndarray | RowFile"  # (n, d) float16
     scale: np.ndarray  # (n,) float32
 
     @classmethod
@@ -19,10 +21,6 @@ class Activations:
         _, exponent = np.frexp(np.abs(vectors).max(axis=1, initial=0))
         scale = np.ldexp(np.float32(1), np.clip(exponent, -100, 127))
         return cls((vectors / scale[:, None]).astype(np.float16), scale)
-
-    @classmethod
-    def join(cls, parts: Sequence["Activations"]) -> "Activations":
-        return cls(np.concatenate([part.half for part in parts]), np.concatenate([part.scale for part in parts]))
 
     def __len__(self) -> int:
         return len(self.scale)
@@ -42,6 +40,25 @@ class Activations:
         for start in range(0, len(rows), 8192):
             total += self[rows[start : start + 8192]].sum(axis=0, dtype=np.float64)
         return (total / max(len(rows), 1)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class RowFile:
+    """A float16 matrix that stays on the disk. Unlike a memory map, it holds no memory for rows that were read."""
+
+    path: Path
+    shape: tuple[int, int]
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        wanted = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        found = np.empty((len(wanted), self.shape[1]), dtype=np.float16)
+        starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()  # of each run of consecutive rows
+        with self.path.open("rb", buffering=0) as file:
+            for start, end in pairwise([*starts, len(wanted)]):
+                file.seek(int(wanted[start]) * 2 * self.shape[1])
+                if file.readinto(found[start:end]) < found[start:end].nbytes:
+                    raise OSError(errno.EIO, f"{self.path.name} was cut short")
+        return found
 
 
 def to_lists(matrix: np.ndarray) -> pa.Array:

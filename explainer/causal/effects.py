@@ -36,12 +36,6 @@ class Effect:
         """Of the mean, from at least two texts."""
         return mean_interval(self.changes, level)
 
-    def control_bounds(self, tail: float) -> tuple[float, float]:
-        """How far the control's own draws stray from their mean: all but this percentage on either side."""
-        draws = self.control[:, :, self.class_id].mean(axis=0, dtype=float)
-        low, high = np.percentile(draws - draws.mean(), [tail, 100 - tail]).tolist()
-        return low, high
-
     @property
     def outside(self) -> int:
         """How many texts could flip, since the model did not give them the class before."""

@@ -1,6 +1,6 @@
 """Verdicts: did a concept's measured effect stand out from those of random word sets?"""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import zip_longest
 
@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from explainer.causal.carriers import RANDOM_SETS, REMOVAL_TEXTS, Insertions, carrier_texts, random_sets, removal_test
+from explainer.causal.chance import Chance
 from explainer.causal.effects import Effect
-from explainer.causal.trials import Trials
+from explainer.causal.trials import Step, Trials
 from explainer.causal.word_warnings import note_warnings, word_warnings
 from explainer.core.errors import whole_number
 from explainer.core.progress import Report, silent
@@ -19,9 +20,8 @@ from explainer.runs.results import Results
 
 LOOKS = (32, 128)  # texts for every word set, and for the close calls
 LEVEL = 0.975  # of the interval at each look, so that two looks together keep 95%
-TAIL = 2.5  # percent of the random sets beyond each of their bounds
 GROUP = 20  # concepts that are settled before the next ones begin
-TEXTS_AT_ONCE = 256
+TRIALS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class Judgement:
         return not (inside or self.low > max(self.random_high, 0) or self.high < min(self.random_low, 0))
 
 
-def judge(effect: Effect) -> Judgement:
-    """From a word set's effect, whose control has a draw for each random set."""
-    return Judgement(effect.mean, *effect.interval(LEVEL), *effect.control_bounds(TAIL), len(effect.changes))
+def judge(effect: Effect, bounds: tuple[float, float]) -> Judgement:
+    """From a word set's effect, and the bounds of the random sets."""
+    return Judgement(effect.mean, *effect.interval(LEVEL), *bounds, len(effect.changes))
 
 
 class Verifier:
@@ -62,29 +62,26 @@ class Verifier:
         self.insertions = Insertions(results.texts.read, results.settings.seed)
         self.looks = sorted({min(texts, len(self.text_ids)) for texts in LOOKS})
         self.progress = (0, 1)  # of the caller's concepts
-        self._reference: dict[int, np.ndarray] = {}
+        self.chance = Chance([*map(self.insertions.of_set, random_sets(results))], self.text_ids, self.looks, self.ask)
 
-    def keep_alive(self, _: object = None) -> None:
+    def keep_alive(self) -> None:
         """Report again between steps: it is where a job gives way to live work."""
         self.report("Verifying concepts", *self.progress)
 
-    def measure(
-        self, word_sets: Sequence[Mapping[str, int]], texts: int, advance: Callable[[int], None] = lambda done: None
-    ) -> np.ndarray:
-        """(texts, word sets, classes) log-odds, on the first carriers. `advance` hears how many sets are done."""
-        arms, text_ids = [*map(self.insertions.of_set, word_sets)], self.text_ids[:texts]
-        trials, size = Trials(self.results, self.model, arms, announced=self._announced), max(TEXTS_AT_ONCE // texts, 1)
-        steps = [[(arm, text_ids) for arm in arms[start : start + size]] for start in range(0, len(arms), size)]
-        for step in trials.run(steps):
-            advance(min((step + 1) * size, len(arms)))
-        return trials.log_odds(arms, text_ids)
+    def ask(self, steps: Sequence[Step], stage: str = "") -> list[np.ndarray]:
+        """Each step's (texts, arms, classes) log-odds. The arms of a step share their texts."""
+        trials = Trials(self.results, self.model, [arm for one in steps for arm, _ in one], announced=self._announced)
+        tasks = [(arm, [text_id]) for step in steps for arm, texts in step for text_id in texts]
+        for done in trials.run([tasks[at : at + TRIALS_AT_ONCE] for at in range(0, len(tasks), TRIALS_AT_ONCE)]):
+            if stage:
+                self.report(stage, min((done + 1) * TRIALS_AT_ONCE, len(tasks)), len(tasks))
+            else:
+                self.keep_alive()
+        return [trials.log_odds([arm for arm, _ in step], step[0][1]) for step in steps]
 
-    def reference(self, texts: int) -> np.ndarray:
-        """`measure`, for the run's random sets."""
-        if texts not in self._reference:
-            sets, stage = random_sets(self.results), f"Measuring random word sets on {texts} texts"
-            self._reference[texts] = self.measure(sets, texts, lambda done: self.report(stage, done, len(sets)))
-        return self._reference[texts]
+    def measure(self, word_sets: Sequence[Mapping[str, int]], texts: int) -> np.ndarray:
+        """(texts, word sets, classes) log-odds, on the first carriers."""
+        return self.ask([[(self.insertions.of_set(words), self.text_ids[:texts]) for words in word_sets]])[0]
 
     def examine(
         self, questions: Sequence[tuple[Mapping[str, int], int]]
@@ -94,11 +91,13 @@ class Verifier:
         for texts in self.looks:
             if not waiting:
                 return
-            reference = self.reference(texts)
-            log_odds = self.measure([questions[index][0] for index in waiting], texts, self.keep_alive)
+            log_odds = self.measure([questions[index][0] for index in waiting], texts)
             found = {}
             for column, index in enumerate(waiting):
-                judgement = judge(Effect(self.results.head, questions[index][1], log_odds[:, [column]], reference))
+                effect = Effect(
+                    self.results.head, questions[index][1], log_odds[:, [column]], self.chance.control(texts)
+                )
+                judgement = judge(effect, self.chance.bounds(effect.class_id, texts))
                 found[index] = judgement, texts == self.looks[-1] or not judgement.close
             yield found
             waiting = [index for index, (_, final) in found.items() if not final]
@@ -116,7 +115,6 @@ def verify(
         verifier = Verifier(results, model, report, announced=True)
         calls = (RANDOM_SETS + len(pending)) * verifier.looks[-1] + len(pending) * REMOVAL_TEXTS[1]
         announce_calls(results.task, calls, "for these verdicts")
-        verifier.reference(verifier.looks[0])
         for start in range(0, len(pending), GROUP):
             verifier.progress = (len(asked) - len(pending) + start, len(asked))
             _settle(verifier, pending[start : start + GROUP])

@@ -29,6 +29,7 @@ def findings(
     ] = None,
     budget: options.Budget = None,
     judge: options.Judge = None,
+    scheduler: options.Scheduler = None,
     model: options.MovedModel = None,
     device: options.Device = "auto",
     trust_remote_code: options.TrustCode = False,
@@ -42,7 +43,7 @@ def findings(
     most = None if top is None else whole_number("--top", top)
     with crashing_with_2():
         run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-        table = run.findings(class_name, budget=budget, judge=judge, baseline=baseline)
+        table = run.findings(class_name, budget=budget, judge=judge, baseline=baseline, scheduler=scheduler)
     new = set(table["id"][table["new"]]) if baseline is not None else set()
     table = table[table["suspect"]] if suspects else table
     leading = table.groupby("class", sort=False).head(most or (len(table) if as_json else SHOWN))

@@ -37,6 +37,7 @@ Judge = Annotated[
     str | None,
     Option(metavar="auto|none|M", help=f"A language model that judges words. 'auto' is a download of {JUDGE_SIZE}."),
 ]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
 Seed = Annotated[int, Option(metavar="S", help="Decides every random choice.")]
 MaxTexts = Annotated[str, Option(metavar="N|all", help="Sample at most this many texts.")]
 TrustCode = Annotated[bool, Option("--trust-remote-code", help="Let the model run code of its own.")]

@@ -50,7 +50,7 @@ def run(
     seed: options.Seed = SEED,
     device: options.Device = "auto",
     precision: Annotated[str, Option(metavar="|".join(PRECISIONS), help="Of the model's arithmetic.")] = PRECISIONS[0],
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")] = None,
+    scheduler: options.Scheduler = None,
     budget: options.Budget = None,
     judge: options.Judge = None,
     trust_remote_code: options.TrustCode = False,

@@ -19,6 +19,7 @@ def verify(
     threshold: options.Threshold = None,
     method: options.Method = None,
     rank_by: options.RankBy = "tcav",
+    scheduler: options.Scheduler = None,
     model: options.MovedModel = None,
     device: options.Device = "auto",
     trust_remote_code: options.TrustCode = False,
@@ -38,6 +39,7 @@ def verify(
         method=method,
         rank_by=rank_by,
         found_in="all" if all_concepts else None,
+        scheduler=scheduler,
     )
     if table.empty:
         remark("There are no concepts to verify. Make a run with more texts, or with fewer clusters.")

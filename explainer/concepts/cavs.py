@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -62,14 +63,16 @@ def paper_cavs(
 
 def neutral_words(words: np.ndarray, class_words: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """As many words from outside the set as it holds, or as exist, spread over the classes as evenly as can be."""
-    wanted = min(len(words), MAX_SVM_WORDS)
-    drawn = []
+    wanted, inside = min(len(words), MAX_SVM_WORDS), set(words.tolist())
+    drawn, giving = list[list[int]](), 0
     for index in rng.permutation(len(class_words)):
         pool = class_words[index]
         candidates = rng.choice(pool, min(wanted + len(words), len(pool)), replace=False)
-        drawn.append(candidates[~np.isin(candidates, words)][:wanted])
-    turns = np.concatenate([np.arange(len(one)) for one in drawn])  # the classes take turns, while their words last
-    return np.concatenate(drawn)[np.argsort(turns, kind="stable")[:wanted]]
+        drawn.append([word for word in candidates.tolist() if word not in inside][:wanted])
+        if (giving := giving + bool(drawn[-1])) == wanted:  # one word from each is enough
+            break
+    turns = (word for turn in zip_longest(*drawn) for word in turn if word is not None)  # while their words last
+    return np.fromiter(islice(turns, wanted), dtype=int)
 
 
 def svm_normal(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import os
 import zipfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +27,7 @@ class Chunk:
 def save_chunk(chunk: Chunk, path: Path) -> None:
     arrays = {"log_odds": chunk.log_odds, "read_to": chunk.read_to, "words": chunk.words}
     for layer, part in chunk.layers.items():
-        arrays[f"half{layer}"], arrays[f"scale{layer}"] = part.activations.half, part.activations.scale
+        arrays[f"half{layer}"], arrays[f"scale{layer}"] = part.activations.half[:], part.activations.scale
         arrays[f"gradients{layer}"] = part.gradients
     draft = path.with_suffix(".draft")
     with draft.open("wb") as file:
@@ -46,18 +45,3 @@ def load_chunk(path: Path, layer: int) -> Chunk | None:
             return Chunk(saved["log_odds"], saved["read_to"], saved["words"], {layer: part})
     except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
         return None
-
-
-def join_chunks(chunks: Sequence[Chunk], layer: int) -> Chunk:
-    """The chunks of consecutive shards as one."""
-    firsts = np.cumsum([0] + [len(chunk.log_odds) for chunk in chunks[:-1]])
-    parts = [chunk.layers[layer] for chunk in chunks]
-    joined = LayerChunk(
-        Activations.join([part.activations for part in parts]), np.concatenate([part.gradients for part in parts])
-    )
-    return Chunk(
-        np.concatenate([chunk.log_odds for chunk in chunks]),
-        np.concatenate([chunk.read_to for chunk in chunks]),
-        np.concatenate([chunk.words + np.array([first, 0, 0]) for chunk, first in zip(chunks, firsts, strict=True)]),
-        {layer: joined},
-    )

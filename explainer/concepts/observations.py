@@ -1,12 +1,12 @@
 """What the model pass saw in a whole corpus, gathered shard by shard and resumed where it stopped."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from explainer.concepts.chunks import join_chunks, load_chunk, save_chunk
+from explainer.concepts.chunks import load_chunk, save_chunk
 from explainer.concepts.model_pass import PassOptions, run_shard
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
@@ -14,10 +14,10 @@ from explainer.core.progress import Report, log
 from explainer.core.settings import FUNCTION_TEXTS
 from explainer.core.vectors import usable
 from explainer.core.workers import Task, Workers, shards
-from explainer.model.interface import Model
+from explainer.model.interface import spread_log_odds
 from explainer.texts.sampling import Corpus, scored_texts
 from explainer.texts.words import spelling
-from store.vectors import Activations
+from store.vectors import Activations, RowFile
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ def log_layers(
     if (
         labels is None and not head.binary and options.gradients
     ):  # the classes decide which gradients to take, so they must come first
-        labels = head.decide(_predict(workers, texts, report))
+        labels = head.decide(
+            spread_log_odds(workers, texts, None, lambda done: report("Predicting classes", done, len(texts)))
+        )
     if not options.gradients:
         wanted = np.zeros((len(texts), len(head.classes)), dtype=bool)
     elif labels is None:
@@ -85,40 +87,35 @@ def _path(folder: Path, first_text: int) -> Path:
     return folder / f"{first_text:08d}.npz"
 
 
-def _log_odds(model: Model, texts: list[str], advance: Callable[[float], None]) -> np.ndarray:
-    return model.log_odds(texts)
-
-
-def _predict(workers: Workers, texts: list[str], report: Report) -> np.ndarray:
-    tasks = (Task(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts))
-    parts = dict(workers.map(_log_odds, tasks, lambda done: report("Predicting classes", done, len(texts))))
-    return np.concatenate([parts[start] for start in sorted(parts)])
-
-
 def observe(logged: Logged, layer: int, head: Head, corpus: Corpus, seed: int) -> Observations:
-    """One layer's chunks, read back."""
-    folder, starts = logged.folders[layer], logged.starts
-    chunks = list(filter(None, (load_chunk(_path(folder, start), layer) for start in starts)))
-    if len(chunks) < len(starts):
-        raise ExplainerError(f"Files in {folder} were deleted or damaged during the run. Repeat the command.")
-    chunk = join_chunks(chunks, layer)
-    del chunks
-    labels = head.decide(chunk.log_odds) if logged.labels is None else logged.labels
-    activations, gradients = chunk.layers[layer].activations, chunk.layers[layer].gradients
+    """One layer's chunks, read back. The activations go into one file beside them, and stay there."""
+    path, parts, dropped = logged.folders[layer] / "activations.f16", list[tuple[np.ndarray, ...]](), 0
+    spellings, spelt = list[str](), dict[str, str]()
+    with path.open("wb") as file:
+        for start in logged.starts:
+            if not (chunk := load_chunk(_path(path.parent, start), layer)):
+                raise ExplainerError(
+                    f"Files in {path.parent} were deleted or damaged during the run. Repeat the command."
+                )
+            own = chunk.layers[layer]
+            good = usable(own.activations.half[:])
+            file.write(own.activations.half[good].tobytes())
+            words, dropped = chunk.words[good] + np.array([start, 0, 0], np.int32), dropped + np.count_nonzero(~good)
+            written = (spelling(corpus.texts[text][first:end]) for text, first, end in words.tolist())
+            spellings += (spelt.setdefault(word, word) for word in written)  # equal words share one string
+            parts.append((chunk.log_odds, chunk.read_to, words, own.activations.scale[good], own.gradients))
+    log_odds, read_to, words, scales, gradients = map(np.concatenate, zip(*parts, strict=True))
+    labels = head.decide(log_odds) if logged.labels is None else logged.labels
     scored = scored_texts(labels, corpus.held_out, seed)[logged.wanted] & np.isfinite(gradients).all(axis=1)
-    good = np.ones(len(activations), dtype=bool)
-    for start in range(0, len(good), 8192):
-        good[start : start + 8192] = usable(activations.half[start : start + 8192])
-    words = chunk.words[good]
     return Observations(
         layer=layer,
-        log_odds=chunk.log_odds,
+        log_odds=log_odds,
         labels=labels,
-        read_to=chunk.read_to,
+        read_to=read_to,
         words=words,
-        spellings=[spelling(corpus.texts[text][start:end]) for text, start, end in words.tolist()],
-        activations=activations if good.all() else activations.select(good),
-        dropped_words=int(np.count_nonzero(~good)),
+        spellings=spellings,
+        activations=Activations(RowFile(path, (len(scales), gradients.shape[1])), scales),
+        dropped_words=int(dropped),
         scored=np.argwhere(logged.wanted)[scored],
         gradients=gradients[scored],
     )

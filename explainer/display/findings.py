@@ -21,6 +21,7 @@ MEANING = (
     "it moves the model more than its control, or if its own texts need it, allowing for how many were tried."
 )
 ADVICE = "A suspicion is advice: dismiss it if it is fair evidence for your task."
+PROVISIONAL = "Provisional suspects, from a first look at signs, form and identities:"
 JUDGE_OFFER = (
     f"An outside judge finds more shortcuts among words. It is a download of {JUDGE_SIZE}, and runs on this machine."
 )
@@ -135,6 +136,12 @@ def _suspicion(found: Findings) -> str:
     if any(one.reasons for one in found.all):
         return "Every suspected shortcut has been dismissed."
     return "No shortcut is suspected." if found.all else "Nothing was found that moves the model clearly."
+
+
+def first_suspects(suspects: Sequence[tuple[str, Finding]]) -> str:
+    if not suspects:
+        return "A first look at signs, form and identities shows no suspect. The words come next."
+    return " ".join([PROVISIONAL, *(sentence(one, name, brief=True) for name, one in suspects[:3])])
 
 
 def leading(found: Findings, most: int) -> list[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from explainer.core.errors import listed
 from explainer.core.notes import Note
 from explainer.core.progress import log
+from explainer.display.findings import first_suspects
 from explainer.display.reading import READING
 from explainer.evaluation import cautions
 from explainer.runs.results import Results
@@ -92,6 +93,7 @@ _WORDING: dict[str, Callable[..., str]] = {
     "erasing_last_layer": (
         "By the last layer, the words have had their effect. Erase in a run of an earlier layer."
     ).format,
+    "first_suspects": first_suspects,
     # Repairing
     "sampled_data": (
         "The run holds a sample of {texts:,} of the {rows:,} rows, and so does the training data. For all of them, "

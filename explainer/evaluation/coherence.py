@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
@@ -28,6 +29,7 @@ class Entry:
     neighbourhood: frozenset[str]  # equation 4: its synsets, and their hyponyms and hypernyms
 
 
+@lru_cache(maxsize=20_000)
 def look_up(wordnet: Any, word: str) -> Entry | None:
     ancestors: dict[str, int] = {}
     roots, near = [], set()
@@ -80,7 +82,14 @@ def _means(rows: Sequence[Mapping[str, float | None]]) -> dict[str, float | None
 def coherence(results: Results, class_id: int, wordnet: Any) -> dict[str, Any]:
     """Each of a class's concepts, their mean, and the mean of random word sets with the same word counts."""
     concepts = results.concepts.table[results.concepts.table["class_id"] == class_id]
-    sets = random_sets(results)
-    entries = {word: look_up(wordnet, word) for word in set().union(*concepts["words"], *sets)}
+    entries = {word: look_up(wordnet, word) for word in set().union(*concepts["words"])}
     rows = [{"id": row.id, "name": row.name, **measure_set(row.words, entries)} for row in concepts.itertuples()]
-    return {"mean": _means(rows), "random": _means([measure_set(words, entries) for words in sets]), "concepts": rows}
+    return {"mean": _means(rows), "random": _by_chance(results, wordnet), "concepts": rows}
+
+
+@lru_cache(maxsize=1)
+def _by_chance(results: Results, wordnet: Any) -> dict[str, float | None]:
+    """It is the same for every class."""
+    sets = random_sets(results)
+    entries = {word: look_up(wordnet, word) for word in set().union(*sets)}
+    return _means([measure_set(words, entries) for words in sets])

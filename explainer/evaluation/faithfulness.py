@@ -34,10 +34,16 @@ def faithfulness_of(ranking: Ranking) -> Faithfulness:
     return faithfulness(ranking.table["effect"].dropna().to_numpy())
 
 
+def tested(results: Results, class_id: int) -> int:
+    """How many of a class's own concepts have a measured effect on it."""
+    found_in = results.concepts.discovered["class_id"]
+    return sum(k == class_id == found_in.get(concept_id) for concept_id, k in results.verdicts.index)
+
+
 def by_threshold(results: Results, class_id: int) -> pd.DataFrame:
     """method, threshold, default, top_ten_share, rho: among the class's tested concepts; empty if they are too few."""
     rows = []
-    if rank(results, class_id).table["effect"].count() >= MIN_TESTED:
+    if tested(results, class_id) >= MIN_TESTED:
         for method in methods_of(results):
             scores = results.scores(class_id, method)
             for threshold in sorted({*scores.stops[:-EXTREME_STOPS:2], 0.0, scores.default_threshold}):

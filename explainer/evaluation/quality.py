@@ -6,10 +6,9 @@ import pandas as pd
 
 from explainer.core.progress import Report
 from explainer.evaluation.coherence import coherence
-from explainer.evaluation.faithfulness import agreement, by_threshold
+from explainer.evaluation.faithfulness import agreement, by_threshold, tested
 from explainer.evaluation.separation import separation
 from explainer.evaluation.wordnet import find_wordnet
-from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 
 
@@ -28,8 +27,7 @@ def wordnet_of(results: Results, class_id: int) -> dict[str, Any] | None:
 
 
 def ranking_of(results: Results, class_id: int) -> dict[str, Any]:
-    effects = rank(results, class_id).table["effect"]
-    return {"tested": int(effects.count()), "thresholds": by_threshold(results, class_id).to_dict("records")}
+    return {"tested": tested(results, class_id), "thresholds": by_threshold(results, class_id).to_dict("records")}
 
 
 # Each answer's function, and the key of its rows.
@@ -43,10 +41,11 @@ _PARTS = {
 def assess(results: Results, report: Report) -> list[dict[str, Any]]:
     """One entry for each class that has concepts. docs/reference.md describes the keys."""
     found = []
-    for done, class_id in enumerate(results.concepts.class_ids):
-        report("Measuring quality", done, len(results.concepts.class_ids))
-        answers = {part: measure(results, class_id) for part, (measure, _) in _PARTS.items()}
-        found.append({"class": results.classes[class_id], **answers, "agreement": agreement(results, class_id)})
+    with results.file.kept_open(), results.remembering_together():
+        for done, class_id in enumerate(results.concepts.class_ids):
+            report("Measuring quality", done, len(results.concepts.class_ids))
+            answers = {part: measure(results, class_id) for part, (measure, _) in _PARTS.items()}
+            found.append({"class": results.classes[class_id], **answers, "agreement": agreement(results, class_id)})
     return found
 
 

@@ -67,8 +67,8 @@ def separation(results: Results, class_id: int) -> dict[str, Any]:
     own = results.settings.clusters_for(results.classes[class_id], len(units))
     split = results.settings.choices.split_large
     cuts = {clusters: describe_cut(tree, units, clusters, split) for clusters in sorted({*cuts_for(len(units)), own})}
-    held_out = (results.texts.held_out & results.texts.labels[:, class_id])[results.words.text_of]
-    placed = results.concepts.of_held_out_words(class_id)[held_out] != NO_CONCEPT
+    held_out = np.flatnonzero((results.texts.held_out & results.texts.labels[:, class_id])[results.words.text_of])
+    placed = results.concepts.membership.of(results.words.activations(held_out), [class_id]) != NO_CONCEPT
     return {
         "words": len(units),
         **cuts[own],

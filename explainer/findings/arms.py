@@ -31,7 +31,7 @@ class Arms:
 
     def __init__(self, texts: Sequence[str], seed: int, words: int) -> None:
         self._texts, self._seed, self._words = texts, seed, words
-        self._carrier = cache(self._make_carrier)
+        self._carrier, self._putting = cache(self._make_carrier), cache(self._make_putting)
         self.nothing = self._arm({"words": None}, lambda text_id: [self._carrier(text_id, "anywhere", None).edit([])])
 
     def _make_carrier(self, text_id: int, place: Place, side: Side | None) -> Carrier:
@@ -58,10 +58,18 @@ class Arms:
         side: Side | None = None,
     ) -> Arm:
         counts = counts if len(counts) > 1 else dict.fromkeys(counts, 1)
+        return self._putting(tuple(counts.items()), inserted, place, draws, side)
+
+    def _make_putting(
+        self, items: tuple[tuple[str, int], ...], inserted: int, place: Place, draws: int, side: Side | None
+    ) -> Arm:
+        counts = dict(items)
         words, shares = list(counts), np.array(list(counts.values())) / sum(counts.values())
 
         def edits(text_id: int) -> list[Edit]:
-            drawn = stream(self._seed, TEST, text_id).choice(len(words), (draws, inserted), p=shares)
+            drawn = np.zeros((draws, inserted), dtype=int)
+            if len(words) > 1:
+                drawn = stream(self._seed, TEST, text_id).choice(len(words), drawn.shape, p=shares)
             return [self._carrier(text_id, place, side).edit([words[index] for index in draw]) for draw in drawn]
 
         definition = {"words": list(counts.items()), "inserted_words": inserted, "place": place, "draws": draws}

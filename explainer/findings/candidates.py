@@ -1,8 +1,11 @@
 """What a model might rely on: concepts, words and phrases that go with a class, and signs."""
 
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -35,15 +38,16 @@ class Candidate:
     shape: str | None = None  # one of SHAPES, of which the words are examples
     side: Side | None = None  # of a pair, where the texts hold it and where it goes
 
-    @property
+    @cached_property
     def first(self) -> str:
         return next(iter(self.words))
 
 
 class Candidates:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, *, worded: bool = True) -> None:
+        """Unless `worded`, there are no single words and no phrases among them."""
         self._results, self._texts = results, results.texts.read
-        self.index = Index(self._texts, results.texts.predicted, results.texts.held_out)
+        self.index = Index(self._texts, results.texts.predicted, results.texts.held_out | ~results.texts.answered)
         self._overall = Counter(results.words.pool)
         self.concepts = [self.of_concept(concept_id) for concept_id in results.concepts.discovered.index]
         self._homes: dict[str, list[str]] = {}
@@ -51,12 +55,18 @@ class Candidates:
             for word in self.own_words(concept.words):
                 self._homes.setdefault(word, []).extend(concept.concepts)
         self._single: dict[tuple[str, Side | None], Candidate] = {}
-        self.words = [
-            self.of_word(word, self._side(at.rows)) for word, at in self.index.associated(1, WORDS, ASSOCIATED)
-        ]
-        self.phrases = self._phrases()
+        associated = self.index.associated(1, WORDS, ASSOCIATED) if worded else ()
+        self.words = [self.of_word(word, self._side(at.rows)) for word, at in associated]
+        self.phrases = self._phrases() if worded else []
+        self._phrases_by_text = {(one.first, one.side): one for one in self.phrases}
         self.signs = self._signs()
         self.all = [*self.concepts, *self.words, *self.phrases, *self.signs]
+
+    def cores_of(self, phrase: Candidate) -> list[Candidate]:
+        """The other phrases that it holds."""
+        words = phrase.first.split()
+        inner = (" ".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
+        return [core for one in inner if (core := self._phrases_by_text.get((one, phrase.side))) and core is not phrase]
 
     def own_words(self, words: Mapping[str, int]) -> dict[str, int]:
         """A concept's commonest word, and the others that did not stray into it."""
@@ -105,20 +115,22 @@ class Candidates:
         return self._by_association(found)
 
     def _signs(self) -> list[Candidate]:
-        rows: dict[tuple[str, Side | None], list[tuple[int, int, int]]] = {}
+        rows: dict[tuple[str, Side | None], array[int]] = {}
         for text_id, text in enumerate(self._texts):
             for shape, start, end in signs_in(text):
-                rows.setdefault((shape or text[start:end], side_at(text, start)), []).append((text_id, start, end))
+                known_by = shape or text[start:end], side_at(text, start)
+                rows.setdefault(known_by, array("i")).extend((text_id, start, end))
         return self._by_association(self._as_signs(rows))[:SIGNS]
 
-    def _as_signs(self, rows: Mapping[tuple[str, Side | None], list[tuple[int, int, int]]]) -> Iterator[Candidate]:
+    def _as_signs(self, rows: Mapping[tuple[str, Side | None], Sequence[int]]) -> Iterator[Candidate]:
         for (name, side), own in rows.items():
-            if len({text_id for text_id, _, _ in own}) >= FEWEST_HOLDERS:
-                typed = Counter(self._texts[text_id][start:end] for text_id, start, end in own)
-                shape = name if name in SHAPES else None
-                yield self._placed(
-                    Candidate("sign", dict(typed.most_common(EXAMPLES)), Places.of([own]), shape=shape, side=side)
+            if len(set(own[::3])) >= FEWEST_HOLDERS:
+                places = zip(own[::3], own[1::3], own[2::3], strict=True)
+                typed = dict(
+                    Counter(self._texts[text_id][start:end] for text_id, start, end in places).most_common(EXAMPLES)
                 )
+                shape = name if name in SHAPES else None
+                yield self._placed(Candidate("sign", typed, Places.of([np.array(own)]), shape=shape, side=side))
 
     def _by_association(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda one: -self.index.association(one.places).max())

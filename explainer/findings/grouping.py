@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from explainer.core.vectors import unit
 from explainer.findings.candidates import Candidate
 from explainer.findings.index import Places
 from explainer.findings.screening import FRACTION, Lead, Screening
+from explainer.runs.results import Results
 from explainer.texts.pairs import Side
 
 STRONGEST, SIGNS, PHRASES = 12, 2, 2  # causes of a class that are measured, beside the common ones
@@ -117,11 +119,17 @@ def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
         return False
     if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:
         return True
-    concepts = screening.results.concepts
-    # In GPT-2 and T5 a few words' activations are huge, which gives all CAVs a direction in common.
-    common = concepts.cavs("pattern")[: len(concepts.discovered)].mean(axis=0)
-    cavs = unit(np.array([concepts.cav(own.concepts[0], "pattern") - common for own in (one, seed)]))
-    return one.inserted == seed.inserted == INSERTED_WORDS and float(cavs[0] @ cavs[1]) > ALIKE
+    if not one.inserted == seed.inserted == INSERTED_WORDS:
+        return False
+    cavs = _own_directions(screening.results)
+    return float(cavs[one.concepts[0]] @ cavs[seed.concepts[0]]) > ALIKE
+
+
+@lru_cache(maxsize=1)
+def _own_directions(results: Results) -> dict[str, np.ndarray]:
+    """In GPT-2 and T5 a few words' activations are huge, which gives all CAVs a direction in common."""
+    cavs = results.file.cavs("pattern")
+    return dict(zip(results.concepts.discovered.index, unit(cavs - cavs.mean(axis=0)), strict=True))
 
 
 def _joined(screening: Screening, cause: Cause) -> Candidate:

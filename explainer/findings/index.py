@@ -1,5 +1,6 @@
 """Where words and runs of words stand in a run's texts, and how far they go with a class."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from explainer.texts.words import spans, spelling
 
 LONGEST_PHRASE = 4  # words
 FEWEST_HOLDERS = 4
+COUNTED_WORDS = 600_000  # of more, the runs of words are chosen on a sample of the texts
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ class Places:
     @classmethod
     def of(cls, parts: Iterable[np.ndarray | Sequence[Sequence[int]]]) -> "Places":
         arrays = [np.asarray(part, dtype=np.int64).reshape(-1, 3) for part in (*parts, [])]
-        return cls(np.unique(np.concatenate(arrays), axis=0))
+        rows = np.concatenate(arrays)
+        rows = rows[np.lexsort(rows.T[::-1])]
+        return cls(rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)])
 
     @cached_property
     def texts(self) -> np.ndarray:
@@ -33,6 +37,11 @@ class Places:
     def characters(self) -> int:
         return int((self.rows[:, 2] - self.rows[:, 1]).sum())
 
+    @cached_property
+    def _numbered(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each start and each end as one number, which holds the text too."""
+        return self.rows[:, 0] << 32 | self.rows[:, 1], self.rows[:, 0] << 32 | self.rows[:, 2]
+
     def within(self, text_id: int) -> list[list[int]]:
         return self.rows[self.rows[:, 0] == text_id, 1:].tolist()
 
@@ -40,11 +49,9 @@ class Places:
         """Of these occurrences, the share that begin inside one of the other's."""
         if not len(self.rows) or not len(other.rows):
             return 0.0
-        own, starts, ends = (
-            rows[:, 0] << 32 | rows[:, at] for rows, at in ((self.rows, 1), (other.rows, 1), (other.rows, 2))
-        )
+        (own, _), (starts, ends) = self._numbered, other._numbered
         before = np.searchsorted(starts, own, side="right") - 1
-        return float(np.mean((before >= 0) & (own < ends[before])))
+        return np.count_nonzero((before >= 0) & (own < ends[before])) / len(own)
 
 
 class Index:
@@ -56,15 +63,17 @@ class Index:
     def __init__(self, texts: Sequence[str], given: np.ndarray, held_out: np.ndarray) -> None:
         """`given` has (texts, classes) booleans: the model's predictions."""
         self._texts, self._given, self._held_out = texts, given, held_out
-        rows = [(text_id, *span) for text_id, text in enumerate(texts) for span in spans(text)]
-        self._rows = np.array(rows, dtype=np.int64).reshape(-1, 3)
         self._numbers: dict[tuple[str, Side | None], int] = {}
-        known_by = ((spelling(texts[t][start:end]), side_at(texts[t], start)) for t, start, end in rows)
-        self._words = np.array([self._numbers.setdefault(one, len(self._numbers)) for one in known_by], dtype=np.int64)
-        self._order = np.argsort(self._words, kind="stable")
-        self._firsts = np.searchsorted(self._words[self._order], np.arange(len(self._numbers) + 1))
-        pairs = pairwise(rows)
-        self._joined = np.array([t == u and not texts[t][end:start].strip() for (t, _, end), (u, start, _) in pairs])
+        found = array("i")  # for each word: text, start, end, its number, and whether the next follows at once
+        for text_id, text in enumerate(texts):
+            for (start, end), (after, _) in pairwise([*spans(text), (-1, -1)]):
+                number = self._numbers.setdefault((spelling(text[start:end]), side_at(text, start)), len(self._numbers))
+                found.extend((text_id, start, end, number, after >= 0 and not text[end:after].strip()))
+        table = np.frombuffer(found, dtype=np.intc).reshape(-1, 5)
+        self._rows, self._words, self._joined = table[:, :3], table[:, 3], table[:, 4]
+        self._order = np.argsort(self._words, kind="stable").astype(np.int32)
+        self._firsts = np.append(0, np.bincount(self._words, minlength=len(self._numbers)).cumsum())
+        self._usual = (given[~held_out].sum(axis=0) + 0.5) / (np.count_nonzero(~held_out) + 1)
 
     def places(self, words: Iterable[str], side: Side | None = None) -> Places:
         """Without a side, on both."""
@@ -78,7 +87,7 @@ class Index:
         return self._deviations(self._given[holders].sum(axis=0), np.array(len(holders)))
 
     def _deviations(self, hits: np.ndarray, holders: np.ndarray) -> np.ndarray:
-        usual = (self._given[~self._held_out].sum(axis=0) + 0.5) / (np.count_nonzero(~self._held_out) + 1)
+        usual = self._usual
         return (hits - holders * usual) / np.sqrt((holders + 1) * usual * (1 - usual))
 
     def associated(self, length: int, most: int, least: float) -> Iterator[tuple[str, Places]]:
@@ -86,24 +95,33 @@ class Index:
         from scipy.sparse import csr_array
 
         starts, grams = self._grams(length)
-        counted = ~self._held_out[self._rows[starts, 0]]
         shape = (grams.max(initial=0) + 1, len(self._texts))
-        holds = csr_array((np.ones(counted.sum(), bool), (grams[counted], self._rows[starts[counted], 0])), shape)
+        holds = csr_array((np.ones(len(starts), bool), (grams, self._rows[starts, 0])), shape)
         common = np.flatnonzero(holds.sum(axis=1) >= FEWEST_HOLDERS)
         hits = holds[common].astype(np.float32) @ self._given.astype(np.float32)
         scores = self._deviations(hits, holds[common].sum(axis=1)[:, None]) * (hits >= FEWEST_HOLDERS)
         best = np.argsort(-scores, axis=0, kind="stable")[:most]
         for gram in dict.fromkeys(common[best[np.take_along_axis(scores, best, axis=0) >= least]].tolist()):
-            own = starts[grams == gram]
-            rows = np.column_stack([self._rows[own, :2], self._rows[own + length - 1, 2]])
+            own = self._runs_like(starts[np.argmax(grams == gram)], length)
+            rows = np.column_stack([self._rows[own, :2], self._rows[own + length - 1, 2]]).astype(np.int64)
             text_id, start, end = rows[0]
             yield " ".join(spelling(self._texts[text_id][start:end]).split()), Places(rows)
 
-    def _grams(self, length: int) -> tuple[np.ndarray, np.ndarray]:
-        """Where each run of so many words begins, and a number that equal runs share."""
-        starts, grams = np.arange(len(self._words)), self._words.astype(np.int64)
+    def _runs_like(self, start: int, length: int) -> np.ndarray:
+        """Where those begin, in all the texts."""
+        found = self._order[self._firsts[self._words[start]] : self._firsts[self._words[start] + 1]]
         for step in range(1, length):
-            goes_on = np.append(self._joined, False).astype(bool)[starts + step - 1]
+            found = found[self._joined[found + step - 1] > 0]
+            found = found[self._words[found + step] == self._words[start + step]]
+        return found
+
+    def _grams(self, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """Where each run of so many words begins in the texts that count, and a number that equal runs share."""
+        counted = ~self._held_out & (np.arange(len(self._texts)) % (len(self._words) // COUNTED_WORDS + 1) == 0)
+        starts = np.flatnonzero(counted[self._rows[:, 0]])
+        grams = self._words[starts].astype(np.int64)
+        for step in range(1, length):
+            goes_on = self._joined[starts + step - 1] > 0
             starts, grams = starts[goes_on], grams[goes_on]
             grams = np.unique(grams * len(self._numbers) + self._words[starts + step], return_inverse=True)[1]
         return starts, grams

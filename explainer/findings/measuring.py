@@ -83,11 +83,15 @@ def verdicts(measured: Sequence[Measured]) -> list[str]:
     ]
 
 
+def measuring_order(texts: int, seed: int) -> np.ndarray:
+    return stream(seed, "measuring order").permutation(texts)
+
+
 class Tester:
     def __init__(self, results: Results, budget: Budget) -> None:
         self._results, self._budget = results, budget
         self.arms = Arms(results.texts.read, results.settings.seed, MEASURED_WORDS)
-        order = stream(results.settings.seed, "measuring order").permutation(len(results.texts))
+        order = measuring_order(len(results.texts), results.settings.seed)
         self._order = order[results.texts.answered[order]]
 
     def outside(self, class_id: int) -> list[int]:

@@ -3,8 +3,11 @@
 No held-out text is used, so those are fresh for measuring.
 """
 
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from explainer.runs.results import Results
 from explainer.texts.words import spans
 
 SHORT_WORDS = 6
+FIRST_TEXTS = 200  # the boundary is sought among them, so that a first look finds the same, and its answers serve again
 BOUNDARY_TEXTS, BOUNDARY_AMONG = 2, 48
 FEW, MANY = 6, 24  # ordinary texts: for all of a class's leaders, and for its leading concepts
 OWN_CONCEPTS, OTHER_CONCEPTS, WORDS, PHRASES, SIGNS, COMMON = 26, 6, 8, 4, 4, 5  # leaders of a class
@@ -37,16 +41,23 @@ class Lead:
     common: bool  # it is among those that go most with the class
 
 
+def screening_order(texts: int, seed: int) -> np.ndarray:
+    return stream(seed, "screening order").permutation(texts)
+
+
 class Screening:
     def __init__(self, results: Results, candidates: Candidates, budget: Budget) -> None:
         self.results, self.candidates, self._budget = results, candidates, budget
         texts, seed = results.texts, results.settings.seed
         self.alone, self.short, self._ordinary = (Arms(texts.read, seed, n) for n in (0, SHORT_WORDS, CARRIER_WORDS))
-        order = stream(seed, "screening order").permutation(len(texts))
+        order = screening_order(len(texts), seed)
         self._order = order[(texts.answered & ~texts.held_out)[order]]
         self.boundary = self._near_the_boundary()
         self.neutral = self._neutral_words()
         self._first: dict[Candidate, np.ndarray] = {}  # (the boundary texts and no text, classes)
+        self._pushes: dict[Candidate, array[float]] = {}  # their means, by class
+        self._association = cache(lambda one: candidates.index.association(one.places))
+        self._best_phrases = cache(self._find_best_phrases)
         self._later: dict[tuple[Candidate, int], np.ndarray] = {}  # by class: (ordinary texts,)
         self._controls: dict[int, list[list[float]]] = {}
 
@@ -56,7 +67,7 @@ class Screening:
 
     def push(self, candidate: Candidate, class_id: int) -> float:
         """In the first screen; NaN if the budget did not reach it."""
-        return float(self._first[candidate][:, class_id].mean()) if candidate in self._first else np.nan
+        return self._pushes[candidate][class_id] if candidate in self._pushes else np.nan
 
     def leads(self, class_ids: Sequence[int]) -> dict[int, list[Lead]]:
         """By class, the best first."""
@@ -86,8 +97,9 @@ class Screening:
     def _near_the_boundary(self) -> list[int]:
         """Of the least sure texts and some others, those that the model is least sure of once they are cut short."""
         head = self.results.head
-        doubt = np.abs(head.margins(self.results.texts.log_odds[self._order])).min(axis=1)
-        pool = in_turns([self._order[np.argsort(doubt, kind="stable")].tolist(), self._order.tolist()])
+        first = self._order[:FIRST_TEXTS]
+        doubt = np.abs(head.margins(self.results.texts.log_odds[first])).min(axis=1)
+        pool = in_turns([first[np.argsort(doubt, kind="stable")].tolist(), first.tolist()])
         text_ids = list(dict.fromkeys(pool))[:BOUNDARY_AMONG]
         answers = self._budget.ask(STAGE, [[(self.short.nothing, [one])] for one in text_ids], 0.05)
         margins = np.array([head.margins(answer[0])[0] for (answer,) in answers]).reshape(-1, len(head.classes))
@@ -121,6 +133,7 @@ class Screening:
         ]
         for one, answers in zip(new, self._budget.ask(STAGE, questions, share), strict=False):
             self._first[one] = np.concatenate([net(*answers[:2]), net(*answers[2:])])
+            self._pushes[one] = array("d", self._first[one].mean(axis=0).tobytes())
 
     def _confirm(self, pairs: Sequence[tuple[Candidate, int]], texts: int, share: float) -> None:
         pairs = [(one, k) for one, k in pairs if self.outside(k)]
@@ -141,7 +154,7 @@ class Screening:
         return float(self._changes(candidate, class_id).mean())
 
     def _best(self, among: Iterable[Candidate], class_id: int, most: int) -> list[Candidate]:
-        pushes = {one: push for one in among if (push := self.push(one, class_id)) > 0}
+        pushes = {one: own[class_id] for one in among if (own := self._pushes.get(one)) and own[class_id] > 0}
         return sorted(pushes, key=lambda one: -pushes[one])[:most]
 
     def _strongest(self, among: Iterable[Candidate], class_id: int) -> list[Candidate]:
@@ -163,16 +176,16 @@ class Screening:
             parts += [self.candidates.of_word(word, whole.side) for word in words]
         return parts
 
-    def _best_phrases(self, class_id: int) -> list[Candidate]:
+    def _find_best_phrases(self, class_id: int) -> list[Candidate]:
         """Without those that are only a commoner phrase with a word beside it."""
         every = self._best(self.candidates.phrases, class_id, len(self.candidates.phrases))
 
         def extends(one: Candidate, core: Candidate) -> bool:
-            within = f" {core.first} " in f" {one.first} " and core.side == one.side
-            rare = core.places.share_inside(one.places) < 0.5
-            return within and rare and self.push(one, class_id) < BEYOND_PARTS * self.push(core, class_id)
+            weak = 0 < self.push(one, class_id) < BEYOND_PARTS * self.push(core, class_id)
+            return weak and core.places.share_inside(one.places) < 0.5
 
-        return [one for one in every if not any(extends(one, core) for core in every)][: 2 * PHRASES]
+        cores = self.candidates.cores_of
+        return list(islice((one for one in every if not any(extends(one, core) for core in cores(one))), 2 * PHRASES))
 
     def _whole_phrases(self, class_id: int) -> list[Candidate]:
         """Those that do clearly more than their best word, or in which several words that push mostly stand."""
@@ -197,15 +210,17 @@ class Screening:
         among = [*self._own(class_id), *found.words, *found.signs, *self._whole_phrases(class_id)]
         pushing = self._best(among, class_id, len(among))
         chosen: list[Candidate] = []
-        for one in sorted(pushing, key=lambda one: -found.index.association(one.places)[class_id]):
-            if len(chosen) < COMMON and not any(one.places.share_inside(other.places) > 0.8 for other in chosen):
+        for one in sorted(pushing, key=lambda one: -self._association(one)[class_id]):
+            if len(chosen) == COMMON:
+                break
+            if not any(one.places.share_inside(other.places) > 0.8 for other in chosen):
                 chosen.append(one)
         return chosen
 
     def _leaders(self, class_id: int, common: Sequence[Candidate]) -> list[Candidate]:
-        found, own = self.candidates, self._own(class_id)
+        found, own = self.candidates, dict.fromkeys(self._own(class_id))
         concepts = self._best(own, class_id, OWN_CONCEPTS)
-        concepts += self._best([one for one in found.concepts if one not in set(own)], class_id, OTHER_CONCEPTS)
+        concepts += self._best([one for one in found.concepts if one not in own], class_id, OTHER_CONCEPTS)
         led = {concept_id for one in concepts for concept_id in one.concepts}
         kinds = [
             concepts[::2],

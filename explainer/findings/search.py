@@ -34,7 +34,7 @@ def find(results: Results, model: RunModel, asked: Measuring, report: Report) ->
     judge = kept_judge if asked.judge is None else None if asked.judge == "none" else asked.judge
     budget = asked.budget if asked.budget is not None else found.budget if found else default_budget(results)
     if budget and (found is None or budget != found.budget):
-        found, differences = _search(results, model, budget, report)
+        found, differences = search(results, model, budget, report)
         store(results, found := suspected(found, None), differences)  # kept even if the judge fails
         measure_own_concepts(results, model)
     if found and judge != found.judge:
@@ -53,12 +53,13 @@ def conclude(results: Results, model: RunModel, asked: Measuring, report: Report
         log.warning(str(stopped))
 
 
-def _search(
-    results: Results, model: Model, calls: int, report: Report
+def search(
+    results: Results, model: Model, calls: int, report: Report, *, first_look: bool = False
 ) -> tuple[Findings, dict[int, Differences | None]]:
+    """A first look leaves out words and phrases, and leaves close calls open."""
     announce_calls(results.task, calls, "for its findings")
     report("Looking for phrases and signs", 0, 1)
-    budget, candidates = Budget(results, model, calls, report), Candidates(results)
+    budget, candidates = Budget(results, model, calls, report), Candidates(results, worded=not first_look)
     tester, every = Tester(results, budget), range(len(results.classes))
     if not candidates.neutral_words():
         return Findings([], calls, 0, 0, 0, 0, [], [Note("no_words")]), {}
@@ -76,7 +77,8 @@ def _search(
     else:
         notes.append(Note("not_english"))
 
-    measured = tester.settle(tester.measure(in_turns(tests), 0.75) + tester.measure(in_turns(probes), 1))
+    measured = tester.measure(in_turns(tests), 0.75) + tester.measure(in_turns(probes), 1)
+    measured = measured if first_look else tester.settle(measured)
     found = [*map(tester.finding, measured, verdicts(measured))]
     kept = [one for one in found if one.verdict == "confirmed" or (one.verdict == "unclear" and one.low > 0)]
     kept = list({one.id: one for one in sorted(kept, key=rank_key, reverse=True)}.values())

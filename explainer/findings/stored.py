@@ -122,16 +122,22 @@ def _read(results: Results, _stamp: object) -> Findings | None:
     given = {row.concept_id: row for row in results.extras.annotations().itertuples()}
     dismissed = results.extras.dismissed()
 
-    def typed(row: dict[str, Any]) -> Finding:
-        row["examples"] = [Example(**one) for one in row["examples"]]
-        row["reasons"] = [Note(**one) for one in row["reasons"]]
-        row["alone"] = row["alone"] and Example(**row["alone"])
-        row["holders"] = row["holders"] and Holders(**row["holders"])
-        if own := given.get(row["id"]):
-            row |= {"given_name": own.name if isinstance(own.name, str) else None, "note": own.note}
-        return replace(Finding(**row), dismissed=row["id"] in dismissed)
+    def annotated(one: Finding) -> Finding:
+        if own := given.get(one.id):
+            one = replace(one, given_name=own.name if isinstance(own.name, str) else None, note=own.note)
+        return replace(one, dismissed=one.id in dismissed)
 
-    return Findings(**stored | {"all": [*map(typed, stored["all"])], "notes": [Note(**one) for one in stored["notes"]]})
+    found = [annotated(typed(row)) for row in stored["all"]]
+    return Findings(**stored | {"all": found, "notes": [Note(**one) for one in stored["notes"]]})
+
+
+def typed(row: dict[str, Any]) -> Finding:
+    """From what was stored."""
+    row["examples"] = [Example(**one) for one in row["examples"]]
+    row["reasons"] = [Note(**one) for one in row["reasons"]]
+    row["alone"] = row["alone"] and Example(**row["alone"])
+    row["holders"] = row["holders"] and Holders(**row["holders"])
+    return Finding(**row)
 
 
 def chosen_findings(results: Results, asked: Iterable[str]) -> list[Finding]:

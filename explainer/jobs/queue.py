@@ -36,7 +36,8 @@ else:
     _DETACHED = {"process_group": 0}
 
 # A job pauses for any with less patience: nobody's new run should wait behind an hour of verifying.
-_PATIENCE = {"project": 1, "layers": 2, "verify": 3}
+_PATIENCE = {"layers": 1, "verify": 2, "project": 3}
+_IDLE = "project"  # UMAP cannot pause while it compiles, so it gets only the time that nothing else wants
 
 
 @dataclass(frozen=True)
@@ -217,8 +218,11 @@ def work(folder: Path, execute: Callable[[Sequence[str]], int | None]) -> None:
         arguments = _read(folder / "job.json")["arguments"]
     wait_turn(folder)
     pauses.append(partial(wait_turn, folder))
-    with suppress(psutil.Error):  # the dashboard stays quick meanwhile
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    with suppress(psutil.Error, OSError):  # the dashboard stays quick meanwhile
+        windows, others = ("IDLE_PRIORITY_CLASS", 19) if arguments[0] == _IDLE else ("BELOW_NORMAL_PRIORITY_CLASS", 10)
+        psutil.Process().nice(getattr(psutil, windows, others))
+        if arguments[0] == _IDLE and sys.platform == "linux":
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     with reporting() as report:
         report("Starting", 0, 1)
     try:

@@ -42,8 +42,14 @@ def log_odds_of(head: Head, logits: torch.Tensor) -> torch.Tensor:
         return logits
     if head.kind == "single":
         return torch.cat([-logits, logits], dim=1)
-    own = torch.eye(logits.shape[1], dtype=torch.bool, device=logits.device)
-    return logits - logits[:, None, :].masked_fill(own, -torch.inf).logsumexp(dim=2)
+    if logits.shape[1] == 2:
+        return logits - logits.flip(1)
+    # Taking a class's own term from the sum of all is exact, but for the likeliest class, whose rivals are summed anew.
+    likeliest = torch.zeros_like(logits, dtype=torch.bool).scatter_(1, logits.argmax(dim=1, keepdim=True), True)
+    rivals = logits.masked_fill(likeliest, -torch.inf)
+    total = logits.logsumexp(dim=1, keepdim=True)
+    others = total + torch.log1p(-(rivals - total).exp())
+    return logits - torch.where(likeliest, rivals.logsumexp(dim=1, keepdim=True), others)
 
 
 class Classifier:

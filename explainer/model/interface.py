@@ -1,6 +1,6 @@
 """All that the method may know of a model. Nothing here needs torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -10,6 +10,8 @@ from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
 from explainer.core.notes import Note
 from explainer.core.progress import log
+from explainer.core.workers import Task as Work
+from explainer.core.workers import Workers, shards
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
 from explainer.texts.edits import Edit
@@ -119,6 +121,20 @@ def edited_log_odds(model: Model, questions: Sequence[tuple[str, Edit]]) -> np.n
     texts = [edit.apply(text) for text, edit in questions]
     if any(edit.masked for _, edit in questions):
         return masked_log_odds(model, texts, [edit.masked for _, edit in questions])
+    different = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    return model.log_odds(list(different))[[different[text] for text in texts]]
+
+
+def spread_log_odds(
+    workers: Workers, texts: Sequence[str], most: int | None = None, advance: Callable[[int], None] = lambda done: None
+) -> np.ndarray:
+    """By the workers' model, in tasks of at most so many texts."""
+    tasks = (Work(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts, most))
+    parts = dict(workers.map(_log_odds, tasks, advance))
+    return np.concatenate([parts[start] for start in sorted(parts)])
+
+
+def _log_odds(model: Model, texts: list[str], _advance: Callable[[float], None]) -> np.ndarray:
     return model.log_odds(texts)
 
 

@@ -55,7 +55,7 @@ def pass_on_record(model: str, folder: Path) -> None:
 def training_notes(model: str, texts: Sequence[str], seed: int) -> list[Note]:
     """What a run should say if its model was trained on these very texts."""
     record = read_record(Path(model)) if model else None
-    if record is None or record["texts"] != digest(texts):
+    if record is None or record["texts"] != digest(list(texts)):
         return []
     flattered = Note("trained_on_these", {"accuracy": record["accuracy"]})
     return [flattered] if record["seed"] == seed else [flattered, Note("tested_on_seen", {"seed": record["seed"]})]

@@ -11,7 +11,7 @@ from explainer.findings.budget import MOST_CALLS, PER_CLASS, PER_CONCEPT
 from explainer.model.blueprint import Blueprint
 from explainer.model.task import TEXT
 from explainer.texts.reading import Table
-from explainer.texts.sampling import HELD_OUT_SHARE
+from explainer.texts.sampling import HELD_OUT_SHARE, spread_over
 
 _START_SECONDS, _LAYER_SECONDS = 7, 8  # to load the model; to fit a run's CAVs and save it
 _EFFICIENCY = 0.7  # the share of a plain matrix product's rate that a model reaches
@@ -32,11 +32,13 @@ def _operations_per_second() -> float:
 
 def estimate_seconds(model: Blueprint, table: Table, layers: Sequence[int], max_texts: int | None) -> float:
     """On this machine's CPU, from a count of the arithmetic."""
-    lengths = np.minimum(np.array([len(text) for text in table.texts]) / _CHARACTERS_PER_TOKEN + 2, model.max_tokens)
+    lengths = np.minimum(
+        np.array([len(text) for text in spread_over(table.texts, 2000)]) / _CHARACTERS_PER_TOKEN + 2, model.max_tokens
+    )
     prompt = (model.task.prompt or "").partition(TEXT)[2]  # what precedes the text is mostly read only once
     lengths = lengths + len(prompt) / _CHARACTERS_PER_TOKEN + _HYPOTHESIS_TOKENS * bool(model.task.zero_shot)
     copies = len(model.task.zero_shot) or 1
-    tokens = lengths.mean() * min(len(lengths), max_texts or len(lengths))
+    tokens = lengths.mean() * min(len(table.texts), max_texts or len(table.texts))
     explored = 1 - HELD_OUT_SHARE
     backward = (1 if model.head.binary else 2) * (model.layers - min(layers))
     classes = max(len(model.head.classes), 2)  # answers may be yet to be found

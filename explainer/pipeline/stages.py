@@ -1,7 +1,7 @@
 """The whole method, from a model and texts to stored runs: one for each layer that is asked for."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,15 +9,18 @@ from explainer.concepts.extraction import extract, grow_trees
 from explainer.concepts.model_pass import pass_options
 from explainer.concepts.observations import log_layers, observe
 from explainer.core.errors import listed
+from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report, log
-from explainer.core.workers import ThisProcess, Workers
+from explainer.core.workers import Workers
 from explainer.evaluation.diagnostics import share_with_gradient, stop_word_losses
 from explainer.findings.budget import FUNCTION_CALLS
 from explainer.model.interface import PROBES, LoadedModel, announce_calls, examined
 from explainer.model.record import training_notes
 from explainer.model.source import UnusedWeights
+from explainer.pipeline import first_look
 from explainer.pipeline.earlier import Earlier
 from explainer.pipeline.request import Request
+from explainer.pipeline.spreading import workers_for
 from explainer.runs import workspace
 from explainer.runs.drafts import drafting, free_name, note_tokenizer
 from explainer.runs.metadata import DataFacts, Diagnostics, ModelFacts, Origin, StopWordLoss, inputs_digest
@@ -43,9 +46,12 @@ class Plan:
 
 
 def make_runs(
-    request: Request, table: Table, report: Report, stem: str | None = None
+    request: Request, table: Table, report: Report, stem: str | None = None, tell: Tell | None = None
 ) -> tuple[list[Path], LoadedModel]:
-    """The runs' folders, and their model. A run without a name takes a free one after `stem` or the file."""
+    """The runs' folders, and their model. A run without a name takes a free one after `stem` or the file.
+
+    Whoever waits to be told gets the first suspects early.
+    """
     report("Loading the model", 0, 1)
     from explainer.model.checks import check_behaviour, check_precision
     from explainer.model.loading import load_model
@@ -68,7 +74,7 @@ def make_runs(
     if request.model.on_disk:
         request = replace(request, model=replace(request.model, location=model.source.location))
     plan = plan_runs(model, table, request)
-    return compute_runs(plan, request, report, stem or table.source, refusal)
+    return compute_runs(plan, request, report, stem or table.source, refusal, tell)
 
 
 def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
@@ -103,7 +109,12 @@ def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
 
 
 def compute_runs(
-    plan: Plan, request: Request, report: Report, stem: str, refusal: UnusedWeights | None = None
+    plan: Plan,
+    request: Request,
+    report: Report,
+    stem: str,
+    refusal: UnusedWeights | None = None,
+    tell: Tell | None = None,
 ) -> tuple[list[Path], LoadedModel]:
     """Name the runs, and compute those that are not finished already. A `refusal` spares only the first release's."""
     layers = request.settings.layers_among(plan.model.layers, request.layers)
@@ -132,9 +143,23 @@ def compute_runs(
                 log.warning(f"The run {names[layer]!r} is finished already, with this model, data and settings.")
         for its_plan, its_layers in ((plan.as_first_release(), old), (plan, [n for n in layers if n not in old])):
             if waiting := {layer: draft for layer in its_layers if (draft := drafts[layer])}:
-                with _workers(request, its_plan.model) as workers:
+                for draft in waiting.values():
+                    note_tokenizer(draft, its_plan.origin.model.tokenizer_digest)
+                if tell and _looks_first(its_plan, request):
+                    draft = next(iter(waiting.values()))
+                    first_look.look_first(its_plan.model, its_plan.corpus, its_plan.origin, draft, report)
+                    tell(Note("first_suspects", {"suspects": first_look.first_suspects(draft.parent) or []}))
+                with workers_for(request.scheduler, its_plan.model, request.model.device) as workers:
                     _compute(its_plan, waiting, workers, report)
     return list(folders.values()), plan.model
+
+
+def _looks_first(plan: Plan, request: Request) -> bool:
+    """A function is asked nothing that was not announced, and a cluster may outrun this machine."""
+    budget, local = request.measuring.budget, not plan.model.source.task.is_function and request.scheduler is None
+    return (
+        local and len(plan.corpus.texts) >= first_look.FEWEST_TEXTS and (budget is None or budget >= first_look.CALLS)
+    )
 
 
 def _warn_of_first_release(plan: Plan, refusal: UnusedWeights | None) -> None:
@@ -151,8 +176,6 @@ def _warn_of_first_release(plan: Plan, refusal: UnusedWeights | None) -> None:
 def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
-    for draft in drafts.values():
-        note_tokenizer(draft, plan.origin.model.tokenizer_digest)
     options = replace(pass_options(settings, *drafts), gradients=not model.source.task.is_function)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []
@@ -167,16 +190,9 @@ def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: R
         found = extract(seen, corpus.held_out, trees, head.classes, settings, told)
         told("Saving the run", 0, 1)
         publish(draft.parent, plan.origin.with_settings(layer=layer), diagnostics, head, corpus, seen, found)
+        first_look.hand_on(draft)
         told("Saving the run", 1, 1)
         del seen, found  # before the next layer's are read
-
-
-def _workers(request: Request, model: LoadedModel) -> AbstractContextManager[Workers]:
-    if request.scheduler is None:
-        return nullcontext(ThisProcess(model))
-    from explainer.pipeline.dask_workers import connected
-
-    return connected(request.scheduler, model, request.model.device)  # each worker settles "auto" for itself
 
 
 def _of_layer(report: Report, layer: int) -> Report:

@@ -98,8 +98,8 @@ def _source(
         table = read_table(data, facts.reading)
         for note in table.warnings:
             tell(note)
-        ids = {table.id_column: table.ids} if table.id_column else {}
-        return ids | {"row": table.rows}, table.texts, table.labels
+        ids = {table.id_column: list(table.ids or ())} if table.id_column else {}
+        return ids | {"row": table.rows}, list(table.texts), table.labels
     if len(stored) < facts.rows:
         tell(Note("sampled_data", {"texts": len(stored), "rows": facts.rows}))
     ids = {facts.id_column: stored["source_id"].tolist()} if facts.id_column else {}

@@ -54,7 +54,7 @@ def conduct(table: Table, plan: Plan, folder: Path, device: str, report: Report)
         "positive": sides[0],
         "negative": sides[1],
         "data": table.source,
-        "digest": digest(table.texts, table.labels),
+        "digest": digest(list(table.texts), table.labels),
     }
     read_ledger(folder)  # refuses a folder of the user's before anything is put into it
     with writing_to(folder):

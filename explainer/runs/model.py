@@ -10,12 +10,14 @@ from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import probability
 from explainer.core.progress import log
 from explainer.core.settings import PRECISIONS
+from explainer.core.workers import Workers
 from explainer.model import interface
 from explainer.model.interface import Encoded, Encoder, LoadedModel, Spans
 from explainer.model.source import ModelSource, NotFound, OtherModel, UnusedWeights
 from explainer.runs.results import Results
 
 COMPARED_TEXTS, COMPARED_CHARACTERS = 32, 4000
+TASK_TEXTS = 64  # for one worker at a time
 COMPARED_CALLS = 8  # of a function
 _CURE = Cure("moved_model", "Say where it is now with --model, or in Python with open_run(run, model=...).")
 
@@ -52,6 +54,7 @@ class RunModel:
         self.asked, self.device = asked, asked.device
         self._loaded = self._at_hand = at_hand
         self._lock = threading.Lock()
+        self.workers: Workers | None = None  # that answer in this process's place
 
     @property
     def loaded(self) -> LoadedModel:
@@ -98,7 +101,10 @@ class RunModel:
         return model
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
-        return self.loaded.log_odds(texts)
+        if self.workers is None or not texts:
+            return self.loaded.log_odds(texts)
+        order = np.argsort([len(text) for text in texts], kind="stable")  # so that a task's batches hold little padding
+        return interface.spread_log_odds(self.workers, [texts[at] for at in order], TASK_TEXTS)[np.argsort(order)]
 
     def encode(
         self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None

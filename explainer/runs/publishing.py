@@ -78,9 +78,11 @@ def _texts(head: Head, corpus: Corpus, seen: Observations, found: Extraction) ->
 
 
 def _words(seen: Observations) -> Rows:
-    ids = np.arange(len(seen.words))
-    text_ids, starts, ends = seen.words.T
-    yield "words", {"word_id": ids, "text_id": text_ids, "start": starts, "end": ends, "word": seen.spellings}
+    ids = np.arange(len(seen.words), dtype=np.int32)
+    for first in range(0, len(ids), 10 * _WORDS_AT_ONCE):
+        part = slice(first, first + 10 * _WORDS_AT_ONCE)
+        places = dict(zip(("text_id", "start", "end"), seen.words[part].T, strict=True))
+        yield "words", {"word_id": ids[part], **places, "word": seen.spellings[part]}
     for first in range(0, len(ids), _WORDS_AT_ONCE):
         part = slice(first, first + _WORDS_AT_ONCE)
         vectors = to_blobs(seen.activations.half[part])
@@ -88,11 +90,13 @@ def _words(seen: Observations) -> Rows:
 
 
 def _trees(found: Extraction) -> Rows:
-    for class_id, tree in enumerate(found.trees):
-        leaves, steps = len(tree.word_ids), len(tree.linkage)
-        yield "leaves", {"class_id": [class_id] * leaves, "leaf": range(leaves), "word_id": tree.word_ids}
-        merges = dict(zip(("left", "right", "distance", "size"), tree.linkage.T, strict=True))
-        yield "merges", {"class_id": [class_id] * steps, "step": range(steps), **merges}
+    def numbered(lengths: list[int], name: str) -> dict[str, Any]:
+        return {"class_id": np.repeat(range(len(lengths)), lengths), name: np.concatenate([*map(np.arange, lengths)])}
+
+    leaves, linkages = [tree.word_ids for tree in found.trees], [tree.linkage for tree in found.trees]
+    yield "leaves", numbered([*map(len, leaves)], "leaf") | {"word_id": np.concatenate(leaves)}
+    merges = dict(zip(("left", "right", "distance", "size"), np.concatenate(linkages).T, strict=True))
+    yield "merges", numbered([*map(len, linkages)], "step") | merges
 
 
 def _concepts(found: Extraction) -> Rows:

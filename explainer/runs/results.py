@@ -1,7 +1,8 @@
 """A finished run, opened. Nothing here needs the model."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ class Results:
         self._measured = lru_cache(maxsize=8)(self._measure)
         self._random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
         self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
+        self._unsaved = threading.local()
 
     def class_id(self, name: str) -> int:
         return find_class(name, self.classes)
@@ -100,9 +102,23 @@ class Results:
         """A measure that JSON can hold, computed once. On a read-only disk, or if it is None, it is computed again."""
         value = self.extras.measure(name, class_id)
         if value is None and (value := compute()) is not None:
-            with suppress(ExplainerError):
-                self.extras.set_measure(name, class_id, value)
+            with self.remembering_together():
+                self._unsaved.measures[name, class_id] = value
         return value
+
+    @contextmanager
+    def remembering_together(self) -> Iterator[None]:
+        """What this thread computes meanwhile is stored at the end, in one write."""
+        if hasattr(self._unsaved, "measures"):
+            yield
+            return
+        self._unsaved.measures = {}
+        try:
+            yield
+        finally:
+            if measures := vars(self._unsaved).pop("measures"):
+                with suppress(ExplainerError):
+                    self.extras.set_measures(measures)
 
     @property
     def verdicts(self) -> pd.DataFrame:

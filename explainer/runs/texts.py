@@ -76,7 +76,8 @@ class Words:
 
     @cached_property
     def spellings(self) -> np.ndarray:
-        return self.table["word"].to_numpy(dtype=object)
+        numbers, different = self.table["word"].factorize()
+        return different.to_numpy(dtype=object)[numbers]  # equal words share one string
 
     @cached_property
     def text_of(self) -> np.ndarray:

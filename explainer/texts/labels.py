@@ -13,6 +13,7 @@ from explainer.core.errors import Cure, ExplainerError, find_class, listed
 from explainer.core.heads import Head
 from explainer.core.notes import Note
 from explainer.core.seeds import stream
+from explainer.texts.label_sets import LabelSets
 from explainer.texts.reading import Table
 from explainer.texts.reading.grid import key
 from explainer.texts.reading.label_cells import FLAGS, tidy_label
@@ -26,7 +27,7 @@ PROBE_TEXTS = 200  # that the model reads, to tell which of its unnamed classes 
 @dataclass(frozen=True)
 class Labelling:
     head: Head  # the model's; classes that it calls LABEL_n have the source's names
-    matrix: np.ndarray | None  # (texts, classes) booleans; None without labels
+    matrix: LabelSets | None  # None without labels
     class_of: dict[str, int]  # by label
     notes: list[Note]  # what was settled on the user's behalf
 
@@ -55,16 +56,14 @@ def label_texts(
     if unknown := [label for label in labels if label not in class_of]:
         raise _unknown(unknown, table, head.classes)
 
-    matrix = np.zeros((len(table.texts), len(head.classes)), dtype=bool)
-    for index, own in enumerate(table.labels or ()):
-        matrix[index, [class_of[label] for label in own]] = True
-    odd = np.flatnonzero(matrix.sum(axis=1) != 1)
-    if head.kind == "softmax" and open_head and len(odd) > len(matrix) / 20:
+    matrix = LabelSets.of(table.labels or (), class_of, len(head.classes))
+    odd = np.flatnonzero(matrix.counts != 1)
+    if head.kind == "softmax" and open_head and len(odd) > len(table.texts) / 20:
         head = replace(head, kind="multi-label")
         notes.append(Note("read_as_multi_label"))
     if len(odd) and head.kind != "multi-label":
         raise ExplainerError(
-            f"Row {table.rows[odd[0]]} has {matrix[odd[0]].sum()} labels, but this model gives each text exactly one "
+            f"Row {table.rows[odd[0]]} has {matrix.counts[odd[0]]} labels, but this model gives each text exactly one "
             "class.",
             Cure(
                 "multi_label",

@@ -8,22 +8,21 @@ import numpy as np
 
 from explainer.core.seeds import digest, stream
 from explainer.core.settings import Settings
+from explainer.texts.label_sets import LabelSets
 from explainer.texts.reading import Table
 
 HELD_OUT_SHARE = 0.2
 
 
-def sample(labels: np.ndarray, most: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def sample(group_of: np.ndarray, most: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions of at most `most` texts, in order, and how many texts of the source each stands for.
 
-    `labels` is (texts, classes) booleans. Each class has an equal quota; one that falls short keeps all its texts,
-    and the others share the rest. A text counts towards its rarest class, and texts without any form a group too.
+    Each group has an equal quota; one that falls short keeps all its texts, and the others share the rest.
     """
-    rarity = np.where(labels, labels.sum(axis=0), len(labels) + 1)
-    group_of = np.where(labels.any(axis=1), rarity.argmin(axis=1), -1)
-    groups = sorted((np.flatnonzero(group_of == group) for group in np.unique(group_of)), key=len)
-    left = len(labels) if most is None else most
-    weights = np.zeros(len(labels))
+    order = np.argsort(group_of, kind="stable")
+    groups = sorted(np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1), key=len)
+    left = len(group_of) if most is None else most
+    weights = np.zeros(len(group_of))
     rng = stream(seed, "sample")
     for index, members in enumerate(groups):
         quota = min(len(members), left // (len(groups) - index))
@@ -65,13 +64,14 @@ class Corpus:
     held_out: np.ndarray
 
 
-def draw_corpus(table: Table, labels: np.ndarray | None, settings: Settings) -> Corpus:
-    groups = np.ones((len(table.texts), 1), dtype=bool) if labels is None else labels
+def draw_corpus(table: Table, labels: LabelSets | None, settings: Settings) -> Corpus:
+    """A text counts towards its rarest class, and texts without any form a group too."""
+    groups = np.zeros(len(table.texts), dtype=int) if labels is None else labels.rarest
     chosen, weights = sample(groups, settings.max_texts, settings.seed)
     texts = [table.texts[position] for position in chosen]
     held_out = np.array([is_held_out(text, settings.seed) for text in texts])
     rows = np.array(table.rows)[chosen]
-    ids = table.ids and [table.ids[position] for position in chosen]
+    ids = None if table.ids is None else [table.ids[position] for position in chosen]
     return Corpus(texts, rows, ids, None if labels is None else labels[chosen], weights, held_out)
 
 

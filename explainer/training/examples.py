@@ -11,6 +11,7 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
 from explainer.core.notes import Note
 from explainer.core.settings import Settings
+from explainer.texts.label_sets import LabelSets
 from explainer.texts.reading import Table
 from explainer.texts.sampling import draw_corpus
 from explainer.training.recipe import Recipe
@@ -58,8 +59,8 @@ def split_table(table: Table, recipe: Recipe) -> Split:
     return Split(head, training, held_out, notes)
 
 
-def _classes(table: Table) -> tuple[Head, np.ndarray]:
-    """The head that the labels call for, and the (texts, classes) booleans."""
+def _classes(table: Table) -> tuple[Head, LabelSets]:
+    """The head that the labels call for, and each text's classes."""
     if table.labels is None:
         raise ExplainerError(
             f"Training needs labels, and none were found among the columns {listed(table.columns)}.",
@@ -74,12 +75,9 @@ def _classes(table: Table) -> tuple[Head, np.ndarray]:
             f"texts. Training takes at most {limits.MAX_CLASSES:,} classes, with several texts for each.",
             Cure("label_column", "Choose another column with --label-column."),
         )
-    position = {label: index for index, label in enumerate(labels)}
-    matrix = np.zeros((len(table.texts), len(labels)), dtype=bool)
-    for row, own in enumerate(table.labels):
-        matrix[row, [position[label] for label in own]] = True
+    matrix = LabelSets.of(table.labels, {label: index for index, label in enumerate(labels)}, len(labels))
     names = tuple(table.label_names.get(label, label) for label in labels)
-    return Head("softmax" if (matrix.sum(axis=1) == 1).all() else "multi-label", names), matrix
+    return Head("softmax" if (matrix.counts == 1).all() else "multi-label", names), matrix
 
 
 def _in_order(labels: Sequence[str]) -> list[str]:

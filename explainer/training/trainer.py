@@ -69,7 +69,7 @@ def train_table(
             else:
                 draft.mkdir(exist_ok=True)
                 (folder / FILE_NAME).unlink(missing_ok=True)
-                record = {"key": key, "data": table.source, "texts": digest(table.texts)}
+                record = {"key": key, "data": table.source, "texts": digest(list(table.texts))}
                 record |= _train(classifier, split, recipe, draft, report)
                 _save(classifier, record, folder, report)
             shutil.rmtree(draft, ignore_errors=True)

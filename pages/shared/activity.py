@@ -16,6 +16,7 @@ from explainer.run import Run
 from explainer.runs import workspace
 from explainer.runs.results import Results
 from pages.shared import browser
+from pages.shared.first_suspects import show_first_suspects
 from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 
@@ -170,7 +171,7 @@ def welcome() -> None:
             "hard they push each prediction, and then tests that ranking on the model itself.",
         ),
     )
-    with st.container(border=True, width=720):
+    with st.container(border=True):
         _demo()
     st.page_link("pages/runs.py", label="Explain a model of your own", icon=":material/arrow_forward:")
 
@@ -185,6 +186,7 @@ def _demo() -> None:
             "model-labelled. It takes a minute or two, once, after a download of 270 MB."
         )
         job_progress(job, "welcome")
+        show_first_suspects(demo.NAME)
         return
     if workspace.finished_runs():
         st.rerun()

@@ -13,6 +13,7 @@ from explainer.jobs.queue import Job
 from explainer.runs import drafts, workspace
 from pages.shared.activity import job_progress, start
 from pages.shared.address import asked, change, go
+from pages.shared.first_suspects import show_first_suspects
 from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.server import read_only
 
@@ -54,6 +55,7 @@ def _under_way() -> None:
             show(tag("h2", name))
             if job and job.active:
                 job_progress(job, "runs")
+                show_first_suspects(name)
             elif workspace.is_claimed(name):
                 hint("Another process is making this run. It will appear here when it is finished.")
             else:

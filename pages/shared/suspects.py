@@ -9,6 +9,7 @@ from explainer.display.plots.style import class_colour
 from explainer.findings.stored import Findings, stored_findings
 from explainer.jobs import queue
 from pages.shared.activity import job_button
+from pages.shared.first_suspects import show_first_suspects
 from pages.shared.markup import clickable, hint, show
 from pages.shared.server import read_only
 from pages.shared.view import View, go
@@ -54,6 +55,7 @@ def offer_findings(view: View) -> None:
     )
     if any(job and job.run_name in (name, name.rpartition("-layer")[0]) for job in seeking):
         show(tag("p.notice", "The findings are being measured on the model. They will appear here."))
+        show_first_suspects(name)
     elif read_only():
         hint("This run has no findings yet. This dashboard's owner can run explainer findings.")
     else:

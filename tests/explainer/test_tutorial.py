@@ -32,7 +32,7 @@ def pretrained(folder):
 def test_every_command_ends_as_the_tutorial_says(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (16, 32))
-    monkeypatch.setattr("explainer.causal.verdicts.TAIL", 25)  # with so few words, many random sets are planted ones
+    monkeypatch.setattr("explainer.causal.chance.TAIL", 25)  # with so few words, many random sets are planted ones
     (tmp_path / "data").mkdir()
     # The labels are noise, so that the planted words are all that a model can learn.
     texts = [" ".join(words) for words in np.random.default_rng(0).choice(tiny.FILLERS, (600, 8))]

@@ -46,7 +46,7 @@ class ReadOptions:
 @dataclass(frozen=True)
 class Grid:
     form: str  # how it was read, in words
-    records: list[Record]
+    records: Sequence[Record]
     names: list[str] | None = None  # the columns, where the format states them
     separator: str = ""  # of a delimited file
     value_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column: what its numbers mean

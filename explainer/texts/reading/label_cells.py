@@ -24,7 +24,9 @@ def tidy_label(cell: str) -> str:
 
 def from_column(cells: Sequence[str], unlabelled: Collection[str] = ()) -> list[Labels]:
     """A cell may hold several labels: as a list, or as `a,b` where a and b also occur alone."""
-    counts = Counter(map(tidy_label, cells))
+    counts = Counter[str]()
+    for cell, times in Counter(cells).items():
+        counts[tidy_label(cell)] += times
     gaps = {"", *unlabelled, *(gap for gap in _GAPS if counts[gap] < 0.2 * len(cells))}  # a frequent "NA" is a class
     if counts.keys() - gaps == {"-1"}:  # the usual mark of a test set whose labels are withheld
         gaps.add("-1")
@@ -60,7 +62,10 @@ def from_flags(row: int, cells: Sequence[str], names: Sequence[str]) -> Labels:
 
 def _spelt_alike(labels: list[Labels]) -> list[Labels]:
     """A label that is spelt in several ways gets its commonest, in lower case."""
-    counts = Counter(label for own in labels for label in own or ())
+    kinds, counts = Counter(labels), Counter[str]()
+    for own, times in kinds.items():
+        for label in own or ():
+            counts[label] += times
     usual: dict[str, str] = {}
     for label, _ in counts.most_common():
         usual[key(label)] = usual[key(label)].lower() if key(label) in usual else label
@@ -70,4 +75,5 @@ def _spelt_alike(labels: list[Labels]) -> list[Labels]:
             OTHER_LABELS,
         )
     spelt = {label: usual[key(label)] for label in counts}
-    return [own and tuple(spelt[label] for label in own) for own in labels]
+    respelt = {own: own and tuple(spelt[label] for label in own) for own in kinds}
+    return [respelt[own] for own in labels]

@@ -10,6 +10,7 @@ from explainer.core.errors import ExplainerError, first_line
 from explainer.texts.reading import archives, arrow, delimited, folders, sheets, structured
 from explainer.texts.reading.decoding import decode
 from explainer.texts.reading.grid import Grid, ReadOptions
+from explainer.texts.reading.large import left_on_disk
 
 
 def load(data: Any, options: ReadOptions) -> Grid:
@@ -22,7 +23,8 @@ def load(data: Any, options: ReadOptions) -> Grid:
         if not path.is_file():
             raise ExplainerError(f"There is no file {str(path)[:200]!r}. Check the path.")
         limits.check_size(path.name, path.stat().st_size)
-        return _from_bytes(path.read_bytes(), path.name, options, 0)
+        large = left_on_disk(path, options, lambda start: _from_bytes(start, path.name, options, 0))
+        return large or _from_bytes(path.read_bytes(), path.name, options, 0)
     except archives.DAMAGE as error:
         raise ExplainerError(
             f"Cannot read {path}: {first_line(error)}. Check that it is whole and readable."

@@ -1,12 +1,17 @@
 """From a grid to the texts and labels of its usable rows."""
 
 import os
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError
@@ -29,6 +34,7 @@ from explainer.texts.reading.grid import (
 )
 from explainer.texts.reading.header import find_header
 from explainer.texts.reading.label_cells import from_column, from_flags, tidy_label
+from explainer.texts.reading.large import Derived, FileRecords
 from explainer.texts.reading.names import LABEL_WORDS, suggests
 from explainer.texts.reading.sources import load
 from explainer.texts.reading.surveys import from_survey
@@ -43,10 +49,10 @@ class Table:
     text_column: str  # "a,b" where several are joined
     label_columns: list[str]  # none, one of labels, or several of 0 and 1
     id_column: str | None
-    rows: list[int]  # in a file, as a spreadsheet numbers them; in memory, the position from 0
-    texts: list[str]
+    rows: Sequence[int]  # in a file, as a spreadsheet numbers them; in memory, the position from 0
+    texts: Sequence[str]  # of a large file, they stay on the disk
     labels: list[tuple[str, ...]] | None  # each text's; labels that differ only in case or spacing are spelt alike
-    ids: list[str] | None
+    ids: Sequence[str] | None
     label_names: Mapping[str, str]  # what numbered labels mean, where the source says
     skipped: dict[str, int]  # by reason
     warnings: list[Note] = field(default_factory=list)  # where the reading may not be what the user meant
@@ -100,8 +106,10 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
     if options.text_column is None:
         options = replace(options, text_column=grid.text_column)
 
-    even = [record for record in body if len(record[1]) == len(names)] or body
-    columns = Columns(names, [column(spread(even), index) for index in range(len(names))], grid.aside)
+    on_disk = isinstance(body, FileRecords)
+    even = body if on_disk else [record for record in body if len(record[1]) == len(names)] or body
+    sample = list(spread(even))
+    columns = Columns(names, [column(sample, index) for index in range(len(names))], grid.aside)
     first, second = columns.texts(options), columns.pair(options)
     texts = first + second
     labels = columns.labels(texts, options, grid.label_columns)
@@ -117,29 +125,48 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
         sides = [" ".join(filled(cells[index] for index in own)).replace(SEVERAL, " ") for own in (first, second)]
         return sides[0] if not second else pairs.joined(*sides) if all(sides) else ""
 
-    kept = []
-    for row, cells in _fitted(body, len(names), max(texts), labels, grid.separator, skipped):
+    if isinstance(body, FileRecords):
+        usable, label_cells = body.glance(texts, labels)
+    else:
+        body = list(_fitted(body, len(names), max(texts), labels, grid.separator, skipped))
+        usable, label_cells = np.zeros(len(body), dtype=bool), [tuple(cells[i] for i in labels) for _, cells in body]
+    doubtful = np.flatnonzero(~usable)
+    for at, (row, cells) in zip(doubtful, body[doubtful] if isinstance(body, FileRecords) else body, strict=True):
         if len(text := text_of(cells)) > limits.MAX_TEXT_CHARACTERS:
             raise ExplainerError(
                 f"The text in row {row} is over the limit of {limits.MAX_TEXT_CHARACTERS:,} characters. Shorten it: "
                 "a model reads only a text's beginning."
             )
         if not text:
-            skipped["not both texts" if second else "no text"] += 1
+            skipped["blank row" if not filled(cells) else "not both texts" if second else "no text"] += 1
         elif any(is_structure(cells[index]) for index in (*texts, *labels)):
             skipped["a structure in place of a text or label"] += 1
         else:
-            kept.append((row, cells))
+            usable[at] = True
+    rows = (body.places[:, 0] if isinstance(body, FileRecords) else np.array([row for row, _ in body], dtype=int))[
+        usable
+    ]
+    label_cells = list(compress(label_cells, usable.tolist()))
     if len(labels) == 1:
-        found = from_column(column(kept, labels[0]), [number for number, name in label_names.items() if not name])
+        found = from_column(
+            [cell for (cell,) in label_cells], [number for number, name in label_names.items() if not name]
+        )
     else:
-        found = [from_flags(row, [cells[i] for i in labels], [names[i] for i in labels]) for row, cells in kept]
+        found = [from_flags(row, own, [names[i] for i in labels]) for row, own in zip(rows, label_cells, strict=True)]
     labelled = any(own is not None for own in found)
-    if labelled:
-        skipped["no label"] += found.count(None)
-        kept = [record for record, own in zip(kept, found, strict=True) if own is not None]
-    if not kept:
+    skipped["no label"] += found.count(None) * labelled
+    kept = np.array([own is not None or not labelled for own in found], dtype=bool)
+    if not kept.any():
         raise _no_texts(source, skipped)
+
+    def of_kept(value: Callable[[list[str]], str]) -> Sequence[str]:
+        positions = np.flatnonzero(usable)[kept]
+        return (
+            Derived(body[positions], value)
+            if isinstance(body, FileRecords)
+            else [value(body[at][1]) for at in positions]
+        )
+
     return Table(
         source=source,
         form=grid.form,
@@ -147,10 +174,10 @@ def read_table(data: Any, options: ReadOptions | None = None) -> Table:
         text_column=",".join(names[index] for index in first),
         label_columns=[names[index] for index in labels if labelled],
         id_column=names[identity[0]] if identity else None,
-        rows=[row for row, _ in kept],
-        texts=[text_of(cells) for _, cells in kept],
+        rows=array("i", rows[kept].tobytes()) if on_disk else rows[kept].tolist(),
+        texts=of_kept(text_of),
         labels=[own for own in found if own is not None] if labelled else None,
-        ids=column(kept, identity[0]) if identity else None,
+        ids=of_kept(itemgetter(identity[0])) if identity else None,
         label_names={number: name for number, name in label_names.items() if name},
         skipped=dict(+skipped),
         warnings=warnings,
@@ -166,7 +193,8 @@ def _no_texts(source: str, skipped: Counter[str]) -> ExplainerError:
 
 def _with_names(grid: Grid, options: ReadOptions) -> Grid:
     """The grid with its columns' names, and only the filled records below them."""
-    records, skipped = [record for record in grid.records if filled(record[1])], Counter(grid.skipped)
+    on_disk, skipped = isinstance(grid.records, FileRecords), Counter(grid.skipped)
+    records = grid.records if on_disk else [record for record in grid.records if filled(record[1])]
     skipped["blank row"] += len(grid.records) - len(records)
     grid = replace(grid, records=records, skipped=skipped)
     if grid.names is not None or not records:
@@ -177,7 +205,7 @@ def _with_names(grid: Grid, options: ReadOptions) -> Grid:
     skipped["title above the table"] += start
     if has_header:
         header, below = records[start][1], records[start + 1 :]
-        body = [record for record in below if record[1] != header]
+        body = below if on_disk and not start else [record for record in below if record[1] != header]
         skipped["repeated header"] += len(below) - len(body)
         if grid.separator and _has_row_names(header, body):
             header = ["", *header]
@@ -195,6 +223,8 @@ def _has_row_names(header: list[str], body: Sequence[Record]) -> bool:
 
 def _width(body: Sequence[Record], separator: str) -> int:
     """Without a header. Where texts hold unquoted separators, the narrowest rows are the true ones."""
+    if isinstance(body, FileRecords):
+        return len(body[0][1])
     usual = usual_width(body)
     uneven = sum(len(cells) != usual for _, cells in body) > 0.2 * len(body)
     return min((len(cells) for _, cells in body if len(cells) > 1), default=1) if uneven and separator else usual

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from explainer.core.notes import Note
-from explainer.texts.reading.grid import SEVERAL, Grid, is_structure, key, rows_note, to_cell
+from explainer.texts.reading.grid import SEVERAL, Grid, is_structure, key, rows_note, spread, to_cell
 from explainer.texts.reading.label_cells import FLAGS, tidy_label
 
 _Row = dict[str, str]
@@ -57,7 +57,11 @@ def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
     marks = ('{"choices":', '[{"taxonomy":')
     nested = [name for name in names if name.endswith(".choices")]
     stamped = {"annotation_id", "annotator"} <= set(names)
-    if not stamped and not nested and not any(cell.startswith(marks) for _, cells in grid.records for cell in cells):
+    if (
+        not stamped
+        and not nested
+        and not any(cell.startswith(marks) for _, cells in spread(grid.records, 20_000) for cell in cells)
+    ):
         return None
     rows = _rows(grid)
     for row in rows.values():

@@ -67,12 +67,6 @@ def test_where_no_text_can_flip_the_share_is_unknown():
     assert np.isnan([found.flipped, found.control_flipped]).all()
 
 
-def test_the_controls_bounds_are_percentiles_of_its_draws_around_their_mean():
-    by_text, by_draw = np.array([[5], [-3], [10]]), np.random.default_rng(0).permutation(101) ** 2
-    found = effect(by_text, by_text + by_draw)
-    assert found.control_bounds(10) == pytest.approx((10**2 - by_draw.mean(), 90**2 - by_draw.mean()))
-
-
 @pytest.mark.filterwarnings("error")
 def test_without_texts_there_are_no_figures():
     found = effect(np.empty((0, 1)), np.empty((0, 5)))

@@ -18,7 +18,8 @@ from tests import reference, tiny
 def judged(changes, random):
     """From a word set's log-odds, (texts,), and those of the random sets, (sets, texts)."""
     edited, control = (np.stack([-side, side], axis=-1) for side in (changes[:, None], random.T))
-    return judge(Effect(Head("softmax", ("a", "b")), 1, edited, control))
+    bounds = np.percentile(random.mean(axis=1) - random.mean(), [2.5, 97.5])
+    return judge(Effect(Head("softmax", ("a", "b")), 1, edited, control), tuple(bounds))
 
 
 def test_a_judgement_is_students_interval_of_the_net_changes():
@@ -28,7 +29,6 @@ def test_a_judgement_is_students_interval_of_the_net_changes():
     found = judged(changes, random)
     assert found.effect == pytest.approx(changes.mean() - random.mean())
     assert (found.low, found.high) == pytest.approx(stats.ttest_rel(changes, random.mean(0)).confidence_interval(0.975))
-    assert np.mean(random.mean(axis=1) - random.mean() > found.random_high) == 0.025
     assert (found.verdict, found.close) == ("confirmed", False)
     assert judged(2 * by_text - changes, random).verdict == "opposite"
 
@@ -63,7 +63,7 @@ def test_planted_concepts_are_confirmed_with_the_effects_that_the_model_shows(ru
     assert all(edit.words == 2 and {word for _, word in edit.inserted} <= set(words) for edit in edits)
     edited = [edit.apply(results.texts.read[text_id]) for edit, text_id in zip(edits, text_ids, strict=True)]
     with_words = reference.log_odds(pair, edited)[:, 1].mean()
-    by_chance = verifier.reference(best["texts"])[:, :, 1].mean()
+    by_chance = verifier.chance.control(best["texts"])[:, :, 1].mean()
     assert best["effect"] == pytest.approx(with_words - by_chance, abs=1e-3)
 
     _, holders = carriers.removal_test(results, best["id"])
@@ -132,3 +132,11 @@ def test_long_texts_carry_the_words_in_their_opening(explain, planted):
     assert Counter(edited) - Counter(plain) == {"superb": 2}
     assert len(edited) == 22
     assert Trials(run.results, run.model, [arm])[arm] == {}
+
+
+def test_the_bounds_are_those_of_every_random_set_on_every_text(run):
+    verifier = Verifier(run.results, run.model)
+    for texts in verifier.looks:
+        bounds = verifier.chance.bounds(1, texts)
+        every = verifier.measure(carriers.random_sets(run.results), texts) - verifier.chance.control(texts)
+        assert bounds == pytest.approx(np.percentile(every[:, :, 1].mean(axis=0), [2.5, 97.5]), rel=0.05)

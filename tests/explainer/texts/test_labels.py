@@ -15,7 +15,7 @@ TWO, THREE = ("NEGATIVE", "POSITIVE"), ("NEGATIVE", "NEUTRAL", "Very_Good")
 
 def classes_of(labels, classes, **label_map):
     table = read_table(pd.DataFrame({"text": "some words here", "label": labels}))
-    return label_texts(table, Head("softmax", classes), label_map).matrix.argmax(axis=1).tolist()
+    return label_texts(table, Head("softmax", classes), label_map).matrix[:].argmax(axis=1).tolist()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from explainer.texts.label_sets import LabelSets
 from explainer.texts.sampling import is_held_out, sample, scored_texts
+
+
+def rarest(labels):
+    return LabelSets(labels, np.arange(len(labels))).rarest
 
 
 def one_hot(sizes):
@@ -21,20 +26,20 @@ def one_hot(sizes):
 )
 def test_classes_share_the_sample_equally_and_weights_restore_their_sizes(sizes, most, taken):
     labels = one_hot(sizes)
-    chosen, weights = sample(labels, most, seed=0)
+    chosen, weights = sample(rarest(labels), most, seed=0)
     assert labels[chosen].sum(axis=0).tolist() == taken
     assert_allclose(weights @ labels[chosen], sizes)
     assert (np.diff(chosen) > 0).all()
 
 
 def test_the_seed_decides_the_sample():
-    first, again, other = (sample(one_hot([500, 500]), 50, seed)[0].tolist() for seed in (0, 0, 1))
+    first, again, other = (sample(rarest(one_hot([500, 500])), 50, seed)[0].tolist() for seed in (0, 0, 1))
     assert first == again != other
 
 
 def test_a_text_with_several_labels_counts_for_its_rarest_and_unlabelled_texts_take_part():
     labels = np.repeat([[True, False], [True, True], [False, False]], [500, 5, 500], axis=0)
-    chosen, _ = sample(labels, 45, seed=0)
+    chosen, _ = sample(rarest(labels), 45, seed=0)
     assert np.histogram(chosen, [0, 500, 505, 1005])[0].tolist() == [20, 5, 20]
 
 

@@ -1,0 +1,85 @@
+"""The first suspects, before the model pass: signs, form and identities need no concepts.
+
+It is the ordinary search, on a small run in which the model has answered only a few hundred of the texts. They keep
+their ids, so the full search asks many of the same questions, and finds them answered.
+"""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from explainer.concepts.discovery import Tree
+from explainer.concepts.extraction import Extraction
+from explainer.concepts.model_pass import pass_options, run_shard
+from explainer.concepts.observations import Observations
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import Report
+from explainer.findings.measuring import measuring_order
+from explainer.findings.screening import FIRST_TEXTS, screening_order
+from explainer.findings.search import search
+from explainer.findings.stored import Finding, typed
+from explainer.findings.suspects import suspected
+from explainer.model.interface import LoadedModel
+from explainer.runs.metadata import Diagnostics, Origin
+from explainer.runs.publishing import publish
+from explainer.runs.results import Results
+from explainer.texts.sampling import Corpus
+from explainer.texts.words import spelling
+from store.extras import NO_CLASS, ExtrasFile
+
+FEWEST_TEXTS = 1000  # a smaller run is soon finished anyway
+HELD_OUT_TEXTS = 80
+CALLS = 3000  # at most; a run with a smaller budget has no first look
+STAGE = "Taking a first look"
+_FOLDER, _STORED_AS = "first-look", "first suspects"
+
+
+def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, report: Report) -> None:
+    """Leave them in the draft, unless they are there already."""
+    if first_suspects(draft.parent) is None:
+        report(STAGE, 0, 1)
+        (folder := draft / _FOLDER).mkdir(exist_ok=True)
+        seen, none = _glance(model, corpus, origin), np.empty(0, dtype=int)
+        trees = [Tree(none, seen.activations.mean(none), np.empty((0, 4)))] * len(model.head.classes)
+        publish(folder, origin, Diagnostics(None, []), model.head, corpus, seen, Extraction(trees, [], [], {}))
+        results = Results(folder)
+        found, _ = search(results, model, CALLS, lambda *_: report(STAGE, 0, 1), first_look=True)
+        rows = [[results.classes[one.class_id], asdict(one)] for one in suspected(found, None).suspects]
+        results.extras.set_measure(_STORED_AS, NO_CLASS, rows)
+
+
+def _glance(model: LoadedModel, corpus: Corpus, origin: Origin) -> Observations:
+    """The other texts count as unread and unanswered."""
+    count, seed, classes = len(corpus.texts), origin.settings.seed, len(model.head.classes)
+    screened, measured = screening_order(count, seed), measuring_order(count, seed)
+    chosen = np.union1d(
+        screened[~corpus.held_out[screened]][:FIRST_TEXTS], measured[corpus.held_out[measured]][:HELD_OUT_TEXTS]
+    )
+    options = replace(pass_options(origin.settings, 1), gradients=False)
+    chunk = run_shard(model, [corpus.texts[at] for at in chosen], None, options)
+    log_odds, read_to = np.full((count, classes), np.nan, dtype=np.float32), np.zeros(count, dtype=int)
+    log_odds[chosen], read_to[chosen] = chunk.log_odds, chunk.read_to
+    words = np.column_stack([chosen[chunk.words[:, 0]], chunk.words[:, 1:]])
+    spellings = [spelling(corpus.texts[text][start:end]) for text, start, end in words.tolist()]
+    labels, own = model.head.decide(log_odds) if corpus.labels is None else corpus.labels, chunk.layers[1]
+    return Observations(
+        1, log_odds, labels, read_to, words, spellings, own.activations, 0, np.empty((0, 2), int), own.gradients
+    )
+
+
+def hand_on(draft: Path) -> None:
+    """Give the run, which has just been published, what its first look has measured."""
+    first, own = ExtrasFile(draft / _FOLDER).path, ExtrasFile(draft.parent).path
+    if first.exists() and not own.exists():
+        first.replace(own)
+
+
+def first_suspects(run_folder: Path) -> list[tuple[str, Finding]] | None:
+    """Each with its class's name. The run may be unfinished. None if it has had no first look."""
+    for folder in (run_folder, *run_folder.glob(f"*/{_FOLDER}")):
+        with suppress(ExplainerError):  # it may be published or deleted at this moment
+            if (rows := ExtrasFile(folder).measure(_STORED_AS, NO_CLASS)) is not None:
+                return [(name, typed(row)) for name, row in rows]
+    return None
