@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import clustering, growth, responses, whole_run
+from benchmarks import clustering, growth, responses, tested_answer, whole_run
 from explainer.pipeline import demo
 
-PARTS = ("peers", "findings", "layers", "classes", "precision", "texts", "clustering", "responses")
+PARTS = ("peers", "findings", "layers", "classes", "memory", "precision", "texts", "clustering", "responses")
 
 
 def main(
@@ -19,6 +19,7 @@ def main(
     many: Annotated[Path | None, typer.Option(help="Texts of many classes.")] = None,
     model: str = demo.MODEL,
     interpreto: Annotated[Path | None, typer.Option(help="The Python of an environment that has Interpreto.")] = None,
+    earlier: Annotated[Path | None, typer.Option(help="A checkout of the first release, to measure beside.")] = None,
     only: Annotated[str, typer.Option(help="Some of the parts.")] = ",".join(PARTS),
     device: Annotated[str, typer.Option(help="For our runs. The peers and `average_linkage` use the CPU.")] = "cpu",
     plot: Annotated[Path | None, typer.Option(help="An image file for the clustering's growth.")] = None,
@@ -34,11 +35,13 @@ def main(
         if "peers" in parts:
             whole_run.compare("short", ours, interpreto, Path(scratch))
         if "findings" in parts:
-            growth.with_findings(model, data, ours, *options)
+            tested_answer.measure(model, data.absolute(), earlier, Path(scratch), *options)
         if "layers" in parts:
             growth.more_layers(model, data, ours, *options)
         if many and "classes" in parts:
-            growth.more_classes(model, many, Path(scratch), *options)
+            growth.more_classes(many, Path(scratch))
+        if long and "memory" in parts:
+            growth.ten_times_the_texts(long, Path(scratch))
         if "precision" in parts:
             growth.less_precision(model, data, "short", ours, *options)
         if long and parts & {"texts", "clustering", "responses"}:

@@ -8,10 +8,13 @@ import pandas as pd
 from benchmarks.harness import Timing, command, gigabytes, print_table
 from benchmarks.whole_run import make_run
 from explainer import open_run
+from explainer.core.settings import STAND_IN
 from explainer.evaluation.faithfulness import TOP
 from explainer.runs.ranking import rank
 from explainer.runs.siblings import FORMED, match
 from explainer.texts.reading import read_table
+
+MANY_CLASSES = 500
 
 
 def _side_by_side(title: str, timings: dict[str, Timing]) -> None:
@@ -32,9 +35,29 @@ def more_texts(model: str, data: Path, name: str, *options: object) -> None:
     _side_by_side(title, {"a tenth": tenth, "all": whole})
 
 
-def with_findings(model: str, data: Path, without: Timing, *options: object) -> None:
-    timings = {"without": without, "with": make_run(model, data, "findings", *options, findings=True)}
-    _side_by_side("A run with its findings beside one without", timings)
+def ten_times_the_texts(data: Path, folder: Path) -> None:
+    """With findings, and a model so small that memory shows only what grows with the texts."""
+    table = read_table(data)
+    model, timings = _tiny_model(2, folder), {}
+    for copies in (1, 10):
+        texts = [f"{text} ({copy})" for copy in range(copies) for text in table.texts]
+        pd.DataFrame({"text": texts, "label": np.arange(len(texts)) % 2}).to_csv(
+            path := folder / f"{copies}.csv", index=False
+        )
+        timings[f"{len(texts):,} texts"] = make_run(model, path, f"times-{copies}", "--max-texts", "all", findings=True)
+    _side_by_side("Ten times the texts", timings)
+
+
+def _tiny_model(classes: int, folder: Path) -> str:
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    config = transformers.BertConfig(**sizes, initializer_range=0.3, num_labels=classes)
+    transformers.BertForSequenceClassification(config).save_pretrained(place := folder / f"tiny-{classes}")
+    transformers.AutoTokenizer.from_pretrained(STAND_IN).save_pretrained(place)
+    return str(place)
 
 
 def more_layers(model: str, data: Path, one: Timing, *options: object) -> None:
@@ -43,19 +66,17 @@ def more_layers(model: str, data: Path, one: Timing, *options: object) -> None:
     )
 
 
-def more_classes(model: str, data: Path, folder: Path, *options: object) -> None:
-    """The same texts with their classes, and with those merged into two. Time needs no more than a token training."""
-    table = read_table(data)
-    classes, labels = sorted(table.label_counts), [own[0] for own in table.labels or ()]
-    timings = {}
-    for count in (2, len(classes)):
-        path = folder / f"{count}-classes.csv"
-        merged = [classes[classes.index(label) % count] for label in labels]
-        pd.DataFrame({"text": table.texts, "label": merged}).to_csv(path, index=False)
-        trained = ["--base", model, "--data", path, "--out", path.with_suffix(""), "--max-texts", max(3 * count, 50)]
-        command("-m", "explainer", "train", *trained, "--epochs", 1)
-        timings[f"{count} classes"] = make_run(str(path.with_suffix("")), path, path.stem, *options)
-    _side_by_side(f"Many classes beside two, on {len(labels):,} texts", timings)
+def more_classes(data: Path, folder: Path) -> None:
+    """The same texts, in the order of their labels, cut into 2 classes and into many. A tiny model hides no cost."""
+    table, runs, qualities = read_table(data), {}, {}
+    texts = [text for _, text in sorted(zip(table.labels or (), table.texts, strict=True))]
+    for count in (2, MANY_CLASSES):
+        path, title = folder / f"{count}-classes.csv", f"{count} classes"
+        pd.DataFrame({"text": texts, "label": np.arange(len(texts)) * count // len(texts)}).to_csv(path, index=False)
+        runs[title] = make_run(_tiny_model(count, folder), path, path.stem, findings=True)
+        qualities[title] = command("-m", "explainer", "quality", path.stem)
+    _side_by_side(f"Many classes beside two, on {len(texts):,} texts", runs)
+    _side_by_side("`explainer quality` on those", qualities)
 
 
 def less_precision(model: str, data: Path, run: str, full: Timing, *options: object) -> None:

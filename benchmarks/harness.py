@@ -54,15 +54,15 @@ def apart(work: Callable[..., Any], *arguments: Any) -> Timing:
         return Timing(seconds, max(peak, _resident(process)), result)
 
 
-def command(*arguments: object, python: str | Path = sys.executable) -> Timing:
+def command(*arguments: object, python: str | Path = sys.executable, folder: Path | None = None) -> Timing:
     """Python with these arguments, from start to exit, with the stages that it reports. The result is its output."""
     stages: dict[str, float] = defaultdict(float)
-    with TemporaryDirectory() as folder:
-        progress, output = Path(folder) / "progress.json", Path(folder) / "output.txt"
+    with TemporaryDirectory() as scratch:
+        progress, output = Path(scratch) / "progress.json", Path(scratch) / "output.txt"
         with output.open("wb") as file:
             environment = {**os.environ, FILE_VARIABLE: str(progress)}
             process = psutil.Popen(
-                [python, *map(str, arguments)], env=environment, stdout=file, stderr=subprocess.STDOUT
+                [python, *map(str, arguments)], cwd=folder, env=environment, stdout=file, stderr=subprocess.STDOUT
             )
         stage, peak, last = "Starting", 0, time.perf_counter()
         while process.poll() is None:

@@ -27,12 +27,16 @@ def main(
         os.environ["EXPLAINER_HOME"] = str(folder)
         for name, case in cases(sorted(set(clean["label"]))).items():
             if not only or name in only:
-                planted = plant(clean, case.shortcuts)
-                explainer.train(case.base, planted, folder / name, seed=case.seed, epochs=EPOCHS, progress=False)
-                run = explainer.explain(folder / name, planted, name=name, seed=case.seed, progress=False)
+                run = explained(name, case, clean, folder)
                 outcomes = [_outcome(case, run.findings(judge=judge, progress=False)) for judge in ("auto", "none")]
                 cells = [name + " (tuned on)" * (name in TUNING), _learnt(case, run, clean), *outcomes]
                 print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def explained(name: str, case: Case, clean: pd.DataFrame, folder: Path) -> explainer.Run:
+    planted = plant(clean, case.shortcuts)
+    explainer.train(case.base, planted, folder / name, seed=case.seed, epochs=EPOCHS, progress=False)
+    return explainer.explain(folder / name, planted, name=name, seed=case.seed, progress=False)
 
 
 def _learnt(case: Case, run: explainer.Run, clean: pd.DataFrame) -> str:

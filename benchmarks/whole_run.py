@@ -82,10 +82,10 @@ def _our_pass(run: str) -> tuple[float, float]:
     start = perf_counter()
     for shard in shards(texts):
         run_shard(classifier, texts[shard], wanted[shard], options)
-    return perf_counter() - start, _operations(classifier, texts, results.layer)
+    return perf_counter() - start, operations(classifier, texts, results.layer)
 
 
-def _operations(classifier: Any, texts: list[str], layer: int) -> float:
+def operations(classifier: Any, texts: list[str], layer: int) -> float:
     """In the blocks' matrix products. Padding and the last block's skipped tokens count for nothing."""
     from explainer.model.hooks import block_of
 
@@ -94,7 +94,11 @@ def _operations(classifier: Any, texts: list[str], layer: int) -> float:
     skipped = sum(module.weight.numel() for module in classifier.unread) * (lengths - 1).sum()
     attention = 2 * classifier.network.config.hidden_size * np.square(lengths).sum()
     forward, backward = classifier.layers, classifier.layers - layer
-    products = (forward + backward) * weights * lengths.sum() - 2 * skipped + (forward + 2 * backward) * attention
+    products = (
+        (forward + backward) * weights * lengths.sum()
+        - (1 + bool(backward)) * skipped
+        + (forward + 2 * backward) * attention
+    )
     return float(2 * products)
 
 
@@ -115,16 +119,14 @@ def compare(run: str, ours: Timing, interpreto: Path | None, folder: Path) -> No
     if not results.head.binary or results.head.kind != "softmax":
         raise SystemExit("The peers are written for a model of two classes.")
     rate, our_pass, plain = apart(product_rate).result, apart(_our_pass, run), apart(_plain, run)
-    (seconds, operations), stages = our_pass.result, plain.result
+    (seconds, done), stages = our_pass.result, plain.result
     times = {"ours, with activations": seconds} | {f"Captum, {ORDERS[k]}": stages[f"gradients {k}"] for k in ORDERS}
     print_table(
         f"The model pass with gradients on the CPU, on {np.count_nonzero(~results.texts.held_out):,} texts",
         ["by", "seconds", "× ours"],
         [[name, f"{spent:.1f}", f"{spent / seconds:.1f}"] for name, spent in times.items()],
     )
-    print(
-        f"\nOurs does {operations / seconds / 1e9:.0f} GFLOPS: {operations / seconds / rate:.0%} of {rate / 1e9:.0f}."
-    )
+    print(f"\nOurs does {done / seconds / 1e9:.0f} GFLOPS: {done / seconds / rate:.0%} of {rate / 1e9:.0f}.")
 
     timings = {"ours": ours}
     for order, meaning in ORDERS.items():

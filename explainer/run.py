@@ -22,6 +22,7 @@ from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
 from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING, Measuring
 from explainer.display.findings import findings_table
+from explainer.display.notebook import run_html
 from explainer.display.notes import tell
 from explainer.display.overview import leaders
 from explainer.findings.baseline import new_suspects
@@ -93,6 +94,9 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: layer {self.layer}, {len(self.results.concepts)} concepts, classes {self.classes}>"
+
+    def _repr_html_(self) -> str:
+        return run_html(self.results)
 
     def findings(
         self,
@@ -376,6 +380,18 @@ class Run:
         """
         with reporting(progress) as report:
             return trace(self.results, self.model, finding, report)
+
+    def plot(self, kind: str, *, class_name: str | None = None, finding: str | None = None) -> Any:
+        """A Plotly figure of what is stored. It runs no model.
+
+        Args:
+            kind: "findings", "concepts", "map", "confusion", "ablation", "injection", "repair", or of a trace
+                "heads" and "restored".
+            finding: The id of the one that was repaired or traced.
+        """
+        from explainer.display.plotting import plot
+
+        return plot(self.results, kind, class_name, finding)
 
     def report(self, out: str | os.PathLike[str], *, texts: bool = True) -> Path:
         """Write all that is stored as one HTML file, and give its path.

@@ -5,8 +5,10 @@ import streamlit as st
 from explainer.core.settings import MEASURED
 from explainer.display import overview
 from explainer.display.markup import Html, listing, tag
+from explainer.display.plots.bars import ranking_chart
 from explainer.display.plots.scores import score_distribution
 from pages.shared.annotation import concept_form
+from pages.shared.charts import chart_for_slides
 from pages.shared.concept_card import concept_card
 from pages.shared.experiment_controls import open_experiment
 from pages.shared.frame import class_name, page
@@ -34,8 +36,10 @@ def answer(view: View) -> Html:
 
 with page("concepts", "What does the model rely on?", heading=suspects_banner) as view:
     ranking = view.ranking
+    plain = "A concept is a group of words that the model sees alike. "
+    plain += f"Its score says how often it pushes a text towards {view.class_name}."
     meaning = tag(
-        "p.hint", "A concept is a group of words that the model sees alike. ", overview.basis(view.results, ranking)
+        "details.hint", tag("summary", plain, " ", tag("u", "How exactly?")), overview.basis(view.results, ranking)
     )
     clickable(
         tag("div", answer(view), stronger_than_ranked(view), meaning),
@@ -67,4 +71,5 @@ with page("concepts", "What does the model rely on?", heading=suspects_banner) a
         f"{ranking.standing_out} of {len(ranking.table)} concepts score higher than 95% of random word sets; chance "
         f"alone would give about {len(ranking.table) / 20:.0f}. A score is a hint, and Experiments puts it to the test."
     )
+    chart_for_slides(lambda: ranking_chart(ranking), f"{view.run.name}-concepts")
     show(score_distribution(ranking, ranking.table.loc[view.selected, "tcav"]))

@@ -8,11 +8,13 @@ from explainer.audit.rules import RULES_FILE
 from explainer.display import findings, repair
 from explainer.display.check_command import checking_command
 from explainer.display.markup import listing, tag
+from explainer.display.plots.bars import proof_chart
 from explainer.findings.stored import Finding, Findings, stored_findings
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, erased_flips, stored_repairs
 from explainer.runs import workspace
 from pages.shared.activity import saving_form
 from pages.shared.address import asked
+from pages.shared.charts import chart_for_slides
 from pages.shared.downloads import download_button
 from pages.shared.erasing import erasing
 from pages.shared.frame import page
@@ -39,6 +41,7 @@ def chosen_findings(view: View, found: Findings) -> list[Finding]:
 
 def proved(view: View, made: Repair, proof: Proof) -> None:
     show(tag("p.answer", repair.headline(proof)), repair.details(proof, erased_flips(view.results, made)))
+    chart_for_slides(lambda: proof_chart(proof), f"{view.run.name}-repair")
     if not read_only():
         hint("The repaired model is in ", tag("b", made.folder), ". It is a plain Hugging Face checkpoint.")
     with st.container(horizontal=True):

@@ -6,10 +6,12 @@ from explainer.display import findings
 from explainer.display.finding_cards import bars, status
 from explainer.display.markup import Html, tag
 from explainer.display.notes import worded
+from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
 from explainer.evaluation import cautions
 from explainer.findings.stored import Finding, Findings, stored_findings
 from pages.shared.address import asked
+from pages.shared.charts import chart_for_slides
 from pages.shared.class_table import class_table, holds
 from pages.shared.downloads import download_buttons
 from pages.shared.fields import search_field
@@ -79,5 +81,7 @@ with page("findings", "What does the model rely on, and what should it not?", on
         if found.all:
             listed(view, found, query)
         hint(" ".join([findings.MEANING, *findings.basis(found, view.run.classes)]))
+        if found.all:
+            chart_for_slides(lambda: findings_chart(found, view.run.classes), f"{view.run.name}-findings")
         download_buttons(lambda: findings.findings_table(view.results), f"{view.run.name}-findings", "findings")
     class_table(view, query)

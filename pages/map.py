@@ -10,9 +10,11 @@ from explainer.display.plots import maps
 from explainer.jobs import queue
 from explainer.runs.maps import concept_map, needs_umap, word_map
 from pages.shared.activity import start
+from pages.shared.address import this_visit
+from pages.shared.charts import chart
 from pages.shared.concept_card import concept_card
 from pages.shared.frame import page
-from pages.shared.markup import chart, hint, notice, show
+from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 from pages.shared.view import View, change
 
@@ -23,6 +25,7 @@ def clickable_map(figure: Any, name: str, view: View) -> None:
     def pick() -> None:
         if points := st.session_state[key].selection.points:
             change(concept=points[0]["customdata"][0])
+            this_visit()["picked"] = key + points[0]["customdata"][0]
 
     chart(figure, key, on_select=pick, selection_mode="points")
 
@@ -61,4 +64,4 @@ with page("map", "How do the concepts relate?") as view:
         show(tag("h2", f"Its words among their neighbours ({words.method})"))
         clickable_map(maps.word_map(words, results.concepts.table, view.selected, view.colour), "word-map", view)
     hint(overview.basis(results, view.ranking))
-    concept_card(view)
+    concept_card(view, reveal=this_visit().get("picked"))

@@ -11,7 +11,7 @@ from pages.shared.run_list import finished_runs, under_way
 from pages.shared.server import read_only
 
 with plain_page("runs") as view:
-    show(tag("p.answer", "Runs"), tag("p.hint", "A run is one model, explained at one layer on one set of texts."))
+    show(tag("p.answer", "Runs"), tag("p.hint", "A run is one model, examined on one file of texts."))
     if read_only():
         hint("This dashboard is read-only: runs can be browsed and downloaded, but not made, changed or tested.")
         listing = st.container()

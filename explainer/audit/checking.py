@@ -20,6 +20,7 @@ from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.core.settings import Settings
+from explainer.core.showing import Shown
 from explainer.model.interface import PROBES, LoadedModel, Model, announce_calls, examined
 from explainer.model.source import ModelSource
 from explainer.texts.changes import Change
@@ -35,7 +36,7 @@ _BOUNDS = {"effect": ("low", "high", "texts"), "flipped": ("flipped_low", "flipp
 
 
 @dataclass(frozen=True)
-class Check:
+class Check(Shown):
     outcome: str  # the worst of the rules'
     rules: pd.DataFrame  # a row for each limit, with its worst word
     words: pd.DataFrame  # a row for each word of each rule

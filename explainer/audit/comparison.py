@@ -17,6 +17,7 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
+from explainer.core.showing import Shown
 from explainer.findings.baseline import paired as paired_findings
 from explainer.model.interface import Model
 from explainer.runs.ranking import rank
@@ -40,7 +41,7 @@ _COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Shown):
     classes: pd.DataFrame  # how many concepts changed in each, and how many the seed alone changes
     concepts: pd.DataFrame  # by class and kind of change, the largest first
     findings: pd.DataFrame  # empty unless both runs have them

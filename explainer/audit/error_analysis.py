@@ -16,6 +16,7 @@ from explainer.core.intervals import difference_interval
 from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
+from explainer.core.showing import Shown
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 from explainer.texts.edits import Edit, removal
@@ -29,7 +30,7 @@ _WRONG_LABELS = ["row", "text", "label", "predicted", "probability"]
 
 
 @dataclass(frozen=True)
-class Errors:
+class Errors(Shown):
     confusions: pd.DataFrame  # the commonest first
     concepts: pd.DataFrame  # by confusion, the most striking first
     wrong_labels: pd.DataFrame  # the errors whose label is doubted, the model's surest first

@@ -13,6 +13,7 @@ from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import probability
 from explainer.core.seeds import stream
+from explainer.core.showing import Shown
 from explainer.model.interface import Encoder, Model, edited_log_odds
 from explainer.runs.concepts import Place
 from explainer.runs.model import RunModel
@@ -28,7 +29,7 @@ COLUMNS = ["id", "name", "found_in", "words", "places", "removal_effect", "proba
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Shown):
     text: str
     read_to: int  # the model read text[:read_to]
     predicted: list[str]

@@ -14,6 +14,7 @@ from explainer.core.intervals import mean_interval
 from explainer.core.plain import plain
 from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
+from explainer.core.showing import Shown
 from explainer.findings.arms import Arms
 from explainer.findings.reliance import Reliance
 from explainer.findings.stored import Finding, chosen_findings, neutral_words
@@ -32,7 +33,7 @@ LEADERS, WORDS, VOCABULARY = 10, 5, 600  # units that are described; words of ea
 
 
 @dataclass(frozen=True)
-class Trace:
+class Trace(Shown):
     """Shares are of the edit's effect on held-out texts, beside twins with neutral words."""
 
     finding: str

@@ -35,7 +35,7 @@ def check(
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Keep it out: exit with 0 if every word is under its rule's limit, with 1 if one is over, and else with 3."""
+    """Test a model against rules, in CI. It exits with 0 if they hold, 1 if one is broken, and 3 if it cannot tell."""
     from explainer import api
     from explainer.display import checking, word_effects
 

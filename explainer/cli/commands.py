@@ -7,12 +7,15 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from explainer.cli.ablate_inject import ablate, inject
 from explainer.cli.add_concept import add_concept, remove_concept
@@ -47,22 +50,38 @@ _SYSTEM_CURES = {
     **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Check its permissions and those of its folder"),
 }
 
+_SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start here": (demo, dashboard),
+    "The path: run, findings, test, repair, check": (run, findings, what_if, repair, check),
+    "Look closer": (text, errors, trace, compare, report, annotate),
+    "Concepts": (classes, concepts, verify, ablate, inject, add_concept, remove_concept, erase, quality, layers, recut),
+    "Files, models and runs": (inspect, train, runs, delete, reproduce),
+}
+
+
+def _name(command: Callable[..., None]) -> str:
+    return "app" if command is dashboard else command.__name__.replace("_", "-")
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, own in _SECTIONS.items():
+            with formatter.section(title):
+                helps = ((name, self.commands[name].get_short_help_str(200)) for name in map(_name, own))
+                formatter.write_dl([(name.ljust(width), said) for name, said in helps])
+
+
 app = typer.Typer(
-    help="Find the concepts that a text classifier relies on, and test them on the model itself.",
+    cls=_InSections,
+    help="Find what a text model relies on and what it should not, repair that, and prove it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (
-    (demo, dashboard, inspect, run, runs, delete),
-    (findings, annotate, what_if, repair, trace),
-    (classes, concepts, ablate, inject, verify, quality),
-    (text, errors, add_concept, remove_concept, erase, compare, report, check),
-    (layers, recut, train, reproduce),
-):
-    for command in commands:
-        app.command("app" if command is dashboard else None)(command)
+for command in chain(*_SECTIONS.values()):
+    app.command(_name(command))(command)
 app.command(hidden=True)(project)
 
 

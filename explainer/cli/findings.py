@@ -63,6 +63,8 @@ def findings(
         say(wording.MEANING)
     for line in wording.basis(found, run.classes) if found else ():
         remark(line)
+    if found and found.suspects and not as_json:
+        say("Next: " + repairing_command(run))
     _offer(run)
     if baseline is not None:
         remark(f"Suspects that the run {baseline!r} lacks: {len(new)}.")
@@ -134,6 +136,15 @@ def print_summary(run: "Run") -> None:
     for line in wording.basis(found, run.classes):
         say(line)
     _offer(run)
+
+
+def repairing_command(run: "Run") -> str:
+    """For the first suspect."""
+    from explainer.findings.stored import stored_findings
+
+    first = found.suspects[0].id if (found := stored_findings(run.results)) else None
+    place = {"data-out": "balanced.csv"} if run.results.task.is_function else {"out": f"{run.name}-repaired"}
+    return command_line("repair", run.name, options={"findings": first, **place})
 
 
 def _offer(run: "Run") -> None:

@@ -20,8 +20,9 @@ def text(
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Why this prediction? Show a text's concepts, and what removing each does."""
+    """Explain one prediction: a text's concepts, and what removing each does."""
     from explainer.display import prediction
+    from explainer.display.figures import percent
     from explainer.display.plots.style import class_colour
     from explainer.run import open_run
 
@@ -47,7 +48,7 @@ def text(
         [">#", "words", "concept", "id", ">removal", f">{found.class_name} without it", ""],
         [
             [place, shortened(", ".join(dict.fromkeys(row["words"])), 60), row["name"] if row["id"] else "(none)"]
-            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", f"{row['probability']:.1%}", "flips" * row["flips"]]
+            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", percent(row["probability"]), "flips" * row["flips"]]
             for place, row in enumerate(rows, 1)
         ],
     )

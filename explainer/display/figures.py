@@ -20,3 +20,17 @@ def spread(value: float, low: float, high: float, form: str, texts: float = math
 def points(change: float, low: float, high: float, texts: float = math.inf) -> str:
     """A change in a share, in percentage points."""
     return "" if pd.isna(change) else spread(100 * change, 100 * low, 100 * high, "+.1f", texts)
+
+
+def percent(probability: float) -> str:
+    """With as many digits as tell it from 0% and from 100%."""
+    nearest = min(probability, 1 - probability)
+    if not nearest >= 1e-7:
+        return "over 99.99999%" if probability > 0.5 else "under 0.00001%"
+    return f"{probability:.{max(1, -1 - math.floor(math.log10(nearest)))}%}"
+
+
+def times(log_odds: float) -> str:
+    """By how much the odds are multiplied."""
+    factor = math.exp(min(log_odds, 20))
+    return f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}"

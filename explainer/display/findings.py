@@ -1,6 +1,5 @@
 """Findings in plain words, and as the table that programs get."""
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby, islice
@@ -9,6 +8,7 @@ import pandas as pd
 
 from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
+from explainer.display.figures import times
 from explainer.display.word_effects import caveats
 from explainer.findings.grouping import telling_words
 from explainer.findings.stored import Finding, Findings, Holders, stored_findings
@@ -75,8 +75,8 @@ def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
         f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
     )
     if not finding.flipped:
-        odds = math.exp(min(finding.effect, 20))
-        said = f"{_edit(finding)} makes the odds of {class_name} {odds:,.1f} times as high, but turns no other text."
+        raised = f"{times(finding.effect)} times as high"
+        said = f"{_edit(finding)} makes the odds of {class_name} {raised}, but turns no other text."
     if brief:
         return said
     if finding.alone:
@@ -93,8 +93,9 @@ def control_of(finding: Finding) -> str:
 def figures(finding: Finding) -> str:
     """What stands behind the sentence."""
     found = [
-        f"Flipped: {finding.flipped_low:.0%} to {finding.flipped_high:.0%}, of {finding.tested} texts.",
-        f"Effect: {finding.effect:+.1f} log-odds ({finding.low:+.1f} to {finding.high:+.1f}).",
+        f"It was tried on {finding.tested} texts, so the true share lies between {finding.flipped_low:.0%} and "
+        f"{finding.flipped_high:.0%}.",
+        f"It multiplies the class's odds by {times(finding.effect)} ({times(finding.low)} to {times(finding.high)}).",
         "" if finding.removal_flipped is None else f"Deleted, it turns away {finding.removal_flipped:.0%}.",
         f"It is in {finding.texts:,} of the run's texts." * bool(finding.texts),
         *caveats(finding.warnings),

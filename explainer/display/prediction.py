@@ -1,6 +1,7 @@
 """One prediction, for people."""
 
 from explainer.audit.prediction import OTHERS, Prediction
+from explainer.display.figures import percent
 
 MEANING = (
     "Removal is the measured change in the class's log-odds when a concept's words are deleted from this "
@@ -22,7 +23,7 @@ def pieces(found: Prediction) -> list[tuple[str, int | None]]:
 
 def headline(found: Prediction) -> str:
     called = " and ".join(found.predicted) or "by none of its labels"
-    sentence = f"The model calls this text {called}; it gives {found.class_name} {found.probability:.1%}."
+    sentence = f"The model calls this text {called}; it gives {found.class_name} {percent(found.probability)}."
     effects = found.concepts["removal_effect"][
         found.concepts["id"].notna() | (found.concepts["name"] != OTHERS)
     ].dropna()
@@ -31,10 +32,10 @@ def headline(found: Prediction) -> str:
     # What speaks for the decision that was made, which for a class that was not given is against it.
     given = found.class_name in found.predicted
     pulls = effects if given else -effects
-    if pulls.min() >= 0:
-        return f"{sentence} No single concept's removal weakens that."
     best = found.concepts.loc[pulls.idxmin()]
+    if pulls.min() >= 0 or (percent(best["probability"]) == percent(found.probability) and not best["flips"]):
+        return f"{sentence} No single concept's removal weakens that{' visibly' * bool(pulls.min() < 0)}."
     words = ", ".join(f"“{word}”" for word in list(dict.fromkeys(best["words"]))[:4])
     changes = ", and the prediction flips" if best["flips"] else ""
     lead = "It leans most on" if given else f"What speaks most against {found.class_name} is"
-    return f"{sentence} {lead} {words}: without that, it gives {best['probability']:.1%}{changes}."
+    return f"{sentence} {lead} {words}: without that, it gives {percent(best['probability'])}{changes}."

@@ -47,3 +47,15 @@ def agreement_cells(rows: Iterable[Mapping[str, Any]]) -> list[list[str]]:
         ]
         for row in rows
     ]
+
+
+def clusters_sentence(found: Mapping[str, Any]) -> str:
+    """The cut that was asked for may give more clusters, as large ones are cut further, or fewer."""
+    asked, total = found["clusters"], found["concepts"] + found["outlier_clusters"]
+    why = "the largest were cut further" if total > asked else "identical words stay together"
+    return (
+        f"The class's {found['words']:,} words fall into {total:,} clusters"
+        + f" ({asked:,} were asked for, but {why})" * (total != asked)
+        + f". Of those, {found['concepts']:,} are concepts, and cover {found['coverage']:.0%} of the words. The other "
+        f"{found['outlier_clusters']:,} have fewer than 10 words each, and {found['outlier_words']:,} in all."
+    )

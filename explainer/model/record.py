@@ -10,12 +10,13 @@ from typing import Any
 from explainer.core.notes import Note
 from explainer.core.outputs import write_json
 from explainer.core.seeds import digest
+from explainer.core.showing import Shown
 
 FILE_NAME = "training.json"
 
 
 @dataclass(frozen=True)
-class TrainedModel:
+class TrainedModel(Shown):
     """What `explainer.train` returns. It serves wherever a model's folder does."""
 
     folder: Path

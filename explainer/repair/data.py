@@ -13,6 +13,7 @@ import pandas as pd
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note, Tell
 from explainer.core.outputs import write_file
+from explainer.core.showing import Shown
 from explainer.findings.reliance import Reliance, cleaned
 from explainer.model.interface import Model, announce_calls
 from explainer.repair.counterbalance import Row, counterbalanced
@@ -31,7 +32,7 @@ _CONTROL = "data_out"
 
 
 @dataclass(frozen=True)
-class BalancedData:
+class BalancedData(Shown):
     file: str
     rows: int  # the user's
     copies: int  # edited ones, after those

@@ -16,6 +16,7 @@ from explainer.core.outputs import output_folder
 from explainer.core.plain import plain
 from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
+from explainer.core.showing import Shown
 from explainer.model.interface import encoded
 from explainer.repair.erasure_effects import figure_table, measure_erasures
 from explainer.repair.folders import check_free, drafted
@@ -38,7 +39,7 @@ RANDOM_ERASURES = 2
 
 
 @dataclass(frozen=True)
-class Erasure:
+class Erasure(Shown):
     directions: int
     variance: float  # the share of the layer's that they hold
     figures: pd.DataFrame  # each concept's effects, then the accuracy, then one class's recall

@@ -8,6 +8,7 @@ import pandas as pd
 
 from explainer.core.plain import plain
 from explainer.core.seeds import digest
+from explainer.core.showing import Shown
 from explainer.findings.stored import stored_findings
 from explainer.repair.data import BalancedData
 from explainer.repair.erasure import stored_erasures
@@ -19,7 +20,7 @@ ASSUMPTION = "A repair teaches the model to ignore it, which costs accuracy if i
 
 
 @dataclass(frozen=True)
-class Proof:
+class Proof(Shown):
     """All of it was measured on held-out texts, which the repair never saw."""
 
     flips: pd.DataFrame  # for each finding, with its own words and with relatives that the repair never saw
@@ -33,7 +34,7 @@ class Proof:
 
 
 @dataclass(frozen=True)
-class Repair:
+class Repair(Shown):
     findings: list[str]
     folder: str | None = None  # of the repaired model
     proof: Proof | None = None  # of that

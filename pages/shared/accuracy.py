@@ -5,7 +5,8 @@ from explainer.display.overview import accuracy_name
 from explainer.display.plots.confusion import confusion_chart
 from explainer.evaluation.accuracy import accuracy, confusion, is_estimated
 from explainer.runs.results import Results
-from pages.shared.markup import chart, hint, show
+from pages.shared.charts import chart
+from pages.shared.markup import hint, show
 
 MOST_MATRIX_CLASSES = 20  # a larger matrix cannot be read
 

@@ -33,6 +33,7 @@ _TITLES = {
     "add-concept": "Adding a concept",
     "erase": "Erasing concepts",
     "repair": "Repairing",
+    "train": "Training a model",
     "trace": "Tracing a finding",
     "compare": "Comparing two runs",
     "recut": "Cutting a new run",
@@ -62,7 +63,7 @@ def _watch(run: Run | None, drawn: object) -> None:
         return
     for job in queue.all_jobs():
         if job.active and (job.arguments != DEMO or workspace.finished_runs()):
-            hint(tag("b", _TITLES[job.arguments[0]]), f" ({job.run_name})")
+            hint(tag("b", _TITLES[job.arguments[0]]), f" ({job.run_name})" * (job.arguments[0] != "train"))
             job_progress(job, "sidebar")
     for test in live.running():
         done, total = test.progress
@@ -164,11 +165,11 @@ def welcome() -> None:
     if not workspace.folders() and not queue.all_jobs():
         queue.start(DEMO)
     show(
-        tag("p.answer", "Which concepts does your model rely on, and can you prove it?"),
+        tag("p.answer", "What does your model rely on, what should it not, and can you prove it?"),
         tag(
             "p.statement",
-            "Concept Explainer groups the words that a text classifier sees alike into concepts, ranks them by how "
-            "hard they push each prediction, and then tests that ranking on the model itself.",
+            "Concept Explainer tries words, signs and identities on a text model, and shows which of them change its "
+            "answers. It points out the likely shortcuts, repairs them, and gives you a rule that keeps them out.",
         ),
     )
     with st.container(border=True):

@@ -13,17 +13,43 @@ export default function ({ data, parentElement, setTriggerValue }) {
     }
     setTriggerValue("pick", target.dataset.pick);
   };
+  const rows = () => [...root.querySelectorAll(".row")];
+  root.onkeydown = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key], at = rows().indexOf(event.target);
+    if (!step || at < 0) return;
+    event.preventDefault();
+    rows()[at + step]?.focus();
+  };
+  if (data.reveal && data.reveal !== root.revealed) {
+    root.revealed = data.reveal;
+    setTimeout(() => root.scrollIntoView({ block: "nearest", behavior: "smooth" }), 100);
+  }
   if (root.shown === data.html) return;
 
-  const rows = () => [...root.querySelectorAll(".row")];
+  const selected = () => root.querySelector(".rows [aria-pressed=true]");
+  const kept = () => [...root.querySelectorAll("[data-keep]")];
   const before = new Map(rows().map((row) => [row.dataset.pick, row.offsetTop]));
-  const scrolled = root.querySelector(".rows")?.scrollTop;
+  const scrolled = new Map(kept().map((part) => [part.className + part.dataset.keep, part.scrollTop]));
+  const old = root.querySelector(".rows"), oldTop = old?.scrollTop, oldPick = selected()?.dataset.pick;
   const focused = root.contains(document.activeElement) && document.activeElement.dataset.pick;
+  const opened = root.querySelector("details")?.open;
   root.innerHTML = root.shown = data.html;
+  if (opened) root.querySelector("details")?.setAttribute("open", "");
+  for (const part of kept()) part.scrollTop = scrolled.get(part.className + part.dataset.keep) ?? 0;
 
-  // A list keeps its place and its focus, and opens at the selected row.
-  const list = root.querySelector(".rows");
-  if (list) list.scrollTop = scrolled ?? (list.querySelector("[aria-pressed=true]")?.offsetTop ?? 0) - 160;
+  // A list keeps its place while the slider moves. After any other change, the selected row is in view.
+  const list = root.querySelector(".rows"), row = selected();
+  if (list) {
+    list.scrollTop = oldTop ?? 0;
+    const other = !old || old.dataset.which !== list.dataset.which || oldPick !== row?.dataset.pick;
+    const top = row ? row.offsetTop - list.scrollTop : -1;
+    const hidden = top < 0 || top + row.offsetHeight > list.clientHeight;
+    if (hidden && (other || (list.dataset.default && !old.dataset.default))) {
+      list.scrollTop = row ? row.offsetTop - list.clientHeight / 3 : 0;
+    }
+    // A long list is one stop of the Tab key, and the arrow keys move within it.
+    for (const one of rows()) one.tabIndex = one === (row ?? rows()[0]) ? 0 : -1;
+  }
   if (focused) root.querySelector(`[data-pick="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 
   // Rows glide to their new places, so that the eye can follow a re-ranking.

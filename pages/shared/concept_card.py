@@ -5,7 +5,6 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
-from explainer.core.settings import MEASURED
 from explainer.display.markup import Html, marked, tag
 from explainer.display.plots.cloud import word_cloud
 from explainer.texts.words import spelling
@@ -18,7 +17,7 @@ SENTENCES_AT_ONCE = 50
 MORE = " more"  # no word is spelt so
 
 
-def concept_card(view: View) -> None:
+def concept_card(view: View, reveal: str | None = None) -> None:
     concept = view.ranking.table.loc[view.selected]
     state = st.session_state.get("card")
     if not state or state["of"] != (view.run.name, concept["id"]):
@@ -55,14 +54,21 @@ def concept_card(view: View) -> None:
     card = tag(
         "div.card",
         tag("h2", concept["name"], " ", tag("span.faint", concept["id"])),
-        tag("p.hint", _standing(view, concept)),
+        tag("p.hint", _standing(view, concept), title=f"Layer {view.run.layer}; p = {concept['p_value']:.3f}"),
         measured(view, view.selected),
         tag("p.note", concept["note"]) if concept["note"] else "",
-        tag("div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words)),
+        tag(
+            "div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words, data_keep=view.selected)
+        ),
         tag("h3", f"Sentences with “{state['word']}” " if state["word"] else "Sentences ", _tip(state["word"])),
-        tag("div.sentences", *shown, more if len(shown) < len(texts) else ""),
+        tag(
+            "div.sentences",
+            *shown,
+            more if len(shown) < len(texts) else "",
+            data_keep=f"{view.selected} {state['word']}",
+        ),
     )
-    clickable(card, "concept-card", pick)
+    clickable(card, "concept-card", pick, reveal)
 
 
 def _tip(word: str | None) -> Html:
@@ -74,13 +80,12 @@ def _standing(view: View, concept: pd.Series) -> str:
     where = f"Its words occur {concept['size']:,} times, in {concept['texts']:,} {concept['found_in']} texts."
     if view.results.concepts.is_own(view.selected):
         where = f"You added it, and its words occur in {concept['texts']:,} texts."
-    layer = f" at layer {view.run.layer}" * (view.method != MEASURED)
     place = f"Rank {ranking.table.index.get_loc(view.selected) + 1} of {len(ranking.table)}."
     if (tried := concept.get("tried", ranking.texts)) < ranking.texts:
         pushed = round(concept["tcav"] * ranking.texts)
         return f"{place} It was only screened, on {tried} texts, and pushed {pushed} towards {view.class_name}. {where}"
     return (
         f"{place} It pushes towards "
-        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts{layer}; a typical "
-        f"random word set does in {ranking.random_median:.0%} (p = {concept['p_value']:.3f}). {where}"
+        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts; a typical "
+        f"random word set does in {ranking.random_median:.0%}. {where}"
     )

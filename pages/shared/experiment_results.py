@@ -14,9 +14,10 @@ from explainer.display.markup import Html, join, table, tag
 from explainer.display.plots.experiments import experiment_chart
 from explainer.jobs import live
 from explainer.texts.edits import Edit
+from pages.shared.charts import chart
 from pages.shared.downloads import download_buttons
 from pages.shared.frame import class_name
-from pages.shared.markup import chart, hint, notice, show
+from pages.shared.markup import hint, notice, show
 from pages.shared.sentences import sentence
 from pages.shared.server import read_only
 from pages.shared.view import View

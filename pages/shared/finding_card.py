@@ -13,7 +13,8 @@ from explainer.display.plots.tracing import heads_chart, restored_chart
 from explainer.findings.stored import Finding, annotate
 from pages.shared.activity import job_button
 from pages.shared.annotation import annotation_form
-from pages.shared.markup import chart, hint, show
+from pages.shared.charts import chart
+from pages.shared.markup import hint, show
 from pages.shared.sentences import sentence
 from pages.shared.server import read_only
 from pages.shared.view import View, go

@@ -27,28 +27,29 @@ from pages.shared.markup import clickable, hint, notice, show
 from pages.shared.server import read_only
 from pages.shared.view import View, missing_concept, open_cached, read_view
 
+# The user's path, in its order.
 PAGES = {
-    "concepts": ("Concepts", "format_list_numbered"),
-    "findings": ("Findings", "flag"),
-    "gallery": ("Gallery", "grid_view"),
-    "map": ("Map", "scatter_plot"),
-    "experiments": ("Experiments", "science"),
-    "quality": ("Quality", "verified"),
-    "layers": ("Layers", "layers"),
     "runs": ("Runs", "folder_open"),
+    "findings": ("Findings", "flag"),
+    "concepts": ("Concepts", "format_list_numbered"),
+    "experiments": ("Experiments", "science"),
+    "erase": ("Repair", "build"),
+    "check": ("Check", "rule"),
 }
-AUDIT_PAGES = {
+MORE_PAGES = {
     "text": ("Explain a text", "short_text"),
     "errors": ("Errors", "error"),
     "suspicion": ("Test a suspicion", "add_circle"),
-    "erase": ("Repair", "build"),
     "compare": ("Compare", "compare_arrows"),
     "report": ("Report", "description"),
-    "check": ("Check", "rule"),
+    "gallery": ("Gallery", "grid_view"),
+    "map": ("Map", "scatter_plot"),
+    "quality": ("Quality", "verified"),
+    "layers": ("Layers", "layers"),
 }
 MOST_CLASS_BUTTONS = 8
 _STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + finding_cards.STYLE
-_METHODS = {"measured": "Measured", "pattern": "Pattern", "paper": "Paper (SVM)"}
+_METHODS = {"measured": "Measuring", "pattern": "Gradients", "paper": "The paper's method"}
 
 
 @contextmanager
@@ -102,7 +103,7 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
     """Draw the sidebar. Gives the view (None in an empty workspace), and what was wrong in the URL."""
     address.enter(name)
     st.set_page_config(
-        f"{(PAGES | AUDIT_PAGES)[name][0]} · Concept Explainer", "🔎", layout="wide", initial_sidebar_state=230
+        f"{(PAGES | MORE_PAGES)[name][0]} · Concept Explainer", "🔎", layout="wide", initial_sidebar_state=230
     )
     st.html(f"<style>{_STYLE}</style>")
     with st.sidebar:
@@ -133,21 +134,21 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
 
 
 def _link_pages(current: str, several_layers: bool, has_run: bool) -> None:
-    """The audit's pages are folded away, so that the first screen stays simple."""
+    """What lies off the path is folded away, so that the first screen stays simple."""
 
     def link(key: str) -> None:
-        label, icon = (PAGES | AUDIT_PAGES)[key]
+        label, icon = (PAGES | MORE_PAGES)[key]
         st.page_link(
             f"pages/{key}.py", label=label, icon=f":material/{icon}:", query_params=carried(key), width="stretch"
         )
 
     for key in PAGES:
-        if key != "layers" or several_layers or key == current:
-            link(key)
+        link(key)
     if has_run:
-        with st.expander("Audit", expanded=current in AUDIT_PAGES), st.container(gap="xxsmall"):
-            for key in AUDIT_PAGES:
-                link(key)
+        with st.expander("More", expanded=current in MORE_PAGES), st.container(gap="xxsmall"):
+            for key in MORE_PAGES:
+                if key != "layers" or several_layers or key == current:
+                    link(key)
 
 
 def _warn(warnings: list[str]) -> None:
@@ -208,19 +209,23 @@ def _choose_layer(view: View, layers: dict[int, Path]) -> None:
 
 def _describe(view: View) -> None:
     st.selectbox(
-        "Method",
+        "Concepts ranked by",
         [method for method in _METHODS if method in methods_of(view.results)],
         format_func=_METHODS.__getitem__,
-        help="**Measured**: its words are put into texts, on the real model. The others use gradients and the "
-        "concept's direction in the layer (its CAV). **Pattern**: the mean of its words minus the mean of all words. "
-        "**Paper**: a linear SVM between its words and neutral ones.",
+        help="**Measuring** (`measured`) puts a concept's words into texts, and asks the real model. The other two are "
+        "TCAV: they compare gradients with the concept's direction in the layer, its CAV. For **Gradients** "
+        "(`pattern`) that is the mean of its words minus the mean of all words, and for **the paper's method** a linear SVM.",
         **bound("method", view.method),
     )
     results = view.results
     right = accuracy(results)
     facts = [
         tag("b", Path(results.meta.model.source).name or "A model from Python"),
-        f"Layer {results.layer} of {results.meta.model.layers} · {len(results.concepts):,} concepts",
+        tag(
+            "span",
+            f"{len(results.concepts):,} concepts",
+            title=f"At layer {results.layer} of {results.meta.model.layers}",
+        ),
         f"{len(results.texts):,} texts"
         + ("" if right is None else f" · {overview.accuracy_name(results)} {right:.1%}"),
         *overview.notes(results),

@@ -7,7 +7,6 @@ built with `explainer.markup`, where a plain string is always escaped.
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
@@ -39,16 +38,17 @@ def _said(part: object) -> object:
     return re.sub(_PATH, "", worded_error(part)) if read_only() else worded_error(part)  # visitors see no paths
 
 
-def clickable(content: Html, key: str, on_pick: Callable[[str], None] | None = None) -> str | None:
-    """Show HTML, SVG included. A click on an element with `data-pick` calls `on_pick`, and is returned."""
+def clickable(
+    content: Html, key: str, on_pick: Callable[[str], None] | None = None, reveal: str | None = None
+) -> str | None:
+    """Show HTML, SVG included. A click on an element with `data-pick` calls `on_pick`, and is returned.
+
+    Whenever `reveal` is new, the page scrolls to it.
+    """
 
     def picked() -> None:
         if on_pick and (value := st.session_state[key].get("pick")) is not None:
             on_pick(value)
 
     mount = st.components.v2.component("clickable", js=_SCRIPT, isolate_styles=False)
-    return mount(data={"html": str(content)}, key=key, on_pick_change=picked).get("pick")
-
-
-def chart(figure: Any, key: str, **options: Any) -> Any:
-    return st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **options)
+    return mount(data={"html": str(content), "reveal": reveal}, key=key, on_pick_change=picked).get("pick")

@@ -1,6 +1,7 @@
 """Choosing a model, and what it is asked."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import streamlit as st
 
@@ -9,17 +10,23 @@ from explainer.core.lists import items, read_answers
 from explainer.model.blueprint import Blueprint, read_blueprint
 from explainer.model.task import Task
 from explainer.pipeline import demo
+from explainer.texts.reading import ReadOptions, Table
 from pages.shared.markup import hint, notice
+from pages.shared.training import trained_model
 
 _HEAD, _PROMPT, _ZERO_SHOT = "Its own classes", "A prompt", "Zero-shot"
+_NONE = "I have none: train one"
 _EXAMPLES = {_HEAD: demo.MODEL, _PROMPT: "google/flan-t5-small", _ZERO_SHOT: "facebook/bart-large-mnli"}
 
 
-def choose_model(pairs: bool) -> tuple[Blueprint | None, bool]:
+def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprint | None, bool]:
     """The model as it is to be read, and whether the user says that it is multi-label."""
-    kind = st.radio("How it decides", list(_EXAMPLES), horizontal=True)
-    label, example = "Hugging Face hub id, or a folder on this machine", f"such as {_EXAMPLES[kind]}"
-    typed = st.text_input(label, placeholder=example, key="model").strip()
+    kind, pairs = st.radio("How it decides", [*_EXAMPLES, _NONE], horizontal=True), bool(data and data[2].pair_column)
+    if kind != _NONE:
+        label, example = "Hugging Face hub id, or a folder on this machine", f"such as {_EXAMPLES[kind]}"
+        typed = st.text_input(label, placeholder=example, key="model").strip()
+    elif not (typed := trained_model(data)):
+        return None, False
     try:
         task = _choose_task(kind, pairs)
         if not typed or task is None:

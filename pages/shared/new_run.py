@@ -31,12 +31,12 @@ def new_run() -> None:
         data = choose_data()
     with st.container(border=True):
         show(tag("h2", "2. Your model"))
-        model, multi_label = choose_model(pairs=bool(data and data[2].pair_column))
+        model, multi_label = choose_model(data)
         label_map = _map_labels(data[2], model) if data and model else None
     with st.container(border=True):
         show(tag("h2", "3. Start"))
         if not (data and model) or label_map is None:
-            hint("Once the texts and the model are settled, choose a layer here and see how long the run will take.")
+            hint("Once the texts and the model are settled, you see here how long the run will take.")
             return
         path, reading, table = data
         try:

@@ -16,13 +16,15 @@ from explainer.display.quality import (
     WORDNET_MISSING,
     WORDNET_TITLES,
     agreement_cells,
+    clusters_sentence,
 )
 from explainer.evaluation.faithfulness import MIN_TESTED, agreement, best_threshold, by_threshold, faithfulness_of
 from explainer.runs import workspace
 from explainer.runs.ranking import methods_of
 from pages.shared.activity import form_button, job_state
+from pages.shared.charts import chart
 from pages.shared.frame import class_name
-from pages.shared.markup import chart, hint, notice, show
+from pages.shared.markup import hint, notice, show
 from pages.shared.server import read_only
 from pages.shared.verdicts import verify_all
 from pages.shared.view import View, change, go
@@ -101,9 +103,7 @@ def separation(view: View, found: dict[str, Any]) -> None:
         tag("h2", "Are the clusters well cut?"),
         tag(
             "p.statement",
-            f"Cut into {found['clusters']:,} clusters, {found['concepts']:,} concepts cover {found['coverage']:.0%} of "
-            f"the class's {found['words']:,} words. The other {found['outlier_words']:,} are outliers, in "
-            f"{found['outlier_clusters']:,} clusters of fewer than 10.",
+            clusters_sentence(found),
             "" if held_out is None else f" Of the held-out words, {held_out:.0%} fall within a concept.",
         ),
         tag(

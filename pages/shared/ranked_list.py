@@ -1,16 +1,17 @@
 """The ranked list of concepts."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
-from explainer.display.markup import Html, tag
+from explainer.display.markup import Html, listing, tag
 from explainer.runs.ranking import moves, search
 from pages.shared.fields import search_field
 from pages.shared.markup import clickable, hint, notice
 from pages.shared.verdicts import badge
 from pages.shared.view import View, bound, change
 
-MOST_ROWS = 300
+MOST_ROWS, MOST_CLASSES = 300, 5
 # For each order: its label, its column's heading, the format of its figure, and what it means.
 _ORDERS = {
     "tcav": ("By score", "Score", ".2f", "The mark on each bar is the score that 95% of random word sets stay within."),
@@ -50,9 +51,9 @@ def ranked_list(view: View) -> None:
     table = ranking.table.assign(place=range(1, len(ranking.table) + 1), move=moves(view.ranking_at(None), ranking))
     found = search(table, query)
     if found.empty:
-        notice(f"No concept here holds a word that begins with {query.strip()!r}. Try fewer letters.")
+        _elsewhere(view, query)
     else:
-        clickable(_rows(view, found[:MOST_ROWS]), "ranking", lambda concept_id: change(concept=concept_id))
+        clickable(_rows(view, found, query), "ranking", lambda concept_id: change(concept=concept_id))
         hint(
             _ORDERS[view.rank_by][3],
             "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
@@ -64,7 +65,28 @@ def ranked_list(view: View) -> None:
     )
 
 
-def _rows(view: View, table: pd.DataFrame) -> Html:
+def _elsewhere(view: View, query: str) -> None:
+    """Say which other classes have what the search did not find."""
+    results, nothing = view.results, f"No concept here holds a word that begins with {query.strip()!r}."
+    holders = search(results.concepts.table, query).sort_values("size", ascending=False).drop_duplicates("class_id")
+    chips = [
+        tag("button.chip", results.found_in(row.class_id) or "yours", ": ", row.name, data_pick=row.id)
+        for row in holders[:MOST_CLASSES].itertuples()
+    ]
+
+    def open_it(concept_id: str) -> None:
+        owner = results.found_in(holders["class_id"][concept_id])
+        change(**{"class": owner or view.class_name}, concept=concept_id, found_in=None if owner else "all")
+
+    if chips:
+        clickable(tag("p.notice", nothing, " It is in ", listing(chips), "."), "elsewhere", open_it)
+    else:
+        notice(nothing, " Nor does any other class's. Try fewer letters.")
+
+
+def _rows(view: View, found: pd.DataFrame, query: str) -> Html:
+    """The first of them, and the selected one."""
+    table = found[(np.arange(len(found)) < MOST_ROWS) | (found.index == view.selected)]
     _, heading, form, _ = _ORDERS[view.rank_by]
     chance = view.ranking.random_high if view.rank_by == "tcav" else 0
     longest = max(view.ranking.table[view.rank_by].fillna(0).max(), chance, 1e-300)
@@ -92,7 +114,9 @@ def _rows(view: View, table: pd.DataFrame) -> Html:
     ]
     heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span", "Verdict"), tag("span", heading), tag("span")]
     texts = tag("span.number", "Texts", title="How many texts hold the concept")
-    return tag("div", tag("div.heads", *heads, texts), tag("div.rows", *rows))
+    which = [view.run.name, view.class_id, view.method, view.rank_by, view.found_in, query]
+    listed = tag("div.rows", *rows, data_which=which, data_default=view.threshold is None or None)
+    return tag("div.ranked", tag("div.heads", *heads, texts), listed)
 
 
 def _move(places: int) -> Html:

@@ -66,7 +66,7 @@ def _under_way() -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             ending = " was finished before it could be cancelled." if started in too_late else " is finished."
             show(tag("p.statement", "The run ", tag("b", started), ending))
-            if st.button("See its concepts", type="primary"):
+            if st.button("See what it relies on", type="primary"):
                 del st.session_state["started"]
                 go("concepts", run=started if started in made else made[len(made) // 2])
 

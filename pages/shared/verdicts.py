@@ -3,7 +3,7 @@
 import pandas as pd
 
 from explainer.causal.word_warnings import word_warnings
-from explainer.display.figures import few
+from explainer.display.figures import few, spread, times
 from explainer.display.markup import Html, tag
 from explainer.display.word_effects import caveats
 from explainer.evaluation.faithfulness import TOP
@@ -58,12 +58,12 @@ def measured(view: View, concept_id: str) -> Html:
     return tag(
         "p.measured",
         badge(row["verdict"], row["effect"]),
-        f" Inserting it moves {view.class_name} by {row['effect']:+.1f} log-odds ({row['low']:+.1f} to "
-        f"{row['high']:+.1f}, on {row['texts']} texts{few(row['texts'])}); "
-        f"random words by {row['random_low']:+.1f} to "
-        f"{row['random_high']:+.1f}.",
-        "" if pd.isna(row["removal_effect"]) else f" Deleting it: {row['removal_effect']:+.1f}.",
+        f" Inserting it multiplies the odds of {view.class_name} by {times(row['effect'])} ({times(row['low'])} to "
+        f"{times(row['high'])}, on {row['texts']} texts{few(row['texts'])}); random words by "
+        f"{times(row['random_low'])} to {times(row['random_high'])}.",
+        "" if pd.isna(row["removal_effect"]) else f" Deleting it multiplies them by {times(row['removal_effect'])}.",
         *(f" {caveat}" for caveat in caveats(word_warnings(view.results, [concept_id])[0])),
+        title=f"In log-odds: {spread(row['effect'], row['low'], row['high'], '+.2f')}",
     )
 
 

@@ -32,3 +32,11 @@ def enter(page, label, value):
     field.fill(str(value))
     field.press("Enter")
     settle(page)
+
+
+def visit(page, name):
+    """By its link in the sidebar, which may be folded away."""
+    settle(page)
+    if not (link := page.get_by_test_id("stSidebar").get_by_role("link", name=name)).is_visible():
+        page.get_by_text("More", exact=True).click()
+    link.click()

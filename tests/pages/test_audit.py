@@ -5,18 +5,11 @@ from playwright.sync_api import expect
 
 import explainer
 from tests import tiny
-from tests.pages.acts import choose, settle
+from tests.pages.acts import choose, settle, visit
 
 pytestmark = pytest.mark.browser
 
 HOSTILE = "![x](http://127.0.0.1:9/x) <s>$a$b$ :smile:"
-
-
-def audit(page, name):
-    link = page.get_by_role("link", name=name)
-    if not link.is_visible():
-        page.get_by_text("Audit", exact=True).click()
-    link.click()
 
 
 def test_a_sentence_opens_with_its_concepts_and_another_can_be_typed(page, address):
@@ -60,12 +53,12 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
         page.get_by_role("button", name="Erase and measure").click()
         expect(page.locator(".answer")).to_contain_text("After erasing")
 
-        audit(page, "Check")
+        visit(page, "Check")
         page.get_by_role("button", name="Check this run's model").click()
         expect(page.locator(".answer")).to_contain_text("The check fails")
         expect(page.locator(".statement")).to_contain_text("“superb”")
 
-        audit(page, "Report")
+        visit(page, "Report")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the report").click()
         assert "After erasing" in download.value.path().read_text(encoding="utf-8")

@@ -5,9 +5,14 @@ from playwright.sync_api import expect
 
 import explainer
 from tests import tiny
-from tests.pages.acts import enter
+from tests.pages.acts import enter, visit
 
 pytestmark = pytest.mark.browser
+
+IN_VIEW = """[...document.querySelectorAll('body *')]
+    .filter(one => one.checkVisibility() && one.getBoundingClientRect().top < innerHeight)
+    .filter(one => !one.matches('details:not([open])'))
+    .flatMap(one => [...one.childNodes].filter(node => node.nodeType == 3).map(node => node.data)).join(' ')"""
 
 
 def expect_ranking(page, table):
@@ -20,8 +25,10 @@ def test_the_first_screen_gives_the_answer_and_what_a_score_means(page, address)
     table = explainer.open_run("tiny").concepts("NEGATIVE")
     expect(page.locator(".answer")).to_contain_text(f"To call a text NEGATIVE, it leans most on {table['name'][0]}")
     texts = len(explainer.open_run("tiny").gradients("NEGATIVE"))
-    expect(page.locator(".answer + .hint")).to_contain_text(re.compile(f"{texts} texts.*layer 2 of 4.*999 random"))
     expect_ranking(page, table)
+    assert not re.search(r"(?i)TCAV|log-odds|\bp =|layer", page.evaluate(IN_VIEW))
+    page.get_by_text("How exactly?").click()
+    assert re.search(f"TCAV.*{texts} texts.*layer 2 of 4.*999 random", page.evaluate(IN_VIEW))
     expect(page.get_by_role("link", name="app", exact=True)).to_have_count(0)
 
 
@@ -104,7 +111,7 @@ def test_users_text_is_shown_as_typed(page, address):
     texts = run.occurrences(run.concepts(names[0])["id"][0]).drop_duplicates("row")["text"][:50].tolist()
     expect(page.locator(".sentence .typed")).to_have_text(texts)
     for name in ("Gallery", "Experiments"):
-        page.get_by_role("link", name=name).click()
+        visit(page, name)
         expect(page).to_have_title(re.compile(name))
         expect(page.locator(".classes button")).to_have_text(list(names.values()))
     expect(page.get_by_test_id("stMain")).to_contain_text(f"the share of {names[0]} texts")

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from tests.pages.acts import choose, enter
+from tests.pages.acts import choose, enter, visit
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -16,14 +16,14 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
         enter(page, "Hugging Face hub id", planted.model)
         choose(page, "Layer", "all")
         page.get_by_role("button", name="Start the run").click()
-        page.get_by_role("button", name="See its concepts").first.click(timeout=180_000)
+        page.get_by_role("button", name="See what it relies on").first.click(timeout=180_000)
 
         name = page.locator(".card h2").inner_text().split(",")[0].split()[0]
         choose(page, "Layer", "1")
         expect(page.get_by_test_id("stSidebar").get_by_text("Layer 1 of 4")).to_be_visible()
         expect(page.locator(".card .words")).to_contain_text(name)
 
-        page.get_by_role("link", name="Layers").click()
+        visit(page, "Layers")
         expect(page.locator(".row.life")).to_have_count(4)
         expect(page.locator(".row.life[aria-pressed=true]")).to_contain_text("100%")
         page.get_by_role("button", name="Test every layer").click()

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import explainer
 from explainer.evaluation.wordnet import find_wordnet
-from tests.pages.acts import choose, enter
+from tests.pages.acts import choose, enter, visit
 
 pytestmark = pytest.mark.browser
 
@@ -21,7 +21,7 @@ def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run,
         expect(page.locator(".row .verdict")).to_contain_text(verdicts.tolist())
         expect(page.locator(".measured")).to_contain_text(f"{run.concepts('NEGATIVE')['effect'][0]:+.1f} log-odds")
 
-        page.get_by_role("link", name="Quality").click()
+        visit(page, "Quality")
         expect(page.locator(".answer")).to_contain_text("has not been checked")
         page.get_by_role("button", name=re.compile("Verify all")).click()
         expect(page.get_by_text("may mislead")).to_have_count(0)

@@ -36,7 +36,7 @@ def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, ser
         page.get_by_role("button", name="Start the run").click()
         page.get_by_test_id("stMain").get_by_role("button", name="Cancel").click()
         page.get_by_role("button", name=re.compile("Resume|Try again")).click()
-        page.get_by_role("button", name="See its concepts").first.click()
+        page.get_by_role("button", name="See what it relies on").first.click()
         made = explainer.open_run("my-notes")
         expect(page.locator(".row .name")).to_have_text(made.concepts("NEGATIVE", method="measured")["name"].tolist())
 

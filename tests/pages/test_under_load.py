@@ -16,7 +16,7 @@ from explainer.cli.check import EXIT_STATUS
 from explainer.jobs import queue
 from explainer.runs import workspace
 from tests import tiny
-from tests.pages.acts import enter, settle
+from tests.pages.acts import enter, settle, visit
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -61,10 +61,7 @@ def test_a_click_acts_on_what_was_just_typed_or_switched(page, serve, run, home,
         page.get_by_text("Quote source sentences").click()
         assert "(row " not in download(page, "Download the report")[1].read_text(encoding="utf-8")
         page.get_by_role("link", name="Concepts").click()
-        settle(page)
-        if not page.get_by_role("link", name="Report").is_visible():
-            page.get_by_text("Audit", exact=True).click()
-        page.get_by_role("link", name="Report").click()
+        visit(page, "Report")
         expect(page.get_by_label("Quote source sentences")).not_to_be_checked()
 
         page.goto(f"{address}/erase?run=tiny&class=POSITIVE&concepts={concept['id']}")
@@ -121,7 +118,7 @@ def test_nothing_typed_is_lost_and_nothing_is_done_twice(page, serve, run, home,
         page.locator("input[type=file]").set_input_files(planted.csv)
         enter(page, "hub id", planted.model)
         page.get_by_role("button", name="Start the run").dblclick()
-        expect(page.get_by_role("button", name="See its concepts")).to_be_visible()
+        expect(page.get_by_role("button", name="See what it relies on")).to_be_visible()
         assert [job.run_name for job in queue.all_jobs() if job.arguments[0] == "run"] == ["texts"]
         assert sorted(workspace.finished_runs()) == ["texts", "tiny"]
 

@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.pages.acts import visit
+
 pytestmark = [pytest.mark.browser, pytest.mark.real_model]
 
 ROOT = Path(__file__).parents[2]
@@ -55,7 +57,7 @@ def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path
             ("Quality", "text=has not been checked"),
             ("Runs", ".row.run"),
         ]:
-            page.get_by_role("link", name=name).click()
+            visit(page, name)
             expect(page.locator(shown).first).to_be_visible()
             expect(page.get_by_test_id("stException")).to_have_count(0)
         page.goto(f"{address}/report")

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
+import explainer
 from explainer import ExplainerError
 from explainer.concepts import observations
 from explainer.runs import workspace
@@ -117,6 +118,23 @@ def test_a_run_survives_a_killed_worker_and_equals_the_local_one(
     np.testing.assert_array_equal(spread.results.texts.log_odds, local.results.texts.log_odds)
     for name in local.classes:
         assert_frame_equal(spread.concepts(name), local.concepts(name), check_exact=True)
+
+
+@pytest.mark.slow
+def test_findings_and_verdicts_are_measured_by_the_workers_as_they_are_here(run, scheduler, tmp_path, monkeypatch):
+    def measured(one, **options):
+        return one.findings(budget=1500, progress=False, **options), one.verify(top=2, progress=False, **options)
+
+    local = measured(
+        explainer.open_run(
+            shutil.copytree(run.folder, tmp_path / "runs" / "copy"), model=run.model.loaded.source.location
+        )
+    )
+    monkeypatch.setattr(run.model.loaded, "log_odds", lambda texts: pytest.fail("this process was asked"))
+    with started(tmp_path / "worker", "worker", scheduler.address, "--no-nanny", "--nthreads", "1", "--no-dashboard"):
+        for here, there in zip(local, measured(run, scheduler=scheduler.address), strict=True):
+            assert here[["id", "verdict"]].equals(there[["id", "verdict"]])
+            assert here["effect"].tolist() == pytest.approx(there["effect"].tolist(), abs=1e-4)
 
 
 @pytest.mark.slow

@@ -1,0 +1,53 @@
+"""What a tested answer costs: findings, the first suspects, verdicts and reading, beside an earlier release."""
+
+from pathlib import Path
+from time import perf_counter
+
+import pandas as pd
+
+from benchmarks.harness import Timing, apart, command, gigabytes, print_table, product_rate
+from benchmarks.whole_run import make_run, operations
+from explainer import open_run
+from explainer.findings.arms import TEST
+from explainer.pipeline.first_look import STAGE
+from explainer.texts.edits import Edit
+
+LARGE_BYTES = 186_000_000
+EDITED_TEXTS = 512
+
+
+def measure(model: str, data: Path, earlier: Path | None, folder: Path, *options: object) -> None:
+    """`earlier` is a checkout of another release, whose run has no findings."""
+    ours = make_run(model, data, "findings", *options, findings=True)
+    stages = list(ours.stages)
+    first = sum(ours.stages[stage] for stage in stages[: stages.index(STAGE) + 1]) if STAGE in stages else ours.seconds
+    timings = {"a run with its findings": ours, "until its first suspects": Timing(first, 0)}
+    timings["`verify --top 10`, the first time"] = command(
+        "-m", "explainer", "verify", "findings", "--top", 10, *options
+    )
+    large, table = folder / "large.csv", pd.read_csv(data)
+    pd.concat([table] * (LARGE_BYTES // data.stat().st_size)).to_csv(large, index=False)
+    timings[f"reading {large.stat().st_size / 1e6:.0f} MB"] = command("-m", "explainer", "inspect", large)
+    if earlier:
+        named = ("--model", model, "--data", data, "--name", "earlier")
+        timings["the earlier release's run"] = command("-m", "explainer", "run", *named, folder=earlier)
+        timings["its reading"] = command("-m", "explainer", "inspect", large, folder=earlier)
+    rows = (
+        [name, f"{one.seconds:.1f}", f"{one.seconds / ours.seconds:.2f}", gigabytes(one.peak) * bool(one.peak)]
+        for name, one in timings.items()
+    )
+    print_table("A tested answer", ["work", "seconds", "× the run", "peak memory"], rows)
+    print("\nThe run:", ", ".join(f"{stage.lower()} {spent:.1f} s" for stage, spent in ours.stages.items()))
+    print(f"\nEdited texts pass at {apart(_edited_rate).result:.0%} of the machine's rate of products.", flush=True)
+
+
+def _edited_rate() -> float:
+    run = open_run("findings", device="cpu")
+    stored = list(run.results.extras.answers(TEST))
+    texts = [
+        Edit.from_json(edit).apply(run.results.texts.read[at]) for at, edit, _ in stored[:: len(stored) // EDITED_TEXTS]
+    ]
+    run.model.log_odds(texts[:8])
+    start = perf_counter()
+    run.model.log_odds(texts)
+    return operations(run.model.loaded, texts, run.model.layers) / (perf_counter() - start) / product_rate()
