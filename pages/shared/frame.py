@@ -214,7 +214,8 @@ def _describe(view: View) -> None:
         format_func=_METHODS.__getitem__,
         help="**Measuring** (`measured`) puts a concept's words into texts, and asks the real model. The other two are "
         "TCAV: they compare gradients with the concept's direction in the layer, its CAV. For **Gradients** "
-        "(`pattern`) that is the mean of its words minus the mean of all words, and for **the paper's method** a linear SVM.",
+        "(`pattern`) that is the mean of its words minus the mean of all words, and for **the "
+        "paper's method** a linear SVM.",
         **bound("method", view.method),
     )
     results = view.results
