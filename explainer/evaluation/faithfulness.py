@@ -37,7 +37,7 @@ def faithfulness_of(ranking: Ranking) -> Faithfulness:
 def tested(results: Results, class_id: int) -> int:
     """How many of a class's own concepts have a measured effect on it."""
     found_in = results.concepts.discovered["class_id"]
-    return sum(k == class_id == found_in.get(concept_id) for concept_id, k in results.verdicts.index)
+    return sum(1 for concept_id, k in results.verdicts.index if k == class_id == found_in.get(concept_id))
 
 
 def by_threshold(results: Results, class_id: int) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """At which layer is the ranking most faithful? Each layer's concepts go through one test, on the same texts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -31,11 +31,11 @@ def measure_layers(
     found = {}
     for done, (one, class_id) in enumerate(missing):
 
-        def advance(_arms: int, done: int = done) -> None:
+        def keep_alive(*_: object, done: int = done) -> None:
             report("Testing each layer's ranking", done, len(missing))
 
-        advance(0)
-        test = partial(_test, Verifier(results, model), one, class_id, advance)
+        keep_alive()
+        test = partial(_test, Verifier(results, model, keep_alive), one, class_id)
         found[one.layer, class_id] = one.remembered(_STORED_AS, class_id, test)
     return pd.concat([layer_table(layers, class_id, found) for class_id in class_ids], ignore_index=True)
 
@@ -44,14 +44,14 @@ def _stored(results: Results, class_id: int) -> dict[str, Any] | None:
     return results.extras.measure(_STORED_AS, class_id)
 
 
-def _test(verifier: Verifier, results: Results, class_id: int, advance: Callable[[int], None]) -> dict[str, Any]:
+def _test(verifier: Verifier, results: Results, class_id: int) -> dict[str, Any]:
     ranked = rank(results, class_id).table["words"].tolist()
     rest = ranked[TOP:]
     spaced = np.linspace(0, len(rest) - 1, min(OTHERS, len(rest))).round().astype(int)
     own = verifier.results
     drawn = stream(own.settings.seed, "layer test").choice(own.words.pool, RANDOM_WORDS)
     sets = [*({word: 1} for word in drawn), *ranked[:TOP], *(rest[place] for place in spaced)]
-    random, tested = np.split(verifier.measure(sets, verifier.looks[0], advance), [RANDOM_WORDS], axis=1)
+    random, tested = np.split(verifier.measure(sets, verifier.looks[0]), [RANDOM_WORDS], axis=1)
     means = np.array([Effect(own.head, class_id, tested[:, [one]], random).mean for one in range(tested.shape[1])])
     top, agreement = Effect(own.head, class_id, tested[:, :TOP], random), faithfulness(means)
     figures = (len(means), top.mean, *top.interval(), agreement.top_ten_share, agreement.rho)

@@ -76,6 +76,7 @@ def test_the_readme_runs_on_a_tiny_model(cli, planted, tmp_path, monkeypatch):
 def test_the_tutorial_runs_as_written(cli, seeks_findings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("explainer").symlink_to(demo.CORPUS.parents[1])
-    assert len(steps := commands(TUTORIAL)) == 5
-    for arguments, status in steps:
-        assert (ended := cli(*arguments)).status == status, (arguments, ended.err)
+    assert len(commands(TUTORIAL)) == 5
+    for arguments, status in commands(TUTORIAL):
+        ended = cli(*arguments)
+        assert ended.status == status, (arguments, ended.err)

@@ -44,7 +44,7 @@ def test_it_holds_what_was_measured_and_noted_as_text_and_needs_nothing_else(run
         f"{injected['after'][0]:.1%}",
         "Removing concepts from POSITIVE",
         "pushes most towards POSITIVE",
-        "Erasing removes",
+        "After erasing",
         run.results.meta.model.fingerprint,
     ):
         assert expected in page.text

@@ -194,7 +194,7 @@ def test_results_follow_their_concept_and_go_with_it(run, tmp_path):
     assert "Inserting concepts" in report()
     run.remove_concept(own)
     run.add_concept("mine", words=["soup"], progress=False)
-    assert "Erasing removes" not in report()
+    assert "After erasing" not in report()
     assert "Inserting concepts" not in report()
 
 

@@ -86,7 +86,7 @@ def test_held_out_texts_never_reach_the_training(base, tmp_path, monkeypatch):
 
     seen, start = [], FineTune.__init__
     monkeypatch.setattr(
-        FineTune, "__init__", lambda self, *given: (seen.extend(given[1].texts), start(self, *given))[1]
+        FineTune, "__init__", lambda self, *given: (seen.extend(given[1]), start(self, *given))[1]
     )
     texts = tiny.corpus(60)
     train(base, texts, tmp_path / "model", seed=5)
