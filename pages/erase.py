@@ -34,8 +34,14 @@ def chosen_findings(view: View, found: Findings) -> list[Finding]:
         key: f"{findings.name_of(one)} → {view.run.classes[one.class_id]} ({'suspect, ' * one.suspect}{key})"
         for key, one in known.items()
     }
-    options = {"format_func": labels.__getitem__, "placeholder": "Choose what must stop mattering", "select_all": False}
-    st.multiselect("Findings", list(known), **options, **bound("findings", chosen, ",".join))
+    st.multiselect(
+        "Findings",
+        list(known),
+        format_func=labels.__getitem__,
+        placeholder="Choose what must stop mattering",
+        select_all=False,
+        **bound("findings", chosen, ",".join),
+    )
     return [one for one in found.all if one.id in chosen]
 
 

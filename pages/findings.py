@@ -1,5 +1,7 @@
 """What does the model rely on, and what should it not?"""
 
+from functools import partial
+
 import streamlit as st
 
 from explainer.display import findings
@@ -82,6 +84,6 @@ with page("findings", "What does the model rely on, and what should it not?", on
             listed(view, found, query)
         hint(" ".join([findings.MEANING, *findings.basis(found, view.run.classes)]))
         if found.all:
-            chart_for_slides(lambda: findings_chart(found, view.run.classes), f"{view.run.name}-findings")
+            chart_for_slides(partial(findings_chart, found, view.run.classes), f"{view.run.name}-findings")
         download_buttons(lambda: findings.findings_table(view.results), f"{view.run.name}-findings", "findings")
     class_table(view, query)

@@ -56,7 +56,7 @@ class RowFile:
         with self.path.open("rb", buffering=0) as file:
             for start, end in pairwise([*starts, len(wanted)]):
                 file.seek(int(wanted[start]) * 2 * self.shape[1])
-                if file.readinto(found[start:end]) < found[start:end].nbytes:
+                if file.readinto(found[start:end].data) < found[start:end].nbytes:
                     raise OSError(errno.EIO, f"{self.path.name} was cut short")
         return found
 

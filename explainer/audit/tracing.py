@@ -60,7 +60,7 @@ def stored_trace(results: Results, finding: Finding) -> Trace | None:
 
 def _typed(stored: dict[str, Any]) -> Trace:
     values = (stored[one.name.replace("class_name", "class")] for one in fields(Trace))
-    return Trace(*(pd.DataFrame(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]
+    return Trace(*(pd.DataFrame(value) if isinstance(value, list) else value for value in values))
 
 
 def trace(results: Results, model: RunModel, finding_id: str, report: Report) -> Trace:

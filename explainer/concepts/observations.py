@@ -100,7 +100,7 @@ def observe(logged: Logged, layer: int, head: Head, corpus: Corpus, seed: int) -
             own = chunk.layers[layer]
             good = usable(own.activations.half[:])
             file.write(own.activations.half[good].tobytes())
-            words, dropped = chunk.words[good] + np.array([start, 0, 0], np.int32), dropped + np.count_nonzero(~good)
+            words, dropped = chunk.words[good] + np.array([start, 0, 0], np.int32), dropped + int((~good).sum())
             written = (spelling(corpus.texts[text][first:end]) for text, first, end in words.tolist())
             spellings += (spelt.setdefault(word, word) for word in written)  # equal words share one string
             parts.append((chunk.log_odds, chunk.read_to, words, own.activations.scale[good], own.gradients))
@@ -115,7 +115,7 @@ def observe(logged: Logged, layer: int, head: Head, corpus: Corpus, seed: int) -
         words=words,
         spellings=spellings,
         activations=Activations(RowFile(path, (len(scales), gradients.shape[1])), scales),
-        dropped_words=int(dropped),
+        dropped_words=dropped,
         scored=np.argwhere(logged.wanted)[scored],
         gradients=gradients[scored],
     )

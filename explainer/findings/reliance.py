@@ -29,7 +29,7 @@ class Reliance:
 
     @cached_property
     def identities(self) -> IdentitySet | None:
-        typical = self.finding.sentences[0] if self.finding.sentences else None
+        typical = self.finding.sentences[0] if self.finding.sentences else ""
         return next((one for one in IDENTITIES.values() if typical in map(one.frame.format, one.members)), None)
 
     def places(self, text: str, words: Sequence[str] | None = None) -> list[tuple[int, int]]:

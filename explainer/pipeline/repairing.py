@@ -60,7 +60,9 @@ def repair(
     if not yes and (fair := [one for one in findings if not one.suspect]):
         raise NoSuspect.of(fair)
     reliances = [Reliance(one, neutral_words(results)) for one in findings]
-    made = Repair([one.id for one in findings], data=path and write_data(results, model, reliances, data, path, tell))
+    made = Repair(
+        [one.id for one in findings], data=write_data(results, model, reliances, data, path, tell) if path else None
+    )
     if folder:
         families = tune(results, model, reliances, folder, report)
         made = replace(made, folder=str(folder), proof=_prove(results, model, families, folder, report))

@@ -27,10 +27,10 @@ def lessons_for(results: Results, families: Sequence[Family]) -> list[Lesson]:
     rng = stream(seed, "lessons")
     order = rng.permutation(np.flatnonzero(texts.answered & ~texts.held_out))
     usable = (
-        plain
+        rest
         for text in (texts.read[one] for one in order)
         if not any(one.reliance.places(text, one.unseen) for one in families)
-        and (plain := cleaned(text, reliances)).strip()
+        and (rest := cleaned(text, reliances)).strip()
     )
     plain = list(islice(cycle(usable), TEXTS + MORE_TEXTS * (len(families) - 1)))
     if not plain:

@@ -52,7 +52,8 @@ def stored_repairs(results: Results, finding_ids: Sequence[str] | None = None) -
     def typed(stored: dict[str, Any]) -> Repair:
         proof = stored["proof"]
         tables = {key: flip_table(proof[key]) for key in ("flips", "new_suspects")}
-        return Repair(**stored | {"proof": Proof(**proof | tables | {"accuracy": cost_table(proof["accuracy"])})})
+        tables["accuracy"] = cost_table(proof["accuracy"])
+        return Repair(stored["findings"], folder=stored["folder"], proof=Proof(**proof | tables))
 
     every = results.extras.measures("repair")
     return [typed(one) for one in every if finding_ids is None or set(one["findings"]) == set(finding_ids)]

@@ -31,7 +31,7 @@ def blocks(path: Path, separator: str, width: int) -> Iterator[Block]:
         offset = file.seek(len(codecs.BOM_UTF8) * file.read(3).startswith(codecs.BOM_UTF8))
         row, seen = 1, [set[bytes]() for _ in range(width)]
         while data := file.read(BLOCK_BYTES) + file.readline():
-            rest, open_quote = [], data.count(QUOTE) % 2
+            rest, open_quote = list[bytes](), data.count(QUOTE) % 2
             while open_quote and len(rest) < MOST_LINES and (line := file.readline()):
                 rest.append(line)
                 open_quote ^= line.count(QUOTE) % 2

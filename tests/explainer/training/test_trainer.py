@@ -85,9 +85,7 @@ def test_held_out_texts_never_reach_the_training(base, tmp_path, monkeypatch):
     from explainer.training.learners import FineTune
 
     seen, start = [], FineTune.__init__
-    monkeypatch.setattr(
-        FineTune, "__init__", lambda self, *given: (seen.extend(given[1]), start(self, *given))[1]
-    )
+    monkeypatch.setattr(FineTune, "__init__", lambda self, *given: (seen.extend(given[1]), start(self, *given))[1])
     texts = tiny.corpus(60)
     train(base, texts, tmp_path / "model", seed=5)
     assert seen == [text for text in texts["text"] if not is_held_out(text, 5)]
