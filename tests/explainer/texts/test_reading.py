@@ -105,15 +105,6 @@ FILES = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def call(content, name="texts.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, ReadOptions(**options))
-
-    return call
-
-
 def pairs(table):
     return [(text, *labels) for text, labels in zip(table.texts, table.labels, strict=True)]
 
