@@ -55,7 +55,9 @@ def attached(path: Path, *, write: bool = False, cure: str = _CURE) -> Iterator[
         duckdb.connect(":memory:", config=config) as connection,
     ):
         try:
-            connection.execute("SET enable_progress_bar = false")
+            # In a Jupyter without ipywidgets the bar is off already, and DuckDB refuses to set it.
+            if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+                connection.execute("SET enable_progress_bar = false")
             connection.execute(f"ATTACH '{literal}' AS run (TYPE DUCKDB, {options})")
             # A run may come from someone else, and a view in it must not read this machine's files.
             connection.execute("USE run; SET enable_external_access = false")
