@@ -17,13 +17,14 @@ from store.errors import ExplainerError
 from store.vectors import Activations, from_blobs, from_lists
 
 FILE_NAME = "results.duckdb"
+_WORDS_AT_ONCE = 200_000
 
 
 def write_results(folder: Path, meta: Mapping[str, Any], rows: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
     """Publish a run. `rows` yields (table, columns); a large table may come in several parts."""
     with created(folder / FILE_NAME, schema.RESULTS, meta) as connection:
         # Vectors do not compress, and trying takes several times as long as writing them.
-        connection.execute("SET force_compression = 'uncompressed'; SET memory_limit = '300MB'")
+        connection.execute("SET force_compression = 'uncompressed'; SET memory_limit = '150MB'")
         for table, columns in rows:
             insert(connection, table, columns)
 
@@ -81,7 +82,13 @@ class ResultsFile:
         return self._query("SELECT log_odds FROM predictions ORDER BY text_id, class_id")["log_odds"].to_numpy()
 
     def words(self) -> pd.DataFrame:
-        return self._query("SELECT * EXCLUDE (word_id) FROM words ORDER BY word_id").to_pandas()
+        """`word` is categorical. They are read in parts, since one query would need ten times their final memory."""
+        with self.kept_open():
+            count = self._query("SELECT count(*) FROM words").column(0)[0].as_py()
+            sql = "SELECT * EXCLUDE (word_id) FROM words WHERE word_id >= ? AND word_id < ? ORDER BY word_id"
+            parts = (self._query(sql, first, first + _WORDS_AT_ONCE) for first in range(0, count or 1, _WORDS_AT_ONCE))
+            coded = [part.set_column(3, "word", part["word"].dictionary_encode()) for part in parts]
+        return pa.concat_tables(coded).to_pandas()
 
     def activations(self, word_ids: np.ndarray) -> Activations:
         """The activations of these words, in their order."""

@@ -29,7 +29,7 @@ def default_threshold(sensitivity: np.ndarray, method: str) -> float:
     """0 for the paper's method; for ours, the push that only a tenth of all pushes exceed in size."""
     if method == "paper" or not sensitivity.size:
         return 0.0
-    return float(np.percentile(np.abs(sensitivity), DEFAULT_PERCENTILE))
+    return float(np.percentile(np.abs(sensitivity), DEFAULT_PERCENTILE, overwrite_input=True))
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def occurrences_table(results: Results) -> pd.DataFrame:
     words = results.words.table.iloc[word_ids]
     parts = [
         owners.set_axis(["concept_id", "concept"], axis=1),
-        words[["word", "start", "end"]],
+        words[["word", "start", "end"]].astype({"word": str}),
         _keys(results).iloc[words["text_id"]],
     ]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)

@@ -97,7 +97,7 @@ class Arms:
             cuts = [(0, first), *((start, end) for start, end in own if delete and start < last), (last, len(text))]
             return [Edit(deleted=tuple(cut for cut in cuts if cut[0] < cut[1]))]
 
-        known_by = digest(places.rows.tolist())
+        known_by = digest(places.rows.tobytes().hex())
         return (
             self._arm({"words": known_by, "removal": None}, lambda text_id: edits(text_id, False)),
             self._arm({"words": known_by, "removal": "delete"}, lambda text_id: edits(text_id, True)),

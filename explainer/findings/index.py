@@ -18,38 +18,46 @@ COUNTED_WORDS = 600_000  # of more, the runs of words are chosen on a sample of 
 
 @dataclass(frozen=True)
 class Places:
-    """Occurrences, in order."""
+    """Occurrences, in order. Those of words are rows of the index's table, which is far smaller than their copies."""
 
-    rows: np.ndarray  # (occurrences, 3): text, start, end
+    table: np.ndarray  # (rows, 3): text, start, end
+    chosen: np.ndarray | None = None  # of its rows, if not all
 
     @classmethod
     def of(cls, parts: Iterable[np.ndarray | Sequence[Sequence[int]]]) -> "Places":
-        arrays = [np.asarray(part, dtype=np.int64).reshape(-1, 3) for part in (*parts, [])]
+        arrays = [np.asarray(part, dtype=np.int32).reshape(-1, 3) for part in (*parts, [])]
         rows = np.concatenate(arrays)
         rows = rows[np.lexsort(rows.T[::-1])]
         return cls(rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)])
 
-    @cached_property
+    @property
+    def rows(self) -> np.ndarray:
+        return self.table if self.chosen is None else self.table[self.chosen]
+
+    @property
     def texts(self) -> np.ndarray:
-        return np.unique(self.rows[:, 0])
+        holders = self.table[:, 0] if self.chosen is None else self.table[self.chosen, 0]
+        return holders[np.diff(holders, prepend=-1) > 0]
 
     @cached_property
     def characters(self) -> int:
-        return int((self.rows[:, 2] - self.rows[:, 1]).sum())
+        return int(np.diff(self.rows[:, 1:]).sum())
 
     @cached_property
     def _numbered(self) -> tuple[np.ndarray, np.ndarray]:
         """Each start and each end as one number, which holds the text too."""
-        return self.rows[:, 0] << 32 | self.rows[:, 1], self.rows[:, 0] << 32 | self.rows[:, 2]
+        texts, starts, ends = self.rows.T.astype(np.int64)
+        return texts << 32 | starts, texts << 32 | ends
 
     def within(self, text_id: int) -> list[list[int]]:
-        return self.rows[self.rows[:, 0] == text_id, 1:].tolist()
+        rows = self.rows
+        return rows[rows[:, 0] == text_id, 1:].tolist()
 
     def share_inside(self, other: "Places") -> float:
         """Of these occurrences, the share that begin inside one of the other's."""
-        if not len(self.rows) or not len(other.rows):
-            return 0.0
         (own, _), (starts, ends) = self._numbered, other._numbered
+        if not len(own) or not len(starts):
+            return 0.0
         before = np.searchsorted(starts, own, side="right") - 1
         return np.count_nonzero((before >= 0) & (own < ends[before])) / len(own)
 
@@ -78,12 +86,14 @@ class Index:
     def places(self, words: Iterable[str], side: Side | None = None) -> Places:
         """Without a side, on both."""
         wanted = product(words, [side] if side else [None, *SIDES])
-        numbers = (self._numbers[one] for one in wanted if one in self._numbers)
-        return Places.of(self._rows[self._order[self._firsts[n] : self._firsts[n + 1]]] for n in numbers)
+        numbers = {self._numbers[one] for one in wanted if one in self._numbers}
+        parts = [self._order[self._firsts[n] : self._firsts[n + 1]] for n in numbers]
+        return Places(self._rows, np.sort(np.concatenate([self._order[:0], *parts])))
 
     def association(self, places: Places) -> np.ndarray:
         """(classes,): by how many standard deviations more of its texts have the class than chance would give."""
-        holders = places.texts[~self._held_out[places.texts]]
+        holders = places.texts
+        holders = holders[~self._held_out[holders]]
         return self._deviations(self._given[holders].sum(axis=0), np.array(len(holders)))
 
     def _deviations(self, hits: np.ndarray, holders: np.ndarray) -> np.ndarray:
@@ -103,7 +113,7 @@ class Index:
         best = np.argsort(-scores, axis=0, kind="stable")[:most]
         for gram in dict.fromkeys(common[best[np.take_along_axis(scores, best, axis=0) >= least]].tolist()):
             own = self._runs_like(starts[np.argmax(grams == gram)], length)
-            rows = np.column_stack([self._rows[own, :2], self._rows[own + length - 1, 2]]).astype(np.int64)
+            rows = np.column_stack([self._rows[own, :2], self._rows[own + length - 1, 2]])
             text_id, start, end = rows[0]
             yield " ".join(spelling(self._texts[text_id][start:end]).split()), Places(rows)
 

@@ -170,7 +170,8 @@ class Tester:
 
     def _quoted(self, places: Places) -> list[list[int]]:
         chosen = self._order[np.isin(self._order, places.texts)][:QUOTED_TEXTS]
-        return places.rows[np.isin(places.rows[:, 0], chosen)].tolist()
+        rows = places.rows
+        return rows[np.isin(rows[:, 0], chosen)].tolist()
 
     def _holders(self, test: Test) -> Holders | None:
         if test.candidate is None or not self._results.meta.labelled:

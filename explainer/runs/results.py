@@ -22,6 +22,8 @@ from explainer.runs.texts import Texts, Words
 from store.extras import NO_CLASS, ExtrasFile
 from store.results import ResultsFile
 
+MOST_KEPT_TEXTS = 10_000  # the scores of more take hundreds of megabytes, so one class's are kept at a time
+
 
 class Results:
     def __init__(self, folder: Path) -> None:
@@ -89,10 +91,13 @@ class Results:
 
     def _score(self, class_id: int, method: str, _own_ids: tuple[str, ...]) -> Scores:
         gradients, count = self.gradients(class_id, method), len(self.concepts.discovered)
+        if len(gradients) > MOST_KEPT_TEXTS:
+            self._scores.cache_clear()
         # In two products, so that not even the rounding of the others' scores depends on the user's concepts.
         discovered, own = (sensitivities(gradients, part) for part in np.split(self.concepts.cavs(method), [count]))
-        random = sensitivities(gradients, self._random_cavs(method))
-        return Scores(np.hstack([discovered, own]), random, default_threshold(discovered, method), count)
+        threshold = default_threshold(discovered, method)
+        concepts = np.hstack([discovered, own]) if own.shape[1] else discovered
+        return Scores(concepts, sensitivities(gradients, self._random_cavs(method)), threshold, count)
 
     def tree(self, class_id: int) -> Tree:
         word_ids, linkage = self.file.tree(class_id)

@@ -76,8 +76,8 @@ class Words:
 
     @cached_property
     def spellings(self) -> np.ndarray:
-        numbers, different = self.table["word"].factorize()
-        return different.to_numpy(dtype=object)[numbers]  # equal words share one string
+        words = self.table["word"].cat
+        return words.categories.to_numpy(dtype=object)[words.codes]  # equal words share one string
 
     @cached_property
     def text_of(self) -> np.ndarray:
