@@ -64,19 +64,17 @@ class Verifier:
         self.progress = (0, 1)  # of the caller's concepts
         self.chance = Chance([*map(self.insertions.of_set, random_sets(results))], self.text_ids, self.looks, self.ask)
 
-    def keep_alive(self) -> None:
-        """Report again between steps: it is where a job gives way to live work."""
-        self.report("Verifying concepts", *self.progress)
+    def advance(self, stage: str, done: int, total: int) -> None:
+        """Report between steps, where a job gives way to live work. Only several groups have a progress of their own."""
+        self.report(*(("Verifying concepts", *self.progress) if self.progress[1] > GROUP else (stage, done, total)))
 
     def ask(self, steps: Sequence[Step], stage: str = "") -> list[np.ndarray]:
         """Each step's (texts, arms, classes) log-odds. The arms of a step share their texts."""
         trials = Trials(self.results, self.model, [arm for one in steps for arm, _ in one], announced=self._announced)
         tasks = [(arm, [text_id]) for step in steps for arm, texts in step for text_id in texts]
         for done in trials.run([tasks[at : at + TRIALS_AT_ONCE] for at in range(0, len(tasks), TRIALS_AT_ONCE)]):
-            if stage:
-                self.report(stage, min((done + 1) * TRIALS_AT_ONCE, len(tasks)), len(tasks))
-            else:
-                self.keep_alive()
+            report = self.report if stage else self.advance
+            report(stage or "Inserting the concepts' words", min((done + 1) * TRIALS_AT_ONCE, len(tasks)), len(tasks))
         return [trials.log_odds([arm for arm, _ in step], step[0][1]) for step in steps]
 
     def measure(self, word_sets: Sequence[Mapping[str, int]], texts: int) -> np.ndarray:
@@ -141,8 +139,8 @@ def _settle(verifier: Verifier, pairs: Sequence[tuple[str, int]]) -> None:
     note_warnings(results, [concept_id for concept_id, _ in pairs], verifier.model)
     tests = [removal_test(results, concept_id) for concept_id, _ in pairs]
     trials = Trials(results, verifier.model, [arm for arm, _ in tests], announced=True)
-    for _ in trials.run([tests[start : start + 5] for start in range(0, len(tests), 5)]):
-        verifier.keep_alive()
+    for done in trials.run([tests[start : start + 5] for start in range(0, len(tests), 5)]):
+        verifier.advance("Deleting the concepts' words", min(5 * (done + 1), len(tests)), len(tests))
     removals = [
         Effect(results.head, class_id, trials.log_odds([arm], texts), results.texts.log_odds[texts, None]).mean
         for (arm, texts), (_, class_id) in zip(tests, pairs, strict=True)

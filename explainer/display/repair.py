@@ -42,7 +42,9 @@ def headline(proof: Proof) -> str:
     texts = " on clean texts" * bool(not proof.accuracy["clean"].all() and row["clean"])
     count = len(proof.new_suspects)
     new = f"{count or 'no'} new suspect{'s have' if count > 1 else ' has'} appeared"
-    kept = f"the {_name(proof, row)}{texts} goes from {row['before']:.1%} to {row['after']:.1%}"
+    before, after = f"{row['before']:.1%}", f"{row['after']:.1%}"
+    change = f"stays at {after}" if before == after else f"goes from {before} to {after}"
+    kept = f"the {_name(proof, row)}{texts} {change}"
     return f"After the repair, {own}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
 
 

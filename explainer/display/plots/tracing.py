@@ -22,7 +22,7 @@ def heads_chart(found: Trace, colour: str) -> go.Figure:
         ygap=2,
         hovertemplate="layer %{y}, %{x}: %{z:.1%}<extra></extra>",
     )
-    return plot.update_xaxes(type="category").update_yaxes(type="category", showgrid=False)
+    return plot.update_xaxes(type="category", tickangle=0).update_yaxes(type="category", showgrid=False)
 
 
 def restored_chart(found: Trace, colour: str) -> go.Figure:
