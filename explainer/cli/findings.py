@@ -64,7 +64,12 @@ def findings(
     for line in wording.basis(found, run.classes) if found else ():
         remark(line)
     if found and found.suspects and not as_json:
-        say("Next: " + repairing_command(run))
+        say(
+            wording.ADVICE.removesuffix(".")
+            + ", with: "
+            + command_line("annotate", run.name, found.suspects[0].id, options={"dismissed": True})
+        )
+        say("Or else repair it: " + repairing_command(run))
     _offer(run)
     if baseline is not None:
         remark(f"Suspects that the run {baseline!r} lacks: {len(new)}.")

@@ -75,7 +75,7 @@ def job_progress(job: Job, place: str) -> None:
     counts = f": {job.done:,} of {job.total:,}" if job.total > 1 else "…"
     waiting = (current := queue.current()) and current.folder != job.folder
     text = "Waiting for other work…" if waiting else (job.stage or "Starting") + counts
-    st.progress(min(job.done / max(job.total, 1), 1.0), text)
+    st.progress(0.0 if waiting else min(job.done / max(job.total, 1), 1.0), text)
     st.button("Cancel", key=f"cancel-{place}-{job.folder.name}", on_click=_cancel, args=(job,))
 
 
@@ -132,7 +132,8 @@ def saving_form(
     if read_only():
         return None
     with st.form(f"saving-{usual}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input(field, usual, width=320, key=f"out-{usual}", persist_state="session")
+        width = min(max(320, 8 * len(usual)), 720)  # pixels, so that the path can be read
+        typed = st.text_input(field, usual, width=width, key=f"out-{usual}", persist_state="session")
         path = Path(typed.strip() or usual).expanduser().absolute()
         job = form_button(label, [*arguments, f"{flag}={path}"], type="primary" if primary else "secondary")
     if job and job.active:
