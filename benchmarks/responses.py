@@ -80,7 +80,7 @@ def _dashboard(browser: Any, run: str) -> list[str]:
         rows = page.locator(".rows .row")
         clicks = [_wait(page, ".card .sentences", rows.nth((row + 1) % rows.count()).click) for row in range(TRIES)]
         slider, keys = page.get_by_role("slider"), (["ArrowRight"] * 3 + ["ArrowLeft"] * 3) * TRIES
-        slides = [_wait(page, ".histogram", partial(slider.press, key)) for key in keys[:TRIES]]
+        slides = [_wait(page, ".answer", partial(slider.press, key)) for key in keys[:TRIES]]
     views = (f"{seconds:.1f} s" for seconds in (at_once, first, again))
     return [*views, *(f"{median(ms):.0f} ms ({max(ms):.0f})" for ms in (clicks, slides))]
 

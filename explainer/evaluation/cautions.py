@@ -14,6 +14,7 @@ FEW_IN_CLASS, FEW_HELD_OUT = 50, 10
 GIANT_SHARE, GIANT_WORDS = 0.25, 100
 POLARISED_SHARE, POLARISED_HIGH = 0.8, 0.1  # at either end; and at the top, since scores near 0 are ordinary
 STOP_WORD_LOSS, STOP_WORD_LOST = 0.3, 3
+POLARISED_CONCEPTS = 10  # fewer say nothing about how scores are spread
 
 
 def of_run(results: Results) -> Iterator[Note]:
@@ -48,7 +49,7 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
     stops = results.meta.diagnostics.stop_words[class_id]
     if stops.lost >= max(STOP_WORD_LOST, STOP_WORD_LOSS * stops.texts):
         yield note("stop_words", lost=stops.lost, texts=stops.texts)
-    if ranking is not None and len(scores := ranking.table["tcav"]) >= 10:
+    if ranking is not None and len(scores := ranking.table["tcav"]) >= POLARISED_CONCEPTS:
         high, extreme = (scores > 0.9).mean(), ((scores > 0.9) | (scores < 0.1)).mean()
         if extreme >= POLARISED_SHARE and high >= POLARISED_HIGH:
             yield note("polarised", share=extreme)
@@ -57,7 +58,7 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
 def of_all(results: Results) -> Iterator[Note]:
     """For the run, and for every class's default ranking."""
     yield from of_run(results)
+    counts = results.concepts.table["class_id"].value_counts()
     for class_id in range(len(results.classes)):
-        yield from of_class(
-            results, class_id, rank(results, class_id) if class_id in results.concepts.class_ids else None
-        )
+        ranking = rank(results, class_id) if counts.get(class_id, 0) >= POLARISED_CONCEPTS else None
+        yield from of_class(results, class_id, ranking)

@@ -84,15 +84,18 @@ class Screening:
         self._screen(self._parts(one for one in in_turns(ranked.values()) if one.kind == "concept"), 0.12)
         return {k: [Lead(one, self._mean(one, k), one in common[k]) for one in ranked[k]] for k in class_ids}
 
-    def differences(self, class_id: int) -> Differences | None:
-        """What the `measured` method ranks by."""
+    def differences(self) -> dict[int, Differences | None]:
+        """By class, what the `measured` method ranks by."""
         screened = [one for one in self.candidates.concepts if one in self._first]
+        found: dict[int, Differences | None] = dict.fromkeys(range(len(self.results.classes)))
         if not screened:
-            return None
-        changes = {one.concepts[0]: np.round(self._changes(one, class_id), 4).tolist() for one in screened}
+            return found
         ((_, control),) = self._budget.ask(STAGE, [self._question(self.short, screened[0], self.boundary)], 0)
-        neutral = control[:, :, class_id].tolist() + self._controls.get(class_id, [])
-        return Differences([*self.boundary, *self.outside(class_id)][: len(neutral)], neutral, changes)
+        for k in found:
+            changes = {one.concepts[0]: np.round(self._changes(one, k), 4).tolist() for one in screened}
+            neutral = control[:, :, k].tolist() + self._controls.get(k, [])
+            found[k] = Differences([*self.boundary, *self.outside(k)][: len(neutral)], neutral, changes)
+        return found
 
     def _near_the_boundary(self) -> list[int]:
         """Of the least sure texts and some others, those that the model is least sure of once they are cut short."""

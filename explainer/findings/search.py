@@ -86,7 +86,7 @@ def search(
     if skipped := sum(map(len, tests + probes)) - len(measured):
         notes.append(Note("budget_spent", {"leaders": skipped}))
     counts = budget.spent, len(candidates.all), screening.screened, len(measured)
-    differences = {k: screening.differences(k) for k in every}
+    differences = screening.differences()
     kept = [_warned(one, model) for one in kept]
     return Findings(kept, calls, *counts, screening.neutral, notes, alone=alone), differences
 

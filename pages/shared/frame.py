@@ -112,12 +112,12 @@ def _set_up(name: str) -> tuple[View | None, list[str]]:
     view, problems, layers = None, list[str](), dict[int, Path]()
     try:
         if run := _choose_run(controls):
-            view, problems = read_view(run)
-            address.note_method(view.method if run.results.is_measured else None)
-            if view.has_concepts:
-                address.note_selected(view.selected)
-            layers = siblings(run.results)
-            with controls:
+            with run.results.file.kept_open(), controls:
+                view, problems = read_view(run)
+                address.note_method(view.method if run.results.is_measured else None)
+                if view.has_concepts:
+                    address.note_selected(view.selected)
+                layers = siblings(run.results)
                 _choose_layer(view, layers)
                 _describe(view)
     except ExplainerError:

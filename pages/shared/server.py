@@ -61,7 +61,14 @@ def _own_host_only(app: ASGIApp) -> ASGIApp:
 
 def _import_ahead() -> None:
     """What the landing page needs, while the browser is still starting and loading its own scripts."""
-    for module in ("explainer.run", "explainer.evaluation.cautions", "explainer.jobs.live", "wordcloud"):
+    for module in (
+        "explainer.run",
+        "explainer.evaluation.cautions",
+        "explainer.jobs.live",
+        "explainer.jobs.queue",
+        "explainer.display.plots.bars",
+        "wordcloud",
+    ):
         import_module(module)
 
 
