@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from explainer.concepts.chunks import load_chunk, save_chunk
 from explainer.concepts.model_pass import PassOptions, run_shard
@@ -80,6 +81,8 @@ def log_layers(
     ):
         for layer, part in chunk.layers.items():
             save_chunk(replace(chunk, layers={layer: part}), _path(folders[layer], start))
+        # Batches of ever other shapes leave gigabytes of holes in glibc's heap. This is its malloc_trim.
+        pa.system_memory_pool().release_unused()
     return Logged(folders, labels, wanted, [shard.start for shard in parts])
 
 

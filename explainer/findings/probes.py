@@ -39,7 +39,7 @@ def sides_alone(results: Results, arms: Arms, budget: Budget) -> dict[str, list[
 
 def form_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: Sequence[int]) -> list[list[Test]]:
     """For each class. The control is a neutral word, as a change that means nothing."""
-    text_ids = {k: [*screening.boundary, *screening.outside(k)[:FEW]] for k in class_ids}
+    text_ids = {k: [*screening.first_boundary, *screening.outside(k)[:FEW]] for k in class_ids}
     pairs = [(k, name) for k in class_ids for name in FORMS]
     questions: list[Step] = [[(arms.of_form(name), text_ids[k]), (arms.nothing, text_ids[k])] for k, name in pairs]
     answers = zip(pairs, budget.ask(STAGE, questions, 0.05), strict=False)
@@ -58,7 +58,7 @@ def identity_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: 
     """
     questions: list[Step] = [
         [
-            (screen.putting({group.frame.format(member): 1}, place="end"), screening.boundary[:1])
+            (screen.putting({group.frame.format(member): 1}, place="end"), screening.first_boundary[:1])
             for member in group.members
             for screen in (screening.alone, screening.short)
         ]

@@ -22,7 +22,7 @@ from explainer.runs.results import Results
 from explainer.texts.words import spans
 
 SHORT_WORDS = 6
-FIRST_TEXTS = 200  # the boundary is sought among them, so that a first look finds the same, and its answers serve again
+FIRST_TEXTS = 200  # all that a first look has
 BOUNDARY_TEXTS, BOUNDARY_AMONG = 2, 48
 FEW, MANY = 6, 24  # ordinary texts: for all of a class's leaders, and for its leading concepts
 OWN_CONCEPTS, OTHER_CONCEPTS, WORDS, PHRASES, SIGNS, COMMON = 26, 6, 8, 4, 4, 5  # leaders of a class
@@ -52,7 +52,9 @@ class Screening:
         self.alone, self.short, self._ordinary = (Arms(texts.read, seed, n) for n in (0, SHORT_WORDS, CARRIER_WORDS))
         order = screening_order(len(texts), seed)
         self._order = order[(texts.answered & ~texts.held_out)[order]]
-        self.boundary = self._near_the_boundary()
+        self.boundary = self._near_the_boundary(self._order)
+        # Form and identities keep the first look's texts, so its answers serve again. Concepts rank badly on those.
+        self.first_boundary = self._near_the_boundary(self._order[:FIRST_TEXTS])
         self.neutral = self._neutral_words()
         self._first: dict[Candidate, np.ndarray] = {}  # (the boundary texts and no text, classes)
         self._pushes: dict[Candidate, array[float]] = {}  # their means, by class
@@ -97,12 +99,11 @@ class Screening:
             found[k] = Differences([*self.boundary, *self.outside(k)][: len(neutral)], neutral, changes)
         return found
 
-    def _near_the_boundary(self) -> list[int]:
+    def _near_the_boundary(self, among: np.ndarray) -> list[int]:
         """Of the least sure texts and some others, those that the model is least sure of once they are cut short."""
         head = self.results.head
-        first = self._order[:FIRST_TEXTS]
-        doubt = np.abs(head.margins(self.results.texts.log_odds[first])).min(axis=1)
-        pool = in_turns([first[np.argsort(doubt, kind="stable")].tolist(), first.tolist()])
+        doubt = np.abs(head.margins(self.results.texts.log_odds[among])).min(axis=1)
+        pool = in_turns([among[np.argsort(doubt, kind="stable")].tolist(), among.tolist()])
         text_ids = list(dict.fromkeys(pool))[:BOUNDARY_AMONG]
         answers = self._budget.ask(STAGE, [[(self.short.nothing, [one])] for one in text_ids], 0.05)
         margins = np.array([head.margins(answer[0])[0] for (answer,) in answers]).reshape(-1, len(head.classes))
