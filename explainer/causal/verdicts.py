@@ -65,7 +65,7 @@ class Verifier:
         self.chance = Chance([*map(self.insertions.of_set, random_sets(results))], self.text_ids, self.looks, self.ask)
 
     def advance(self, stage: str, done: int, total: int) -> None:
-        """Report between steps, where a job gives way to live work. Only several groups have a progress of their own."""
+        """Report between steps, where a job gives way to live work. Of several groups, it counts the concepts."""
         self.report(*(("Verifying concepts", *self.progress) if self.progress[1] > GROUP else (stage, done, total)))
 
     def ask(self, steps: Sequence[Step], stage: str = "") -> list[np.ndarray]:
