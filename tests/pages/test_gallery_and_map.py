@@ -16,6 +16,7 @@ def test_a_cloud_in_the_gallery_opens_its_concept(page, address):
     expect(page.locator(".card h2")).to_contain_text(table["id"].iloc[-1])
 
 
+@pytest.mark.slow  # at idle priority, its UMAP waits for the other tests
 def test_the_map_is_pca_until_umap_is_there_and_a_click_opens_a_concept(page, serve, home, planted, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling UMAP takes longer than interpreting it for so few words
     run = explainer.explain(planted.model, planted.csv, name="few", max_texts=24, clusters=6, progress=False)
