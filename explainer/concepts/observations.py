@@ -81,7 +81,7 @@ def log_layers(
     ):
         for layer, part in chunk.layers.items():
             save_chunk(replace(chunk, layers={layer: part}), _path(folders[layer], start))
-        # Batches of ever other shapes leave gigabytes of holes in glibc's heap. This is its malloc_trim.
+        # Batches of varying shapes leave free memory in the heap, which this gives back.
         pa.system_memory_pool().release_unused()
     return Logged(folders, labels, wanted, [shard.start for shard in parts])
 
