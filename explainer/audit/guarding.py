@@ -19,8 +19,8 @@ _BOUNDS = {"flipped": ["flipped_low", "flipped_high"], "effect": ["low", "high"]
 
 def guarding_rules(
     original: Model, repaired: Model, texts: Sequence[str], findings: Sequence[Finding], report: Report
-) -> list[Rule]:
-    """For each finding on which a check of these texts tells the two models apart.
+) -> dict[str, Rule]:
+    """By id, for each finding on which a check of these texts tells the two models apart.
 
     The limit lies a third of the way up the gap between their intervals, so that other texts give the same outcomes.
     """
@@ -29,13 +29,13 @@ def guarding_rules(
         | {"name": one.id, "class": original.head.classes[one.class_id], "max_effect": 0}
         for one in findings
     ]
-    rules, found = read_rules(entries), []
+    rules, found = read_rules(entries), {}
     old, new = (judge_rules(model, texts, rules, CHECK_TEXTS, SEED, report).words for model in (original, repaired))
     for rule, finding in zip(rules, findings, strict=True):
         for measure, (low, high) in _BOUNDS.items():
             fails, passes = old[low][old["rule"] == rule.name].max(), new[high][new["rule"] == rule.name].max()
             limit = math.ceil(100 * (passes + (fails - passes) / 3)) / 100
             if passes < limit < fails and (measure == "effect" or fails - passes > CLEAR_GAP):
-                found.append(replace(rule, name=finding.given_name or finding.name, limits={measure: limit}))
+                found[finding.id] = replace(rule, name=finding.given_name or finding.name, limits={measure: limit})
                 break
     return found

@@ -76,10 +76,15 @@ def twins_of(results: Results, units: "Units", finding: Finding, *, held_out: bo
     plain_texts = [reliance.without(texts.read[one]) for one in order[wanted[order]][:TEXTS]]
     arms = Arms(plain_texts, results.settings.seed, CARRIER_WORDS)
     other = arms.nothing if finding.kind == "form" else reliance.control(arms)
-    sides = (
+    edited, others = (
         [arm.edits(at)[0].apply(text) for at, text in enumerate(plain_texts)] for arm in (reliance.edit(arms), other)
     )
-    if len(twins := units.twins(next(sides), next(sides), reliance.neutral[0])) < 2:
+    if len(twins := units.twins(edited, others, reliance.neutral[0])) < 2:
+        if sum(len(one) < len(twin) for one, twin in zip(edited, others, strict=True)) > 1:
+            raise ExplainerError(
+                f"The edit “{finding.name}” only takes something away, which leaves no token to trace it from. Trace a "
+                "finding that puts something in."
+            )
         raise ExplainerError("The edit changes too few of this run's texts to be traced. Make a run with more texts.")
     return twins
 

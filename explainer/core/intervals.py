@@ -8,15 +8,16 @@ FEW_TEXTS = 30  # below it, an interval is marked: a sample so small may miss th
 RESAMPLES = 1000
 
 
-def paired_interval(differences: np.ndarray) -> tuple[float, float]:
+def paired_interval(differences: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
     """Bonett and Price's 95% interval for a change in a share, from each text's own change (between −1 and 1).
 
     Its centre and its spread count two imagined texts more: one gain and one loss. Without them, a few texts that all
-    happen to agree would claim certainty.
+    happen to agree would claim certainty. Weighted texts count as Kish's effective number.
     """
-    texts = len(differences) + 2
-    centre = differences.sum() / texts
-    margin = NormalDist().inv_cdf(0.975) * np.sqrt(((np.square(differences).sum() + 2) / texts - centre**2) / texts)
+    counts = np.ones(len(differences)) if weights is None else weights * weights.sum() / np.square(weights).sum()
+    texts = counts.sum() + 2
+    centre = counts @ differences / texts
+    margin = NormalDist().inv_cdf(0.975) * np.sqrt(((counts @ np.square(differences) + 2) / texts - centre**2) / texts)
     return float(max(centre - margin, -1)), float(min(centre + margin, 1))
 
 

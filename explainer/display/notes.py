@@ -102,6 +102,14 @@ _WORDING: dict[str, Callable[..., str]] = {
     "predicted_labels": (
         "The texts have no labels, so each gets the model's answer to it without the findings."
     ).format,
+    "merged_labels": (
+        "Several of your labels share a class, so the training data has the classes' names. To keep your labels, "
+        "name the file with --data."
+    ).format,
+    "still_unequal": (
+        "The finding {finding} is still in {low:.0%} to {high:.0%} of each class's rows, since too few texts take its "
+        "edit, or another finding's undoes it. Repair it alone, or use --out."
+    ).format,
     "exact_csv": (
         "The texts are kept to the letter, for training, and some begin as a formula does. Do not open the file in a "
         "spreadsheet, unless you import its columns as text."

@@ -51,22 +51,33 @@ def headline(proof: Proof) -> str:
 def cautions(proof: Proof) -> Iterator[str]:
     """Where the repair fell short."""
     for row in proof.flips.to_dict("records"):
-        if row["words"] == "own" and row["after_low"] > row["control_after"] + NEAR:
+        if row["words"] == "own" and row["after"] > row["control_after"] + NEAR:
             yield f"Some of “{row['name']}” is left. Training again on counterbalanced data is the thorough cure."
+        if row["words"] == "unseen" and row["after"] > max(row["before"] / 2, row["control_after"]):
+            yield (
+                f"The repair may not reach words that it was not shown. Unseen relatives of “{row['name']}” turn "
+                f"{row['after']:.1%} of texts, and turned {row['before']:.1%} before."
+            )
     for row in proof.new_suspects.to_dict("records"):
         yield f"A new suspect: {flipping(row)}. It is {row['id']} in the run {proof.run!r}."
+    on_clean = {_name(proof, row): row["after"] - row["before"] for row in proof.accuracy.query("clean").to_dict("records")}
     losses = proof.accuracy[proof.accuracy["high"] < 0].sort_values("high").drop_duplicates("clean")
     for row in losses.to_dict("records"):
         fell = f"the {_name(proof, row)} falls from {row['before']:.1%} to {row['after']:.1%}"
         if row["clean"]:
             yield f"The repair has a cost: on clean texts, {fell}."
-        elif proof.labelled:
+        elif proof.labelled and row["high"] < on_clean.get(_name(proof, row), 0):  # more than clean texts explain
             yield (
                 f"On all texts, {fell}. The labels really follow this finding here, so it earned right answers. If "
                 "your future texts are like these, you lose those."
             )
-    if not proof.rules:
-        yield "No rule for CI could be made, since a check of these texts cannot tell the two models apart."
+        elif proof.labelled:
+            yield f"The repair has a cost: on all texts, {fell}."
+    if proof.unguarded:
+        yield (
+            f"No rule for CI could be made for {listed(proof.unguarded)}, since a check of these texts cannot tell the "
+            "two models apart."
+        )
 
 
 def bars(proof: Proof, erased: pd.DataFrame | None = None) -> Iterator[tuple[str, list[Bar]]]:

@@ -45,6 +45,12 @@ class Pair:
         return before is None or not (before.reasons or after.flipped <= before.flipped_high)
 
     @property
+    def shifted(self) -> bool:
+        """A suspect with words that it did not have, as when another country takes the place of the first."""
+        before, after = self.before, self.after
+        return bool(before and after and after.suspect and after.words.keys() - before.words.keys())
+
+    @property
     def latest(self) -> Finding:
         return cast(Finding, self.after or self.before)
 

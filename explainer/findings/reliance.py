@@ -19,6 +19,7 @@ _UNDOING = {
     "no capitals": Change("function", lambda text: text[:1].upper() + text[1:]),
     "no final stop": FORMS["a final stop"],
     "a final stop": FORMS["no final stop"],
+    "twice the length": Change("replace", r"(?s)^(.+) \1$=\1"),
 }
 
 
@@ -37,21 +38,22 @@ class Reliance:
         finding = self.finding
         if finding.shape and words is None:
             found = [(start, end) for shape, start, end in signs_in(text) if shape == finding.shape]
+        elif finding.kind == "sign" and not finding.shape:  # a dash is none inside a word or a number
+            wanted = finding.words if words is None else words
+            found = [(start, end) for shape, start, end in signs_in(text) if not shape and text[start:end] in wanted]
         else:
             found = find_phrases(text, finding.words if words is None else words)
         anywhere = finding.side is None or self.identities
         return [place for place in found if anywhere or side_at(text, place[0]) == finding.side]
 
     def is_in(self, text: str) -> bool:
-        if self.finding.kind == "form":
-            return FORMS[self.finding.name].apply([text]) == [text] and self.without(text) != text
-        return bool(self.places(text))
+        return self.without(text) != text if self.finding.kind == "form" else bool(self.places(text))
 
     def without(self, text: str) -> str:
         if self.finding.kind != "form":
             return removal(self.places(text), "delete").apply(text)
-        undoing, has_it = _UNDOING.get(self.finding.name), FORMS[self.finding.name].apply([text]) == [text]
-        return undoing.apply([text])[0] if undoing and has_it else text
+        (undone,) = _UNDOING[self.finding.name].apply([text])
+        return undone if text in FORMS[self.finding.name].apply([text, undone]) else text
 
     def edit(self, arms: Arms, words: Mapping[str, int] | None = None) -> Arm:
         """As it was measured, or with other words in the place of its own."""

@@ -11,6 +11,7 @@ from explainer.concepts.observations import Observations
 from explainer.core.progress import Report
 from explainer.core.settings import Measuring
 from explainer.findings.baseline import carry_dismissals
+from explainer.findings.budget import default_budget
 from explainer.findings.search import conclude
 from explainer.findings.stored import stored_findings
 from explainer.runs import workspace
@@ -44,7 +45,8 @@ def recut(results: Results, clusters: int | Mapping[str, int], name: str, report
 def measure_likewise(source: Results, made: Results, model: RunModel, report: Report) -> None:
     """Give the new run findings if its source has them. Without the model, it is whole but for those."""
     if found := stored_findings(source):
-        conclude(made, model, Measuring(judge=found.judge), report, insist=False)
+        budget = None if found.budget == default_budget(source) else found.budget
+        conclude(made, model, Measuring(budget=budget, judge=found.judge), report, insist=False)
         carry_dismissals(source, made)
 
 

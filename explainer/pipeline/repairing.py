@@ -14,7 +14,7 @@ from explainer.core.outputs import output_folder, write_file
 from explainer.core.progress import Report
 from explainer.findings.baseline import paired
 from explainer.findings.reliance import Reliance
-from explainer.findings.stored import Finding, chosen_findings, neutral_words
+from explainer.findings.stored import Finding, chosen_findings, neutral_words, stored_findings
 from explainer.model.source import ModelSource
 from explainer.pipeline.recutting import measure_likewise, stored_corpus
 from explainer.pipeline.request import Request
@@ -79,10 +79,11 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         rows += flips(results, models, one.reliance, one.unseen, reliances)
     # The search has only so many texts, so a suspect counts as new once the original is seen to do clearly less.
     pairs = paired(results, after)
-    fresh = [Reliance(pair.latest, neutral_words(after)) for pair in pairs or () if pair.new]
+    fresh = [Reliance(pair.latest, neutral_words(after)) for pair in pairs or () if pair.new or pair.shifted]
     tried = flip_table(row for one in fresh for row in flips(results, models, one, (), [one]))
     texts = results.texts.table["text"].tolist()
-    rules = to_toml(guarding_rules(model, repaired, texts, [one.finding for one in reliances], report))
+    guards = guarding_rules(model, repaired, texts, [one.finding for one in reliances], report)
+    rules = to_toml(list(guards.values()))
     if rules and not (folder / RULES_FILE).exists():
         write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
     return Proof(
@@ -91,10 +92,15 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         results.meta.labelled,
         {one.reliance.finding.id: one.unseen for one in families},
         tried[tried["after_low"] > tried["before"]].reset_index(drop=True),
-        pairs is not None,
+        pairs is not None and _judge(after) == _judge(results),
         after.folder.name,
         rules,
+        [one.finding.name for one in reliances if one.finding.id not in guards],
     )
+
+
+def _judge(results: Results) -> str | None:
+    return found.judge if (found := stored_findings(results)) else None
 
 
 def _run_of(results: Results, model: RunModel, folder: Path, report: Report) -> tuple[Results, RunModel]:

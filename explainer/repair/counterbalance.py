@@ -1,7 +1,8 @@
 """Training data in which a finding no longer tells the class: the user's rows, and edited copies of some."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice, tee
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from explainer.findings.reliance import Reliance
 
 LEAST_SHARE = 0.1  # of every class's rows, that come to hold a finding which the data has hardly or not at all
 FEWEST_ROWS = 10  # of a class whose share counts
+MOST_COPIES = 3  # of one row
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,21 @@ def counterbalanced(
     shares = [holds[own].mean() for own in groups.values() if len(own) >= FEWEST_ROWS] or [holds.mean()]
     arms = Arms([row.text for row in rows], seed, max(len(row.text) for row in rows))
     putting = reliance.edit(arms, finding.words)
-    copies = []
+
+    def copies(own: np.ndarray, added: bool, share: float, size: int) -> Iterator[Row]:
+        """Not every text takes the edit: one that ends in "?" can lose no full stop."""
+        mark = f"{'added' if added else 'removed'}:{finding.id}"
+        edited = (
+            replace(rows[at], text=text, edit=f"{rows[at].edit} {mark}".strip())
+            for at in own.tolist()
+            for text in [putting.edits(at)[0].apply(rows[at].text) if added else reliance.without(rows[at].text)]
+            if text.strip() and reliance.is_in(text) == added
+        )
+        return islice(chain(*tee(edited, MOST_COPIES)), max(round(share * size), 0))
+
+    made = list(rows)
     for own in map(rng.permutation, groups.values()):
         share = holds[own].mean()
-        for at in own[~holds[own]][: max(round((max(*shares, LEAST_SHARE) - share) * len(own)), 0)].tolist():
-            text = putting.edits(at)[0].apply(rows[at].text)
-            copies.append(replace(rows[at], text=text, edit=f"{rows[at].edit} added:{finding.id}".strip()))
-        for at in own[holds[own]][: max(round((share - min(shares)) * len(own)), 0)].tolist():
-            text = reliance.without(rows[at].text)
-            copies.append(replace(rows[at], text=text, edit=f"{rows[at].edit} removed:{finding.id}".strip()))
-    return [*rows, *(copy for copy in copies if copy.text.strip() and copy.text != rows[copy.origin].text)]
+        made += copies(own[~holds[own]], True, max(*shares, LEAST_SHARE) - share, len(own))
+        made += copies(own[holds[own]], False, share - min(shares), len(own))
+    return made

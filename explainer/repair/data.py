@@ -16,7 +16,7 @@ from explainer.core.outputs import write_file
 from explainer.core.showing import Shown
 from explainer.findings.reliance import Reliance, cleaned
 from explainer.model.interface import Model, announce_calls
-from explainer.repair.counterbalance import Row, counterbalanced
+from explainer.repair.counterbalance import FEWEST_ROWS, Row, counterbalanced
 from explainer.runs.results import Results
 from explainer.texts.pairs import halves
 from explainer.texts.reading import read_table
@@ -28,6 +28,7 @@ FORMATS: dict[str, Callable[[pd.DataFrame], bytes]] = {
     ".jsonl": lambda table: table.to_json(orient="records", lines=True).encode(),
     ".parquet": lambda table: table.to_parquet(index=False),
 }
+UNEQUAL = 0.05  # a gap between two classes' shares that is worth a warning
 _CONTROL = "data_out"
 
 
@@ -76,6 +77,9 @@ def _table(
     for one in reliances:
         rows = counterbalanced(rows, one, _grouping(results, one), results.settings.seed)
     shares = [[one.finding.id, *_extremes(results, one, given), *_extremes(results, one, rows)] for one in reliances]
+    for finding_id, *_, low, high in shares:
+        if high - low > UNEQUAL:
+            tell(Note("still_unequal", {"finding": finding_id, "low": low, "high": high}))
 
     several = results.head.kind == "multi-label"
     sides = zip(*(halves(row.text) for row in rows), strict=True) if results.task.pairs else [[r.text for r in rows]]
@@ -103,13 +107,22 @@ def _source(
         return ids | {"row": table.rows}, list(table.texts), table.labels
     if len(stored) < facts.rows:
         tell(Note("sampled_data", {"texts": len(stored), "rows": facts.rows}))
+    if _merges_labels(results):
+        tell(Note("merged_labels"))
     ids = {facts.id_column: stored["source_id"].tolist()} if facts.id_column else {}
     labels = _named(results, results.texts.labels) if results.meta.labelled else None
     return ids | {"row": stored["row"].tolist()}, stored["text"].tolist(), labels
 
 
+def _merges_labels(results: Results) -> bool:
+    class_of = results.meta.data.class_of
+    return len(set(class_of.values())) < len(class_of)
+
+
 def _named(results: Results, matrix: np.ndarray) -> list[list[str]]:
-    names = dict(enumerate(results.classes)) | {k: label for label, k in reversed(results.meta.data.class_of.items())}
+    """The source's labels. A run keeps only classes, so where several labels share one, the classes' own names."""
+    class_of, names = results.meta.data.class_of, dict(enumerate(results.classes))
+    names |= {} if _merges_labels(results) else {k: label for label, k in class_of.items()}
     return [[names[k] for k in np.flatnonzero(own).tolist()] for own in matrix]
 
 
@@ -122,7 +135,8 @@ def _grouping(results: Results, reliance: Reliance) -> Callable[[Row], Hashable]
 
 def _extremes(results: Results, reliance: Reliance, rows: Sequence[Row]) -> tuple[float, float]:
     groups = pd.Series([*map(_grouping(results, reliance), rows)]).factorize()[0]
-    shares = pd.Series([reliance.is_in(row.text) for row in rows]).groupby(groups).mean()
+    by_group = pd.Series([reliance.is_in(row.text) for row in rows]).groupby(groups)
+    shares = by_group.mean()[by_group.size() >= min(FEWEST_ROWS, by_group.size().max())]
     return float(shares.min()), float(shares.max())
 
 

@@ -1,7 +1,9 @@
 """The words that a repair covers: a finding's own, and their relatives. Some relatives are kept back for the proof."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -27,7 +29,18 @@ class Family:
     unseen: list[str]  # relatives that it never meets
 
 
-def family_of(results: Results, model: Model, reliance: Reliance) -> Family:
+def families_of(results: Results, model: Model, reliances: Sequence[Reliance]) -> list[Family]:
+    """Families overlap, and a word is unseen only if none of them teaches it."""
+    found = [_family(results, model, one) for one in reliances]
+    own = {word for one in reliances for word in one.finding.words}
+    unseen = {word for one in found for word in one.unseen} - own
+    return [
+        Family(one.reliance, [w for w in one.taught if w not in unseen], [w for w in one.unseen if w in unseen])
+        for one in found
+    ]
+
+
+def _family(results: Results, model: Model, reliance: Reliance) -> Family:
     """Words are relatives only if they push as the finding does: the model's neighbours of a word include opposites."""
     finding, texts, seed = reliance.finding, results.texts, results.settings.seed
     order = stream(seed, "relatives").permutation(len(texts))
@@ -51,7 +64,8 @@ def _candidates(results: Results, model: Model, reliance: Reliance) -> list[str]
     if reliance.identities:
         return list(reliance.identities.members)
     if finding.shape:
-        typed = Counter(text[start:end] for text in results.texts.read for start, end in reliance.places(text))
+        texts = compress(results.texts.read, ~results.texts.held_out)
+        typed = Counter(text[start:end] for text in texts for start, end in reliance.places(text))
         return [word for word, _ in typed.most_common(len(finding.words) + RELATIVES)]
     if not finding.words or not all(word.isalpha() for word in finding.words):  # a sign, a phrase or a form
         return []

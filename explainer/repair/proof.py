@@ -66,17 +66,22 @@ def accuracy_texts(results: Results) -> list[int]:
 
 
 def costs(results: Results, given: np.ndarray, reliances: Sequence[Reliance]) -> pd.DataFrame:
-    """From the corrected model's (texts, classes) decisions. A clean text holds none of the findings."""
+    """From the corrected model's (texts, classes) decisions. A clean text holds none of the findings.
+
+    As in the run's own accuracy, a sample's texts are weighted back to the source.
+    """
     texts, rows = results.texts, []
     held_out = texts.held_out & texts.answered
     clean = held_out.copy()
     clean[held_out] = [not any(one.is_in(texts.read[at]) for one in reliances) for at in np.flatnonzero(held_out)]
-    both = np.array([texts.predicted, given])
+    both, weights = np.array([texts.predicted, given]), texts.table["weight"].to_numpy()
     for is_clean, among in ((True, clean), (False, held_out))[: 1 + (clean != held_out).any()]:
-        right = {None: (both == texts.labels).all(axis=2)[:, among]}
-        recalls = {name: both[:, among & texts.labels[:, k], k] for k, name in enumerate(results.classes)}
-        for name, (before, after) in (right | recalls).items():
-            if len(before):
-                figures = len(before), before.mean(), after.mean(), *paired_interval(after.astype(float) - before)
+        right = {None: ((both == texts.labels).all(axis=2), among)}
+        recalls = {name: (both[:, :, k], among & texts.labels[:, k]) for k, name in enumerate(results.classes)}
+        for name, (hits, own) in (right | recalls).items():
+            if own.any():
+                before, after = hits[:, own].astype(float)
+                shares = np.average([before, after], axis=1, weights=weights[own])
+                figures = len(before), *shares, *paired_interval(after - before, weights[own])
                 rows.append(["recall" if name else "accuracy", name, is_clean, *figures])
     return cost_table(rows)

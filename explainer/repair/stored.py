@@ -31,6 +31,7 @@ class Proof(Shown):
     searched: bool  # whether those could be sought
     run: str  # of the repaired model, on the same texts
     rules: str  # TOML that the original fails and the repaired model passes; empty if no rule tells them apart
+    unguarded: list[str]  # the names of the findings that it has no rule for
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,12 @@ from explainer.core.progress import Report, log
 from explainer.core.seeds import digest
 from explainer.findings.reliance import Reliance
 from explainer.model.record import pass_on_record
-from explainer.repair.families import Family, family_of
+from explainer.repair.families import Family, families_of
 from explainer.repair.folders import check_free, drafted
 from explainer.repair.lessons import lessons_for
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
+from store.extras import NO_CLASS
 
 RECORD = "repair.json"
 
@@ -28,15 +29,8 @@ def tune(
     """Save it in the folder, unless it is there already. Gives what it was taught, and what was kept from it."""
     key = digest(results.meta.key, [[one.finding.id, list(one.finding.words)] for one in reliances])
     draft = folder / f"unfinished-repair-{key}"
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        if record["key"] == key and (folder / "config.json").is_file():
-            log.warning(f"The model in {folder} is repaired already, for these findings.")
-            return [
-                Family(one, own["taught"], own["unseen"])
-                for one, own in zip(reliances, record["findings"], strict=True)
-            ]
-    check_free(draft)
+    if not (done := _holds(folder, key)):
+        check_free(draft)
     report("Loading the model", 0, 1)
     from explainer.training.imitation import imitate, tunable
 
@@ -44,7 +38,16 @@ def tune(
     if (original := classifier.source.location) and folder.resolve().is_relative_to(Path(original).resolve()):
         raise ExplainerError(f"{folder} lies inside the original model.", Cure("out", "Give --out another folder."))
     report("Looking for relatives of the words", 0, 1)
-    families = [family_of(results, classifier, one) for one in reliances]
+    # They may be the texts' own addresses or numbers, so they stay with the run: a model's folder is passed on.
+    relatives = results.remembered(
+        f"relatives {key}",
+        NO_CLASS,
+        lambda: [[one.taught, one.unseen] for one in families_of(results, classifier, reliances)],
+    )
+    families = [Family(one, *own) for one, own in zip(reliances, relatives, strict=True)]
+    if done:
+        log.warning(f"The model in {folder} is repaired already, for these findings.")
+        return families
     report("Asking the original model", 0, 1)
     shown, models = zip(*lessons_for(results, families), strict=True)
     asked = {text: row for row, text in enumerate(dict.fromkeys(models))}
@@ -53,9 +56,13 @@ def tune(
     with drafted(draft):
         imitate(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
         pass_on_record(original, draft)
-        described = [
-            {"id": finding.id, "name": finding.name, "taught": one.taught, "unseen": one.unseen}
-            for one, finding in ((one, one.reliance.finding) for one in families)
-        ]
+        described = [{"id": one.finding.id, "name": one.finding.name} for one in reliances]
         write_json(draft / RECORD, {"key": key, "original": classifier.source.fingerprint, "findings": described})
     return families
+
+
+def _holds(folder: Path, key: str) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+        return record["key"] == key and (folder / "config.json").is_file()
+    return False
