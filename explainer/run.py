@@ -386,7 +386,7 @@ class Run:
 
         Args:
             kind: "findings", "concepts", "map", "confusion", "ablation", "injection", "repair", or of a trace
-                "heads" and "restored".
+                "heads" and "restored". Concepts are ranked by their measured effect, if the run has that.
             finding: The id of the one that was repaired or traced.
         """
         from explainer.display.plotting import plot

@@ -12,6 +12,11 @@ from tests import flawed, tiny
 os.environ["OMP_NUM_THREADS"] = "1"  # tiny models gain nothing from threads, and servers and jobs run beside the tests
 
 
+def pytest_collection_modifyitems(items):
+    """The browser's tests are the longest. They go first, so that no worker is left with one while the other idles."""
+    items.sort(key=lambda item: item.get_closest_marker("browser") is None)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _session_home(tmp_path_factory):
     """The workspace of fixtures that outlive a test."""

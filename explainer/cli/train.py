@@ -73,8 +73,9 @@ def train(
         print_json({"folder": str(model.folder)} | {key: record[key] for key in _JSON_KEYS})
         return
     _print_marks(record)
-    reading = {"text-column": text_column, "label-column": label_column, "separator": separator, "encoding": encoding}
-    given = {"model": out, "data": data, **reading, "sheet": sheet, "seed": None if seed == SEED else seed}
+    columns = {"text-column": text_column, "pair-column": pair_column, "label-column": label_column}
+    reading = {"separator": separator, "encoding": encoding, "sheet": sheet}
+    given = {"model": out, "data": data, **columns, **reading, "seed": None if seed == SEED else seed}
     say("Next: " + command_line("run", options=given | {"header": header}))
 
 

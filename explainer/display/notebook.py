@@ -44,10 +44,13 @@ def _lead(text: str) -> Html:
 
 def _rows(rows: pd.DataFrame, columns: str) -> Html:
     def cell(value: Any) -> str:
-        return "" if pd.isna(value) else f"{value:.3g}" if isinstance(value, float) else shortened(str(value), 200)
+        if not isinstance(value, float):
+            return "" if pd.isna(value) else shortened(str(value), 200)
+        return "" if pd.isna(value) else f"{value:.{7 if 0.999 < value < 1 else 3}g}"  # nearly sure is not sure
 
     shown = rows[columns.split()][:ROWS].itertuples(index=False)
-    return table(columns.split(), (map(cell, row) for row in shown)) if len(rows) else Html()  # type: ignore[misc]
+    more = tag("p.hint", f"These are the first {ROWS} of {len(rows):,} rows.") if len(rows) > ROWS else ""
+    return tag("div", table(columns.split(), (map(cell, row) for row in shown)), more) if len(rows) else Html()  # type: ignore[misc]
 
 
 def run_html(results: Results) -> str:

@@ -25,7 +25,7 @@ _NEEDS = {
     "findings": "run.findings()",
     "concepts": "explain() with more texts",
     "map": "explain() with more texts",
-    "confusion": "explain() with labelled texts",
+    "confusion": "explain() with labelled texts, on a model that gives each text one class",
     "ablation": "run.ablate() for this class",
     "injection": "run.inject() for this class",
     "repair": "run.repair() with out=",

@@ -60,7 +60,9 @@ def cautions(proof: Proof) -> Iterator[str]:
             )
     for row in proof.new_suspects.to_dict("records"):
         yield f"A new suspect: {flipping(row)}. It is {row['id']} in the run {proof.run!r}."
-    on_clean = {_name(proof, row): row["after"] - row["before"] for row in proof.accuracy.query("clean").to_dict("records")}
+    on_clean = {
+        _name(proof, row): row["after"] - row["before"] for row in proof.accuracy.query("clean").to_dict("records")
+    }
     losses = proof.accuracy[proof.accuracy["high"] < 0].sort_values("high").drop_duplicates("clean")
     for row in losses.to_dict("records"):
         fell = f"the {_name(proof, row)} falls from {row['before']:.1%} to {row['after']:.1%}"

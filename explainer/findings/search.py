@@ -72,7 +72,7 @@ def search(
     leads = screening.leads(class_ids)
     tests = [[_test(one, k, tester.arms, screening) for one in causes(screening, leads[k], k)] for k in class_ids]
     probes = form_tests(screening, tester.arms, budget, class_ids)
-    if is_english(results.texts.read):
+    if is_english([*filter(None, results.texts.read)]):
         probes += identity_tests(screening, tester.arms, budget, class_ids)
     else:
         notes.append(Note("not_english"))

@@ -46,7 +46,8 @@ def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, 
         publish(folder, origin, Diagnostics(None, []), model.head, corpus, seen, Extraction(trees, [], [], {}))
         results = Results(folder)
         found, _ = search(results, model, CALLS, lambda *_: report(STAGE, 0, 1), first_look=True)
-        rows = [[results.classes[one.class_id], asdict(one)] for one in suspected(found, None).suspects]
+        uncounted = (replace(one, texts=0) for one in suspected(found, None).suspects)  # most texts are yet unread
+        rows = [[results.classes[one.class_id], asdict(one)] for one in uncounted]
         results.extras.set_measure(_STORED_AS, NO_CLASS, rows)
 
 

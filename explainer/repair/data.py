@@ -76,7 +76,7 @@ def _table(
     given = rows = [Row(at, text, tuple(own)) for at, (text, own) in enumerate(zip(texts, labels, strict=True))]
     for one in reliances:
         rows = counterbalanced(rows, one, _grouping(results, one), results.settings.seed)
-    shares = [[one.finding.id, *_extremes(results, one, given), *_extremes(results, one, rows)] for one in reliances]
+    shares = [(one.finding.id, *_extremes(results, one, given), *_extremes(results, one, rows)) for one in reliances]
     for finding_id, *_, low, high in shares:
         if high - low > UNEQUAL:
             tell(Note("still_unequal", {"finding": finding_id, "low": low, "high": high}))

@@ -10,8 +10,10 @@ from pages.shared.markup import hint, show
 SHOWN = 4
 
 
-def show_first_suspects(run_name: str) -> None:
-    suspects = first_suspects(workspace.run_folder(run_name))
+def show_first_suspects(*run_names: str) -> None:
+    """Of the runs that one command makes for several layers, only one has them."""
+    looks = (first_suspects(workspace.run_folder(name)) for name in run_names)
+    suspects = next((one for one in looks if one is not None), None)
     if suspects:
         cards = (card(one, name, examples=1) for name, one in suspects[:SHOWN])
         show(tag("h2", findings.PROVISIONAL), tag("div.finding-cards", *cards))

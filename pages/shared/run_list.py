@@ -49,13 +49,14 @@ def _under_way() -> None:
     layers_of = tuple(f"{name}-layer" for name in open_jobs if _for_several_layers(by_name[name]))
     for name in dict.fromkeys([*open_jobs, *(name for name in stopped if not name.startswith(layers_of))]):
         job = by_name.get(name)
-        if workspace.is_finished(workspace.run_folder(name)) and not (job and job.state == "failed"):
-            continue
+        if workspace.is_finished(workspace.run_folder(name)) and not (job and (job.active or job.state == "failed")):
+            continue  # an active job is still seeking its findings
         with st.container(border=True):
             show(tag("h2", name))
             if job and job.active:
                 job_progress(job, "runs")
-                show_first_suspects(name)
+                layers = [one for one in sorted([*stopped, *finished]) if one.startswith(f"{name}-layer")]
+                show_first_suspects(*(layers if _for_several_layers(job) else [name]))
             elif workspace.is_claimed(name):
                 hint("Another process is making this run. It will appear here when it is finished.")
             else:
@@ -68,7 +69,7 @@ def _under_way() -> None:
             show(tag("p.statement", "The run ", tag("b", started), ending))
             if st.button("See what it relies on", type="primary"):
                 del st.session_state["started"]
-                go("concepts", run=started if started in made else made[len(made) // 2])
+                go("findings", run=started if started in made else made[len(made) // 2])
 
 
 def _stopped(name: str, job: Job | None) -> None:

@@ -17,6 +17,7 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
         choose(page, "Layer", "all")
         page.get_by_role("button", name="Start the run").click()
         page.get_by_role("button", name="See what it relies on").first.click(timeout=180_000)
+        visit(page, "Concepts")
 
         name = page.locator(".card h2").inner_text().split(",")[0].split()[0]
         choose(page, "Layer", "1")

@@ -64,7 +64,6 @@ def test_from_labelled_texts_to_a_model_a_finding_its_trace_and_its_repair(page,
         expect(page.get_by_text("It is trained, and gets")).to_be_visible(timeout=180_000)
         page.get_by_role("button", name="Start the run").click()
         page.get_by_role("button", name="See what it relies on").click(timeout=180_000)
-        page.get_by_role("button", name="See all findings").click()
         page.get_by_role("button", name="Trace where it lives").click()
         expect(page.get_by_text("As many random ones carry")).to_be_visible(timeout=180_000)
         page.get_by_role("button", name="Repair it").click()

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import explainer
 from explainer.runs import workspace
 from tests import tiny
-from tests.pages.acts import choose, enter, settle
+from tests.pages.acts import choose, enter, settle, visit
 
 pytestmark = pytest.mark.browser
 
@@ -37,6 +37,8 @@ def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, ser
         page.get_by_test_id("stMain").get_by_role("button", name="Cancel").click()
         page.get_by_role("button", name=re.compile("Resume|Try again")).click()
         page.get_by_role("button", name="See what it relies on").first.click()
+        expect(page).to_have_url(re.compile(r"/findings\?.*run=my-notes"))
+        visit(page, "Concepts")
         made = explainer.open_run("my-notes")
         expect(page.locator(".row .name")).to_have_text(made.concepts("NEGATIVE", method="measured")["name"].tolist())
 

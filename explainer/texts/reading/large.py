@@ -17,6 +17,7 @@ import numpy as np
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError
+from explainer.texts.reading.archives import DAMAGE
 from explainer.texts.reading.grid import Grid, ReadOptions, Record, filled, is_structure
 from explainer.texts.reading.scanning import QUOTE, Irregular, blocks
 
@@ -111,9 +112,10 @@ def left_on_disk(path: Path, options: ReadOptions, read: Callable[[bytes], Grid]
     """`read` is the ordinary reader. It tells the format from the file's start, and must agree with us on that part."""
     if path.stat().st_size < LARGE_BYTES:
         return None
-    with suppress(ExplainerError, UnicodeError, LookupError, Irregular), path.open("rb") as file:
-        start = file.read(START_BYTES) + file.readline()
-        start.decode()
+    with suppress(ExplainerError, UnicodeError, LookupError, Irregular, *DAMAGE), path.open("rb") as file:
+        start = file.read(START_BYTES) + file.readline(START_BYTES)
+        if not start.decode().endswith("\n"):
+            return None
         grid, encoding = read(start), codecs.lookup(options.encoding or "utf-8").name
         ordinary = [record for record in grid.records if filled(record[1])][:2000]
         if encoding.startswith("utf-8") and len(grid.separator.encode()) == 1 and not grid.warnings and ordinary:
@@ -125,12 +127,14 @@ def left_on_disk(path: Path, options: ReadOptions, read: Callable[[bytes], Grid]
 
 
 def _scan(path: Path, separator: str, width: int) -> tuple[FileRecords, int]:
-    """Where each record lies, and how many lines are empty."""
-    stamp, places, empty, first, copies = _stamp(path), [], 0, b"", 0
+    """Where each record lies, and how many rows are blank."""
+    stamp, places, empty, first, copies = _stamp(path), [], 0, None, 0
     for block in blocks(path, separator, width):
         starts, ends = block.bounds[:, 0], block.bounds[:, -1] - 1
-        first = first or b"".join(map(block.data.__getitem__, map(slice, starts[:1], ends[:1])))
-        copies += sum(block.data.startswith(first, at) for at in starts[ends - starts == len(first)].tolist())
+        if len(starts):
+            first = first or (block.lengths[0], block.data[starts[0] : ends[0]].replace(b'"', b""))
+            alike = np.column_stack([starts, ends])[(block.lengths == first[0]).all(axis=1)].tolist()
+            copies += sum(block.data[start:end].replace(b'"', b"") == first[1] for start, end in alike)
         places.append(np.column_stack([block.rows, block.offset + starts, block.offset + ends]).astype(np.int32))
         empty += block.empty
     if copies > 1:  # as when files are joined with their headers

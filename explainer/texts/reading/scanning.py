@@ -21,15 +21,17 @@ class Irregular(Exception):
 class Block:
     data: bytes
     offset: int  # in the file
-    rows: np.ndarray  # of its records, as a spreadsheet numbers them; an empty line is a row, but no record
+    rows: np.ndarray  # of its records, as a spreadsheet numbers them; a blank row is no record
     bounds: np.ndarray  # (records, cells + 1): where each cell begins in `data`, and the next would
-    empty: int  # lines, which hold no record
+    lengths: np.ndarray  # (records, cells): in bytes, without the quotes around a cell
+    empty: int  # blank rows
+    doubtful: list[list[tuple[bytes, ...]]]  # by column, the lines of each record that could be several rows
 
 
 def blocks(path: Path, separator: str, width: int) -> Iterator[Block]:
     with path.open("rb") as file:
         offset = file.seek(len(codecs.BOM_UTF8) * file.read(3).startswith(codecs.BOM_UTF8))
-        row, seen = 1, [set[bytes]() for _ in range(width)]
+        row, seen, doubtful = 1, [set[bytes]() for _ in range(width)], []
         while data := file.read(BLOCK_BYTES) + file.readline():
             rest, open_quote = list[bytes](), data.count(QUOTE) % 2
             while open_quote and len(rest) < MOST_LINES and (line := file.readline()):
@@ -37,10 +39,13 @@ def blocks(path: Path, separator: str, width: int) -> Iterator[Block]:
                 open_quote ^= line.count(QUOTE) % 2
             yield (block := _block(data + b"".join(rest), offset, row, ord(separator), seen))
             offset, row = offset + len(block.data), row + len(block.rows) + block.empty
+            doubtful += block.doubtful
+    if any(any(map(set.issuperset, seen, columns)) for columns in doubtful):
+        raise Irregular  # each line has what may be a label, so two stray quotes may have swallowed rows
 
 
 def _block(data: bytes, offset: int, row: int, separator: int, seen: list[set[bytes]]) -> Block:
-    """`seen` has some short cells of each column, and gains more."""
+    """`seen` has each column's short cells, which may be labels, and gains more."""
     width = len(seen)
     data.decode()
     codes = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", dtype=np.uint8)
@@ -65,10 +70,15 @@ def _block(data: bytes, offset: int, row: int, separator: int, seen: list[set[by
     like_a_row = np.searchsorted(marks, first_break) - np.searchsorted(marks, starts) == width - 1
     single = bounds[first_break >= ends]
     for at, own in enumerate(seen):
-        some = single[:: len(single) // 200 + 1, at : at + 2].tolist() if len(own) < MOST_SEEN else ()
-        own.update(data[first : after - 1] for first, after in some if after - first < 100)
+        if len(own) < MOST_SEEN:
+            first, after = single[single[:, at + 1] - single[:, at] < 100, at : at + 2].T
+            own.update(map(data.__getitem__, map(slice, first.tolist(), (after - 1).tolist())))
+    doubtful = []
     for start, *_, end in bounds[like_a_row & (first_break < ends)].tolist():
         lines = [line.split(bytes([separator])) for line in data[start : end - 1].splitlines() if line.strip()]
-        if {*map(len, lines)} == {width} and any(map(set.issuperset, seen, zip(*lines, strict=True))):
-            raise Irregular  # each line has what may be a label, so two stray quotes may have swallowed rows
-    return Block(data, offset, row + filled, bounds, len(outside(breaks)) - len(filled))
+        if {*map(len, lines)} == {width}:
+            doubtful.append([tuple(cell[:100] for cell in cells) for cells in zip(*lines, strict=True)])
+    lengths = np.diff(bounds) - 1 - 2 * (codes[bounds[:, :-1]] == QUOTE)
+    kept = lengths.any(axis=1)
+    blank = len(outside(breaks)) - int(kept.sum())
+    return Block(data, offset, (row + filled)[kept], bounds[kept], lengths[kept], blank, doubtful)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -74,3 +76,10 @@ def test_what_has_no_such_parts_is_refused_by_name(flawed_run):
     experts = tiny.random_model("mixtral", num_key_value_heads=1, num_local_experts=2)
     with pytest.raises(explainer.ExplainerError, match="mixtral model"):
         Units(load_model(ModelSource(experts)), 0)
+
+
+def test_an_edit_that_only_deletes_is_refused_by_name(run):
+    (finding,) = chosen_findings(run.results, [run.findings(budget=1500, progress=False)["id"][0]])
+    form = replace(finding, kind="form", name="no final stop", words={})
+    with pytest.raises(explainer.ExplainerError, match="“no final stop” only takes something away"):
+        twins_of(run.results, Units(run.model.loaded, 1), form, held_out=True)

@@ -33,6 +33,13 @@ def weighted_shares(rng):
         yield 0.9 * common + 0.1 * rare, (intervals.share_interval(min(one, 1), size) for one in found)
 
 
+def weighted_changes(rng):
+    """Of that accuracy, where a repair costs one class more than the other."""
+    for texts, (common, rare) in product(TEXTS, [(0.05, 0.4), (0.3, 0), (0.02, 0.02)]):
+        weights, samples = np.resize([0.9, 0.1], texts), rng.random((400, texts)) < np.resize([common, rare], texts)
+        yield -0.9 * common - 0.1 * rare, (intervals.paired_interval(-1.0 * one, weights) for one in samples)
+
+
 def differences(rng):
     for few, many, first, second in product(TEXTS, (30, 500), (0.1, 0.5), (0.02, 0.3)):
         pairs = zip(rng.binomial(few, first, 200) / few, rng.binomial(many, second, 200) / many, strict=True)
@@ -73,7 +80,8 @@ def counts_of_high_scores(rng):
 
 
 @pytest.mark.parametrize(
-    "grid", [paired_shares, shares, weighted_shares, differences, means, mean_f1s, counts_of_high_scores]
+    "grid",
+    [paired_shares, shares, weighted_shares, weighted_changes, differences, means, mean_f1s, counts_of_high_scores],
 )
 def test_it_covers_at_least_93_times_in_100_on_average(grid):
     covered = [

@@ -29,6 +29,7 @@ def test_the_first_suspects_come_before_the_model_pass_and_change_no_finding(hom
         make("early", stop, told.append)
     first = {one.name: one for _, one in first_suspects(home / "runs" / "early")}
     assert set(first) == {"long numbers", "(Wire)", "all capitals", "country: Peru"}
+    assert not any(one.texts for one in first.values())  # nobody has counted them yet
     assert [one for _, one in told[0].facts["suspects"]] == list(first.values())
 
     early = make("early", tell=told.append)

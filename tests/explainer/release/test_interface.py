@@ -16,7 +16,8 @@ from tests import tiny
 
 ROOT = Path(__file__).parents[3]
 PINNED = Path(__file__).with_name("interface.txt").read_text(encoding="utf-8").splitlines()
-BY_THE_DATA = ("words", "labels", "skipped", "unseen")  # objects whose keys are the user's
+BY_THE_DATA = (".words", ".labels", ".skipped", ".unseen", "[].warnings")  # objects whose keys are the user's
+BY_CHANCE = ".new_suspects[]"  # rows like those of `flips`, which a tiny model may or may not have
 
 
 def assert_pinned(kind, found, *, unless=()):
@@ -75,7 +76,7 @@ def keys(value, path):
     if isinstance(value, list):
         for item in value:
             yield from keys(item, f"{path}[]")
-    elif isinstance(value, dict) and path.rpartition(".")[2] not in BY_THE_DATA and not path.endswith("[].warnings"):
+    elif isinstance(value, dict) and not path.endswith((*BY_THE_DATA, BY_CHANCE)):
         for key, item in value.items():
             yield f"{path}.{key}"
             yield from keys(item, f"{path}.{key}")

@@ -1,12 +1,17 @@
 import json
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import explainer
+from explainer.findings.arms import FORMS
+from explainer.findings.reliance import Reliance
+from explainer.findings.stored import stored_findings
+from explainer.repair.counterbalance import Row, counterbalanced
 from explainer.texts.reading import read_table
-from tests import flawed
+from tests import flawed, tiny
 
 HOLDS = {
     "long numbers": r"\d{7}",
@@ -86,3 +91,38 @@ def test_what_is_refused_loses_nothing(flawed_run, cli, tmp_path):
     assert mine.read_text() == "mine"
     for _ in range(2):
         assert cli("repair", "flawed", "--findings", fair, "--data-out", tmp_path / "new.csv", "--yes", "--json").json
+
+
+def reliance_on(run, **changes):
+    return Reliance(replace(stored_findings(run.results).all[0], **{"shape": None, "sentences": None} | changes), ["x"])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_is_balanced_though_some_texts_cannot_take_it(flawed_run, form):
+    reliance = reliance_on(flawed_run, kind="form", name=form, words={})
+    plain = ["We saw it.", "We saw it", "WE SAW IT!", "did we see it?", "We saw it!", "12"]
+    holding = [text for text in FORMS[form].apply(plain) if reliance.is_in(text)]
+    texts = {"a": plain * 20, "b": plain * 15 + holding[:1] * 30}
+    rows = [Row(at, text, (label,)) for at, (label, text) in enumerate((k, one) for k in texts for one in texts[k])]
+    made = pd.DataFrame(counterbalanced(rows, reliance, lambda row: row.labels, 0))
+    first, second = made["labels"].value_counts()
+    assert first == second > 120
+    assert made["text"].map(reliance.is_in).groupby(made["labels"]).mean().nunique() == 1
+
+
+def test_a_sign_is_not_taken_out_of_words_and_numbers(flawed_run):
+    text = "A well-made film - it's 3-2, or 1,000 - 'fine'"
+    kept = {sign: reliance_on(flawed_run, kind="sign", words={sign: 1}).without(text).split() for sign in "-,'"}
+    assert kept["-"] == "A well-made film it's 3-2, or 1,000 'fine'".split()
+    assert "1,000" in kept[","] and "3-2," not in kept[","] and "it's" in kept["'"] and "fine" in kept["'"]
+
+
+def test_labels_that_share_a_class_are_not_passed_off_as_one_of_them(explain, planted, tmp_path, caplog):
+    data = tiny.corpus(200).assign(label=lambda rows: rows["label"].str[0] + (rows.index % 3).astype(str))
+    label_map = {label: "POSITIVE" if label[0] == "P" else "NEGATIVE" for label in data["label"]}
+    run = explain(planted.model, data, label_map=label_map, budget=1200, name="merged")
+    for source, labels in ((None, {"POSITIVE", "NEGATIVE"}), (data, set(label_map))):
+        path = tmp_path / f"{len(labels)}.csv"
+        run.repair([run.findings()["id"][0]], data_out=path, data=source, yes=True, progress=False)
+        assert set(pd.read_csv(path)["label"]) == labels
+    assert caplog.text.count("share a class") == 1

@@ -1,3 +1,4 @@
+import json
 import shlex
 
 import numpy as np
@@ -76,6 +77,7 @@ def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, reliance, qui
         {path.name: path.read_bytes() for path in (tmp_path / one).iterdir()} for one in ("whole", "broken")
     )
     assert whole == broken
+    assert [*json.loads(whole["repair.json"])["findings"][0]] == ["id", "name"]  # none of the texts' own strings
 
 
 def test_lessons_hold_no_held_out_text_and_no_word_that_is_kept_for_the_proof(run, reliance):

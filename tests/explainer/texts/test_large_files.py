@@ -2,6 +2,7 @@
 
 import csv
 import io
+import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -63,9 +64,24 @@ def test_a_file_that_a_program_wrote_stays_on_the_disk(both_ways, tmp_path, seed
         b'r1,"an open quote,good\r\nr2,and its end",bad\r\n',
         b'r1,"a \\"backslashed\\" quote",good\r\n',
         b"id,text,label\r\nr1,the second file,good\r\n",
+        b'"id","text","label"\r\nr1,the second file,good\r\n',
+        b'r1,"an open quote,odd\r\nr2,and its end",rare\r\n' + b"r3,more,good\r\n" * 99 + b"r4,a,odd\r\nr5,b,rare\r\n",
         b"r1,caf\xe9 au lait,good\r\n",
         b"r1,an old Mac,good\rr2,ends lines so,bad\r",
     ],
 )
 def test_a_fault_far_down_the_file_is_mended_as_ever(both_ways, ending):
     assert isinstance(both_ways(written(0) + ending).texts, list)
+
+
+def test_blank_rows_do_not_hide_the_columns_of_a_file_without_a_header(both_ways):
+    table = both_ways(b"".join(b'We saw film %d today,good\n,\n,\n"",""\n' % row for row in range(400)))
+    assert (len(table.texts), table.skipped, type(table.texts)) == (400, {"blank row": 1200}, Derived)
+
+
+def test_an_archive_is_not_judged_by_its_start(both_ways):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+        member = tarfile.TarInfo("texts.csv")
+        member.size = len(written(0))
+        archive.addfile(member, io.BytesIO(written(0)))
+    assert both_ways(packed.getvalue()).form.startswith("the file 'texts.csv'")
