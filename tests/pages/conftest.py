@@ -15,7 +15,9 @@ from playwright.sync_api import Error, expect, sync_playwright
 from explainer.jobs import queue
 from tests.chromium import ADVICE, installed_chromium
 
-expect.set_options(timeout=60_000)
+# In milliseconds. Jobs have a low priority, so beside other tests even a tiny run can take minutes.
+PATIENCE = 300_000
+expect.set_options(timeout=PATIENCE)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -84,7 +86,7 @@ def browser():
 def page(browser):
     """A tab. The test fails if it shows a traceback, scrolls sideways, or asks any other server for anything."""
     context = browser.new_context(viewport={"width": 1280, "height": 800})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(PATIENCE)
     tab, asked = context.new_page(), []
     tab.on("request", lambda request: asked.append((request.url, request.is_navigation_request())))
     yield tab

@@ -24,7 +24,7 @@ def test_the_map_is_pca_until_umap_is_there_and_a_click_opens_a_concept(page, se
     with serve(home) as address:
         page.goto(f"{address}/map")
         expect(page.get_by_text("Concepts (PCA)")).to_be_visible()
-        expect(page.get_by_text("Concepts (UMAP)")).to_be_visible(timeout=200_000)
+        expect(page.get_by_text("Concepts (UMAP)")).to_be_visible()
         assert queue.find(["project", "few"]).state == "done"
 
         points = page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")

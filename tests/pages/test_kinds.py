@@ -35,7 +35,7 @@ def test_a_prompt_on_pairs_starts_from_the_form_and_a_function_is_only_browsed(p
         page.get_by_role("textbox", name="Prompt").fill("{text} and {pair}")
         enter(page, "Answers", "NEGATIVE=awful, POSITIVE=great")
         page.get_by_role("button", name="Start the run").click()
-        expect(page.get_by_role("button", name="See what it relies on").first).to_be_visible(timeout=180_000)
+        expect(page.get_by_role("button", name="See what it relies on").first).to_be_visible()
         task = explainer.open_run("pairs").results.task
         assert (task.prompt, task.answers, task.pairs) == (
             "{text} and {pair}",

@@ -16,7 +16,7 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
         enter(page, "Hugging Face hub id", planted.model)
         choose(page, "Layer", "all")
         page.get_by_role("button", name="Start the run").click()
-        page.get_by_role("button", name="See what it relies on").first.click(timeout=180_000)
+        page.get_by_role("button", name="See what it relies on").first.click()
         visit(page, "Concepts")
 
         name = page.locator(".card h2").inner_text().split(",")[0].split()[0]
@@ -28,6 +28,6 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
         expect(page.locator(".row.life")).to_have_count(4)
         expect(page.locator(".row.life[aria-pressed=true]")).to_contain_text("100%")
         page.get_by_role("button", name="Test every layer").click()
-        expect(page.get_by_text("is most faithful at layer")).to_be_visible(timeout=180_000)
+        expect(page.get_by_text("is most faithful at layer")).to_be_visible()
         page.locator(".row.tested").nth(1).click()
         expect(page.get_by_test_id("stSidebar").get_by_text("Layer 2 of 4")).to_be_visible()
