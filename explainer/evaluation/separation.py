@@ -11,15 +11,19 @@ from explainer.runs.results import Results
 PAPER_CUTS = range(100, 1001, 100)  # the paper's figure 3
 
 
+def _means(units: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    from scipy.sparse import csr_array
+
+    shares = (1 / np.bincount(labels)[labels]).astype(np.float32)
+    return csr_array((shares, (labels, np.arange(len(labels))))) @ units
+
+
 def silhouette(units: np.ndarray, labels: np.ndarray) -> float:
     """The mean silhouette under cosine distance, for unit vectors in clusters 0, 1, … of at least two each.
 
     A vector's mean distance to a cluster is 1 − its dot product with the cluster's mean, so no n × n matrix is needed.
     """
-    from scipy.sparse import csr_array
-
-    sizes = np.bincount(labels)
-    means = csr_array(((1 / sizes[labels]).astype(np.float32), (labels, np.arange(len(labels))))) @ units
+    sizes, means = np.bincount(labels), _means(units, labels)
     scores = []
     for start in range(0, len(units), 4096):
         distances = np.maximum(1 - units[start : start + 4096] @ means.T, 0)
@@ -32,6 +36,17 @@ def silhouette(units: np.ndarray, labels: np.ndarray) -> float:
     return float(np.concatenate(scores).mean(dtype=np.float64))
 
 
+def davies_bouldin(units: np.ndarray, labels: np.ndarray) -> float:
+    """As scikit-learn's, which checks its input anew for each cluster, and so takes longer than all the rest."""
+    from scipy.spatial.distance import pdist, squareform
+
+    means = _means(units, labels)
+    parts = (slice(start, start + 4096) for start in range(0, len(units), 4096))
+    distances = np.concatenate([np.linalg.norm(units[part] - means[labels[part]], axis=1) for part in parts])
+    spread, apart = np.bincount(labels, distances) / np.bincount(labels), squareform(pdist(means))
+    return float(((spread[:, None] + spread) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean())
+
+
 def cuts_for(words: int) -> list[int]:
     """100 to 1,000 clusters where the data allows; otherwise ten steps up to where few clusters are concepts."""
     most = words // 4
@@ -42,8 +57,6 @@ def cuts_for(words: int) -> list[int]:
 
 def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool) -> dict[str, Any]:
     """Both indices are of the words in concepts, since outliers are discarded; they need at least two concepts."""
-    from sklearn.metrics import davies_bouldin_score
-
     labels = cut(tree.linkage, clusters, split_large)
     sizes = np.bincount(labels)
     kept = sizes[labels] >= MIN_SIZE
@@ -56,7 +69,7 @@ def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool
         "outlier_words": int(np.count_nonzero(~kept)),
         "coverage": float(kept.mean()),
         "silhouette": silhouette(units[kept], numbered) if concepts > 1 else None,
-        "davies_bouldin": float(davies_bouldin_score(units[kept], numbered)) if concepts > 1 else None,
+        "davies_bouldin": davies_bouldin(units[kept], numbered) if concepts > 1 else None,
     }
 
 

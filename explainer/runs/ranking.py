@@ -90,27 +90,35 @@ def rank(
     threshold = sensitivity.default_threshold if threshold is None else float(threshold)
 
     scores, random_scores = tcav(sensitivity.concepts, threshold), tcav(sensitivity.random, threshold)
-    table = concepts[["id", "name"]].assign(
-        found_in=pd.Series([*map(results.found_in, concepts["class_id"])], concepts.index, object),
-        size=concepts["size"],
-        texts=concepts["texts"],
-        words=concepts["words"],
-        tcav=scores,
-        threshold=threshold,
-        sensitivity=sensitivity.concepts.mean(axis=0, dtype=np.float64),
-        p_value=p_values(scores, random_scores),
+    rows = _chosen_rows(results, class_id, found_in, only)
+    concepts, means = concepts.iloc[rows], sensitivity.concepts.mean(axis=0, dtype=np.float64)[rows]
+    verdicts = results.verdicts_for(class_id).reindex(concepts.index)
+    table = pd.DataFrame(
+        {
+            **{column: concepts[column] for column in ("id", "name")},
+            "found_in": pd.Series([*map(results.found_in, concepts["class_id"])], concepts.index, object),
+            **{column: concepts[column] for column in ("size", "texts", "words")},
+            "tcav": scores[rows],
+            "threshold": threshold,
+            "sensitivity": means,
+            "p_value": p_values(scores[rows], random_scores),
+            "impact": means * concepts["texts"].to_numpy(),
+            **{column: verdicts[column] for column in ("effect", "removal_effect", "verdict")},
+            "note": concepts["note"],
+            **({} if sensitivity.tried is None else {"tried": sensitivity.tried[rows]}),
+        }
     )
-    table["impact"] = table["sensitivity"] * table["texts"]
-    table = table.join(results.verdicts_for(class_id)[["effect", "removal_effect", "verdict"]])
-    table["note"] = concepts["note"]
-    if sensitivity.tried is not None:
-        table["tried"] = sensitivity.tried
-    if only is not None:
-        table = table.loc[list(only)]
-    elif found_in != "all":
-        table = table[concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in))]
     table = table.sort_values(list(dict.fromkeys([rank_by, "tcav", "sensitivity"])), ascending=False)  # untested last
     return Ranking(class_id, method, threshold, rank_by, len(sensitivity.concepts), table, random_scores)
+
+
+def _chosen_rows(results: Results, class_id: int, found_in: str | None, only: Sequence[str] | None) -> np.ndarray:
+    concepts = results.concepts.table
+    if only is not None:
+        return np.array([concepts.index.get_loc(one) for one in only], dtype=int)
+    if found_in == "all":
+        return np.arange(len(concepts))
+    return np.flatnonzero(concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in)))
 
 
 def overlooked(ranking: Ranking) -> pd.Series | None:
