@@ -10,7 +10,6 @@ from explainer.concepts.chunks import load_chunk, save_chunk
 from explainer.concepts.model_pass import PassOptions, run_shard
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
-from explainer.core.memory import release_free_memory
 from explainer.core.progress import Report, log
 from explainer.core.settings import FUNCTION_TEXTS
 from explainer.core.vectors import usable
@@ -81,7 +80,6 @@ def log_layers(
     ):
         for layer, part in chunk.layers.items():
             save_chunk(replace(chunk, layers={layer: part}), _path(folders[layer], start))
-        release_free_memory()
     return Logged(folders, labels, wanted, [shard.start for shard in parts])
 
 
