@@ -9,7 +9,6 @@ import numpy as np
 from explainer.concepts.cavs import paper_cavs, pattern_cavs, random_word_sets
 from explainer.concepts.discovery import Concept, Tree, find_concepts, grow_tree, name_concept, sample_words
 from explainer.concepts.observations import Observations
-from explainer.core.memory import release_free_memory
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.core.settings import Settings
@@ -51,7 +50,6 @@ def _grow(
     centre: bool,
     advance: Callable[[float], None],
 ) -> Tree:
-    release_free_memory()  # this is the peak of a large run
     return grow_tree(activations, word_ids, centre, advance, model.source.device)
 
 

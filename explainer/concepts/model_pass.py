@@ -7,7 +7,6 @@ import numpy as np
 
 from explainer.concepts.chunks import Chunk, LayerChunk
 from explainer.core.heads import Head, probability
-from explainer.core.memory import releasing_memory
 from explainer.core.settings import Settings
 from explainer.model.interface import Encoder
 from explainer.texts.words import Word, find_words
@@ -43,7 +42,7 @@ def run_shard(
     words: dict[int, list[Word]] = {}
     activations: dict[int, list[np.ndarray]] = {}
     gradients: dict[int, dict[int, np.ndarray]] = {}  # by text and class: (layers, width)
-    for row, text in releasing_memory(encoder.encode(texts, options.layers, targets)):
+    for row, text in encoder.encode(texts, options.layers, targets):
         log_odds[row], read_to[row] = text.log_odds, text.read_to
         words[row] = list(find_words(texts[row], text.offsets, options.stop_words, options.each_token))
         activations[row] = [_pool(layer, words[row]) for layer in text.activations]

@@ -2,29 +2,31 @@
 
 import ctypes
 import platform
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import psutil
 
-SLACK = 300_000_000  # bytes; memory that was given back is slow to get again, so some growth is let be
+from explainer.core.progress import Report
 
-T = TypeVar("T")
+SLACK = 200_000_000  # bytes; memory that was given back is slow to get again, so some growth is let be
 
 
-def release_free_memory() -> None:
-    """Batches of varying shapes leave holes in glibc's heap: hundreds of megabytes, which it keeps unless told."""
+def _release() -> None:
+    """Batches of varying shapes leave holes in glibc's heap: up to a gigabyte, which it keeps unless told."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def releasing_memory(items: Iterable[T]) -> Iterator[T]:
-    """The items. Whenever making them has grown the process by `SLACK`, and at the end, free memory is given back."""
+def releasing_memory(report: Report) -> Report:
+    """The report, which also gives free memory back whenever the process has grown by `SLACK`."""
     process = psutil.Process()
-    level = process.memory_info().rss
-    for item in items:
-        yield item
-        if process.memory_info().rss > level + SLACK:
-            release_free_memory()
-            level = process.memory_info().rss
-    release_free_memory()
+    lowest = process.memory_info().rss
+
+    def releasing(stage: str, done: int, total: int) -> None:
+        nonlocal lowest
+        lowest = min(lowest, held := process.memory_info().rss)
+        if held > lowest + SLACK:
+            _release()
+            lowest = process.memory_info().rss
+        report(stage, done, total)
+
+    return releasing

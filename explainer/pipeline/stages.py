@@ -9,6 +9,7 @@ from explainer.concepts.extraction import extract, grow_trees
 from explainer.concepts.model_pass import pass_options
 from explainer.concepts.observations import log_layers, observe
 from explainer.core.errors import listed
+from explainer.core.memory import releasing_memory
 from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report, log
 from explainer.core.workers import Workers
@@ -150,7 +151,7 @@ def compute_runs(
                     first_look.look_first(its_plan.model, its_plan.corpus, its_plan.origin, draft, report)
                     tell(Note("first_suspects", {"suspects": first_look.first_suspects(draft.parent) or []}))
                 with workers_for(request.scheduler, its_plan.model, request.model.device) as workers:
-                    _compute(its_plan, waiting, workers, report)
+                    _compute(its_plan, waiting, workers, releasing_memory(report))
     return list(folders.values()), plan.model
 
 
