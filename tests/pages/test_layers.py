@@ -21,7 +21,7 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
 
         name = page.locator(".card h2").inner_text().split(",")[0].split()[0]
         choose(page, "Layer", "1")
-        expect(page.get_by_test_id("stSidebar").get_by_text("Layer 1 of 4")).to_be_visible()
+        expect(page.get_by_test_id("stSidebar").get_by_title("At layer 1 of 4")).to_be_visible()
         expect(page.locator(".card .words")).to_contain_text(name)
 
         visit(page, "Layers")
@@ -30,4 +30,4 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
         page.get_by_role("button", name="Test every layer").click()
         expect(page.get_by_text("is most faithful at layer")).to_be_visible()
         page.locator(".row.tested").nth(1).click()
-        expect(page.get_by_test_id("stSidebar").get_by_text("Layer 2 of 4")).to_be_visible()
+        expect(page.get_by_test_id("stSidebar").get_by_title("At layer 2 of 4")).to_be_visible()

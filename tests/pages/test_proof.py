@@ -19,7 +19,8 @@ def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run,
         expect(page.locator(".proof")).to_be_visible()
         verdicts = run.concepts("NEGATIVE")["verdict"].fillna("untested")
         expect(page.locator(".row .verdict")).to_contain_text(verdicts.tolist())
-        expect(page.locator(".measured")).to_contain_text(f"{run.concepts('NEGATIVE')['effect'][0]:+.1f} log-odds")
+        effect = f"In log-odds: {run.concepts('NEGATIVE')['effect'][0]:+.2f}"
+        expect(page.locator(".card").get_by_title(effect)).to_contain_text("multiplies the odds of NEGATIVE")
 
         visit(page, "Quality")
         expect(page.locator(".answer")).to_contain_text("has not been checked")

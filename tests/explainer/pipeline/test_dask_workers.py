@@ -101,7 +101,7 @@ def test_a_run_survives_a_killed_worker_and_equals_the_local_one(
         ]
         for name in "ab":
             wait_for(lambda name=name: "Registered to" in (tmp_path / name / "output.txt").read_text())
-        saved, save_chunk, predict = [], observations.save_chunk, observations._predict
+        saved, save_chunk, predict = [], observations.save_chunk, observations.spread_log_odds
 
         def kill_midway(*arguments):
             saved.append(save_chunk(*arguments))
@@ -109,7 +109,7 @@ def test_a_run_survives_a_killed_worker_and_equals_the_local_one(
                 workers[0].kill()
 
         monkeypatch.setattr(observations, "save_chunk", kill_midway)
-        monkeypatch.setattr(observations, "_predict", lambda *given: (shutil.rmtree(model), predict(*given))[1])
+        monkeypatch.setattr(observations, "spread_log_odds", lambda *given: (shutil.rmtree(model), predict(*given))[1])
         spread = explain(model, texts, name="spread", scheduler=scheduler.address)
 
     assert [notes(name).count("unpack") for name in "ab"] == [1, 1]
