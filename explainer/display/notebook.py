@@ -44,9 +44,11 @@ def _lead(text: str) -> Html:
 
 def _rows(rows: pd.DataFrame, columns: str) -> Html:
     def cell(value: Any) -> str:
-        if not isinstance(value, float):
-            return "" if pd.isna(value) else shortened(str(value), 200)
-        return "" if pd.isna(value) else f"{value:.{7 if 0.999 < value < 1 else 3}g}"  # nearly sure is not sure
+        if pd.isna(value):
+            return ""
+        if isinstance(value, float):
+            return f"{value:.{7 if 0.999 < value < 1 else 3}g}"  # nearly sure is not sure
+        return shortened(str(value), 200)
 
     shown = rows[columns.split()][:ROWS].itertuples(index=False)
     more = tag("p.hint", f"These are the first {ROWS} of {len(rows):,} rows.") if len(rows) > ROWS else ""

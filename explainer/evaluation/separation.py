@@ -11,19 +11,12 @@ from explainer.runs.results import Results
 PAPER_CUTS = range(100, 1001, 100)  # the paper's figure 3
 
 
-def _means(units: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    from scipy.sparse import csr_array
-
-    shares = (1 / np.bincount(labels)[labels]).astype(np.float32)
-    return csr_array((shares, (labels, np.arange(len(labels))))) @ units
-
-
-def silhouette(units: np.ndarray, labels: np.ndarray) -> float:
+def silhouette(units: np.ndarray, labels: np.ndarray, means: np.ndarray) -> float:
     """The mean silhouette under cosine distance, for unit vectors in clusters 0, 1, … of at least two each.
 
     A vector's mean distance to a cluster is 1 − its dot product with the cluster's mean, so no n × n matrix is needed.
     """
-    sizes, means = np.bincount(labels), _means(units, labels)
+    sizes = np.bincount(labels)
     scores = []
     for start in range(0, len(units), 4096):
         distances = np.maximum(1 - units[start : start + 4096] @ means.T, 0)
@@ -36,15 +29,22 @@ def silhouette(units: np.ndarray, labels: np.ndarray) -> float:
     return float(np.concatenate(scores).mean(dtype=np.float64))
 
 
-def davies_bouldin(units: np.ndarray, labels: np.ndarray) -> float:
+def davies_bouldin(units: np.ndarray, labels: np.ndarray, means: np.ndarray) -> float:
     """As scikit-learn's, which checks its input anew for each cluster, and so takes longer than all the rest."""
     from scipy.spatial.distance import pdist, squareform
 
-    means = _means(units, labels)
     parts = (slice(start, start + 4096) for start in range(0, len(units), 4096))
     distances = np.concatenate([np.linalg.norm(units[part] - means[labels[part]], axis=1) for part in parts])
     spread, apart = np.bincount(labels, distances) / np.bincount(labels), squareform(pdist(means))
     return float(((spread[:, None] + spread) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean())
+
+
+def _indices(units: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    from scipy.sparse import csr_array
+
+    shares = (1 / np.bincount(labels)[labels]).astype(np.float32)
+    means = csr_array((shares, (labels, np.arange(len(labels))))) @ units
+    return silhouette(units, labels, means), davies_bouldin(units, labels, means)
 
 
 def cuts_for(words: int) -> list[int]:
@@ -62,14 +62,15 @@ def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool
     kept = sizes[labels] >= MIN_SIZE
     concepts = int(np.count_nonzero(sizes >= MIN_SIZE))
     numbered = np.unique(labels[kept], return_inverse=True)[1]
+    indices = _indices(units[kept], numbered) if concepts > 1 else (None, None)
     return {
         "clusters": clusters,
         "concepts": concepts,
         "outlier_clusters": len(sizes) - concepts,
         "outlier_words": int(np.count_nonzero(~kept)),
         "coverage": float(kept.mean()),
-        "silhouette": silhouette(units[kept], numbered) if concepts > 1 else None,
-        "davies_bouldin": davies_bouldin(units[kept], numbered) if concepts > 1 else None,
+        "silhouette": indices[0],
+        "davies_bouldin": indices[1],
     }
 
 
