@@ -30,20 +30,28 @@ def inspect(
 
     limit = (None if as_json else SHOWN) if limit is None else whole_number("--limit", limit, least=0)
     reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet, pair_column)
-    table = read_table(data, reading)
+    table = read_table(data, reading, "inspecting")
     warnings = [{"kind": note.kind, "message": READING[note.kind](**note.facts)} for note in table.warnings]
-    found = table.describe(limit)
+    described = table.describe(limit)
     if as_json:
-        print_json(found | {"warnings": warnings})
+        print_json(described | {"warnings": warnings})
         return
-    say(f"{found['rows']:,} usable rows. Format: {found['format']}.")
+    say(f"{described['rows']:,} usable rows. Format: {described['format']}.")
     second = f", each paired with one in {table.pair_column!r}" if table.pair_column else ""
     say(f"Texts are in {table.text_column!r}{second}.")
-    counts = ", ".join(f"{label} ({count:,})" for label, count in found["labels"].items())
-    say(f"Labels are in {found['label_column']!r}: {counts}." if counts else "There are no labels.")
-    for reason, count in found["skipped"].items():
+    counts = ", ".join(f"{label} ({count:,})" for label, count in described["labels"].items())
+    say(f"Labels are in {described['label_column']!r}: {counts}." if counts else "There are no labels.")
+    if len(table.splits) > 1:
+        sizes = ", ".join(f"{split} ({count:,})" for split, count in table.splits.items())
+        use = (
+            ""
+            if sheet
+            else " `run` and `check` take the test split, or else the validation split; `train` the training split."
+        )
+        say(f"The splits are {sizes}.{use}")
+    for reason, count in described["skipped"].items():
         say(f"Skipped {count:,}: {reason}.")
-    rows = [[row["row"], row["label"] or "", shortened(row["text"], 200)] for row in found["preview"]]
+    rows = [[row["row"], row["label"] or "", shortened(row["text"], 200)] for row in described["preview"]]
     print_table([">row", "label", "text"], rows)
     for warning in warnings:
         say(f"Warning: {warning['message']}")

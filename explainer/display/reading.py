@@ -19,9 +19,9 @@ def _label_order(by: str, class_of: Mapping[str, int], of_run: bool = True) -> s
 
 
 def _rows(rows: Sequence[int], count: int) -> str:
-    """`rows` are the first of `count`."""
-    more = f" and {count - len(rows):,} more" * (count > len(rows))
-    return f"row{'s' * (count > 1)} {', '.join(map(str, rows))}{more}" if rows else "a part that gave no row"
+    """Some rows in words, given the first few numbers and how many there are."""
+    more = f" and {count - len(rows):,} more" if count > len(rows) else ""
+    return f"{'rows' if count > 1 else 'row'} {', '.join(map(str, rows))}{more}" if rows else "a part that gave no row"
 
 
 def _unused_text(used: Sequence[str], unused: Sequence[str], joined: Sequence[str]) -> str:
@@ -35,21 +35,29 @@ def _unused_text(used: Sequence[str], unused: Sequence[str], joined: Sequence[st
 READING: dict[str, Callable[..., str]] = {
     "skipped": "Skipped {rows:,} of the source's rows: {reason}.".format,
     "unused_text": _unused_text,
+    "encoding_guessed": lambda encoding, letters: (
+        f"The data is not UTF-8, and was read as {encoding}, with letters such as {' '.join(letters)}. If those are "
+        "garbled, name its encoding with --encoding. With --encoding utf-8 you are told which row is damaged."
+    ),
+    "shares_as_labels": lambda columns: (
+        f"The numbers from 0 to 1 in {listed(columns, 6)} are read as shares of raters: a label holds from 0.5 on."
+    ),
+    # The next three are given no longer, but stored runs hold them.
     "bytes_replaced": lambda rows, count, encoding: (
         f"Bytes that are not {encoding} were replaced by \ufffd in {_rows(rows, count)}. If the file has another "
         "encoding, name it with --encoding, such as cp1252."
     ),
     "mixed_encodings": lambda rows, count, encoding: (
         f"The file was read as {encoding}, because of bytes that are not UTF-8 in {_rows(rows, count)}. Other lines "
-        "look like UTF-8, and are garbled if they are. If so, give --encoding utf-8, which replaces only those bytes."
+        "look like UTF-8, and are garbled if they are. If so, mend those bytes and make the run again."
     ),
     "splits_joined": lambda splits: (
         f"The splits {listed(splits)} are read together. Texts that a model was trained on flatter it: for one split "
         f"alone, give --sheet {shlex.quote(splits[-1])}."
     ),
     "annotators_disagree": lambda rows, count: (
-        f"Annotators disagree in {_rows(rows, count)}, and such an answer counts as no label. To keep one, mark it as "
-        "the ground truth in Label Studio."
+        f"Annotators disagree in {_rows(rows, count)}, so those texts have no label. To keep one, settle it in the "
+        "labelling tool: in Label Studio, mark an annotation as the ground truth."
     ),
     "accept_or_reject": (
         "Every row asks whether {label!r} holds, so the labels are the answers: 'accept' means that it does, and "

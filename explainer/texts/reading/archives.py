@@ -3,10 +3,11 @@
 import gzip
 import io
 import lzma
+import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -23,25 +24,32 @@ class File:
     path: PurePosixPath  # within the folder or archive
     size: int
     read: Callable[[], bytes]
+    is_dead_link: bool = False  # what it points to is missing, or was not packed
 
     def is_called(self, name: str | None) -> bool:
         return name is not None and key(name) in map(key, (str(self.path), self.path.name, self.path.stem))
 
 
 def in_folder(folder: Path) -> list[File]:
-    return _visible(
-        File(PurePosixPath(path.relative_to(folder).as_posix()), path.stat().st_size, path.read_bytes)
-        for path in folder.rglob("*")
-        if path.is_file()
-    )
+    """The files below a folder. Links are followed, unless they lead back to a folder above them."""
+
+    def walk(parent: Path, above: set[Path]) -> Iterator[File]:
+        for path in parent.iterdir():
+            if path.is_dir() and not path.name.startswith(".") and path.resolve() not in above:
+                yield from walk(path, above | {path.resolve()})
+            elif path.is_file() or not path.exists():
+                size = path.stat().st_size if (exists := path.exists()) else 0
+                yield File(PurePosixPath(path.relative_to(folder).as_posix()), size, path.read_bytes, not exists)
+
+    return _visible(walk(folder, {folder.resolve(), *folder.resolve().parents}))
 
 
 def in_archive(content: bytes, name: str) -> list[File] | None:
-    """None if it is no archive. A folder around all of its files is left out of their paths."""
+    """The files of a zip or tar, without a folder around all of them. None if the content is neither."""
     if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         files = _in_zip(content, name)
     elif content[257:265] in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC):
-        files = _in_tar(content)
+        files = _in_tar(content, name)
     else:
         return None
     limits.check_size(f"{name}, unpacked,", sum(file.size for file in files))
@@ -71,16 +79,30 @@ def _in_zip(content: bytes, name: str) -> list[File]:
             raise ExplainerError(f"Cannot read {name}: {first_line(error)}. Unpack it, and give its file.") from error
 
     return [
-        File(PurePosixPath(member.filename.replace("\\", "/")), member.file_size, partial(read, member))
+        File(
+            PurePosixPath(member.filename.replace("\\", "/")),
+            member.file_size,
+            partial(read, member),
+            stat.S_ISLNK(member.external_attr >> 16),
+        )
         for member in archive.infolist()
         if not member.is_dir()
     ]
 
 
-def _in_tar(content: bytes) -> list[File]:
+def _in_tar(content: bytes, name: str) -> list[File]:
     archive = tarfile.TarFile(fileobj=io.BytesIO(content))
-    opened = ((member, archive.extractfile(member)) for member in archive if member.isfile())
-    return [File(PurePosixPath(member.name), member.size, file.read) for member, file in opened if file]
+    members = archive.getmembers()
+    if content[archive.offset : archive.offset + 512] != bytes(512):  # tarfile takes a cut or bad header for the end
+        raise ExplainerError(f"{name} is cut off or damaged after {len(members):,} files. Pack or copy it again.")
+    sizes, files = {member.name: member.size for member in members}, []
+    for member in members:
+        size = sizes.get(member.linkname) if member.islnk() else member.size
+        if member.issym() or size is None:
+            files.append(File(PurePosixPath(member.name), 0, bytes, is_dead_link=True))
+        elif file := archive.extractfile(member):
+            files.append(File(PurePosixPath(member.name), size, file.read))
+    return files
 
 
 def _visible(files: Iterable[File]) -> list[File]:

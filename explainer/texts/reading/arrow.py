@@ -10,6 +10,7 @@ from explainer.core.errors import ExplainerError, first_line
 from explainer.texts.reading.grid import Grid
 from explainer.texts.reading.structured import class_names, from_items
 
+_CELL_BYTES = 50  # the least that a cell costs in memory, however well it is packed
 _ARROW_FILE, _ARROW_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 
 
@@ -27,21 +28,21 @@ def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str) -> Gri
     try:
         for content, added in shards:
             form = "Parquet" if content.startswith(b"PAR1") else "Arrow"
-            schema, batches = _batches(content, name)
-            for batch in batches:  # a repeated value is stored once, so only reading tells
-                limits.check_size(f"{name}, unpacked,", size := size + batch.nbytes)
-                limits.check_cells(name, (len(rows) + batch.num_rows) * batch.num_columns)
+            for batch in _batches(content, name, packed=True)[1]:  # measured before any of it is kept
+                limits.check_size(f"{name}, unpacked,", size := size + sum(map(_unpacked_bytes, batch.columns)))
+            schema, batches = _batches(content, name, packed=False)
+            for batch in batches:
                 columns = zip(*map(_values, batch.columns), strict=True)
                 rows += (added | dict(zip(schema.names, values, strict=True)) for values in columns)
-            features |= (
-                json.loads((schema.metadata or {}).get(b"huggingface", b"{}")).get("info", {}).get("features", {})
-            )
+            described = json.loads((schema.metadata or {}).get(b"huggingface", b"{}"))
+            features |= described.get("info", {}).get("features", {})
     except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
         raise ExplainerError(f"Cannot read {name} as {form}: {first_line(error)}. Export it again.") from error
     return replace(from_items(form, enumerate(rows, 1)), value_names=class_names(features))
 
 
-def _batches(content: bytes, name: str) -> tuple[Any, Iterable[Any]]:
+def _batches(content: bytes, name: str, packed: bool) -> tuple[Any, Iterable[Any]]:
+    """The schema and the batches of rows. If `packed`, a string that Parquet stores once is not repeated."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -51,9 +52,28 @@ def _batches(content: bytes, name: str) -> tuple[Any, Iterable[Any]]:
     if content.startswith(_ARROW_FILE):
         file = pa.ipc.open_file(content)
         return file.schema, map(file.get_batch, range(file.num_record_batches))
-    file = pq.ParquetFile(pa.BufferReader(content))
-    limits.check_cells(name, file.metadata.num_rows * file.metadata.num_columns)
-    return file.schema_arrow, file.iter_batches(batch_size=256)
+    about = pq.read_metadata(pa.BufferReader(content))
+    chunks = [
+        about.row_group(group).column(at) for group in range(about.num_row_groups) for at in range(about.num_columns)
+    ]
+    limits.check_cells(name, sum(chunk.num_values for chunk in chunks))
+    limits.check_size(f"{name}, unpacked,", sum(chunk.total_uncompressed_size for chunk in chunks))
+    paths = {chunk.path_in_schema for chunk in chunks if packed and chunk.has_dictionary_page}
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(paths))
+    return file.schema_arrow, file.iter_batches(batch_size=4096 if paths else 256, use_threads=False)
+
+
+def _unpacked_bytes(array: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_struct(array.type):
+        return sum(map(_unpacked_bytes, array.flatten()))
+    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return _unpacked_bytes(array.values)
+    if pa.types.is_dictionary(array.type) and str(array.dictionary.type).endswith(("string", "binary")):
+        return (pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0) + _CELL_BYTES * len(array)
+    return array.nbytes + _CELL_BYTES * len(array)
 
 
 def _values(array: Any) -> Sequence[Any]:

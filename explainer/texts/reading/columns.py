@@ -4,21 +4,26 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from explainer.core.errors import Cure, listed
+from explainer.core.notes import Note
 from explainer.texts.reading.grid import (
     SEVERAL,
+    Grid,
     ReadOptions,
     Unsettled,
+    column,
     filled,
     is_categorical,
     is_number,
     is_prose,
     is_structure,
+    is_wordy,
     key,
 )
-from explainer.texts.reading.label_cells import FLAGS, OTHER_LABELS, tidy_label
+from explainer.texts.reading.label_cells import FLAGS, OTHER_LABELS, are_shares, tidy_label
 from explainer.texts.reading.names import (
     LABEL_WORDS,
     OTHER_WORDS,
+    PAIR_WORDS,
     PREDICTION_WORDS,
     RATING_WORDS,
     TEXT_WORDS,
@@ -26,7 +31,10 @@ from explainer.texts.reading.names import (
     suggests,
     words_of,
 )
+from explainer.texts.reading.rows import Layout
+from explainer.texts.reading.splits import are_splits
 
+_MANY_LABELS = 20  # a column called `target` with more values may name whom a text is aimed at
 _NAME_TEXTS = Cure("text_column", "Name the column of texts with --text-column.")
 _OTHER_PAIR = Cure("pair_column", "Name the column of second texts with --pair-column.")
 _CHOOSE_TEXTS = Cure(
@@ -42,12 +50,64 @@ class Columns:
     values: Sequence[Sequence[str]]  # a sample of each
     aside: Collection[str] = ()  # used only if the user names them
 
-    def find(self, name: str, control: str) -> int:
+    @classmethod
+    def of(cls, grid: Grid) -> "Columns":
+        names = grid.names or []
+        sample = [record for record in grid.sample if len(record[1]) == len(names)] or grid.sample
+        return cls(names, [column(sample, index) for index in range(len(names))], grid.aside)
+
+    def layout(self, options: ReadOptions, stated_labels: Sequence[str]) -> Layout:
+        """The columns that the user named, and the likely ones for the rest. A format may state its label columns."""
+        identity = [] if options.id_column is None else [self._find(options.id_column, "id_column")]
+        second = [] if options.pair_column is None else [self._find(options.pair_column, "pair_column")]
+        labels = self._chosen_labels(options)
+        taken = [*identity, *second, *(labels or ())]
+        split = [at for at, name in enumerate(self.names) if at not in taken and self._holds_splits(at, name)][:1]
+        given = options.text_column
+        first = [self._likely_text(taken + split)] if given is None else self._find_all(given, "text_column")
+        if labels is None and len(stated_labels) > 1:
+            raise self._several_labels(stated_labels)
+        if labels is None:
+            labels = [*map(self.names.index, stated_labels)] or self._likely_labels(first, first + taken + split)
+        self._refuse_structures(first, "texts", _NAME_TEXTS)
+        self._refuse_structures(second, "texts", _OTHER_PAIR)
+        if set(first) & set(second):
+            raise Unsettled("One column cannot hold both texts of a pair.", _OTHER_PAIR, self.names)
+        if set(first + second) & set(labels):
+            raise Unsettled("One column cannot hold both texts and labels.", OTHER_LABELS, self.names)
+        self._refuse_structures(labels, "labels", OTHER_LABELS)
+        numbered = len(labels) == 1 and all(map(is_number, filled(self.values[labels[0]])))
+        others = [
+            at for at, name in enumerate(self.names) if numbered and at != labels[0] and suggests(name, LABEL_WORDS)
+        ]
+        return Layout(first, second, labels, [at for at in others if self._twins(at, labels[0])][:1], identity, split)
+
+    def unused_texts(self, layout: Layout) -> list[Note]:
+        """A warning, if columns go unused that hold phrases or are named as if they did."""
+
+        def holds_texts(index: int) -> bool:
+            name, cells = self.names[index], filled(self.values[index])
+            if (
+                suggests(name, LABEL_WORDS)
+                or len(set(cells)) == 1
+                or any(self._twins(index, at) for at in layout.labels)
+            ):
+                return is_prose(cells)
+            named = suggests(name, TEXT_WORDS | PAIR_WORDS | TITLE_WORDS)
+            return is_wordy(cells) or (named and not all(map(is_number, cells)) and not is_categorical(cells))
+
+        free = self._free([*layout.first, *layout.second, *layout.labels, *layout.identity])
+        unused = [self.names[index] for index in free if not self._holds_structures(index) and holds_texts(index)]
+        used = [self.names[index] for index in layout.first + layout.second]
+        joined = [name for name in self.names if name in used[: len(layout.first)] + unused[:1]]
+        return [Note("unused_text", {"used": used, "unused": unused, "joined": joined})] if unused else []
+
+    def _find(self, name: str, control: str) -> int:
         """By name, or by number from 1. `control` is the option that gave it."""
         flag = "--" + control.replace("_", "-")
         for matches in (
-            [index for index, own in enumerate(self.names) if own == name],
-            [index for index, own in enumerate(self.names) if key(own) == key(name)],
+            [index for index, written in enumerate(self.names) if written == name],
+            [index for index, written in enumerate(self.names) if key(written) == key(name)],
             [index for index in range(len(self.names)) if str(index + 1) == name.strip()],
         ):
             if len(matches) > 1:
@@ -61,59 +121,22 @@ class Columns:
 
     def _find_all(self, given: str, control: str) -> list[int]:
         """The columns `a,b`. A name may hold commas itself, so the longest that fits is taken."""
-        known, pieces, found = set(map(key, self.names)), given.split(","), []
+        known, pieces, indices = set(map(key, self.names)), given.split(","), []
         while pieces:
             count = next((n for n in range(len(pieces), 1, -1) if key(",".join(pieces[:n])) in known), 1)
-            found.append(self.find(",".join(pieces[:count]), control))
+            indices.append(self._find(",".join(pieces[:count]), control))
             del pieces[:count]
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(indices))
 
-    def identity(self, options: ReadOptions) -> list[int]:
-        return [] if options.id_column is None else [self.find(options.id_column, "id_column")]
-
-    def pair(self, options: ReadOptions) -> list[int]:
-        found = [] if options.pair_column is None else [self.find(options.pair_column, "pair_column")]
-        self._refuse_structures(found, "texts", _OTHER_PAIR)
-        return found
-
-    def texts(self, options: ReadOptions) -> list[int]:
-        """One column, or several that the user joins."""
-        given = options.text_column
-        found = [self._likely_text(options)] if given is None else self._find_all(given, "text_column")
-        self._refuse_structures(found, "texts", _NAME_TEXTS)
-        if set(found) & set(self.pair(options)):
-            raise Unsettled("One column cannot hold both texts of a pair.", _OTHER_PAIR, self.names)
-        return found
-
-    def labels(self, texts: Sequence[int], options: ReadOptions, stated: Sequence[str]) -> list[int]:
-        """No column, one of labels, or several of 0 and 1. The format may have `stated` which hold labels."""
-        found = self._chosen_labels(options)
-        if found is None and len(stated) > 1:
-            raise self._several_labels(stated)
-        if found is None:
-            found = [self.names.index(name) for name in stated] or self._likely_labels(texts, options)
-        if set(texts) & set(found):
-            raise Unsettled("One column cannot hold both texts and labels.", OTHER_LABELS, self.names)
-        self._refuse_structures(found, "labels", OTHER_LABELS)
-        return found
-
-    def other_texts(self, taken: Sequence[int]) -> list[str]:
-        """The columns that go unused, though they hold prose or are named as if they did."""
-
-        def is_named_so(index: int) -> bool:
-            name, cells = self.names[index], filled(self.values[index])
-            named = suggests(name, TEXT_WORDS | TITLE_WORDS) and not suggests(name, LABEL_WORDS)
-            return named and not all(map(is_number, cells)) and not is_categorical(cells)
-
-        free = [index for index in self._used(taken) if not self._holds_structures(index)]
-        return [self.names[index] for index in free if is_prose(self.values[index]) or is_named_so(index)]
+    def _holds_splits(self, index: int, name: str) -> bool:
+        return (key(name) == "split" and name in self.aside) or are_splits(name, self.values[index])
 
     def _holds_structures(self, index: int) -> bool:
         cells = [cell for cell in filled(self.values[index]) if cell.strip() != "[]"]
         return 2 * sum(map(is_structure, cells)) > len(cells)
 
-    def _refuse_structures(self, found: Sequence[int], wanted: str, cure: Cure) -> None:
-        for index in filter(self._holds_structures, found):
+    def _refuse_structures(self, indices: Sequence[int], wanted: str, cure: Cure) -> None:
+        for index in filter(self._holds_structures, indices):
             example = listed([next(filter(is_structure, self.values[index]))])
             cause = f"The column {self.names[index]!r} holds structures such as {example}, not {wanted}."
             raise Unsettled(cause, cure, self.names)
@@ -122,24 +145,21 @@ class Columns:
         cure = Cure("label_column", "Name their column with --label-column, or give --label-column none.")
         return Unsettled(f"The labels could be in any of {listed(names)}.", cure, self.names)
 
-    def _likely_text(self, options: ReadOptions) -> int:
-        free = self._used(self.identity(options) + self.pair(options) + (self._chosen_labels(options) or []))
+    def _likely_text(self, taken: Sequence[int]) -> int:
+        free, names = self._free(taken), self.names
         lettered = [index for index in free if not all(map(is_number, filled(self.values[index])))]
-        named = [index for index in lettered if suggests(self.names[index], TEXT_WORDS)]
-        named = [index for index in named if not suggests(self.names[index], LABEL_WORDS)]
+        unlabelled = [index for index in lettered if not suggests(names[index], LABEL_WORDS)]
+        named = [index for index in unlabelled if suggests(names[index], TEXT_WORDS | PAIR_WORDS)]
         prose = [index for index in lettered if is_prose(self.values[index])]
-        exact = [index for index in free if key(self.names[index]) == "text"]
-        named_prose = [index for index in named if index in prose]
+        named_prose = [index for index in named if is_wordy(self.values[index])]  # a pair's short sides may recur
+        exact = [index for index in free if key(names[index]) == "text" and len(set(named) & set(prose)) < 2]
         varied = [index for index in lettered if not is_categorical(self.values[index])]
-        found = exact if len(named_prose) < 2 else []
-        rest = [index for index in lettered if not suggests(self.names[index], LABEL_WORDS)]
-        found = found or named_prose or prose or named or varied or rest
-        if not found:
-            raise Unsettled(f"None of the columns {listed(self.names)} seems to hold texts.", _NAME_TEXTS, self.names)
-        if len(found) != 1:
-            choices = listed(self.names[index] for index in found)
-            raise Unsettled(f"The texts could be in any of {choices}.", _CHOOSE_TEXTS, self.names)
-        return found[0]
+        likely = exact or (named_prose if set(named) & set(prose) else []) or prose or named or varied or unlabelled
+        if not likely:
+            raise Unsettled(f"None of the columns {listed(names)} seems to hold texts.", _NAME_TEXTS, names)
+        if len(likely) > 1:
+            raise Unsettled(f"The texts could be in any of {listed(names[at] for at in likely)}.", _CHOOSE_TEXTS, names)
+        return likely[0]
 
     def _chosen_labels(self, options: ReadOptions) -> list[int] | None:
         chosen = options.label_column
@@ -148,44 +168,44 @@ class Columns:
         unlabelled = key(chosen) == "none" and "none" not in map(key, self.names)
         return [] if unlabelled else self._find_all(chosen, "label_column")
 
-    def _likely_labels(self, texts: Sequence[int], options: ReadOptions) -> list[int]:
-        free = self._used([*texts, *self.identity(options)])
+    def _likely_labels(self, texts: Sequence[int], taken: Sequence[int]) -> list[int]:
+        free = self._free(taken)
+        words = {index: words_of(self.names[index]) for index in free}
         recurring = [index for index in free if is_categorical(self.values[index]) and not self._counts_up(index)]
-        flags = [index for index in free if self._kinds(index) <= FLAGS.keys() and self._may_be_flag(index)]
+        flags = [index for index in free if self._holds_flags(index)]
         named = [index for index in free if self._is_named_as_labels(index, index in recurring)]
-        rated = [
-            index for index in recurring if words_of(self.names[index]) and words_of(self.names[index]) <= RATING_WORDS
-        ]
-        stated = [index for index in named if index not in flags or words_of(self.names[index]) <= LABEL_WORDS]
-        if len(flags) > 1 and not stated and not rated:
+        rated = [index for index in recurring if words[index] and words[index] <= RATING_WORDS]
+        if len(flags) > 1 and not rated and not any(at not in flags or words[at] <= LABEL_WORDS for at in named):
             return flags
-        unnamed = [index for index in recurring if not words_of(self.names[index]) & OTHER_WORDS]
-        varying = [index for index in unnamed if len(self._kinds(index)) > 1]
+        unnamed = [index for index in recurring if not words[index] & (OTHER_WORDS | PAIR_WORDS)]
+        plausible = list(dict.fromkeys(rated + [index for index in unnamed if len(self._kinds(index)) > 1]))
         bare = unnamed if len(self.names) == 2 and words_of(self.names[texts[0]]) == {"column"} else []
-        found = named or list(dict.fromkeys(rated + varying)) or bare
-        plain = [index for index in found if key(self.names[index]) in ("label", "labels")][:1] or found[:1]
-        rivals = [index for index in found if index not in plain and self._is_rival(index, plain[0])]
-        if rivals:
-            raise self._several_labels([self.names[index] for index in plain + rivals])
-        return plain
+        likely = named or plausible or bare
+        best = [index for index in likely if key(self.names[index]) in ("label", "labels")][:1] or likely[:1]
+        if best and best[0] not in flags and len(self._kinds(best[0])) > _MANY_LABELS:
+            likely += plausible if best[0] not in recurring or words[best[0]] == {"target"} else []
+        if rivals := [index for index in dict.fromkeys(likely) if index not in best and self._is_rival(index, best[0])]:
+            raise self._several_labels([self.names[index] for index in best + rivals])
+        return best
 
-    def _used(self, taken: Sequence[int]) -> list[int]:
-        """The other columns, apart from those that are set aside, empty, or nameless with only a stray note.
+    def _free(self, taken: Sequence[int]) -> list[int]:
+        """The columns that are not taken, set aside, empty, or nameless with only a stray note."""
 
-        One of structures stays only if its name says that it is meant, so that it is refused by that name.
-        """
-
-        def is_used(index: int, name: str) -> bool:
+        def is_free(index: int, name: str) -> bool:
             cells = self.values[index]
             least = 0.2 * len(cells) if words_of(name) == {"column"} else 0
+            # Structures under a name that says they are meant stay, to be refused by that name.
             meant = key(name) in ("text", "label", "labels") or not self._holds_structures(index)
             return meant and name not in self.aside and len(filled(cells)) > least
 
-        return [index for index, name in enumerate(self.names) if index not in taken and is_used(index, name)]
+        return [index for index, name in enumerate(self.names) if index not in taken and is_free(index, name)]
 
-    def _may_be_flag(self, index: int) -> bool:
+    def _holds_flags(self, index: int) -> bool:
+        """Whether a column says of one label if it holds: by 0 or 1, or by a share of raters. −1 is unscored."""
         words = words_of(self.names[index])
-        return not self._counts_up(index) and not words & PREDICTION_WORDS and not words <= OTHER_WORDS
+        if self._counts_up(index) or words & PREDICTION_WORDS or words <= OTHER_WORDS:
+            return False
+        return self._kinds(index) <= {*FLAGS, "-1"} or ("score" not in words and are_shares(self.values[index], 1))
 
     def _is_named_as_labels(self, index: int, recurring: bool) -> bool:
         """`label_id` and `Class Index` hold labels if their values recur."""
@@ -204,14 +224,14 @@ class Columns:
         cells = self._tidy(index)
         return len(cells) > 2 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
 
-    def twins(self, one: int, other: int) -> bool:
+    def _twins(self, first: int, other: int) -> bool:
         """Whether two columns say the same in different words, as `label` and `label_text` do."""
-        pairs = set(zip(self._tidy(one), self._tidy(other), strict=True))
+        pairs = set(zip(self._tidy(first), self._tidy(other), strict=True))
         return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
     def _is_rival(self, other: int, first: int) -> bool:
         """A column called just "label" wins over one with other values, such as a product's category."""
         shared = self._kinds(other) & self._kinds(first)
-        if self.twins(other, first) and (not shared or self._tidy(other) == self._tidy(first)):
+        if self._twins(other, first) and (not shared or self._tidy(other) == self._tidy(first)):
             return False
         return bool(shared) or key(self.names[first]) not in ("label", "labels")

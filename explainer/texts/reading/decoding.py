@@ -1,62 +1,47 @@
-"""From bytes to text: in the user's encoding, or in the one that chardet finds in all of the content."""
+"""From bytes to text, in the user's encoding or the one that chardet finds. No byte is ever replaced."""
 
 import codecs
-import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
 
-from explainer.core.errors import Cure, ExplainerError, first_line
-from explainer.core.notes import Note
-from explainer.texts.reading.grid import Record, rows_note
+from explainer.core.errors import Cure, ExplainerError
 
-
-@dataclass(frozen=True)
-class Decoded:
-    text: str
-    encoding: str
-    replaced: bool = False  # some bytes did not fit, and are U+FFFD now
-    partly_utf8: bool = False  # the encoding is chardet's, though some lines are UTF-8
-
-    def warnings(self, records: Sequence[Record]) -> list[Note]:
-        """`records` are those made of this text."""
-        if self.replaced:
-            rows = [row for row, cells in records if "\ufffd" in "".join(cells)]
-            return [rows_note("bytes_replaced", rows, encoding=self.encoding)]
-        if self.partly_utf8:
-            rows = [row for row, cells in records if not _fits(",".join(cells).encode(self.encoding, "replace"))]
-            return [rows_note("mixed_encodings", rows, encoding=self.encoding)]
-        return []
+NAME_ENCODING = Cure("encoding", "If the file has another encoding, name it with --encoding, such as utf-8 or cp1252.")
+_EVIDENCE_BYTES = 256  # on each side: few, so that a damaged character further on is refused, and does not decide
+_LEAST_CONFIDENCE = 0.025  # below it lies damaged UTF-8 of other scripts than Latin, and hardly any legacy text
 
 
-def decode(content: bytes, name: str, given: str | None) -> Decoded:
-    try:
-        encoding = codecs.lookup(given or _encoding_of(content, name)).name
-        text = content.decode(encoding, "replace").removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise ExplainerError(
-            f"Cannot read {name} as {given}: {first_line(error)}.",
-            Cure("encoding", "Name its encoding with --encoding, such as utf-8 or cp1252."),
-        ) from error
-    legacy = not given and not encoding.startswith("utf")
-    partly_utf8 = legacy and any(not line.isascii() and _fits(line) for line in io.BytesIO(content))
-    return Decoded(text, encoding, "\ufffd" in text and not _fits(content, encoding), partly_utf8)
-
-
-def _fits(content: bytes, encoding: str = "utf-8") -> bool:
-    try:
-        content.decode(encoding)
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _encoding_of(content: bytes, name: str) -> str:
+def encoding_of(content: bytes, given: str | None) -> str:
+    """Python's name of the given encoding; or of chardet's, which is shown the place where ASCII ends."""
     import chardet
+    from chardet import EncodingEra
 
-    found = chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
-    if found is None and b"\0" in content[:1000]:
-        raise ExplainerError(
-            f"{name} is not a text file, a spreadsheet, Parquet or Arrow. Export the texts as CSV.",
-            Cure("encoding", "If it is text, name its encoding with --encoding."),
+    if given is None:
+        beyond_ascii = re.search(rb"[\x80-\xff]", content)
+        middle = beyond_ascii.start() if beyond_ascii else 0
+        start = max(middle - _EVIDENCE_BYTES, 0) // 4 * 4  # in step with UTF-16 and UTF-32
+        guess = chardet.detect(
+            content[start : middle + 2 * _EVIDENCE_BYTES],
+            max_bytes=middle - start + _EVIDENCE_BYTES,
+            encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
+            prefer_superset=bool(beyond_ascii),
+            no_match_encoding=None,
         )
-    return "utf-8" if found is None or found == "ascii" else found
+        given = guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE and guess["encoding"] != "ascii" else None
+    try:
+        "".encode(given or "utf-8")  # refuses codecs such as base64 too
+    except (LookupError, ValueError):
+        raise ExplainerError(f"There is no encoding {given!r}.", NAME_ENCODING) from None
+    return codecs.lookup(given or "utf-8").name
+
+
+def as_utf8(content: bytes, encoding: str) -> bytes:
+    """Raises UnicodeError. UTF-8 is checked in blocks and not copied, since a file may be large."""
+    if encoding not in ("utf-8", "utf-8-sig"):
+        return content.decode(encoding).encode()
+    for _ in codecs.iterdecode((content[at : at + 2**20] for at in range(0, len(content), 2**20)), "utf-8"):
+        pass
+    return content
+
+
+def undecodable(place: str, encoding: str) -> ExplainerError:
+    return ExplainerError(f"{place} holds a byte that is not {encoding}. Mend it there.", NAME_ENCODING)

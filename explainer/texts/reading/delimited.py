@@ -1,26 +1,33 @@
 """CSV, TSV and plain lines: finding the separator, and splitting without being misled by stray quotes."""
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, islice, pairwise
+from typing import Any
 
 from explainer.core.errors import Cure, ExplainerError
 from explainer.texts.reading.grid import (
     Grid,
+    Lazy,
     ReadOptions,
     Record,
     column,
     filled,
     is_categorical,
     is_number,
+    spread,
     usual_width,
 )
 from explainer.texts.reading.header import stated_header
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}  # the rarest in prose first
 _SAMPLE_LINES = 2000
+_PREAMBLE = re.compile(b"(?:" + codecs.BOM_UTF8 + rb')?(?:"?sep=(.)"?[ \t]*(?:\r\n?|\n))?')  # Excel shows it as no row
 
 # A label set off by a space or an @, in a form that no sentence begins or ends with.
 _CODED = [
@@ -28,28 +35,136 @@ _CODED = [
     re.compile(r"(?P<text>.+?)(?: ?@(?=\w+$)| (?=-?\d{1,3}$))(?P<label>-?\w+)", re.DOTALL),
 ]
 
-_Part = tuple[list[str], Sequence[str]]  # a record's cells, and its lines
+
+def lines_of(content: bytes, start: int = 0, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines from a byte on, with their endings. Only CR and LF end a line: U+0085 occurs inside texts."""
+    (file := io.BytesIO(content)).seek(start)
+    return io.TextIOWrapper(file, encoding, newline="")
 
 
-def split_lines(text: str) -> list[str]:
-    """With their endings. Only CR and LF end a line: U+0085 and its like occur inside texts."""
-    return io.StringIO(text, newline="").readlines()
+class Records(Lazy[Record]):
+    """The records of UTF-8 content, numbered as a spreadsheet would, and parsed when they are asked for.
+
+    A quote that does not follow CSV's rules is part of the text. The separator "" gives whole lines.
+    """
+
+    def __init__(self, content: bytes, start: int, separator: str) -> None:
+        self._content, self._separator = content, separator
+        first_lines = islice(lines_of(content, start), 200)
+        unquoted = [re.sub('"[^"]*"', "x", line.rstrip()) for line in first_lines if separator and separator in line]
+        # A space that follows every separator belongs to it.
+        self.padded = len(unquoted) > 1 and all(separator not in line.replace(f"{separator} ", "") for line in unquoted)
+        # The first byte of each line, and the end. In Latin-1 a line is as long as its bytes.
+        self._bounds = line_bounds = array(
+            "I", accumulate(map(len, lines_of(content, start, "latin-1")), initial=start)
+        )
+        self._quoted = self._regular = bool(separator)  # regular: the csv module can read it in one go
+        if self._quoted and b'"' in content:
+            self._bounds, multiline = self._record_bounds(line_bounds)
+            if swallowed := self._swallowed_lines(multiline):
+                self._bounds, self._regular = array("I", sorted({*self._bounds, *swallowed})), False
+            if self._quotes_are_text():
+                self._bounds, self._quoted, self._regular = line_bounds, False, False
+        super().__init__(range(len(self._bounds) - 1), lambda at: (at + 1, self._cells(self._written(at))))
+
+    def __iter__(self) -> Iterator[Record]:
+        if not self._regular:
+            return super().__iter__()
+        return enumerate(self._reader(lines_of(self._content, self._bounds[0])), 1)
+
+    def _reader(self, lines: Iterable[str], escape: str | None = None) -> Any:
+        return csv.reader(
+            lines, delimiter=self._separator, skipinitialspace=self.padded, escapechar=escape, strict=True
+        )
+
+    def _written(self, position: int) -> str:
+        return self._content[self._bounds[position] : self._bounds[position + 1]].decode()
+
+    def _cells(self, written: str) -> list[str]:
+        if self._quoted and '"' in written:
+            for escape in (None, "\\") if '\\"' in written else (None,):
+                with suppress(csv.Error):
+                    return next(self._reader([written], escape))
+        return self._split_plainly(written)
+
+    def _split_plainly(self, line: str) -> list[str]:
+        cells = line.rstrip("\r\n").split(self._separator or "\n")
+        return [cell.lstrip(" ") for cell in cells] if self.padded else cells
+
+    def _record_bounds(self, line_bounds: Sequence[int]) -> tuple["array[int]", set[int]]:
+        """The first byte of each record, and the end; and the positions of the records that have several lines."""
+        bounds, multiline, line = array("I"), set(), 0
+        while line < len(line_bounds) - 1:
+            first_line, reader = line, self._reader(lines_of(self._content, line_bounds[line]))
+            try:
+                for _ in reader:
+                    if (end := first_line + reader.line_num) > line + 1:
+                        multiline.add(len(bounds))
+                    bounds.append(line_bounds[line])
+                    line = end
+            except csv.Error:  # backslashed quotes; or else a stray one, which leaves its line a record
+                self._regular, line_count = False, 1
+                if b'\\"' in self._content[line_bounds[line] : line_bounds[line + 1]]:
+                    with suppress(csv.Error):
+                        next(reader := self._reader(lines_of(self._content, line_bounds[line]), "\\"))
+                        line_count = reader.line_num
+                bounds.append(line_bounds[line])
+                line += line_count
+        bounds.append(line_bounds[-1])
+        return bounds, multiline
+
+    def _swallowed_lines(self, multiline: set[int]) -> list[int]:
+        """Two stray quotes look like one long text. Gives the first byte of its lines, if each has a known label."""
+
+        def ordinary(positions: Iterable[int]) -> Iterator[list[str]]:
+            records = (self._cells(self._written(at)) for at in positions if at not in multiline)
+            return (cells for cells in records if len(cells) > 1)
+
+        everywhere = range(len(self._bounds) - 1)
+        if not multiline or not (sample := list(enumerate(ordinary(spread(everywhere))))):
+            return []
+        width = usual_width(sample)
+        label_columns = [index for index in range(width) if is_categorical(column(sample[1:] or sample, index))]
+        known: dict[int, set[str]] = {}
+        starts: list[int] = []
+        for position in multiline if label_columns else ():
+            lines = self._written(position).encode().splitlines(keepends=True)
+            rows = [self._split_plainly(line.decode()) for line in lines if line.strip()]
+            if all(len(cells) == width for cells in rows):
+                known = known or {
+                    at: {"".join(row[at : at + 1]) for row in ordinary(everywhere)} for at in label_columns
+                }
+                if all(cells[index] in known[index] for cells in rows for index in label_columns):
+                    starts += accumulate(map(len, lines), initial=self._bounds[position])
+        return starts
+
+    def _quotes_are_text(self) -> bool:
+        """Whether the file's writer knew no quoting: some cells hold bare quotes, and none is quoted out of need."""
+        bare = False
+        for start, end in pairwise(self._bounds):
+            if b'"' in (written := self._content[start:end]):
+                cells, plain = self._cells(written.decode()), self._split_plainly(written.decode())
+                needed = len(plain) != len(cells) or (plain != cells and any('"' in cell for cell in cells))
+                if needed or len(written.splitlines()) > 1:
+                    return False
+                bare = bare or plain == cells
+        return bare
 
 
-def from_text(text: str, name: str, options: ReadOptions) -> Grid:
+def from_text(content: bytes, name: str, options: ReadOptions) -> Grid:
     csv.field_size_limit(2**31 - 1)  # the limit on a text's length has a message of its own
-    lines = split_lines(text)
-    separator = _chosen(options.separator)
-    if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's hint, which it shows as no row
-        lines, separator = lines[1:], stated[1] if separator is None else separator
+    separator, preamble = _chosen(options.separator), _PREAMBLE.match(content)
+    start, hint = (preamble.end(), preamble[1]) if preamble else (0, None)
     if separator is None:
-        separator = _detect(lines[:_SAMPLE_LINES], options)
-    if not separator:
-        records = _single_column(lines, name)
-        coded = _with_codes(records) if options.separator is None else None
-        return coded or Grid("one text a line", records)
-    form = f"separated by {SEPARATORS.get(separator, repr(separator))}"
-    return Grid(form, split(lines, separator), separator=separator + " " * _is_padded(lines, separator))
+        sample = "".join(islice(lines_of(content, start), _SAMPLE_LINES)).encode()
+        evidence = {mark: _evidence(Records(sample, 0, mark), mark, options) for mark in SEPARATORS}
+        best = max(evidence, key=evidence.__getitem__)
+        separator = hint.decode() if hint else best if evidence[best] else ""
+    if not separator:  # in a CSV file even a single column may be quoted; in a text file, quotes are text
+        records = Records(content, start, "\0" if name.lower().endswith((".csv", ".tsv")) else "")
+        return (_with_codes(records) if options.separator is None else None) or Grid("one text a line", records)
+    records, form = Records(content, start, separator), f"separated by {SEPARATORS.get(separator, repr(separator))}"
+    return Grid(form, records, separator=f"{separator} " if records.padded else separator)
 
 
 def _chosen(separator: str | None) -> str | None:
@@ -57,127 +172,40 @@ def _chosen(separator: str | None) -> str | None:
     if separator is None or separator in spelt:
         return separator and spelt[separator]
     if len(separator) != 1 or separator in '"\r\n':
-        raise ExplainerError(
-            f"{separator!r} cannot be a separator.",
-            Cure("separator", "Give --separator one character, 'tab' or 'none'."),
-        )
+        cure = Cure("separator", "Give --separator one character, 'tab' or 'none'.")
+        raise ExplainerError(f"{separator!r} cannot be a separator.", cure)
     return separator
 
 
-def _detect(lines: Sequence[str], options: ReadOptions) -> str:
-    """The separator with the best evidence, or "" for a single column."""
-    evidence = {mark: _evidence(split(lines, mark), mark, options) for mark in SEPARATORS}
-    best = max(evidence, key=evidence.__getitem__)
-    return best if evidence[best] else ""
-
-
-def _evidence(records: list[Record], separator: str, options: ReadOptions) -> float:
+def _evidence(sample: Iterable[Record], separator: str, options: ReadOptions) -> float:
     """0 if these records are no table. Commas in plain sentences can look like one, so even widths are not enough."""
-    records = [record for record in records if filled(record[1])]
+    records = [record for record in sample if filled(record[1])]
     wide = [record for record in records if len(record[1]) > 1]
     if not wide:
         return 0
     header = stated_header(records, options)
     if header is not None and len(records[header][1]) > 1:
         return 4
-    if header is not None and header == 0 and not any(is_categorical(column(wide, index)) for index in (0, 1)):
+    if header == 0 and not any(is_categorical(column(wide, index)) for index in (0, 1)):
         return 0  # a single column under its name
     width = usual_width(wide)
     even = [record for record in wide if len(record[1]) == width]
     columns = [column(even[1:] or even, index) for index in range(width)]
     coded = any(is_categorical(cells) or all(map(is_number, cells)) for cells in columns)
     share = len(even) / (len(records) - min(records.index(wide[0]), 5))  # a title does not count against it
-    if share >= 0.7 and len(even) >= min(len(records), 2):
-        named = all(re.fullmatch(r"\w*", cell) for cell in even[0][1])
-        if coded or named or separator in "\t|":
-            return 1 + share + coded
+    named = all(re.fullmatch(r"\w*", cell) for cell in even[0][1])
+    if share >= 0.7 and len(even) >= min(len(records), 2) and (coded or named or separator in "\t|"):
+        return 1 + share + coded
     edges = ([cells[edge] for _, cells in wide] for edge in (0, -1))  # texts with unquoted separators, and a label
     return float(len(wide) >= max(0.9 * len(records), 6) and any(map(is_categorical, edges)))
 
 
-def _is_padded(lines: Sequence[str], separator: str) -> bool:
-    """Whether a space follows every separator, and so belongs to it."""
-    marked = [re.sub('"[^"]*"', "x", line.rstrip()) for line in lines[:200] if separator in line]
-    return len(marked) > 1 and all(line.count(separator) == line.count(f"{separator} ") for line in marked)
-
-
-def split(lines: Sequence[str], separator: str) -> list[Record]:
-    """The records, numbered as a spreadsheet would. A quote that does not follow CSV's rules is part of the text."""
-    padded = _is_padded(lines, separator)
-
-    def plain(line: str) -> list[str]:
-        cells = line.rstrip("\r\n").split(separator)
-        return cells[:1] + [cell.lstrip(" ") for cell in cells[1:]] if padded else cells
-
-    parts: list[_Part] = []
-    position = 0
-    while position < len(lines):
-        quoted = _quoted(lines, position, separator, padded) if '"' in lines[position] else None
-        cells, count = quoted or (plain(lines[position]), 1)
-        parts.append((cells, lines[position : position + count]))
-        position += count
-    if len(parts) < len(lines):
-        parts = list(_unswallow(parts, plain))
-    if _quotes_are_text(parts, plain):
-        return [(row, plain(line)) for row, line in enumerate(lines, 1)]
-    return [(row, cells) for row, (cells, _) in enumerate(parts, 1)]
-
-
-def _quoted(lines: Sequence[str], start: int, separator: str, padded: bool) -> tuple[list[str], int] | None:
-    """The record that starts at this line and the number of its lines, if its quotes are doubled or backslashed."""
-    for escape in (None, "\\") if '\\"' in lines[start] else (None,):
-        rest = (lines[at] for at in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=padded, escapechar=escape, strict=True)
-        with suppress(csv.Error):
-            return next(reader), reader.line_num
-    return None
-
-
-def _unswallow(parts: Sequence[_Part], plain: Callable[[str], list[str]]) -> Iterator[_Part]:
-    """Two stray quotes on different lines look like one long text. Its lines are rows if each has a known label."""
-    ordinary = [(0, cells) for cells, own in parts if len(own) == 1 and len(cells) > 1]
-    width = usual_width(ordinary) if ordinary else 0
-    columns = {index: column(ordinary, index) for index in range(width)}
-    labels = {index: set(cells) for index, cells in columns.items() if is_categorical(cells[1:] or cells)}
-
-    def is_row(cells: list[str]) -> bool:
-        return len(cells) == width and all(cells[index] in known for index, known in labels.items())
-
-    for cells, own in parts:
-        if len(own) > 1 and labels and all(is_row(plain(line)) for line in own if line.strip()):
-            yield from ((plain(line), [line]) for line in own)
-        else:
-            yield cells, own
-
-
-def _quotes_are_text(parts: Sequence[_Part], plain: Callable[[str], list[str]]) -> bool:
-    """Whether the file's writer knew no quoting: some cells hold bare quotes, and none is quoted out of need."""
-    bare = False
-    for cells, own in parts:
-        if '"' in own[0]:
-            raw = plain(own[0])
-            if len(own) > 1 or len(raw) != len(cells) or (raw != cells and any('"' in cell for cell in cells)):
-                return False
-            bare = bare or raw == cells
-    return bare
-
-
 def _with_codes(records: Sequence[Record]) -> Grid | None:
-    """None unless every line has a label at the same end."""
+    """A grid of texts and labels, if every line has a label at the same end."""
     for pattern in _CODED:
-        matches = {row: pattern.fullmatch(cells[0].strip()) for row, cells in records if cells[0].strip()}
-        found = {row: [match["text"], match["label"]] for row, match in matches.items() if match}
-        if len(found) == len(matches) > 5 and is_categorical([label for _, label in found.values()]):
-            return Grid(
-                "a text and its label on each line",
-                [(row, found.get(row, [])) for row, _ in records],
-                ["text", "label"],
-            )
+        if all(pattern.fullmatch(cells[0].strip()) for _, cells in records if filled(cells)):
+            matches = ((row, pattern.fullmatch("".join(cells[:1]).strip())) for row, cells in records)
+            coded = [(row, [match["text"], match["label"]] if match else []) for row, match in matches]
+            if len(labels := filled(column(coded, 1))) > 5 and is_categorical(labels):
+                return Grid("a text and its label on each line", coded, ["text", "label"])
     return None
-
-
-def _single_column(lines: Sequence[str], name: str) -> list[Record]:
-    """In a CSV file, even a single column may be quoted. In a text file, quotes are text."""
-    if name.lower().endswith((".csv", ".tsv")):
-        return split(lines, "\0")
-    return [(row, [line.rstrip("\r\n")]) for row, line in enumerate(lines, 1)]

@@ -7,13 +7,12 @@ from dataclasses import replace
 
 from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, listed
-from explainer.core.notes import Note
+from explainer.texts.reading import decoding
 from explainer.texts.reading.archives import File
 from explainer.texts.reading.arrow import from_arrow
-from explainer.texts.reading.decoding import decode
-from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled, key, rows_note
+from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled
+from explainer.texts.reading.splits import are_splits, named_splits
 
-_SPLITS = ("train", "validation", "valid", "val", "dev", "test")
 _TEXT_ENDINGS = ("", ".txt", ".text", ".md", ".eml")
 _TABLE_ENDINGS = ".csv .tsv .json .jsonl .ndjson .xlsx .xls .ods .parquet .arrow .feather .gz".split()
 
@@ -25,41 +24,39 @@ def from_saved_dataset(files: Sequence[File], name: str, options: ReadOptions) -
     for state in files:
         if state.path.name == "state.json" and state.path.with_name("dataset_info.json") in by_path:
             try:
-                own = [state.path.parent / one["filename"] for one in json.loads(state.read())["_data_files"]]
-                shards["/".join(state.path.parent.parts)] = [by_path[path] for path in own]
+                paths = [state.path.parent / shard["filename"] for shard in json.loads(state.read())["_data_files"]]
+                shards["/".join(state.path.parent.parts)] = [by_path[path] for path in paths]
             except (ValueError, KeyError, TypeError) as error:
                 raise ExplainerError(f"The Dataset in {name} is not whole. Save or copy it again.") from error
     if not shards:
         return None
-    splits, warnings = _chosen_splits(list(shards), name, options) if "" not in shards else ([""], [])
+    splits = [""] if "" in shards else named_splits(shards, options.sheet)
     limits.check_size(name, sum(file.size for split in splits for file in shards[split]))
     contents = ((file.read(), {"split": split} if split else {}) for split in splits for file in shards[split])
-    return replace(from_arrow(contents, name), form="a saved Dataset", warnings=warnings)
+    return replace(from_arrow(contents, name), form="a saved Dataset", aside={"split"} if any(splits) else ())
 
 
 def table_among(files: Sequence[File], name: str, options: ReadOptions) -> File | None:
-    """None where there are text files other than a README or a licence."""
+    """The one table, or the one that the user named. None if there are text files beside a README or a licence."""
     if any(_is_text(file) and not file.path.name.lower().startswith(("readme", "licen")) for file in files):
         return None
     tables = [file for file in files if file.path.suffix.lower() in _TABLE_ENDINGS]
     chosen = [file for file in tables if file.is_called(options.sheet)] or tables
     if len(chosen) > 1:
-        raise Unsettled(
-            f"{name} holds the tables {listed(file.path for file in chosen)}.",
-            Cure("sheet", "Choose one with --sheet."),
-        )
+        cause = f"{name} holds the tables {listed(file.path for file in chosen)}."
+        raise Unsettled(cause, Cure("sheet", "Choose one with --sheet."))
     return chosen[0] if chosen else None
 
 
 def from_text_files(files: Sequence[File], name: str, options: ReadOptions) -> Grid:
     """One folder per class, also within a folder per split; or, without folders, texts that have no labels."""
+    if links := [file.path for file in files if file.is_dead_link]:
+        raise ExplainerError(f"In {name}, the link {listed(links, 4)} leads to no file. Put the files in its place.")
     tops = sorted({file.path.parts[0] for file in files if len(file.path.parts) > 1 and _is_text(file)})
-    in_splits = "train" in map(key, tops) and all(key(top) in _SPLITS for top in tops)
-    splits, warnings = _chosen_splits(tops, name, options) if in_splits else ([], [])
-    if in_splits:
-        files = [file for split in splits for file in files if file.path.parts[0] == split] + [
-            file for file in files if file.path.parts[0] not in tops
-        ]
+    if in_splits := are_splits("", tops):
+        outside = [file for file in files if file.path.parts[0] not in tops]
+        files = [file for top in named_splits(tops, options.sheet) for file in files if file.path.parts[0] == top]
+        files += outside
     depth = 1 + in_splits  # of a file that lies in no class's folder
     in_classes = any(len(file.path.parts) > depth for file in files)
     kept, skipped = [], Counter[str]()
@@ -77,27 +74,19 @@ def from_text_files(files: Sequence[File], name: str, options: ReadOptions) -> G
     if nested := sorted({file.path.parent.parent for file in kept if len(file.path.parts) > depth + 1}):
         raise ExplainerError(f"The class folders lie deeper in {name}. Give one of its folders: {listed(nested, 4)}.")
     limits.check_size(name, sum(file.size for file in kept))
-    records, doubtful = [], dict[tuple[str, str], list[int]]()
-    for row, file in enumerate(kept, 1):
-        decoded = decode(file.read(), file.path.name, options.encoding)
-        records.append((row, [decoded.text.rstrip("\r\n"), file.path.parent.name * in_classes, str(file.path)]))
-        for note in decoded.warnings(records[-1:]):
-            doubtful.setdefault((note.kind, decoded.encoding), []).append(row)
-    warnings += [rows_note(kind, rows, encoding=encoding) for (kind, encoding), rows in doubtful.items()]
-    names = ["text", "label", "file"]
-    return Grid("a folder of text files", records, names, skipped=skipped, warnings=warnings, aside={"file"})
+    contents, records = [file.read() for file in kept], []
+    encoding = decoding.encoding_of(b"    ".join(contents), options.encoding)  # four bytes keep UTF-32 in step
+    for row, (file, content) in enumerate(zip(kept, contents, strict=True), 1):
+        try:
+            text = decoding.as_utf8(content, encoding).decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeError:
+            raise decoding.undecodable(f"The file {file.path} in {name}", encoding) from None
+        cells = [text, file.path.parent.name if in_classes else "", str(file.path)]
+        records.append((row, [*cells, file.path.parts[0]] if in_splits else cells))
+    aside = ["file", "split"] if in_splits else ["file"]
+    form = f"a folder of text files, {encoding}"
+    return Grid(form, records, ["text", "label", *aside], skipped=skipped, encoding=encoding, aside=aside)
 
 
 def _is_text(file: File) -> bool:
-    return file.path.suffix.lower() in _TEXT_ENDINGS or file.path.suffix[1:].isdigit()
-
-
-def _chosen_splits(splits: Sequence[str], name: str, options: ReadOptions) -> tuple[list[str], list[Note]]:
-    """The one that the user named; or else all, in their usual order, with a warning."""
-    chosen = [split for split in splits if options.sheet is None or key(split) == key(options.sheet)]
-    if not chosen:
-        raise Unsettled(
-            f"{name} has no split {options.sheet!r}, only {listed(splits)}.", Cure("sheet", "Choose one with --sheet.")
-        )
-    chosen.sort(key=lambda split: (*_SPLITS, key(split)).index(key(split)))
-    return chosen, [Note("splits_joined", {"splits": chosen})] * (len(chosen) > 1)
+    return not file.is_dead_link and (file.path.suffix.lower() in _TEXT_ENDINGS or file.path.suffix[1:].isdigit())

@@ -5,26 +5,31 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
 
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.notes import Note
 
 Record = tuple[int, list[str]]  # a row's number, and its cells
+T = TypeVar("T")
 
 SEVERAL = "\x1f"  # joins the values of a cell that holds a list
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STRUCTURE = re.compile(
     r"""\s*(?:[\[\s]*\{\s*(?:"[^"]*"|'[^']*')\s*:|\[\s*\[[-\d"'\[\]]|\[?\{\}).*(?<=[\]}])\s*""", re.DOTALL
 )
+_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]"  # Thai, Lao, Burmese, Khmer, kana, Han
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None means: find it out."""
+    """How the user wants a source read. None means: find it out."""
 
     text_column: Any = None  # a string, once it is made; the columns "a,b" are joined
     label_column: str | None = None  # "none" ignores labels; "a,b,c" are 0/1 columns, one per label
@@ -52,10 +57,51 @@ class Grid:
     value_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column: what its numbers mean
     skipped: Mapping[str, int] = field(default_factory=dict)
     warnings: Sequence[Note] = ()
+    encoding: str = "utf-8"
+    took_sheet: bool = False  # the option `sheet` chose this grid, and so names no split within it
+    start: int = 0  # the position of the first record below the header
+    header: list[str] | None = None  # as it is written, to know it where files were joined
     # What a tool's format states about its columns. The user's options go first.
     text_column: str | None = None
     label_columns: Sequence[str] = ()  # each holds labels, so that among several the user must choose
     aside: Collection[str] = ()  # the tool's bookkeeping, which is neither text nor label
+    disputed: Mapping[str, Collection[int]] = field(default_factory=dict)  # by column: rows whose annotators disagree
+
+    def body(self, skipped: Counter[str]) -> Iterator[tuple[int, int, list[str]]]:
+        """The position, number and cells of each row of data. The other rows are counted in `skipped`."""
+        for position, (row, cells) in islice(enumerate(self.records), self.start, None):
+            if cells == self.header:
+                skipped["repeated header"] += 1
+            elif any(map(str.strip, cells)):
+                yield position, row, cells
+            else:
+                skipped["blank row"] += 1
+
+    @cached_property
+    def sample(self) -> list[Record]:
+        """Filled records to judge the columns by: the first ones, and more from all over a file that may be sorted."""
+        records = (self.records[at] for at in range(self.start, len(self.records)))
+        first = list(islice((record for record in records if filled(record[1])), 200))
+        later = (self.records[at] for at in spread(range(self.start, len(self.records))))
+        later = (record for record in later if filled(record[1]) and record[0] > first[-1][0])
+        return [record for record in (*first, *later) if record[1] != self.header]
+
+
+class Lazy(Sequence[T]):
+    """The value at each of some positions, made when it is asked for."""
+
+    def __init__(self, positions: Sequence[int], value_at: Callable[[int], T]) -> None:
+        self._positions, self._value_at = positions, value_at
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, at: Any) -> Any:
+        positions = self._positions[at]
+        return list(map(self._value_at, positions)) if isinstance(at, slice) else self._value_at(positions)
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._value_at, self._positions)
 
 
 class Unsettled(ExplainerError):
@@ -83,8 +129,10 @@ def to_cell(value: Any) -> str:
         return SEVERAL.join(map(to_cell, value)) or SEVERAL
     if isinstance(value, float):
         return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
+    if isinstance(value, bytes):  # a picture, say, has no text
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+        return json.dumps({"bytes": len(value)})
     return "" if value is None else str(value)
 
 
@@ -117,7 +165,7 @@ def filled(cells: Iterable[str]) -> list[str]:
 
 def length_in_words(cell: str) -> float:
     """Scripts that are written without spaces count two characters a word."""
-    return len(cell.split()) + (0 if cell.isascii() else len(re.findall("[\u0e00-\u0e7f\u3040-\u9fff]", cell)) / 2)
+    return len(cell.split()) + (0 if cell.isascii() else len(re.findall(_UNSPACED, cell)) / 2)
 
 
 def is_categorical(values: Sequence[str]) -> bool:
@@ -130,16 +178,21 @@ def is_categorical(values: Sequence[str]) -> bool:
     return sum(count for count in counts.values() if count > 1) >= 0.6 * counts.total()
 
 
-def is_prose(values: Sequence[str]) -> bool:
+def is_wordy(values: Sequence[str]) -> bool:
+    """Whether a column holds phrases or sentences, and not dates."""
     present = filled(values)
     wordy = sum(length_in_words(value) for value in present if any(map(str.isalpha, value)))
     dates = sum(bool(re.search(r"\d\d:\d\d|\b(19|20)\d\d\b", value)) and len(value) < 40 for value in present)
-    return dates < 0.9 * len(present) and wordy >= 2.5 * len(present) and not is_categorical(present)
+    return dates < 0.9 * len(present) and wordy >= 2.5 * len(present)
 
 
-def spread(records: Sequence[Record], most: int = 2000) -> Sequence[Record]:
-    """Enough records to judge a column by, from all over a file that may be sorted."""
-    return records[:: len(records) // most + 1]
+def is_prose(values: Sequence[str]) -> bool:
+    return is_wordy(values) and not is_categorical(values)
+
+
+def spread(items: Sequence[T], most: int = 2000) -> Sequence[T]:
+    """At most `most` of the items, evenly from first to last."""
+    return items[:: len(items) // most + 1]
 
 
 def column(records: Sequence[Record], index: int) -> list[str]:

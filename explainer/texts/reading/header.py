@@ -3,11 +3,59 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from explainer.texts.reading.grid import ReadOptions, Record, column, filled, is_categorical, is_number, key, spread
+from explainer.texts.reading.grid import (
+    Grid,
+    ReadOptions,
+    Record,
+    column,
+    filled,
+    is_categorical,
+    is_number,
+    key,
+    usual_width,
+)
 from explainer.texts.reading.names import is_known_name
+from explainer.texts.reading.surveys import survey_header
 
 _SEARCHED_ROWS = 30
+
+
+def with_names(grid: Grid, options: ReadOptions) -> Grid:
+    """The grid with its columns' names, and with `start` below its title and header."""
+    if grid.names is not None or not (records := grid.sample):
+        return grid
+    if options.header is not False and (survey := survey_header(records)):
+        tool, header_rows, names, aside = survey
+        grid, titles = replace(grid, form=f"{tool}, {grid.form}", aside=aside), 0
+    else:
+        titles, has_header = _find_header(records, options)
+        header_rows, names = int(has_header), records[titles][1]
+        if not has_header:
+            grid, names = replace(grid, form=f"{grid.form}, no header"), [""] * _width(records[titles:], grid.separator)
+        elif grid.separator and _has_row_names(names, records[titles + 1 :]):
+            names = ["", *names]
+    above = titles + header_rows
+    last_row = records[above - 1][0] if above else -1
+    start = next((at for at, (row, _) in enumerate(grid.records) if row > last_row), len(grid.records))
+    skipped = Counter(grid.skipped)
+    skipped += {"blank row": start - above, "title above the table": titles, "further header row": header_rows - 1}
+    names = [name.strip() or f"column {number}" for number, name in enumerate(names, 1)]
+    return replace(grid, names=names, start=start, header=records[titles][1] if header_rows else None, skipped=skipped)
+
+
+def _has_row_names(header: list[str], records: Sequence[Record]) -> bool:
+    """R writes a row's number before it, and gives that column no name."""
+    body = [cells for _, cells in records if cells != header]
+    return bool(body) and all(len(cells) == len(header) + 1 and is_number(cells[0]) and cells[-1] for cells in body)
+
+
+def _width(body: Sequence[Record], separator: str) -> int:
+    """The width of a table without a header. Where texts hold unquoted separators, the narrowest rows are true."""
+    usual = usual_width(body)
+    uneven = sum(len(cells) != usual for _, cells in body) > 0.2 * len(body)
+    return min((len(cells) for _, cells in body if len(cells) > 1), default=1) if uneven and separator else usual
 
 
 def stated_header(records: Sequence[Record], options: ReadOptions) -> int | None:
@@ -15,17 +63,17 @@ def stated_header(records: Sequence[Record], options: ReadOptions) -> int | None
     named = (options.text_column, *(options.text_column or "").split(","), options.label_column)
     given = {key(name) for name in named if name and not is_number(name)}
     width = _usual_fill(records)
-    found: list[tuple[int, int]] = []
+    candidates: list[tuple[int, int]] = []
     for position, (_, cells) in enumerate(records[:_SEARCHED_ROWS]):
         names = [index for index, cell in enumerate(cells) if key(cell) in given or is_known_name(cell)]
         others = [other for _, other in records[:200] if other != cells]
         # A label may well be called "review" or "LABEL_0", but then it recurs, and stands beside a sentence.
         names = [index for index in names if all(other[index : index + 1] != [cells[index]] for other in others)]
         if names and all(map(_could_be_name, cells)) and (len(cells) > 1 or position == 0 or width == 1):
-            found.append((len(names) + (len(filled(cells)) >= width), -position))
+            candidates.append((len(names) + (len(filled(cells)) >= width), -position))
         if position >= 5 and len(filled(cells)) >= width:
             break
-    return -max(found)[1] if found else None  # a title may hold such a name too, but fewer
+    return -max(candidates)[1] if candidates else None  # a title may hold such a name too, but fewer
 
 
 def _could_be_name(cell: str) -> bool:
@@ -34,10 +82,10 @@ def _could_be_name(cell: str) -> bool:
 
 def _usual_fill(records: Sequence[Record]) -> int:
     """How many cells most rows fill."""
-    return Counter(len(filled(cells)) for _, cells in spread(records)).most_common(1)[0][0]
+    return Counter(len(filled(cells)) for _, cells in records).most_common(1)[0][0]
 
 
-def find_header(records: Sequence[Record], options: ReadOptions) -> tuple[int, bool]:
+def _find_header(records: Sequence[Record], options: ReadOptions) -> tuple[int, bool]:
     """Where the table begins among records that are not blank, and whether its first row is a header."""
     stated = None if options.header is False else stated_header(records, options)
     wide = _usual_fill(records) > 1
@@ -51,12 +99,12 @@ def find_header(records: Sequence[Record], options: ReadOptions) -> tuple[int, b
 
 
 def _has_labels(records: Sequence[Record]) -> bool:
-    return any(is_categorical([cells[edge] for _, cells in spread(records)]) for edge in (0, -1))
+    return any(is_categorical([cells[edge] for _, cells in records]) for edge in (0, -1))
 
 
 def _stands_out(records: Sequence[Record]) -> bool:
     """Whether the first record reads as names: unlike the numbers or labels below it, and holding no sentence."""
-    first, body = records[0][1], spread(records[1:])
+    first, body = records[0][1], records[1:]
     if not body or len(first) < 2:
         return False
     if filled(first) == [str(number) for number in range(len(filled(first)))]:

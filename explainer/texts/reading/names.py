@@ -10,12 +10,13 @@ LABEL_WORDS = frozenset(
     "label labels class classes target y gold truth sentiment category intent polarity topic emotion "
     "klasse kategorie classe catégorie clase categoría etiqueta 标签 类别".split()
 )
+PAIR_WORDS = frozenset("premise hypothesis claim evidence".split())
 TITLE_WORDS = frozenset("title headline subject summary".split())
 RATING_WORDS = frozenset("score rating stars star overall".split())
-PREDICTION_WORDS = frozenset("pred predicted prediction".split())
+PREDICTION_WORDS = frozenset("pred predicted prediction prob proba probability confidence".split())
 # A name with one of these describes something else: review_id, predicted_label.
 OTHER_WORDS = PREDICTION_WORDS | frozenset(
-    "id idx index unnamed number no nr length len count date time url score confidence split fold lang language".split()
+    "id idx index unnamed number no nr length len count date time url score split fold lang language".split()
 )
 
 

@@ -8,7 +8,8 @@ from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, first_line, listed
 from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled, filled, key, to_cell
 
-_LAST_CELL = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]* r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
+_MOST_EMPTY_CELLS = 10_000_000  # calamine holds a sheet as a full rectangle, at 32 bytes a cell
 _CHOOSE = Cure("sheet", "Choose one with --sheet.")
 
 
@@ -30,9 +31,8 @@ def from_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         # Excel offers no way to show a "very hidden" sheet, so only one who names it can mean it.
         shown = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible != SheetVisibleEnum.VeryHidden]
-        titles = (
-            shown if options.sheet is None else [one for one in workbook.sheet_names if key(one) == key(options.sheet)]
-        )
+        named = [title for title in workbook.sheet_names if key(title) == key(options.sheet or "")]
+        titles = shown if options.sheet is None else named
         if not titles:
             raise ExplainerError(f"{name} has no sheet {options.sheet!r}, only {listed(shown)}.", _CHOOSE)
         sheets = {title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
@@ -41,27 +41,30 @@ def from_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
             f"Cannot read {name} as a spreadsheet: {first_line(error)}. If it has a "
             "password or is damaged, save it again as xlsx or CSV."
         ) from error
-    grids = [
-        Grid(
-            f"the sheet {title!r}", [(row, [to_cell(value) for value in values]) for row, values in enumerate(rows, 1)]
-        )
-        for title, rows in sheets.items()
-    ]
     # Empty sheets, and covers of a few lines beside a real table, are no rivals.
-    cells = [sum(len(filled(cells)) for _, cells in grid.records) for grid in grids]
-    rivals = [index for index, count in enumerate(cells) if count == max(cells) or count > 5]
-    if len(rivals) > 1 and max(cells):
-        raise Unsettled(f"{name} has data in {listed(titles[index] for index in rivals)}.", _CHOOSE)
-    return grids[rivals[0]]
+    sizes = {
+        title: sum(len(filled(to_cell(value) for value in row if value != "")) for row in sheets[title])
+        for title in titles
+    }
+    rivals = [title for title, size in sizes.items() if size == max(sizes.values()) or size > 5]
+    if len(rivals) > 1 and any(sizes.values()):
+        raise Unsettled(f"{name} has data in {listed(rivals)}.", _CHOOSE)
+    records = [(row, [*map(to_cell, values)]) for row, values in enumerate(sheets[rivals[0]], 1)]
+    return Grid(f"the sheet {rivals[0]!r}", records, took_sheet=True)
 
 
 def _check_unpacked(content: bytes, name: str) -> None:
+    """Refuse what calamine would abort on. A sheet's stated size may be missing or wrong, so its cells are counted."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         limits.check_size(f"{name}, unpacked,", sum(member.file_size for member in archive.infolist()))
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                with archive.open(member) as sheet:
-                    last = _LAST_CELL.search(sheet.read(4096))
-                if last:  # a sheet is held as a full rectangle, however few of its cells are filled
-                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(last[1][::-1]))
-                    limits.check_cells(f"A sheet of {name}", columns * int(last[2]))
+        for member in (path for path in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", path)):
+            last_row, last_column, count = 0, b"", 0
+            for cell in _FILLED_CELL.finditer(archive.read(member)):
+                last_column = max(last_column, cell[1].rjust(3, b"@"))  # @ comes before A, and counts 0
+                last_row, count = max(last_row, int(cell[2])), count + 1
+            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last_column)))
+            if width * last_row - count > _MOST_EMPTY_CELLS:
+                raise ExplainerError(
+                    f"A sheet of {name} is nearly empty, but reaches to {last_column.decode().lstrip('@')}{last_row}. "
+                    "Delete the stray cells in that column and row, or save the sheet as CSV."
+                )

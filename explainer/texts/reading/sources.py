@@ -7,32 +7,29 @@ from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, first_line
-from explainer.texts.reading import archives, arrow, delimited, folders, sheets, structured
-from explainer.texts.reading.decoding import decode
+from explainer.texts.reading import archives, arrow, decoding, delimited, folders, sheets, structured
 from explainer.texts.reading.grid import Grid, ReadOptions
-from explainer.texts.reading.large import left_on_disk
 
 
 def load(data: Any, options: ReadOptions) -> Grid:
     if not isinstance(data, str | os.PathLike):
         return structured.from_memory(data)
-    path = Path(data).expanduser()
+    path = Path(os.path.expanduser(data))  # noqa: PTH111, since Path.expanduser raises for an unknown ~user
     try:
         if path.is_dir():
             return _from_files(archives.in_folder(path), str(path), options, 0)
         if not path.is_file():
             raise ExplainerError(f"There is no file {str(path)[:200]!r}. Check the path.")
         limits.check_size(path.name, path.stat().st_size)
-        large = left_on_disk(path, options, lambda start: _from_bytes(start, path.name, options, 0))
-        return large or _from_bytes(path.read_bytes(), path.name, options, 0)
+        return _from_bytes(path.read_bytes(), path.name, options, 0)
     except archives.DAMAGE as error:
-        raise ExplainerError(
-            f"Cannot read {path}: {first_line(error)}. Check that it is whole and readable."
-        ) from error
+        raise ExplainerError(f"Cannot read {path}: {first_line(error)}. Check that it is whole and readable.") from None
+    except MemoryError:
+        raise ExplainerError(f"{path} does not fit in memory. Give a sample of a few thousand texts.") from None
 
 
 def _from_bytes(content: bytes, name: str, options: ReadOptions, depth: int) -> Grid:
-    """`depth` counts the archives around it."""
+    """`depth` counts the archives around the content."""
     if depth > limits.MAX_ARCHIVE_DEPTH:
         raise ExplainerError(f"{name} lies within over {limits.MAX_ARCHIVE_DEPTH} archives. Unpack it.")
     if content.startswith(b"\x1f\x8b"):
@@ -46,22 +43,35 @@ def _from_bytes(content: bytes, name: str, options: ReadOptions, depth: int) -> 
         return _from_files(files, name, options, depth + 1)
     if arrow.is_arrow(content):
         return arrow.from_arrow([(content, {})], name)
-    decoded = decode(content, name, options.encoding)
-    text = decoded.text
-    stated = None if options.separator else structured.from_json(text, name) or structured.from_fasttext(text)
-    grid = stated or delimited.from_text(text, name, options)
-    return replace(grid, form=f"{grid.form}, {decoded.encoding}", warnings=decoded.warnings(grid.records))
+    encoding = decoding.encoding_of(content, options.encoding)
+    try:
+        grid = _from_utf8(decoding.as_utf8(content, encoding), name, options)
+    except UnicodeError:
+        if encoding == "utf-8" and b"\0" in content[:1000]:
+            cause = f"{name} is not a text file, a spreadsheet, Parquet or Arrow. Export the texts as CSV."
+            raise ExplainerError(cause, decoding.NAME_ENCODING) from None
+        text = content.replace("\ufffd".encode(), b"???").decode(encoding, "replace")  # marks only the misfits
+        marked = _from_utf8(text.encode(errors="replace"), name, options)
+        rows = (f"Row {row} of {name}" for row, cells in marked.records if "\ufffd" in "".join(cells))
+        raise decoding.undecodable(next(rows, name), encoding) from None
+    return replace(grid, form=f"{grid.form}, {encoding}", encoding=encoding)
+
+
+def _from_utf8(content: bytes, name: str, options: ReadOptions) -> Grid:
+    grid = None if options.separator else structured.from_json(content, name) or structured.from_fasttext(content)
+    return grid or delimited.from_text(content, name, options)
 
 
 def _from_files(files: list[archives.File], name: str, options: ReadOptions, depth: int) -> Grid:
     if saved := folders.from_saved_dataset(files, name, options):
         return saved
-    if table := folders.table_among(files, name, options):
-        return _from_member(table, replace(options, sheet=None) if table.is_called(options.sheet) else options, depth)
-    return folders.from_text_files(files, name, options)
+    if not (table := folders.table_among(files, name, options)):
+        return folders.from_text_files(files, name, options)
+    return _from_member(table, options, depth)
 
 
 def _from_member(file: archives.File, options: ReadOptions, depth: int) -> Grid:
     limits.check_size(file.path.name, file.size)
-    grid = _from_bytes(file.read(), file.path.name, options, depth)
-    return replace(grid, form=f"the file {str(file.path)!r}, {grid.form}")
+    is_named = file.is_called(options.sheet)
+    grid = _from_bytes(file.read(), file.path.name, replace(options, sheet=None) if is_named else options, depth)
+    return replace(grid, form=f"the file {str(file.path)!r}, {grid.form}", took_sheet=grid.took_sheet or is_named)

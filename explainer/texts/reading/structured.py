@@ -1,19 +1,24 @@
 """Sources that state their own structure: JSON, JSON Lines, fastText, and data in memory."""
 
+import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, listed
-from explainer.texts.reading.delimited import split_lines
+from explainer.texts.reading.delimited import lines_of
 from explainer.texts.reading.grid import SEVERAL, Grid, Unsettled, is_prose, to_cell
-from explainer.texts.reading.names import TEXT_WORDS, is_known_name, suggests
+from explainer.texts.reading.names import LABEL_WORDS, TEXT_WORDS, is_known_name, suggests
 
 # Python refuses to read a whole number of thousands of digits.
 _parse = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits) if len(digits) < 100 else digits).decode
+RARE_KEYS = "rare keys"  # the column that holds them, as an object
+_MOST_KEYS = 200  # among more, a key that under 1% of the records have gets no column, so that memory stays linear
+_COMMENT = re.compile(r"(?m)^[ \t]*(```|#|//)[^\r\n]*")  # or a fence, around pasted JSON; their lines still count
 _LABELS_FIRST = re.compile(r"\s*(?P<labels>(?:__label__\S+(?:\s+|$))+)(?:, )?(?P<text>.*)", re.DOTALL)
 _LABELS_LAST = re.compile(r"(?P<text>.*?)(?P<labels>(?:\s__label__\S+)+)\s*", re.DOTALL)
 
@@ -51,23 +56,23 @@ def class_names(features: Mapping[str, Any]) -> dict[str, dict[str, str]]:
         )
         return names if inner is None else names_in(inner)
 
-    found = {column: names_in(feature) for column, feature in features.items()}
     return {
         column: {"-1": "", **{str(number): name for number, name in enumerate(names)}}
-        for column, names in found.items()
-        if names and isinstance(names, list)
+        for column, feature in features.items()
+        if (names := names_in(feature)) and isinstance(names, list)
     }
 
 
-def from_json(text: str, name: str) -> Grid | None:
-    """None if the text is not JSON."""
+def from_json(content: bytes, name: str) -> Grid | None:
+    """None if the UTF-8 content is not JSON."""
     named = name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    if re.match(r"(\s*(```|#|//).*\n)+\s*[\[{]", text):  # a fence or comments around it; their lines still count
-        text = re.sub(r"(?m)^[ \t]*(```|#|//).*", "", text)
-    if not re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{"])' if not named else r'\s*[\[{"]', text):
+    start = _COMMENT.sub("", content[:100_000].decode("utf-8-sig", "ignore"))
+    if not re.match(r'\s*[\[{"]' if named else r'\s*(\{\s*["}]|\[\s*[\[\]{"])', start):
         return None
+    text = content.decode("utf-8-sig")
+    text = _COMMENT.sub("", text) if _COMMENT.match(text.lstrip()) else text
     try:
-        lines = [(row, line) for row, line in enumerate(split_lines(text), 1) if line.strip()]
+        lines = [(row, line) for row, line in enumerate(io.StringIO(text, newline=""), 1) if line.strip()]
         if len(lines) > 1 and (grid := _from_json_lines(lines)):
             return grid
         return from_items("JSON", enumerate(_items_of(_parse(text), name), 1))
@@ -107,10 +112,10 @@ def _items_of(document: Any, name: str) -> list[Any]:
         raise Unsettled(f"{name} holds the lists {listed(tables)}. Save the one that you mean as a file of its own.")
     if tables:
         return document[tables[0]]
-    prose = [key for key, value in lists.items() if is_prose([to_cell(one) for one in value])]
+    prose = [key for key, value in lists.items() if is_prose([to_cell(item) for item in value])]
     texts = [key for key in lists if suggests(str(key), TEXT_WORDS)] or prose
     if len(prose) == len(lists) > 1 and not any(is_known_name(str(key)) for key in lists):
-        return [{"text": text, "label": label} for label, own in lists.items() for text in own]
+        return [{"text": text, "label": label} for label, examples in lists.items() for text in examples]
     if texts:  # columns; what has another length describes the set
         columns = {key: value for key, value in lists.items() if len(value) == len(lists[texts[0]])}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -126,6 +131,12 @@ def from_items(form: str, items: Iterable[tuple[int, Any]]) -> Grid:
     if rows and all(isinstance(item, list | tuple) for _, item in rows):  # may begin with a header
         return Grid(form, [(row, [_cell(value, 2) for value in item]) for row, item in rows])
     flat = [(row, dict(_flatten(item if isinstance(item, Mapping) else {"text": item}))) for row, item in rows]
+    uses = Counter(name for _, cells in flat for name in cells)
+    if len(uses) > _MOST_KEYS:
+        rare = {name for name, count in uses.items() if count < len(flat) / 100} - TEXT_WORDS - LABEL_WORDS
+        for _, cells in flat:
+            if rest := {name: cells.pop(name) for name in list(cells) if name in rare}:
+                cells[RARE_KEYS] = to_cell(rest)
     names = list(dict.fromkeys(name for _, cells in flat for name in cells))
     limits.check_cells("The data", len(flat) * len(names))
     return Grid(form, [(row, [cells.get(name, "") for name in names]) for row, cells in flat], names)
@@ -147,31 +158,32 @@ def _flatten(item: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Itera
 
 def _cell(value: Any, depth: int) -> str:
     level = [value]
-    while level := [inner for one in level if isinstance(one, dict | list) for inner in _inside(one)]:
+    while level := [inner for outer in level for inner in _inside(outer)]:
         if (depth := depth + 1) > limits.MAX_JSON_DEPTH:
             raise _too_deep()
     return to_cell(value)
 
 
-def _inside(container: dict[Any, Any] | list[Any]) -> Iterable[Any]:
-    return container.values() if isinstance(container, dict) else container
+def _inside(value: Any) -> Iterable[Any]:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
 def _too_deep() -> ExplainerError:
     return ExplainerError(f"The JSON is nested over {limits.MAX_JSON_DEPTH} levels deep. Export flat records.")
 
 
-def from_fasttext(text: str) -> Grid | None:
-    """None unless most lines carry a `__label__`."""
-    if "__label__" not in text[:100_000]:
+def from_fasttext(content: bytes) -> Grid | None:
+    """None unless most lines of the UTF-8 content carry a `__label__`."""
+    if b"__label__" not in content[:100_000] or re.search(
+        rb"(?m)^(\xef\xbb\xbf)?__label__[^\s,;]+[,;]\S", content[:2000]
+    ):
         return None
     records = []
-    for row, line in enumerate(split_lines(text), 1):
+    for row, line in enumerate(lines_of(content, encoding="utf-8-sig"), 1):
         line = line.rstrip("\r\n")
         match = _LABELS_FIRST.fullmatch(line) or ("__label__" in line and _LABELS_LAST.fullmatch(line))
         labels = SEVERAL.join(match["labels"].replace("__label__", "").split()) if match else ""
         records.append((row, [match["text"] if match else line, labels]))
-    separated = any(re.match(r"__label__[^\s,;]+[,;]\S", line) for line in split_lines(text[:2000]))
-    if separated or 2 * sum(bool(cells[1]) for _, cells in records) <= sum(any(cells) for _, cells in records):
+    if 2 * sum(bool(cells[1]) for _, cells in records) <= sum(any(cells) for _, cells in records):
         return None
     return Grid("fastText lines", records, ["text", "label"])

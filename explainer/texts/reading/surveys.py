@@ -1,10 +1,8 @@
 """Survey exports, whose header spans two or three rows. Each is known by the names of its own columns."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
-from explainer.texts.reading.grid import Grid, key
+from explainer.texts.reading.grid import Record, key
 
 # The columns that each tool adds to the answers, without case and spaces.
 _QUALTRICS = frozenset(
@@ -18,41 +16,22 @@ _SURVEYMONKEY = frozenset(
 )
 
 
-def from_survey(grid: Grid) -> Grid | None:
-    """The grid has no blank records."""
-    return (_qualtrics(grid) or _surveymonkey(grid)) if len(grid.records) > 1 else None
-
-
-def _qualtrics(grid: Grid) -> Grid | None:
-    """Short names such as Q1; then the questions; and in CSV then each column's `ImportId`."""
-    names, second = grid.records[0][1], grid.records[1][1]
-    ids = [at for at, (_, cells) in enumerate(grid.records[:3]) if cells[0][:11] in ('{"ImportId"', "{'ImportId'")]
-    if not any(ids) and not ({"responseid", "startdate"} <= set(_bare(second))):
+def survey_header(records: Sequence[Record]) -> tuple[str, int, list[str], set[str]] | None:
+    """From filled records: the tool, the number of its header rows, the columns' names, and those that it added."""
+    if len(records) < 2:
         return None
-    own = [name for name, *both in zip(names, _bare(names), _bare(second), strict=False) if _QUALTRICS & set(both)]
-    return _below(grid, "Qualtrics", max([1, *ids]) + 1, names, own) if own or ids else None
+    (_, names), (_, second) = records[:2]
+    # Qualtrics: short names such as Q1; then the questions; and in CSV then each column's ImportId.
+    import_ids = [at for at, (_, cells) in enumerate(records[:3]) if cells[0][:11] in ('{"ImportId"', "{'ImportId'")]
+    if any(import_ids) or {"responseid", "startdate"} <= set(map(_bare, second)):
+        added = {both[0].strip() for both in zip(names, second, strict=False) if _QUALTRICS & set(map(_bare, both))}
+        return "Qualtrics", max([1, *import_ids]) + 1, names, added
+    # SurveyMonkey: the questions; then, with no respondent's id, the kind of each answer or the part of its question.
+    if [*map(_bare, names[:2])] == ["respondentid", "collectorid"] and not second[0].strip():
+        names = [name.strip() or part for name, part in zip(names, second + [""] * len(names), strict=False)]
+        return "SurveyMonkey", 2, names, {name for name in names if _bare(name) in _SURVEYMONKEY}
+    return None
 
 
-def _surveymonkey(grid: Grid) -> Grid | None:
-    """The questions; then, with no respondent's id, the kind of each answer or the part of its question."""
-    names, second = grid.records[0][1], grid.records[1][1]
-    if _bare(names[:2]) != ["respondentid", "collectorid"] or second[0].strip():
-        return None
-    names = [name.strip() or part for name, part in zip(names, second + [""] * len(names), strict=False)]
-    own = [name for name, bare in zip(names, _bare(names), strict=True) if bare in _SURVEYMONKEY]
-    return _below(grid, "SurveyMonkey", 2, names, own)
-
-
-def _bare(names: Sequence[str]) -> list[str]:
-    return [key(name).replace(" ", "") for name in names]
-
-
-def _below(grid: Grid, tool: str, header_rows: int, names: Sequence[str], own: Sequence[str]) -> Grid:
-    return replace(
-        grid,
-        form=f"{tool}, {grid.form}",
-        records=grid.records[header_rows:],
-        names=[name.strip() or f"column {number}" for number, name in enumerate(names, 1)],
-        skipped=Counter(grid.skipped) + Counter({"further header row": header_rows - 1}),
-        aside={name.strip() for name in own},
-    )
+def _bare(name: str) -> str:
+    return key(name).replace(" ", "")

@@ -6,16 +6,20 @@ They work on a grid with named columns, so that a format reads alike from JSON, 
 import ast
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from explainer.core.notes import Note
-from explainer.texts.reading.grid import SEVERAL, Grid, is_structure, key, rows_note, spread, to_cell
-from explainer.texts.reading.label_cells import FLAGS, tidy_label
+from explainer.texts.reading.grid import SEVERAL, Grid, column, is_prose, is_structure, rows_note, to_cell
+from explainer.texts.reading.label_cells import share
+from explainer.texts.reading.names import TEXT_WORDS, suggests
+from explainer.texts.reading.structured import RARE_KEYS
 
 _Row = dict[str, str]
 
+_DISPUTED = "\x1e"  # stands for an answer on which annotators disagree, until the grid is made
 _STUDIO_KEYS = frozenset(
     "id annotation_id annotator created_at updated_at lead_time agreement was_cancelled ground_truth".split()
 )
@@ -23,11 +27,28 @@ _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "gpt": "ass
 
 
 def from_tool(grid: Grid) -> Grid:
-    names = grid.names or []
-    for tool in (_label_studio, _label_studio_flat, _prodigy, _chat, _spacy, _doccano):
-        if found := tool(grid, names):
-            return found
-    return grid
+    tools = (_label_studio, _label_studio_flat, _argilla, _prodigy, _chat, _spacy, _doccano)
+    return next(filter(None, (tool(grid, grid.names or []) for tool in tools)), grid)
+
+
+def _agreed(answers: Iterable[str | None]) -> str:
+    """The rule for every tool: a text's answer is the one that all who answered gave, in whatever order."""
+    different = {frozenset(answer.split(SEVERAL)): answer for answer in answers if answer}
+    return _DISPUTED if len(different) > 1 else next(iter(different.values()), "")
+
+
+def _merged(rows: Mapping[int, _Row], item: Callable[[_Row], Hashable], questions: Sequence[str]) -> dict[int, _Row]:
+    """From a row for each annotation to one for each item that was annotated, which keeps its first row's number."""
+    items: dict[Hashable, dict[int, _Row]] = {}
+    for number, row in rows.items():
+        items.setdefault(item(row), {})[number] = row
+    merged = {}
+    for annotations in items.values():
+        done = [row for row in annotations.values() if not share(row.get("was_cancelled", ""))]
+        counted = [row for row in done if share(row.get("ground_truth", ""))] or done
+        answers = {question: _agreed(row.get(question) for row in counted) for question in questions}
+        merged[min(annotations)] = annotations[min(annotations)] | answers
+    return merged
 
 
 def _label_studio(grid: Grid, names: Sequence[str]) -> Grid | None:
@@ -36,32 +57,25 @@ def _label_studio(grid: Grid, names: Sequence[str]) -> Grid | None:
     data = [name for name in names if name.startswith("data.")]
     if not source or not data:
         return None
-    rows, questions, disputed = _rows(grid), dict[str, None](), []
-    for number, row in rows.items():
-        done = [one for one in _objects(row[source]) if not one.get("was_cancelled") and not one.get("skipped")]
-        answers: dict[str, set[str]] = {}
-        for annotation in [one for one in done if one.get("ground_truth")] or done:
+    rows, questions = _rows(grid), dict[str, None]()
+    for row in rows.values():
+        done = [work for work in _objects(row[source]) if not work.get("was_cancelled") and not work.get("skipped")]
+        answers: dict[str, list[str]] = {}
+        for annotation in [work for work in done if work.get("ground_truth")] or done:
             for result in _objects(annotation.get("result")):
                 if (answer := _studio_answer(result.get("value"))) is not None:
-                    answers.setdefault(str(result.get("from_name", "label")), set()).add(answer)
+                    answers.setdefault(str(result.get("from_name", "label")), []).append(answer)
         questions |= dict.fromkeys(answers)
-        disputed += [number] * any(len(own) > 1 for own in answers.values())
-        row |= {question: own.pop() if len(own) == 1 else "" for question, own in answers.items()}
-    warnings = [rows_note("annotators_disagree", disputed)] * bool(disputed)
-    aside = set(names) - {*data, *questions}
-    return _with(grid, "Label Studio", rows, warnings, aside=aside, label_columns=list(questions))
+        row |= {question: _agreed(given) for question, given in answers.items()}
+    return _with(grid, "Label Studio", rows, aside=set(names) - {*data, *questions}, label_columns=list(questions))
 
 
 def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """CSV and JSON-MIN: one choice stands as it is, and several as `{"choices": […]}`."""
+    """CSV and JSON-MIN, with a row for each annotation. Several choices are written `{"choices": […]}`."""
     marks = ('{"choices":', '[{"taxonomy":')
     nested = [name for name in names if name.endswith(".choices")]
     stamped = {"annotation_id", "annotator"} <= set(names)
-    if (
-        not stamped
-        and not nested
-        and not any(cell.startswith(marks) for _, cells in spread(grid.records, 20_000) for cell in cells)
-    ):
+    if not (stamped or nested or any(cell.startswith(marks) for _, cells in grid.sample for cell in cells)):
         return None
     rows = _rows(grid)
     for row in rows.values():
@@ -69,6 +83,12 @@ def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
         for name, cell in row.items():
             if cell.startswith(marks) and len(values := _objects(cell)) == 1:
                 row[name] = _studio_answer(values[0]) or cell
+    if stamped:
+        texts = [
+            name for at, name in enumerate(names) if suggests(name, TEXT_WORDS) or is_prose(column(grid.sample, at))
+        ]
+        questions = [name.removesuffix(".choices") for name in names if name not in (*_STUDIO_KEYS, *texts[:1])]
+        rows = _merged(rows, lambda row: (row.get("id"), *(row[name] for name in texts[:1])), questions)
     return _with(grid, "Label Studio", rows, aside={*_STUDIO_KEYS, *nested})
 
 
@@ -81,6 +101,27 @@ def _studio_answer(value: Any) -> str | None:
     if isinstance(value.get("choices"), list):
         return to_cell(sorted(value["choices"], key=str))
     return to_cell(value["rating"]) if "rating" in value else None
+
+
+def _argilla(grid: Grid, names: Sequence[str]) -> Grid | None:
+    """People's answers are under `responses.QUESTION`, or flattened `QUESTION.responses`. Suggestions are a model's."""
+    questions = [name for name in names if name.startswith("responses.") or name.endswith(".responses")]
+    suggestions = [name for name in names if name.startswith("suggestions.") or ".suggestion" in name]
+    if "status" not in names or not (questions or suggestions):
+        return None
+    rows = _rows(grid)
+    for row in rows.values():
+        for question in questions:
+            values = _parsed(row[question]) or row[question].split(SEVERAL)
+            statuses = row.get(f"{question}.status", "").split(SEVERAL) + [""] * len(values)
+            responses = [
+                value if isinstance(value, dict) else {"value": value, "status": status}
+                for value, status in zip(values, statuses, strict=False)
+            ]
+            submitted = (response for response in responses if response.get("status") not in ("draft", "discarded"))
+            row[question] = _agreed(to_cell(response.get("value")) for response in submitted)
+    bookkeeping = [name for name in names if name.startswith(("_", "metadata.", "vectors.")) or ".responses." in name]
+    return _with(grid, "Argilla", rows, aside={"id", "status", *suggestions, *bookkeeping}, label_columns=questions)
 
 
 def _prodigy(grid: Grid, names: Sequence[str]) -> Grid | None:
@@ -96,23 +137,29 @@ def _prodigy(grid: Grid, names: Sequence[str]) -> Grid | None:
     binary = "accept" not in names and "reject" in answers and len(asked) == 1
     dropped = {"ignore": "ignored in Prodigy"} | ({} if binary else {"reject": "rejected in Prodigy"})
     skipped = Counter(dropped[row["answer"]] for row in rows.values() if row["answer"] in dropped)
-    rows = {number: row for number, row in rows.items() if row["answer"] not in dropped}
-    for row in rows.values():
-        if row["answer"] == "reject" and "label" in row:
-            row["label"] = ""
-        if row.get("accept"):  # an option's id may be a mere number
-            options = _objects(row.get("options"))
-            texts = {
-                str(one["id"]): to_cell(one["text"])
-                for one in options
-                if isinstance(one.get("id"), int) and "text" in one
-            }
-            row["accept"] = SEVERAL.join(texts.get(own, own) for own in row["accept"].split(SEVERAL))
     labels = ["answer"] if binary else [name for name in ("accept", "label") if name in names][:1]
-    warnings = [Note("accept_or_reject", {"label": asked[0]})] * (binary and bool(asked[0]))
-    aside = {name for name in names if name.startswith(("_", "meta.", "config.")) or name == "answer"}
-    skipped += Counter(grid.skipped)
-    return _with(grid, "Prodigy", rows, warnings, aside=aside, label_columns=labels, skipped=skipped)
+
+    def item(row: _Row) -> Hashable:
+        return (row.get("_input_hash"), row["text"]) if "text" in row else id(row)
+
+    rejected = {(item(row), row.get("label")) for row in rows.values() if row["answer"] == "reject"}
+    rows = {number: row for number, row in rows.items() if row["answer"] not in dropped}
+    accepted: dict[
+        tuple[Hashable, Hashable], list[_Row]
+    ] = {}  # one annotator may accept several labels for a text, a row each
+    for number, row in rows.items():
+        if row.get("accept"):  # an option's id may be a mere number
+            options = [option for option in _objects(row.get("options")) if isinstance(option.get("id"), int)]
+            texts = {str(option["id"]): to_cell(option["text"]) for option in options if "text" in option}
+            row["accept"] = SEVERAL.join(texts.get(choice, choice) for choice in row["accept"].split(SEVERAL))
+        accepted.setdefault((item(row), row.get("_annotator_id") or row.get("_session_id") or number), []).append(row)
+    for (text, _), tasks in accepted.items() if labels == ["label"] else ():
+        chosen = dict.fromkeys(row["label"] for row in tasks)
+        for row in tasks:
+            row["label"] = _DISPUTED if any((text, label) in rejected for label in chosen) else SEVERAL.join(chosen)
+    warnings = [Note("accept_or_reject", {"label": asked[0]})] if binary and asked[0] else []
+    aside = {name for name in names if name.startswith(("_", "meta.", "config.")) or name in ("answer", "label")}
+    return _with(grid, "Prodigy", _merged(rows, item, labels), warnings, skipped, aside=aside, label_columns=labels)
 
 
 def _chat(grid: Grid, names: Sequence[str]) -> Grid | None:
@@ -133,37 +180,31 @@ def _chat(grid: Grid, names: Sequence[str]) -> Grid | None:
                 row |= {"user": to_cell(content), "assistant": ""}
             elif role:
                 row["assistant"] = to_cell(content)
-        longer += [number] * (asked > 1)
+        longer += [number] if asked > 1 else []
     if not any(row.get("user") and is_structure(row[source]) for row in rows.values()):
         return None
-    return _with(grid, "chats", rows, [rows_note("earlier_turns", longer)] * bool(longer), text_column="user")
+    return _with(grid, "chats", rows, [rows_note("earlier_turns", longer)] if longer else [], text_column="user")
 
 
 def _spacy(grid: Grid, names: Sequence[str]) -> Grid | None:
     """`cats` gives each class a 0 or a 1. Scores between them are a model's, and stay a structure."""
     nested = [name for name in names if name.startswith("cats.")]
-    if not nested and "cats" not in names:
+    if not nested and not {"cats", RARE_KEYS} & set(names):
         return None
-    rows = _rows(grid)
-    cats = {
-        number: {name.removeprefix("cats."): row[name] for name in nested if row[name]}
-        or next(iter(_objects(row.get("cats"))), {})
-        for number, row in rows.items()
-    }
-    classes = list(dict.fromkeys(name for own in cats.values() for name in own))
-    if not classes:
+    rows, cats = _rows(grid), {}
+    for number, row in rows.items():
+        cells = row | next(iter(_objects(row.get(RARE_KEYS))), {})
+        scores = {name.removeprefix("cats."): cell for name, cell in cells.items() if name.startswith("cats.") and cell}
+        cats[number] = scores or next(iter(_objects(row.get("cats"))), {})
+    if not (classes := list(dict.fromkeys(name for scores in cats.values() for name in scores))):
         return None
-    column = "cats" if len(classes) > 1 else to_cell(classes[0])  # a lone class is a column of 0 and 1
-    for number, own in cats.items():
-        flags = {name: FLAGS.get(key(tidy_label(to_cell(flag)))) for name, flag in own.items() if flag is not None}
-        if None in flags.values():
-            rows[number][column] = to_cell(own)
-        elif flags:
-            chosen = [name for name, flag in flags.items() if flag]
-            rows[number][column] = to_cell(chosen) if len(classes) > 1 else str(len(chosen))
-        else:
-            rows[number][column] = ""
-    return _with(grid, "spaCy", rows, aside=set(nested), label_columns=[column])
+    labels = "cats" if len(classes) > 1 else to_cell(classes[0])  # a lone class is a column of 0 and 1
+    for number, scores in cats.items():
+        flags = {name: share(to_cell(score)) for name, score in scores.items() if score is not None}
+        chosen = [name for name, flag in flags.items() if flag]
+        cell = "" if not flags else to_cell(chosen) if len(classes) > 1 else str(len(chosen))
+        rows[number][labels] = cell if set(flags.values()) <= {0, 1} else to_cell(scores)
+    return _with(grid, "spaCy", rows, aside=set(nested), label_columns=[labels])
 
 
 def _doccano(grid: Grid, names: Sequence[str]) -> Grid | None:
@@ -179,24 +220,39 @@ def _doccano(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 def _rows(grid: Grid) -> dict[int, _Row]:
     names = grid.names or []
-    return {number: dict(zip(names, cells + [""] * len(names), strict=False)) for number, cells in grid.records}
+    return {row: dict(zip(names, cells + [""] * len(names), strict=False)) for _, row, cells in grid.body(Counter())}
 
 
-def _with(grid: Grid, tool: str, rows: Mapping[int, _Row], warnings: Sequence[Note] = (), **stated: Any) -> Grid:
-    """The grid of these rows. New columns come last, so that the file's own keep their numbers."""
+def _with(
+    grid: Grid,
+    tool: str,
+    rows: Mapping[int, _Row],
+    warnings: Sequence[Note] = (),
+    dropped: Iterable[str] = (),
+    **stated: Any,
+) -> Grid:
+    """The grid of these rows. New columns come last, so that the file's columns keep their numbers."""
     names = list(dict.fromkeys([*(grid.names or ()), *(name for row in rows.values() for name in row)]))
-    surplus = {number: cells[len(grid.names or ()) :] for number, cells in grid.records}
-    records = [(number, [row.get(name, "") for name in names] + surplus[number]) for number, row in rows.items()]
-    warnings = [*grid.warnings, *warnings]
-    return replace(grid, form=f"{tool}, {grid.form}", records=records, names=names, warnings=warnings, **stated)
+    skipped = Counter(grid.skipped) + Counter(dropped)
+    surplus = {row: cells[len(grid.names or ()) :] for _, row, cells in grid.body(skipped)}
+    skipped["further annotation of a text"] += len(surplus) - len(rows) - Counter(dropped).total()
+    stated["disputed"] = {name: [at for at, row in rows.items() if row.get(name) == _DISPUTED] for name in names}
+    records = [
+        (at, [row.get(name, "").replace(_DISPUTED, "") for name in names] + surplus[at]) for at, row in rows.items()
+    ]
+    stated |= {"records": records, "names": names, "start": 0, "skipped": skipped, "warnings": warnings}
+    return replace(grid, form=f"{tool}, {grid.form}", **stated)
+
+
+def _parsed(cell: str) -> Any:
+    """The structure in a cell, as JSON or Python writes it. None if the cell holds none."""
+    for parse in (json.loads, ast.literal_eval) if is_structure(cell) else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(cell.strip())
+    return None
 
 
 def _objects(value: Any) -> list[dict[Any, Any]]:
-    """The objects in a list, or in a cell as JSON or Python writes them."""
-    if isinstance(value, str) and is_structure(value):
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                return _objects(parse(value.strip()))
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
+    """The objects in a list, or in a cell."""
+    value = _parsed(value) if isinstance(value, str) else value
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]

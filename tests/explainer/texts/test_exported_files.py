@@ -1,4 +1,4 @@
-"""What labelling tools, surveys and Hugging Face write; archives; and bytes that do not fit."""
+"""What labelling tools, surveys and Hugging Face write; and archives."""
 
 import io
 import json
@@ -153,8 +153,7 @@ def test_a_saved_dataset_and_folders_of_splits(tmp_path):
     for number, (text, label) in enumerate(ROWS):
         (folder := tmp_path / "splits" / ("train" if number < 4 else "test") / label).mkdir(parents=True, exist_ok=True)
         (folder / f"{number}.txt").write_text(text)
-    both = read_table(tmp_path / "splits")
-    assert (sorted(pairs(both)), warned(both)) == (sorted(ROWS), {"splits_joined": {"splits": ["train", "test"]}})
+    assert sorted(pairs(read_table(tmp_path / "splits", ReadOptions(sheet="all")))) == sorted(ROWS)
     assert sorted(pairs(read_table(tmp_path / "splits", ReadOptions(sheet="test")))) == sorted(ROWS[4:])
 
 
@@ -202,14 +201,6 @@ def test_a_second_column_of_text_is_named_and_can_be_joined(cli, tmp_path):
 def test_an_accent_far_into_a_legacy_file_is_read(read):
     content = ("text\n" + "We waited an hour for the soup\n" * 8000 + "The café’s crème brûlée\n").encode("cp1252")
     assert read(content).texts[-1] == "The café’s crème brûlée"
-
-
-def test_bytes_that_do_not_fit_are_never_passed_over(read):
-    content = "text\nA café in the square\n".encode() + "Their crème is thin\n".encode("cp1252")
-    table = read(content, encoding="utf-8")
-    assert table.texts == ["A café in the square", "Their cr\ufffdme is thin"]
-    assert warned(table)["bytes_replaced"]["rows"] == [3]
-    assert [facts["rows"] for facts in warned(read(content)).values()] == [[3]]
 
 
 def test_a_hint_names_no_class_and_a_map_that_leaves_one_warns(read):

@@ -1,4 +1,4 @@
-"""A large file is read as a small one is, whether or not it can stay on the disk."""
+"""A large file is read as a small one is, though its texts are parsed only when they are asked for."""
 
 import csv
 import io
@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from explainer.core.errors import ExplainerError
 from explainer.texts.reading import ReadOptions, read_table
-from explainer.texts.reading.large import Derived
+from explainer.texts.reading.grid import Lazy
 
 PIECES = ["We saw it", "soup, bread", 'a "fine" room', "two\nlines here", "café 😀", "it was", '{"a": 1}', "5' 3\""]
 
@@ -35,9 +34,7 @@ def both_ways(tmp_path, monkeypatch):
     def read(content, options=None):
         (path := tmp_path / "texts.csv").write_bytes(content)
         small = read_table(path, options)
-        monkeypatch.setattr("explainer.texts.reading.large.LARGE_BYTES", 0)
-        monkeypatch.setattr("explainer.texts.reading.large.START_BYTES", 2000)
-        monkeypatch.setattr("explainer.texts.reading.scanning.BLOCK_BYTES", 500)
+        monkeypatch.setattr("explainer.texts.reading.table._LISTED_CHARACTERS", 0)
         large = read_table(path, options)
         assert (
             replace(large, texts=list(large.texts), rows=list(large.rows), ids=large.ids and list(large.ids)) == small
@@ -49,34 +46,36 @@ def both_ways(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("seed", "separator", "header"), [(0, ",", True), (1, "\t", True), (2, ";", False)])
-def test_a_file_that_a_program_wrote_stays_on_the_disk(both_ways, tmp_path, seed, separator, header):
-    table = both_ways(b"\xef\xbb\xbf" * (seed == 1) + written(seed, separator, header), ReadOptions(id_column="1"))
-    assert isinstance(table.texts, Derived)
-    (tmp_path / "texts.csv").write_text("other")
-    with pytest.raises(ExplainerError, match="has changed"):
-        table.texts[0]
+def test_a_file_that_a_program_wrote_reads_as_the_csv_module_reads_it(both_ways, seed, separator, header):
+    content = written(seed, separator, header)
+    table = both_ways(b"\xef\xbb\xbf" + content if seed == 1 else content, ReadOptions(id_column="1"))
+    records = dict(enumerate(csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator), 1))
+    assert isinstance(table.texts, Lazy)
+    assert [*zip(table.ids, table.texts, strict=True)] == [tuple(records[row][:2]) for row in table.rows]
+    assert len(table.texts) + sum(table.skipped.values()) == 402
 
 
 @pytest.mark.parametrize(
-    "ending",
+    ("ending", "texts"),
     [
-        b"r1,soup, bread and tea,good\r\n",
-        b'r1,"an open quote,good\r\nr2,and its end",bad\r\n',
-        b'r1,"a \\"backslashed\\" quote",good\r\n',
-        b"id,text,label\r\nr1,the second file,good\r\n",
-        b'"id","text","label"\r\nr1,the second file,good\r\n',
-        b'r1,"an open quote,odd\r\nr2,and its end",rare\r\n' + b"r3,more,good\r\n" * 99 + b"r4,a,odd\r\nr5,b,rare\r\n",
-        b"r1,caf\xe9 au lait,good\r\n",
-        b"r1,an old Mac,good\rr2,ends lines so,bad\r",
+        (b"r1,soup, bread and tea,good\r\n", ["soup, bread and tea"]),
+        (b'r1,"an open quote,good\r\nr2,and its end",bad\r\n', ['"an open quote', 'and its end"']),
+        (b'r1,"a \\"backslashed\\" quote",good\r\n', ['a "backslashed" quote']),
+        (b'r1,"a \\"backslashed\\"\nline",good\r\n', ['a "backslashed"\nline']),
+        (b"r0,the first,good\r\nid,text,label\r\nr1,the second,good\r\n", ["the first", "the second"]),
+        (b'r0,the first,good\r\n"id","text","label"\r\nr1,the second,good\r\n', ["the first", "the second"]),
+        (b'r1,"an open,odd\r\nr2,its end",rare\r\nr4,a,odd\r\nr5,b,rare\r\n', ['"an open', 'its end"', "a", "b"]),
+        (b"r1,an old Mac,good\rr2,ends lines so,bad\r", ["an old Mac", "ends lines so"]),
     ],
 )
-def test_a_fault_far_down_the_file_is_mended_as_ever(both_ways, ending):
-    assert isinstance(both_ways(written(0) + ending).texts, list)
+def test_a_fault_far_down_the_file_is_mended(both_ways, ending, texts):
+    more = b"".join(b"r%d,text %d of many more,good\r\n" % (row, row) for row in range(400, 5000))
+    assert both_ways(written(0) + more + ending).texts[-len(texts) :] == texts
 
 
 def test_blank_rows_do_not_hide_the_columns_of_a_file_without_a_header(both_ways):
     table = both_ways(b"".join(b'We saw film %d today,good\n,\n,\n"",""\n' % row for row in range(400)))
-    assert (len(table.texts), table.skipped, type(table.texts)) == (400, {"blank row": 1200}, Derived)
+    assert (len(table.texts), table.skipped, type(table.texts)) == (400, {"blank row": 1200}, Lazy)
 
 
 def test_an_archive_is_not_judged_by_its_start(both_ways):

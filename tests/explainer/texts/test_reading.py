@@ -114,14 +114,6 @@ def test_every_way_of_saving_reads_alike(read, name):
     assert pairs(read(FILES[name], name)) == ROWS
 
 
-def test_a_stray_byte_in_utf8_is_never_passed_over(read):
-    content = CSV.encode().replace("û".encode(), b"\xfb")
-    row = 2 + next(number for number, (text, _) in enumerate(ROWS) if "û" in text)
-    (warning,) = read(content, "stray.csv").warnings
-    assert warning.kind in ("bytes_replaced", "mixed_encodings")
-    assert row in warning.facts["rows"]
-
-
 def test_a_folder_per_class(tmp_path):
     for number, (text, label) in enumerate(ROWS):
         (tmp_path / "train" / label).mkdir(parents=True, exist_ok=True)
