@@ -49,15 +49,16 @@ class Change:
     def _apply(self, texts: Sequence[str]) -> list[str]:
         if self.kind == "replace":
             pattern, new = _parts(self.value)
-            return [_replaced(text, found, new) for text, found in zip(texts, matches_in(pattern, texts), strict=True)]
-        return [*map(self._one, texts)]
+            matches = matches_in(pattern, texts)
+            return [_replaced(text, in_text, new) for text, in_text in zip(texts, matches, strict=True)]
+        return [*map(self._apply_to, texts)]
 
-    def _one(self, text: str) -> str:
+    def _apply_to(self, text: str) -> str:
         match self.kind:
             case "append":
-                return text + " " * (not self.value[0].isspace()) + self.value
+                return text + self.value if self.value[0].isspace() else f"{text} {self.value}"
             case "prepend":
-                return self.value + " " * (not self.value[-1].isspace()) + text
+                return self.value + text if self.value[-1].isspace() else f"{self.value} {text}"
             case "case":
                 return CASES[self.value](text)
             case "first_words":
@@ -72,15 +73,15 @@ class Change:
         return new
 
     def changed(self, texts: Sequence[str]) -> dict[int, str]:
-        """By position, the texts that it alters, as they become. None at all is refused: nothing would be tested."""
-        found = {at: new for at, (old, new) in enumerate(zip(texts, self.apply(texts), strict=True)) if new != old}
-        if len(found) < 2:
+        """The texts that the change alters, as they become, by position. Fewer than 2 are refused."""
+        edited = {at: new for at, (old, new) in enumerate(zip(texts, self.apply(texts), strict=True)) if new != old}
+        if len(edited) < 2:
             what = f"The pattern {_parts(self.value)[0]}" if self.kind == "replace" else "The edit"
             raise ExplainerError(
-                f"{what} changes {len(found)} of the {len(texts):,} texts, and a test needs at least 2. Give an edit "
+                f"{what} changes {len(edited)} of the {len(texts):,} texts, and a test needs at least 2. Give an edit "
                 "that applies to these texts."
             )
-        return found
+        return edited
 
 
 def replacement(pattern: str, new: str) -> str:
@@ -89,16 +90,17 @@ def replacement(pattern: str, new: str) -> str:
 
 
 def _parts(value: str) -> tuple[str, str]:
-    """The last = divides them, unless a backslash stands before it."""
-    if not (found := regex.fullmatch(r"(?s)(.+)(?<!\\)=(.*)", value)):
+    """The pattern and the new text of a `replace` edit. The last = without a backslash before it divides them."""
+    if not (parts := regex.fullmatch(r"(?s)(.+)(?<!\\)=(.*)", value)):
         raise ExplainerError(f"A replacement is written PATTERN=TEXT, such as good=bad, not {value!r:.80}.")
-    return compiled(found[1]).pattern, found[2].replace(r"\=", "=")
+    return compiled(parts[1]).pattern, parts[2].replace(r"\=", "=")
 
 
 def _replaced(text: str, matches: Sequence[regex.Match[str]], new: str) -> str:
-    r"""In `new`, \0 is the match and \1 its first group, if it has one. All else stands for itself."""
-    for match in sorted(matches, key=lambda one: one.span(), reverse=True):
+    r"""The text with `new` for each match. In `new`, \0 is the match and \1 its first group, if it has one."""
+    template, pieces, done = regex.split(r"(\\\d)", new), [], 0
+    for match in sorted(matches, key=lambda match: match.span()):  # the flag (?r) finds them backwards
         groups = {rf"\{number}": group for number, group in enumerate((match[0], *match.groups("")))}
-        pieces = regex.split(r"(\\\d)", new)
-        text = text[: match.start()] + "".join(groups.get(piece, piece) for piece in pieces) + text[match.end() :]
-    return text
+        pieces += [text[done : match.start()], *(groups.get(piece, piece) for piece in template)]
+        done = match.end()
+    return "".join([*pieces, text[done:]])

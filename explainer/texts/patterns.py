@@ -1,5 +1,6 @@
 """Regular expressions as sets of words: a pattern stands for its real matches in some texts."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,8 @@ from explainer.texts.word_sets import LONGEST_WORD
 
 SECONDS = 10  # for one pattern on all texts
 LONGEST_PATTERN = 500
+MOST_REPEATS = 100_000  # the regex library writes out every repetition that must occur, and no timeout stops that
+_LEAST_COUNT = regex.compile(r"(?P<group>\))?(?:\s|#.*\n)*+(?:\+|\{(?P<count>\s*\d[\d\s]*)[,}])")
 _LIKE_A_PATTERN = regex.compile(
     r"\\[dDwWsSb]|\[[^\]]*(\w-\w[^\]]*\]|\][*+{])|\S\{\d+(,\d*)?\}|\w?\.[*+]|\(.+\|.+\)|^\^\w\w"
 )
@@ -24,10 +27,24 @@ def looks_like_a_pattern(word: str) -> bool:
 def compiled(pattern: object) -> regex.Pattern[str]:
     if not isinstance(pattern, str) or not 0 < len(pattern) <= LONGEST_PATTERN:
         raise ExplainerError(f"A pattern must be a text of 1 to {LONGEST_PATTERN} characters, not {pattern!r:.80}.")
+    if _repeats(pattern) > MOST_REPEATS:
+        raise ExplainerError(f"The pattern {pattern} asks for over {MOST_REPEATS:,} repetitions. Lower its counts.")
     try:
         return regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
         raise ExplainerError(f"Cannot read the pattern {pattern}: {first_line(error)}. {_CURE}") from None
+
+
+def _repeats(pattern: str) -> int:
+    """An upper bound on how often a part of the pattern is written out: as if all repeated groups were nested."""
+    of_groups, of_characters = [], [1]
+    for repetition in _LEAST_COUNT.finditer(pattern):
+        count = max(int("".join(repetition["count"].split())), 1) if repetition["count"] else 1
+        if repetition["group"]:
+            of_groups.append(count + 1)
+        else:
+            of_characters.append(count)
+    return math.prod(of_groups) * max(of_characters)
 
 
 def checked_patterns(patterns: Iterable[str] | None) -> list[str]:
@@ -37,10 +54,10 @@ def checked_patterns(patterns: Iterable[str] | None) -> list[str]:
 
 
 def matches_in(pattern: str, texts: Sequence[str]) -> list[list[regex.Match[str]]]:
-    """For each text. A pattern that backtracks without end is stopped."""
-    found, deadline = compiled(pattern), time.monotonic() + SECONDS
+    """The matches in each text. A pattern that backtracks without end is stopped."""
+    expression, deadline = compiled(pattern), time.monotonic() + SECONDS
     try:
-        return [list(found.finditer(text, timeout=max(deadline - time.monotonic(), 1e-6))) for text in texts]
+        return [list(expression.finditer(text, timeout=max(deadline - time.monotonic(), 1e-6))) for text in texts]
     except TimeoutError:
         raise ExplainerError(
             f"The pattern {pattern} takes over {SECONDS} seconds on these texts. Simplify it: a repetition inside "
@@ -49,9 +66,9 @@ def matches_in(pattern: str, texts: Sequence[str]) -> list[list[regex.Match[str]
 
 
 def matched_words(pattern: str, texts: Sequence[str]) -> list[str]:
-    """Its different matches, the commonest first. A pattern without any is refused, since nothing would be tested."""
-    found = (" ".join(match[0].split()) for own in matches_in(pattern, texts) for match in own)
-    counts = Counter(word for word in found if 0 < len(word) <= LONGEST_WORD)
+    """A pattern's different matches, the commonest first. One without any is refused: nothing would be tested."""
+    words = (" ".join(match[0].split()) for matches in matches_in(pattern, texts) for match in matches)
+    counts = Counter(word for word in words if 0 < len(word) <= LONGEST_WORD)
     if not counts:
         raise ExplainerError(
             f"The pattern {pattern} matches nothing of 1 to {LONGEST_WORD} characters in these texts, so it has no "
