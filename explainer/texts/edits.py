@@ -6,14 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
-import regex
 
 from explainer.texts.pairs import sides
-from explainer.texts.words import spans
+from explainer.texts.words import UNSPACED, spans
 
 Piece = tuple[str, Literal["kept", "removed", "replaced", "inserted"]]
-
-_UNSPACED = regex.compile(r"\p{Han}")
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ def removal(places: Sequence[Sequence[int]], how: str) -> Edit:
 
 def gaps(text: str) -> list[int]:
     """Where a word can go without breaking another: at a side's ends, or before a word that stands on its own."""
-    starts = (start for start, _ in spans(text) if text[start - 1].isspace() or _UNSPACED.match(text[start]))
+    starts = (start for start, _ in spans(text) if text[start - 1].isspace() or UNSPACED.match(text[start]))
     return sorted({*starts, *(end for side in sides(text) for end in side)})
 
 

@@ -25,13 +25,17 @@ GERMAN_STOP_WORDS = frozenset(
     "hat habe haben hatte und oder als dass auch dann am an auf aus bei für im in mit nach von vom zu zum zur".split()
 )
 
-_LETTER = r"[[\p{L}\p{N}]--[\p{Han}\p{Default_Ignorable_Code_Point}]]"
+_KANA = r"\p{Hiragana}\p{Katakana}\u30fc\uff70\uff9e\uff9f"  # with the marks of length and voicing
+_SOUTHEAST_ASIAN = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+UNSPACED = regex.compile(rf"[\p{{Han}}{_KANA}{_SOUTHEAST_ASIAN}]", regex.V1)  # a letter of a script without spaces
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED.pattern}\p{{Default_Ignorable_Code_Point}}]]"
 _LETTERS = rf"{_LETTER}(?:{_LETTER}|\p{{M}}|[\u00ad\u200c\u200d](?={_LETTER}))*"
 _PIECE = regex.compile(
     rf"""
       (?P<markup> (?i: </?br\s*/?> ) | &(?:[A-Za-z]{{2,8}}\d?|\#\d{{1,7}}|\#[xX][0-9A-Fa-f]{{1,6}}); )
     | (?=[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]) \X
-    | (?P<chinese> \p{{Han}}+ )
+    | (?P<chinese> \p{{Han}}++ ) (?![{_KANA}])
+    | (?P<unspaced> (?: {UNSPACED.pattern} [\u3099\u309a]? )+ )
     | {_LETTERS} (?: (?: ['’] | (?<=\d)[.,](?=\d) ) {_LETTERS} )*
     """,
     regex.VERBOSE | regex.VERSION1,
@@ -55,12 +59,22 @@ def spelling(word: str) -> str:
 def spans(text: str) -> Iterator[tuple[int, int]]:
     """Where a text's words are, stop words included."""
     for match in _PIECE.finditer(text):
-        if match["chinese"]:
-            import rjieba
-
-            yield from pairwise(accumulate(map(len, rjieba.cut(match[0])), initial=match.start()))
+        if match["chinese"] or match["unspaced"]:
+            words = _segmented(match[0], chinese=bool(match["chinese"]))
+            yield from pairwise(accumulate(map(len, words), initial=match.start()))
         elif not match["markup"]:
             yield match.span()
+
+
+def _segmented(letters: str, chinese: bool) -> Iterable[str]:
+    """The words in a run of letters: by jieba, or by ICU's dictionaries of Japanese, Thai, Lao, Khmer and Burmese."""
+    if chinese:
+        import rjieba
+
+        return rjieba.cut(letters)
+    from icu4py.breakers import WordBreaker
+
+    return WordBreaker(letters, "und")  # its `segments` would count in UTF-16 units
 
 
 def find_phrases(text: str, phrases: Iterable[str]) -> list[tuple[int, int]]:
@@ -115,7 +129,7 @@ def default_stop_words(texts: Sequence[str], usual: bool) -> tuple[str, ...]:
 
 
 def is_english(texts: Sequence[str]) -> bool:
-    """Whether a twentieth of their words are stop words that other languages seldom share."""
+    """Whether a twentieth of the texts' words are stop words that other languages seldom share."""
     words = [spelling(text[slice(*span)]) for text in texts[:500] for span in spans(text[:200])]
     telling = {word for word in STOP_WORDS if word.isascii()} - {"a", "an", "am", "as", "do", "in", "on", "was", "also"}
     return sum(word in telling for word in words) > len(words) / 20

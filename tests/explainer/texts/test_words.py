@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 
 from explainer import ExplainerError
-from explainer.texts.words import STOP_WORDS, default_stop_words, find_words, read_stop_words, spans, spelling
+from explainer.texts.edits import gaps
+from explainer.texts.words import (
+    STOP_WORDS,
+    default_stop_words,
+    find_phrases,
+    find_words,
+    read_stop_words,
+    spans,
+    spelling,
+)
 
 
 @pytest.mark.parametrize(
@@ -16,6 +25,10 @@ from explainer.texts.words import STOP_WORDS, default_stop_words, find_words, re
         ("👍🏽👩\u200d👩\u200d👧🇫🇷❤\ufe0f", ["👍🏽", "👩\u200d👩\u200d👧", "🇫🇷", "❤\ufe0f"]),
         ("很好看ok", ["很", "好看", "ok"]),
         ("बहुत अच्छा جيد", ["बहुत", "अच्छा", "جيد"]),
+        ("กล้องและเตียงที่ซื้อ ok๑๒", ["กล้อง", "และ", "เตียง", "ที่", "ซื้อ", "ok๑๒"]),
+        ("東京のラーメンはとてもすごい。", ["東京", "の", "ラーメン", "は", "とても", "すごい"]),
+        ("𠮷はとてもすごい", ["𠮷", "は", "とても", "すごい"]),
+        ("ພາສາລາວ ជាភាសា စကားသည်", ["ພາສາ", "ລາວ", "ជា", "ភាសា", "စကား", "သည်"]),
         ("?! -- \u200b\n", []),
     ],
 )
@@ -38,6 +51,11 @@ def test_the_default_stop_list_keeps_what_models_lean_on_and_the_usual_one_does_
     leaned_on = {"not", "no", "never", "she", "what", "how", "two", "alone", "empty"}
     assert not leaned_on & set(default_stop_words([], usual=False))
     assert leaned_on <= set(default_stop_words([], usual=True))
+
+
+def test_without_spaces_a_word_is_found_and_another_can_go_before_it():
+    assert find_phrases("กล้องและเตียง", ["และ"]) == [(5, 8)]
+    assert gaps("กล้องและเตียง") == [0, 5, 8, 13]
 
 
 def test_spelling_ignores_case_and_the_kind_of_apostrophe():
