@@ -49,7 +49,8 @@ def reproduce(
         for flag, value in (("--max-texts", max_texts), ("--test-texts", test_texts))
     )
     folder = output_folder(out)
-    table = read_table(data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet))
+    reading = ReadOptions(text_column, label_column, None, separator, encoding, header, sheet)
+    table = read_table(data, reading, "training")
     with reporting() as report:
         found = conduct(table, Plan(base, positive, texts, max_tokens, tests, seed), folder, device, report)
     sections = write_report(found, folder)

@@ -100,7 +100,7 @@ def _source(
     """What joins each row back to the source, its text, and its labels as the source writes them."""
     facts, stored = results.meta.data, results.texts.table
     if data is not None:
-        table = read_table(data, facts.reading)
+        table = read_table(data, facts.reading, "training")
         for note in table.warnings:
             tell(note)
         ids = {table.id_column: list(table.ids or ())} if table.id_column else {}
