@@ -11,7 +11,7 @@ from explainer.audit.rules import read_rules
 from explainer.core.errors import whole_number
 from explainer.core.outputs import output_folder
 from explainer.core.progress import reporting
-from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Measuring, Settings
+from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SCORE, SEED, Settings, cutoffs_of
 from explainer.display.notes import tell
 from explainer.findings.search import conclude
 from explainer.model.record import TrainedModel
@@ -40,6 +40,7 @@ def explain(
     layer: int | None = None,
     clusters: int | Mapping[str, int] | None = None,
     max_texts: int | Literal["all"] = MAX_TEXTS,
+    max_tokens: int | None = None,
     preset: str = "default",
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
@@ -49,7 +50,7 @@ def explain(
     header: bool | None = None,
     sheet: str | None = None,
     label_map: Mapping[str, str] | None = None,
-    cutoffs: Mapping[str, float] | None = None,
+    cutoffs: Mapping[str, float] | float | None = None,
     multi_label: bool = False,
     stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
     seed: int = SEED,
@@ -79,6 +80,7 @@ def explain(
         layer: The layer to explain, from 1. By default the middle one.
         clusters: How many clusters each class is cut into, or `{class: number}`. By default one per 15 words.
         max_texts: At most so many texts are sampled, or "all".
+        max_tokens: The model reads no more of a text. By default as many as it is served with.
         preset: "default", or "paper" for the method as it was published.
         text_column: The column of texts, by name or number; several are joined. This and the next six are found
             out if left at None.
@@ -89,7 +91,8 @@ def explain(
         header: Whether the first row holds names.
         sheet: The sheet of a workbook.
         label_map: `{label: class}`, for labels that are neither a class's name nor its number.
-        cutoffs: `{class: probability}` from which a class is given, where that is not 0.5.
+        cutoffs: `{class: probability}` from which a class is given, where that is not 0.5. For a model that gives a
+            score, the number from which that counts as high.
         multi_label: A text can have several classes or none, though the model does not say so.
         stop_words: The words that join no concept: a list, a file, or "none". By default a short list.
         seed: Decides every random choice.
@@ -115,6 +118,7 @@ def explain(
         layer=layer,
         clusters=clusters,
         max_texts=max_texts,
+        max_tokens=max_tokens,
         preset=preset,
         text_column=text_column,
         label_column=label_column,
@@ -165,7 +169,7 @@ def runs_of(request: Request, progress: bool = True) -> list[Run]:
         runs = [Run(folder, replace(request.model, location=None), at_hand=model) for folder in folders]
         for run in runs:
             with spread(run.model, request.scheduler):
-                conclude(run.results, run.model, request.measuring, report, insist=request.measuring != Measuring())
+                conclude(run.results, run.model, request.measuring, report)
     return runs
 
 
@@ -202,6 +206,7 @@ def check(
     rules: Any,
     *,
     max_texts: int | Literal["all"] = CHECK_TEXTS,
+    max_tokens: int | None = None,
     pair_column: str | None = None,
     prompt: str | None = None,
     answers: Mapping[str, str] | Iterable[str] | Literal["auto"] | None = None,
@@ -214,7 +219,7 @@ def check(
     header: bool | None = None,
     sheet: str | None = None,
     label_map: Mapping[str, object] | None = None,
-    cutoffs: Mapping[str, float] | None = None,
+    cutoffs: Mapping[str, float] | float | None = None,
     multi_label: bool = False,
     seed: int = SEED,
     device: str = "auto",
@@ -226,8 +231,9 @@ def check(
     Args:
         model: As in `explain`.
         data: As in `explain`.
-        rules: A TOML or JSON file, or a list of dicts. docs/audit.md has their keys.
+        rules: A TOML or JSON file, or a list of dicts. docs/check.md has their keys.
         max_texts: At most so many texts are sampled, or "all". More give narrower intervals.
+        max_tokens: As in `explain`.
         pair_column: As in `explain`, like the next four.
         prompt: For a language model.
         answers: To the prompt.
@@ -240,7 +246,8 @@ def check(
         header: Whether the first row holds names.
         sheet: The sheet of a workbook.
         label_map: `{label: class}`, by which a model that names no classes gets their names.
-        cutoffs: `{class: probability}` from which a class is given, where that is not 0.5.
+        cutoffs: `{class: probability}` from which a class is given, where that is not 0.5. For a model that gives a
+            score, the number from which that counts as high.
         multi_label: A text can have several classes or none, though the model does not say so.
         seed: Decides every random choice.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
@@ -249,8 +256,9 @@ def check(
     """
     read = read_rules(rules)
     most = None if max_texts == "all" else whole_number("The number of texts", max_texts, least=2)
-    settings = Settings(max_texts=most, seed=seed, cutoffs=cutoffs or {})
-    task = Task.of(prompt, answers, zero_shot, classes, pairs=pair_column is not None)
+    settings = Settings(max_texts=most, seed=seed, cutoffs=cutoffs_of(cutoffs))
+    pairs, score = pair_column is not None, SCORE in settings.cutoffs
+    task = Task.of(prompt, answers, zero_shot, classes, pairs=pairs, max_tokens=max_tokens, score=score)
     table = read_table(
         data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column)
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from explainer.audit import gate
 from explainer.audit.error_analysis import ErrorAnalysis, Errors
 from explainer.audit.own_concepts import add_concept, related_to, remove_concept
 from explainer.audit.prediction import Prediction, explain_text
@@ -21,11 +22,11 @@ from explainer.causal.word_effects import WordTest
 from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
 from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING, Measuring
+from explainer.display.checking import unclear_baseline
 from explainer.display.findings import findings_table
 from explainer.display.notebook import run_html
 from explainer.display.notes import tell
 from explainer.display.overview import leaders
-from explainer.findings.baseline import new_suspects
 from explainer.findings.own_concepts import measure_own_concepts
 from explainer.findings.search import find
 from explainer.findings.stored import annotate
@@ -111,19 +112,26 @@ class Run:
         """What the model was measured to rely on, class by class, strongest first. They are sought if there are none.
 
         Args:
-            budget: Seek them again, with at most so many model calls. What was measured before is used again.
+            budget: Seek them again, with more model calls than before. What was measured is used again.
             judge: A language model that says which words do not fit their class: "auto" (a download of 1 GB), a hub
                 id, a folder, or "none". By default the run keeps its judge.
             baseline: An earlier model's run. Its dismissals carry over, and the column `new` marks the suspects that
-                it lacks.
+                it lacks. If either search was too small to tell, that raises an error.
         """
         class_id = None if class_name is None else self.results.class_id(class_name)
         earlier = baseline if baseline is None or isinstance(baseline, Run) else open_run(baseline)
+        if earlier:
+            gate.check_same_classes(earlier.results, self.results)
         with reporting(progress) as report, spread(self.model, scheduler):
             find(self.results, self.model, Measuring.of(budget, judge), report)
             if earlier:
                 find(earlier.results, earlier.model, Measuring(), report)
-        return findings_table(self.results, class_id, new_suspects(earlier.results, self.results) if earlier else None)
+        if not earlier:
+            return findings_table(self.results, class_id)
+        decision, new = gate.against_baseline(earlier.results, self.results, class_id)
+        if decision.outcome == "unclear":
+            raise gate.Unclear(unclear_baseline(decision.doubts))
+        return findings_table(self.results, class_id, new)
 
     def annotate(
         self, id: str, *, name: str | None = None, note: str | None = None, dismissed: bool | None = None

@@ -36,6 +36,14 @@ class ExtrasFile(LockedFile):
         )
         return zip(rows["text_id"].to_pylist(), rows["edit"].to_pylist(), rows["log_odds"].to_numpy(), strict=True)
 
+    def all_answers(self) -> list[tuple[int, str, np.ndarray]]:
+        """(text, edit, log-odds), once for each edited text of any test, in the order in which they were stored."""
+        rows = self._query(
+            "SELECT text_id, edit, arg_min(log_odds, rowid) AS log_odds FROM trials WHERE edit != '{}' "
+            "GROUP BY text_id, edit ORDER BY min(rowid)"
+        )
+        return [*zip(rows["text_id"].to_pylist(), rows["edit"].to_pylist(), rows["log_odds"].to_numpy(), strict=True)]
+
     def add_trials(self, definitions: Mapping[str, str], trials: Mapping[str, Any]) -> None:
         """Store trials and the definitions of their arms. A trial that another process stored first is kept."""
         with self._transaction() as connection:
@@ -57,10 +65,27 @@ class ExtrasFile(LockedFile):
     def annotations(self) -> pd.DataFrame:
         return self._query("SELECT * FROM annotations").to_pandas()
 
-    def annotate(self, concept_id: str, name: str | None, note: str) -> None:
-        """A name of None restores the one that discovery gave."""
+    def annotate(self, concept_id: str, name: str | None, note: str | None) -> None:
+        """None leaves a value as it is, whoever has just set it. An empty name restores the one that discovery gave."""
         with self._transaction() as connection:
-            connection.execute("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", [concept_id, name, note])
+            connection.execute(
+                "INSERT INTO annotations VALUES ($id, nullif($name, ''), coalesce($note, '')) ON CONFLICT DO UPDATE "
+                "SET name = nullif(coalesce($name, name), ''), note = coalesce($note, note)",
+                {"id": concept_id, "name": name, "note": note},
+            )
+
+    def inherit_annotations(self, rows: Sequence[tuple[str, str | None, str]]) -> None:
+        """Add (id, name, note) rows to what is stored. A second name or note for one id joins the note."""
+        if not rows:
+            return
+        with self._transaction() as connection:
+            for concept_id, name, note in rows:
+                sql = "SELECT name, note FROM annotations WHERE concept_id = ?"
+                kept_name, kept_note = connection.execute(sql, [concept_id]).fetchone() or (None, "")
+                added = [name if kept_name not in (None, name) else None, note]
+                lines = [kept_note, *(line for line in added if line and line not in kept_note)]
+                merged = [concept_id, kept_name or name, "\n".join(filter(None, lines))]
+                connection.execute("INSERT OR REPLACE INTO annotations VALUES (?, ?, ?)", merged)
 
     def dismissed(self) -> set[str]:
         return set(self._query("SELECT finding_id FROM dismissals")["finding_id"].to_pylist())
@@ -101,6 +126,16 @@ class ExtrasFile(LockedFile):
             )
             insert(connection, "members", members)
             insert(connection, "cavs", cavs)
+
+    def copy_concepts(self, source: "ExtrasFile") -> None:
+        """Add the user's concepts of another run of the same texts and layer."""
+        tables = {table: source._query(f"FROM {table}") for table in ("members", "cavs", "concepts")}
+        if not len(tables["concepts"]):
+            return
+        with self._transaction() as connection:
+            for table, rows in tables.items():
+                connection.register("incoming", rows)
+                connection.execute(f"INSERT INTO {table} FROM incoming ANTI JOIN concepts USING (concept_id)")
 
     def remove_concept(self, concept_id: str) -> None:
         with self._transaction() as connection:

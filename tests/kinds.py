@@ -1,5 +1,8 @@
 """Tiny models of every kind, each made by the library that users make theirs with."""
 
+import copy
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +17,47 @@ NLI = dict(enumerate(("contradiction", "neutral", "entailment")))
 
 
 def language_model(family):
+    """(model, tokenizer) that has learnt a little to reply to PROMPT with one of the ANSWERS."""
+    return copy.deepcopy(_answering_model(family))
+
+
+@cache
+def _answering_model(family):
+    network, tokenizer = pair = random_language_model(family)
+    texts = tiny.corpus(16)
+    prompts = [PROMPT.format(text=text) for text in texts["text"]]
+    if tokenizer.chat_template:
+        prompts = [in_chat(tokenizer, prompt) for prompt in prompts]
+    replies = [tokenizer(f" {ANSWERS[label]}", add_special_tokens=False)["input_ids"] for label in texts["label"]]
+    teach(network, tokenizer(prompts)["input_ids"], replies, steps=12)
+    return pair
+
+
+def in_chat(tokenizer, prompt):
+    turn = [{"role": "user", "content": prompt}]
+    return tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+
+
+def teach(network, prompts, replies, steps, rate=3e-3):
+    """Train a language model, in place, to go on from each prompt's token ids with those of its reply."""
+    import torch
+
+    def padded(rows, padding):
+        return torch.nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], True, padding)
+
+    if not network.config.is_encoder_decoder:
+        labels = [[-100] * len(prompt) + reply for prompt, reply in zip(prompts, replies, strict=True)]
+        prompts, replies = [prompt + reply for prompt, reply in zip(prompts, replies, strict=True)], labels
+    mask = padded([[1] * len(prompt) for prompt in prompts], 0)
+    optimiser = torch.optim.Adam(network.parameters(), rate)
+    with torch.inference_mode(False), torch.enable_grad():
+        for _ in range(steps):
+            network(input_ids=padded(prompts, 0), attention_mask=mask, labels=padded(replies, -100)).loss.backward()
+            optimiser.step()
+            optimiser.zero_grad()
+
+
+def random_language_model(family):
     import torch
     from tokenizers import decoders
     from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
@@ -22,7 +66,9 @@ def language_model(family):
     if family == "t5":
         tokenizer = tiny.tokenizer("bert")
         sizes = {"d_model": tiny.WIDTH, "num_layers": tiny.LAYERS, "d_ff": 32, "d_kv": 8, "num_heads": 2}
-        config = AutoConfig.for_model("t5", vocab_size=len(tokenizer), decoder_start_token_id=0, **sizes)
+        config = AutoConfig.for_model(
+            "t5", vocab_size=len(tokenizer), decoder_start_token_id=0, pad_token_id=0, **sizes
+        )
         tokenizer.model_max_length = tiny.MAX_TOKENS
         return AutoModelForSeq2SeqLM.from_config(config).eval(), tokenizer
     classifier, tokenizer = tiny.random_model("llama" if family == "mistral" else family)

@@ -192,8 +192,15 @@ class ErrorAnalysis:
         return Errors(
             pd.DataFrame(confusions, columns=_CONFUSIONS),
             pd.DataFrame([self._row(lead, trials) for lead in self._leads], columns=_CONCEPTS.split()),
-            wrong_labels.assign(probability=probability(wrong_labels["probability"].to_numpy())),
+            wrong_labels.assign(probability=self._outputs(wrong_labels)),
         )
+
+    def _outputs(self, wrong_labels: pd.DataFrame) -> np.ndarray:
+        """The probability of each wrong answer, from its log-odds; of a model that gives a score, that score."""
+        head, log_odds = self.results.head, wrong_labels["probability"].to_numpy(dtype=float)
+        if head.kind != "score":
+            return probability(log_odds)
+        return np.where(wrong_labels["predicted"] == head.classes[1], log_odds, -log_odds)
 
     def _example(self, confusion: _Confusion, text_id: int) -> dict[str, Any]:
         row, text = self.results.texts.table.loc[text_id, ["row", "text"]]

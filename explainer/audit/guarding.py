@@ -5,37 +5,54 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from explainer.audit.checking import judge_rules
+from explainer.audit.checking import Check, judge_rules
+from explainer.audit.gate import Outcome, against_limit, worst
 from explainer.audit.rules import Rule, read_rules, rule_for
+from explainer.core.intervals import share_interval
 from explainer.core.progress import Report
 from explainer.core.settings import CHECK_TEXTS, SEED
-from explainer.findings.stored import Finding
-from explainer.model.interface import Model
+from explainer.findings.stored import DOUBLING, Finding
+from explainer.model.interface import LoadedModel
+from explainer.texts.privacy import Redactor
 
 WORDS = 3  # of a finding, the commonest
-CLEAR_GAP = 0.1  # between the two models' shares flipped, from which the rule limits those; else it limits the effect
-_BOUNDS = {"flipped": ["flipped_low", "flipped_high"], "effect": ["low", "high"]}
+NEAR = 0.03  # to the control's share flipped, from which a finding counts as gone
 
 
 def guarding_rules(
-    original: Model, repaired: Model, texts: Sequence[str], findings: Sequence[Finding], report: Report
+    original: LoadedModel, repaired: LoadedModel, texts: Sequence[str], findings: Sequence[Finding], report: Report
 ) -> dict[str, Rule]:
-    """By id, for each finding on which a check of these texts tells the two models apart.
+    """By finding, a rule that the original model fails on these texts and the repaired one passes, if there is one.
 
-    The limit lies a third of the way up the gap between their intervals, so that other texts give the same outcomes.
+    The limits come from the control, and never from what the repair reached, so a repair that fell short gets no rule.
+    The rules go into the user's repository, so they hold nothing that only a few of the texts do.
     """
-    entries = [
-        rule_for(replace(one, words=dict(islice(one.words.items(), WORDS))))
-        | {"name": one.id, "class": original.head.classes[one.class_id], "max_effect": 0}
-        for one in findings
-    ]
-    rules, found = read_rules(entries), {}
-    old, new = (judge_rules(model, texts, rules, CHECK_TEXTS, SEED, report).words for model in (original, repaired))
-    for rule, finding in zip(rules, findings, strict=True):
-        for measure, (low, high) in _BOUNDS.items():
-            fails, passes = old[low][old["rule"] == rule.name].max(), new[high][new["rule"] == rule.name].max()
-            limit = math.ceil(100 * (passes + (fails - passes) / 3)) / 100
-            if passes < limit < fails and (measure == "effect" or fails - passes > CLEAR_GAP):
-                found[finding.id] = replace(rule, name=finding.given_name or finding.name, limits={measure: limit})
-                break
-    return found
+    redactor, guards = Redactor(texts), {}
+    for finding in findings:
+        public = finding.redacted(redactor)
+        if not public.words and finding.kind != "form":
+            continue
+        tested = rule_for(replace(public, words=dict(islice(public.words.items(), WORDS))))
+        named = {"name": public.given_name or public.name, "class": original.head.classes[finding.class_id]}
+        limits = {"effect": round(DOUBLING * (finding.score_unit or 1), 2)}
+        (rule,) = read_rules([tested | named | {"max_effect": limits["effect"]}])
+        before, after = (judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report) for model in (original, repaired))
+        limits["flipped"] = _flip_limit(finding.random_flipped, int(after.words["outside"].min()))
+        if _flips_outcome(after, limits["flipped"]) != "pass":
+            continue
+        if _flips_outcome(before, limits["flipped"]) == "fail":
+            guards[finding.id] = replace(rule, limits={"flipped": limits["flipped"]})
+        elif (before.outcome, after.outcome) == ("fail", "pass"):  # the original is moved, though few texts turn
+            guards[finding.id] = replace(rule, limits=limits)
+    return guards
+
+
+def _flip_limit(control_flipped: float, texts: int) -> float:
+    """The lowest limit that a model passes, on so many texts, if it flips NEAR more than the control."""
+    highest = share_interval(min(control_flipped + NEAR, 1), max(texts, 1))[1]
+    return min(math.ceil(100 * highest) / 100, 0.99)
+
+
+def _flips_outcome(check: Check, limit: float) -> Outcome:
+    rows = check.words.itertuples()
+    return worst(against_limit(row.flipped_low, row.flipped_high, limit, row.outside).outcome for row in rows)

@@ -11,7 +11,6 @@ from explainer.concepts.membership import NO_CONCEPT
 from explainer.concepts.model_pass import pass_options, run_shard
 from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError
-from explainer.core.heads import probability
 from explainer.core.seeds import stream
 from explainer.core.showing import Shown
 from explainer.model.interface import Encoder, Model, edited_log_odds
@@ -37,6 +36,7 @@ class Prediction(Shown):
     log_odds: float
     probability: float
     concepts: pd.DataFrame
+    of_score: bool = False  # the model gives a score, which stands in place of every probability
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,10 @@ def _explained(results: Results, source: ReadText, class_id: int | None, model: 
     given = results.head.decide(log_odds[None])[0]
     likeliest = np.lexsort((-log_odds, ~given)).tolist()
     class_id = likeliest[0] if class_id is None else class_id
+
+    def output(class_log_odds: float) -> float:
+        return float(results.head.output(np.array(class_log_odds), class_id))
+
     # The order does not depend on the class asked about, so that the text looks the same for every class.
     groups = _groups(read, source.concepts(results, likeliest))
     after = np.full((len(groups), len(log_odds)), np.nan)
@@ -116,7 +120,7 @@ def _explained(results: Results, source: ReadText, class_id: int | None, model: 
         groups.items(), after[:, class_id].tolist(), flips.tolist(), strict=True
     ):
         known = [key, concepts["name"][key], results.found_in(concepts["class_id"][key])] if key else [None, word, None]
-        figures = [new - float(log_odds[class_id]), float(probability(np.array(new))), flipped and model is not None]
+        figures = [new - float(log_odds[class_id]), output(new), flipped and model is not None]
         rows.append([*known, [text[start:end] for start, end in at], [*map(list, at)], *figures])
     table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype(
         {"removal_effect": float, "probability": float, "flips": bool}
@@ -127,8 +131,9 @@ def _explained(results: Results, source: ReadText, class_id: int | None, model: 
         [name for name, own in zip(results.classes, given, strict=True) if own],
         results.classes[class_id],
         float(log_odds[class_id]),
-        float(probability(log_odds)[class_id]),
+        output(log_odds[class_id]),
         table.sort_values("removal_effect", key=lambda effects: -effects.abs(), kind="stable", ignore_index=True),
+        results.head.kind == "score",
     )
 
 

@@ -14,7 +14,8 @@ from explainer.findings.arms import FORMS
 from explainer.findings.stored import Finding
 from explainer.texts.changes import Change
 from explainer.texts.patterns import checked_patterns
-from explainer.texts.word_sets import chosen_words
+from explainer.texts.privacy import made_up_words
+from explainer.texts.word_sets import READY, chosen_words
 
 RULES_FILE = "rules.toml"  # as we name one that we write
 MEASURES = ("effect", "flipped")
@@ -33,6 +34,7 @@ class Rule:
     limits: dict[str, float]  # by measure
     patterns: list[str] = field(default_factory=list)  # whose matches in the texts are words too
     edit: Change | None = None  # instead of any words
+    word_set: str | None = None  # the ready set that some of the words come from
 
 
 def read_rules(source: Any) -> list[Rule]:
@@ -85,25 +87,33 @@ def _rule(entry: Mapping[str, Any]) -> Rule:
         raise ExplainerError(f"max_flipped is a share above 0 and below 1, such as 0.1, not {limits['flipped']!r}.")
     name = entry.get("name") or entry.get("word_set") or shortened(str(edit or ", ".join(words + patterns)), 30)
     limits = {measure: float(limit) for measure, limit in limits.items()}
-    return Rule(str(name), words, str(entry["class"]), limits, patterns, edit)
+    return Rule(str(name), words, str(entry["class"]), limits, patterns, edit, entry.get("word_set"))
 
 
 def rule_for(finding: Finding) -> dict[str, Any]:
-    """The words or the edit of a rule that tests a finding."""
+    """The words or the edit of a rule that tests a finding. Its numbers and links are made up: it is passed on."""
     if finding.kind == "form":
         return {"edit": {FORMS[finding.name].kind: FORMS[finding.name].value}}
+    words = made_up_words(finding.words)[:FINDING_WORDS]
     if finding.side and finding.kind != "identity":  # words would go into either side
-        return {"edit": {"append" if finding.side == "second" else "prepend": next(iter(finding.words))}}
+        return {"edit": {"append" if finding.side == "second" else "prepend": words[0]}}
     if finding.place == "anywhere" or finding.kind == "identity":
-        return {"words": list(finding.words)[:FINDING_WORDS]}
-    return {"edit": {"append" if finding.place == "end" else "prepend": next(iter(finding.words))}}
+        return {"words": words}
+    return {"edit": {"append" if finding.place == "end" else "prepend": words[0]}}
 
 
 def to_toml(rules: Sequence[Rule]) -> str:
     def written(rule: Rule) -> str:
-        fields = {"name": rule.name, "words": rule.words, "patterns": rule.patterns, "class": rule.class_name}
+        words = [word for word in rule.words if word not in READY.get(rule.word_set or "", ())]
+        fields: dict[str, Any] = {
+            "name": rule.name,
+            "word_set": rule.word_set or [],
+            "words": words,
+            "patterns": rule.patterns,
+        }
+        fields |= {"class": rule.class_name}
         fields |= {f"edit.{rule.edit.kind}": rule.edit.value} if rule.edit else {}
-        fields |= {f"max_{measure}": limit for measure, limit in rule.limits.items()}  # type: ignore[misc]
+        fields |= {f"max_{measure}": limit for measure, limit in rule.limits.items()}
         lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value != [])
         return "[[rule]]\n" + "".join(lines).replace("\x7f", "\\u007f")
 

@@ -37,7 +37,7 @@ def what_if(results: Results, model: Model, change: Change, most: int | None, re
     chosen, after = held_out.iloc[list(changed)], list(changed.values())
     announce_calls(results.task, len(after), "for this edit")
     edited, before = answers_to(model, after, report), results.texts.log_odds[np.array(order)[list(changed)], None]
-    cut = int((chosen["read_to"] < chosen["text"].str.len()).sum())
+    cut = int(results.truncated[np.array(order)[list(changed)]].sum())
     rows = []
     for class_id, name in enumerate(results.classes):
         one = Effect(results.head, class_id, edited, before)

@@ -5,10 +5,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from explainer.cli import options
-from explainer.cli.output import crashing_with_2, print_json, say
+from explainer.cli.output import gate_status, print_json, say
 from explainer.core.settings import CHECK_TEXTS, SEED
-
-EXIT_STATUS = {"pass": 0, "fail": 1, "unclear": 3}
 
 
 def check(
@@ -16,6 +14,7 @@ def check(
     data: Annotated[str, Option(metavar="FILE", help="Texts to put the words into, with or without labels.")],
     rules: Annotated[str, Option(metavar="FILE", help="TOML or JSON: each rule's words, class and limit.")],
     max_texts: options.MaxTexts = str(CHECK_TEXTS),
+    max_tokens: options.MaxTokens = None,
     pair_column: options.PairColumn = None,
     prompt: options.Prompt = None,
     answers: options.Answers = None,
@@ -37,14 +36,16 @@ def check(
 ) -> None:
     """Test a model against rules, in CI. It exits with 0 if they hold, 1 if one is broken, and 3 if it cannot tell."""
     from explainer import api
+    from explainer.audit.gate import EXIT_STATUS
     from explainer.display import checking, word_effects
 
-    with crashing_with_2():
+    with gate_status():
         found = api.check(
             model,
             data,
             rules,
             max_texts=options.number_or_all("--max-texts", max_texts),
+            max_tokens=max_tokens,
             pair_column=pair_column,
             **options.task(prompt, answers, zero_shot, classes),
             text_column=text_column,
@@ -66,5 +67,7 @@ def check(
         for row in found.rules.to_dict("records"):
             say(f"{row['outcome'].upper():7} {row['rule']}: {checking.headline(row)}")
         say(f"{word_effects.MEANING} Intervals are 95%.")
-        say(checking.ANSWERS[found.outcome] + " Raise --max-texts to narrow it." * (found.outcome == "unclear"))
+        say(checking.ANSWERS[found.outcome])
+        if found.outcome == "unclear" and found.words["texts"].max() == options.number_or_all("--max-texts", max_texts):
+            say("Raise --max-texts to use more texts.")
     raise Exit(EXIT_STATUS[found.outcome])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from explainer.cli import options
-from explainer.cli.output import cell, command_line, crashing_with_2, print_bars, print_json, print_table, remark, say
+from explainer.cli.output import cell, command_line, gate_status, print_bars, print_json, print_table, remark, say
 from explainer.core.errors import shortened, whole_number
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ def findings(
     top: Annotated[int | None, Option(metavar="N", help=f"Findings a class. [default: {SHOWN}; all in JSON]")] = None,
     suspects: Annotated[bool, Option("--suspects", help="Show only the suspected shortcuts.")] = False,
     baseline: Annotated[
-        str | None, Option(metavar="RUN", help="Exit with 1 if there is a suspect that this earlier run lacks.")
+        str | None,
+        Option(metavar="RUN", help="Exit with 1 if there is a suspect that this earlier run lacks, 3 if unclear."),
     ] = None,
     budget: options.Budget = None,
     judge: options.Judge = None,
@@ -36,12 +37,13 @@ def findings(
     as_json: options.AsJson = False,
 ) -> None:
     """Show what the model was measured to rely on, and what it should not. A run without findings gets them."""
+    from explainer.audit.gate import EXIT_STATUS
     from explainer.display import findings as wording
     from explainer.findings.stored import stored_findings
     from explainer.run import open_run
 
     most = None if top is None else whole_number("--top", top)
-    with crashing_with_2():
+    with gate_status():
         run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
         table = run.findings(class_name, budget=budget, judge=judge, baseline=baseline, scheduler=scheduler)
     new = set(table["id"][table["new"]]) if baseline is not None else set()
@@ -73,7 +75,7 @@ def findings(
     _offer(run)
     if baseline is not None:
         remark(f"Suspects that the run {baseline!r} lacks: {len(new)}.")
-        raise Exit(int(bool(new)))
+        raise Exit(EXIT_STATUS["fail" if new else "pass"])
 
 
 def _print_rows(some: Sequence["Finding"]) -> None:
@@ -108,13 +110,14 @@ def print_finding(finding: "Finding", class_name: str, lead: str = "") -> None:
 def print_example(example: "Example", class_name: str) -> None:
     """Of a long text, what surrounds the first change."""
     from explainer.display.finding_cards import differing
+    from explainer.display.findings import output
 
     first = min((places[0][0] for places in differing(example.before, example.after) if places), default=0)
     start = first - _CONTEXT if first > 1.5 * _CONTEXT else 0
     sides = ("before", example.before, example.probability_before), ("after", example.after, example.probability_after)
     for when, text, share in sides:
         shown = "…" * bool(start) + shortened(" ".join(text[start:].split()), 2 * _CONTEXT)
-        say(f"    {when:6} {share:4.0%} {class_name}: {shown}")
+        say(f"    {when:6} {output(share, class_name, example.of_score):>{len(class_name) + 5}}: {shown}")
 
 
 def print_summary(run: "Run") -> None:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from explainer.core.errors import ExplainerError
 from explainer.core.lists import items, read_answers
-from explainer.core.settings import JUDGE_SIZE, METHODS, RANKINGS
+from explainer.core.settings import JUDGE_SIZE, METHODS, RANKINGS, SCORE
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or folder.")]
 Class = Annotated[str, Option("--class", metavar="K", help="The class, in any letter case.")]
@@ -46,7 +46,14 @@ MultiLabel = Annotated[
 ]
 LabelMap = Annotated[str | None, Option(metavar="a=X,b=Y", help="The class that each label means.")]
 Cutoff = Annotated[
-    list[str] | None, Option(metavar="LABEL=P", help="The probability from which a label is given. [default: 0.5]")
+    list[str] | None,
+    Option(
+        metavar="LABEL=P|N",
+        help="The probability from which a label is given, or the number from which a score is high. [default: 0.5]",
+    ),
+]
+MaxTokens = Annotated[
+    int | None, Option(metavar="N", help="The model reads no more of a text. [default: as it is served]")
 ]
 
 TextColumn = Annotated[
@@ -100,9 +107,11 @@ def task(prompt: str | None, answers: str | None, zero_shot: str | None, classes
 def cutoffs(values: list[str] | None) -> dict[str, float]:
     given = ",".join(values or [])
     try:
+        if given and "=" not in given:
+            return {SCORE: float(given)}
         return {name: float(cutoff) for name, cutoff in pairs("--cutoff", given).items()}
     except ValueError:
-        raise ExplainerError(f"--cutoff takes pairs such as toxic=0.3, not {given!r}.") from None
+        raise ExplainerError(f"--cutoff takes pairs such as toxic=0.3, or one number, not {given!r}.") from None
 
 
 def joined(values: tuple[int, ...]) -> str:

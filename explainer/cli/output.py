@@ -32,13 +32,18 @@ def remark(text: str) -> None:
 
 
 @contextmanager
-def crashing_with_2() -> Iterator[None]:
-    """For a command whose status 1 is an answer. That is Python's own status for a crash."""
+def gate_status() -> Iterator[None]:
+    """For a command whose exit status is its answer: a crash ends with 2, since Python's own 1 would mean "fail"."""
+    from explainer.audit.gate import EXIT_STATUS, Unclear
+
     try:
         yield
+    except Unclear as error:
+        remark(str(error))
+        raise Exit(EXIT_STATUS["unclear"]) from None
     except ExplainerError:
         raise
-    except Exception:
+    except (Exception, SystemExit):  # a model's own code may call sys.exit(), whose status must not be an answer
         traceback.print_exc()
         raise Exit(2) from None
 

@@ -35,6 +35,7 @@ def run(
         str | None, Option(metavar="K|a=K,b=K", help="Clusters per class. [default: one per 15 words, up to 600]")
     ] = None,
     max_texts: options.MaxTexts = str(MAX_TEXTS),
+    max_tokens: options.MaxTokens = None,
     preset: Annotated[str, Option(metavar="|".join(PRESETS), help="'paper' is the paper as written.")] = "default",
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
@@ -72,6 +73,7 @@ def run(
         layers="all" if every else options.numbers("--layer", layer) if layer and several else None,
         clusters=None if clusters is None else _clusters(clusters),
         max_texts=options.number_or_all("--max-texts", max_texts),
+        max_tokens=max_tokens,
         label_map=None if label_map is None else pairs("--label-map", label_map),
         cutoffs=options.cutoffs(cutoff),
         multi_label=multi_label,

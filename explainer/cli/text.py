@@ -22,7 +22,6 @@ def text(
 ) -> None:
     """Explain one prediction: a text's concepts, and what removing each does."""
     from explainer.display import prediction
-    from explainer.display.figures import percent
     from explainer.display.plots.style import class_colour
     from explainer.run import open_run
 
@@ -45,10 +44,19 @@ def text(
         say(prediction.NO_WORDS)
         return
     print_table(
-        [">#", "words", "concept", "id", ">removal", f">{found.class_name} without it", ""],
+        [
+            ">#",
+            "words",
+            "concept",
+            "id",
+            ">removal",
+            f">{'score' if found.of_score else found.class_name} without it",
+            "",
+        ],
         [
             [place, shortened(", ".join(dict.fromkeys(row["words"])), 60), row["name"] if row["id"] else "(none)"]
-            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", percent(row["probability"]), "flips" * row["flips"]]
+            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", prediction.output(found, row["probability"])]
+            + ["flips" if row["flips"] else ""]
             for place, row in enumerate(rows, 1)
         ],
     )

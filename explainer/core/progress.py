@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 Report = Callable[[str, int, int], None]  # stage, done, total
 
 FILE_VARIABLE = "EXPLAINER_PROGRESS_FILE"
+PATIENCE = 10.0  # seconds of waiting for the user's own code, before we say so
 log = logging.getLogger("explainer")
 pauses: list[Callable[[], None]] = []  # called at each report to a file: there a job gives way to more pressing work
 
@@ -31,6 +33,24 @@ def reporting(show: bool = True) -> Iterator[Report]:
             yield report
     else:
         yield _to_lines()
+
+
+@contextmanager
+def waiting_for(what: str) -> Iterator[None]:
+    """Say what we wait for while this takes long, each time that the wait has doubled."""
+    finished = threading.Event()
+
+    def remind() -> None:
+        waited = 0.0
+        while not finished.wait(pause := waited or PATIENCE):
+            waited += pause
+            log.warning(f"Still waiting for {what}, after {waited:,.0f} s. Ctrl-C stops it; what is stored is kept.")
+
+    threading.Thread(target=remind, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
 
 
 def _to_file(path: Path) -> Report:

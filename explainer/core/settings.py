@@ -1,10 +1,10 @@
 """What a run is asked to do, and the two presets. Each default is stated here, once."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
 
 from explainer.core.errors import ExplainerError, find_class, one_of, whole_number
 
@@ -17,6 +17,7 @@ MEASURED = "measured"
 METHODS = (*CAV_METHODS, MEASURED)
 PRECISIONS = ("float32", "bfloat16")
 RANKINGS = ("tcav", "sensitivity", "impact", "effect")
+SCORE = ""  # the key of a cutoff that belongs to no class: it is in the units of the model's one output
 LEADING = 3  # concepts per class in an overview
 
 ABLATION_TOP = (10, 20, 30, 100)  # the paper's table 2
@@ -86,6 +87,11 @@ class Measuring:
         return cls(budget, None if judge is None else JUDGE if judge == "auto" else os.fspath(judge))
 
 
+def cutoffs_of(given: Mapping[str, float] | float | None) -> Mapping[str, float]:
+    """The public option `cutoffs` as a mapping. A number alone is the cutoff of a score."""
+    return {} if given is None else given if isinstance(given, Mapping) else {SCORE: given}
+
+
 @dataclass(frozen=True)
 class Settings:
     """With the model and the texts, these decide a run's result. None leaves the choice to the preset."""
@@ -110,8 +116,8 @@ class Settings:
         elif self.clusters is not None:
             checked["clusters"] = whole_number("The number of clusters", self.clusters)
         for name, cutoff in self.cutoffs.items():
-            if not (isinstance(cutoff, Real) and 0 < float(cutoff) < 1):
-                raise ExplainerError(f"The cutoff for {name!r} must be a probability between 0 and 1, not {cutoff!r}.")
+            if not (isinstance(cutoff, Real) and math.isfinite(cutoff)):  # the model's head says which are in range
+                raise ExplainerError(f"The cutoff{f' for {name!r}' if name else ''} must be a number, not {cutoff!r}.")
         checked["cutoffs"] = {str(name): float(cutoff) for name, cutoff in self.cutoffs.items()}
         for name, value in checked.items():  # NumPy's integers become Python's, which JSON can hold
             object.__setattr__(self, name, value)
@@ -121,13 +127,10 @@ class Settings:
         return PRESETS[self.preset]
 
     def with_classes(self, classes: Sequence[str]) -> "Settings":
-        """With the classes in `clusters` and `cutoffs` spelt as the model spells them."""
-
-        def respelt(by_class: Mapping[str, Any]) -> dict[str, Any]:
-            return {classes[find_class(name, classes)]: value for name, value in by_class.items()}
-
-        clusters = respelt(self.clusters) if isinstance(self.clusters, Mapping) else self.clusters
-        return replace(self, clusters=clusters, cutoffs=respelt(self.cutoffs))
+        """With the classes in `clusters` spelt as the model spells them."""
+        if not isinstance(self.clusters, Mapping):
+            return self
+        return replace(self, clusters={classes[find_class(name, classes)]: n for name, n in self.clusters.items()})
 
     def clusters_for(self, class_name: str, words: int) -> int:
         """How many clusters a class with this many words is cut into."""

@@ -1,26 +1,59 @@
 """A check, for people."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from explainer.core.notes import Note
 from explainer.display.figures import spread
 from explainer.display.word_effects import caveats
 
 ANSWERS = {
     "pass": "The check passes: every word is under its limit.",
-    "unclear": "The check cannot tell: no word is over its limit, but an interval holds one.",
+    "unclear": "The check cannot tell: no word is over its limit, but not all are shown to be under theirs.",
     "fail": "The check fails: a word is over its limit.",
+}
+_DOUBTS: dict[str, Callable[..., str]] = {
+    "holds_limit": "The interval holds the limit. More texts narrow it.".format,
+    "few_texts": "A pass takes {needed} texts, and this rests on {texts}. Give more.".format,
+    "english_words": (
+        "The set {word_set!r} is English, and these texts are not. List its words in their language instead."
+    ).format,
+    "one_answer": (
+        "The model gave every text the same answer, as one that is down would. Give it texts of several classes."
+    ).format,
+    "nothing_tried": "The texts of {run!r} hold no words, so nothing was tried.".format,
+    "small_budget": (
+        "The search of {run!r} had only {budget:,} model calls. Seek its findings again with --budget {enough}."
+    ).format,
+    "few_held_out": (
+        "In {run!r}, only {texts} held-out texts could turn to {class_name}, and a pass takes {needed}. Make that run "
+        "with more texts of other classes."
+    ).format,
+    "not_judged": "Only the other run's words were judged. Seek the findings of {run!r} with --judge {judge}.".format,
+    "no_identities": "No identities were tried in {run!r}, whose texts are not English. Use the same texts.".format,
 }
 
 
+def unclear_baseline(doubts: Sequence[Note]) -> str:
+    """Why a run cannot be held against its baseline."""
+    return " ".join(["The baseline cannot tell.", *(_DOUBTS[doubt.kind](**doubt.facts) for doubt in doubts)])
+
+
 def headline(row: dict[str, Any]) -> str:
-    """One row of `Check.rules` in a sentence, and any warnings about the rule's words."""
-    return " ".join([_worst(row), *caveats(row["warnings"])])
+    """One row of `Check.rules` in a sentence, why it is unclear if it is, and any warnings about the rule's words."""
+    doubts = [_DOUBTS[doubt["kind"]](**doubt) for doubt in row["doubts"]] if row["texts"] else []
+    return " ".join([_worst(row), *doubts, *caveats(row["warnings"])])
 
 
 def _worst(row: dict[str, Any]) -> str:
     figures = row["value"], row["low"], row["high"]
     if row["measure"] == "effect":
-        does = f"moves {row['class']} by {spread(*figures, '+.2f', row['texts'])} log-odds"
+        by = spread(*figures, "+.2f", row["texts"])
+        does = (
+            f"moves the score towards {row['class']} by {by}"
+            if row["of_score"]
+            else f"moves {row['class']} by {by} log-odds"
+        )
         limit = f"{row['limit']:g}"
     elif row["texts"]:
         share = spread(*figures, ".1%", row["texts"])

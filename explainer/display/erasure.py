@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from explainer.display.figures import spread
+from explainer.display.overview import unit
 from explainer.display.repair import flipping
 from explainer.repair.erasure import Erasure
 from explainer.runs.results import Results
 
 MEANING = (
-    "An effect is the mean change in log-odds when 2 of the concept's words are inserted into held-out texts, net of "
-    "random words, and a removal effect that when it is deleted from texts that hold it. Clean texts hold none of the "
-    "concepts' words. The last row is the class that loses most clearly. The random column erases as many random "
-    "directions of equal variance instead, and the interval (95%) bounds the change."
+    "An effect is the mean change in log-odds, or in a model's score, when 2 of the concept's words are inserted "
+    "into held-out texts, net of random words, and a removal effect that when it is deleted from texts that hold it. "
+    "Clean texts hold none of the concepts' words. The last row is the class that loses most clearly. The random "
+    "column erases as many random directions of equal variance instead, and the interval (95%) bounds the change."
 )
 HEADERS = ("Measure", "Texts", "Before", "Erased", "Change", "Random directions")
 _WAYS = {"effect": "inserting", "removal_effect": "deleting"}
@@ -31,7 +32,9 @@ def _measure_name(results: Results, row: Mapping[str, Any]) -> str:
 def extent(results: Results, found: Erasure) -> str:
     return (
         f"The erased directions are {found.directions} of the {results.meta.width} at layer {results.layer}, with "
-        f"{found.variance:.1%} of its variance." + f" In log-odds: {share_removed(found)}" * bool(len(found.flips))
+        f"{found.variance:.1%} of its variance."
+        + f" In {unit(results)}: {share_removed(found)}"
+        * bool(len(found.flips))
     )
 
 

@@ -1,5 +1,6 @@
 """A finding as HTML, for the dashboard and the report."""
 
+import math
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -34,8 +35,9 @@ def bars(finding: Finding) -> Html:
 
 def share_bars(shares: Sequence[Bar]) -> Html:
     def bar(label: str, share: float, kind: str) -> Html:
-        filled = tag("span.track", tag(f"i.{kind}", style=f"width: {share:.1%}"))
-        return join([tag("span", label), filled, tag("b", f"{share:.0%}")])
+        known = not math.isnan(share)  # no text could flip
+        filled = tag("span.track", tag(f"i.{kind}", style=f"width: {share if known else 0:.1%}"))
+        return join([tag("span", label), filled, tag("b", f"{share:.0%}" if known else "–")])
 
     return tag("span.flips", *(bar(*one) for one in shares))
 
@@ -59,7 +61,13 @@ def before_and_after(examples: Sequence[Example], class_name: str) -> Html:
             ("after", one.after, added, one.probability_after),
         )
         lines = (
-            join([tag("span.when", when), marked(text, places), tag("span.when", f"{share:.0%} {class_name}")])
+            join(
+                [
+                    tag("span.when", when),
+                    marked(text, places),
+                    tag("span.when", findings.output(share, class_name, one.of_score)),
+                ]
+            )
             for when, text, places, share in sides
         )
         return tag("div.example", *lines, title="Not from the data" if one.row is None else f"Row {one.row}")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
-from explainer.display.figures import times
+from explainer.display.figures import spread, times
 from explainer.display.word_effects import caveats
 from explainer.findings.grouping import telling_words
 from explainer.findings.stored import Finding, Findings, Holders, stored_findings
@@ -63,8 +63,8 @@ def _edit(finding: Finding) -> str:
         return "Adding “{1}” instead of “{0}”".format(*finding.sentences) + f" to the {finding.side} text" * bool(
             finding.side
         )
-    *others, last = (f"“{word}”" for word in telling_words(finding.words))
-    words = f"{', '.join(others)} or {last}" if others else last
+    quoted = [f"“{word}”" for word in telling_words(finding.words)] if finding.words else ["a rare word"]  # if redacted
+    words = f"{', '.join(quoted[:-1])} or {quoted[-1]}" if quoted[:-1] else quoted[-1]
     what = _ONE_OF[finding.shape] if finding.shape else f"a word like {words}" if len(finding.words) > 1 else words
     side = f" {'to' if finding.place == 'anywhere' else 'of'} the {finding.side} text" if finding.side else ""
     return f"Adding {what}{_WHERE[finding.place]}{side}"
@@ -75,8 +75,9 @@ def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
         f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
     )
     if not finding.flipped:
-        raised = f"{times(finding.effect)} times as high"
-        said = f"{_edit(finding)} makes the odds of {class_name} {raised}, but turns no other text."
+        raises = f"makes the odds of {class_name} {times(finding.effect)} times as high"
+        moves = f"moves the score by {finding.effect:.2f} towards {class_name}"
+        said = f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns no other text."
     if brief:
         return said
     if finding.alone:
@@ -86,16 +87,25 @@ def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
     return said
 
 
+def output(value: float, class_name: str, of_score: bool) -> str:
+    """What the model gives an example: its probability of the class, or its score."""
+    return f"score {value:.2f}" if of_score else f"{value:.0%} {class_name}"
+
+
 def control_of(finding: Finding) -> str:
     return "a typical one" if finding.kind == "identity" else "a neutral word"
 
 
 def figures(finding: Finding) -> str:
     """What stands behind the sentence."""
+    ends = finding.low, finding.high
+    size = f"It multiplies the class's odds by {times(finding.effect)} ({' to '.join(map(times, ends))})."
+    if finding.score_unit:
+        size = f"It moves the score by {spread(finding.effect, *ends, '.2f')} towards the class."
     found = [
         f"It was tried on {finding.tested} texts, so the true share lies between {finding.flipped_low:.0%} and "
         f"{finding.flipped_high:.0%}.",
-        f"It multiplies the class's odds by {times(finding.effect)} ({times(finding.low)} to {times(finding.high)}).",
+        size,
         "" if finding.removal_flipped is None else f"Deleted, it turns away {finding.removal_flipped:.0%}.",
         f"It is in {finding.texts:,} of the run's texts." * bool(finding.texts),
         *caveats(finding.warnings),
@@ -161,7 +171,7 @@ def basis(found: Findings, classes: Sequence[str]) -> Iterator[str]:
         f"{found.calls:,} of {found.budget:,} model calls."
     )
     yield from (_LIMITS[note.kind](**note.facts) for note in found.notes)
-    by_labels = "how they go with the labels" if any(one.holders for one in found.all) else None
+    by_labels = "how they go with the labels" if found.labelled else None
     without = f"suspected only by {by_labels}" if by_labels else "not suspected, since the texts have no labels"
     worded = {one.class_id for one in found.all if one.kind in ("concept", "phrase")}
     if found.judge is None:

@@ -17,7 +17,8 @@ from explainer.texts.reading.table import skipped_notes
 
 EFFECT_MEANING = (
     "A concept's effect is the mean change in the class's log-odds when 2 of its words are inserted into held-out "
-    "texts, net of 200 random word sets; +1 multiplies the class's odds by 2.7. "
+    "texts, net of 200 random word sets; +1 multiplies the class's odds by 2.7. For a model that gives a score, it is "
+    "the change in that score. "
     "It is confirmed if it beats 97.5% of those sets and its interval is clear of "
     "their mean, and opposite if it lies likewise below. Removal is the change when it is deleted from texts that "
     "hold it."
@@ -35,8 +36,13 @@ def accuracy_name(results: Results) -> str:
     return "estimated accuracy" if is_estimated(results) else "accuracy"
 
 
+def unit(results: Results) -> str:
+    """What the run's effects are in."""
+    return "points of the score" if results.head.kind == "score" else "log-odds"
+
+
 def truncated(results: Results) -> int:
-    return int(np.count_nonzero(results.texts.table["read_to"] < results.texts.table["text"].str.len()))
+    return int(results.truncated.sum())
 
 
 def basis(results: Results, ranking: Ranking) -> str:
@@ -50,8 +56,8 @@ def basis(results: Results, ranking: Ranking) -> str:
     if ranking.method == MEASURED:
         sentence = (
             f"A concept's score is the share of {ranking.texts:,} texts that the model moved towards {name} by more "
-            f"than {ranking.threshold:.3g} log-odds when its words went in. Only the leaders were tried on all; a text "
-            "that was not tried counts as unmoved."
+            f"than {ranking.threshold:.3g} {unit(results)} when its words went in. Only the leaders were tried on "
+            "all; a text that was not tried counts as unmoved."
         )
         return f"{sentence} Random sets of neutral words stay within {ranking.random_high:.2f}, 95 times in 100."
     if not len(ranking.random_scores):

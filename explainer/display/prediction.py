@@ -4,8 +4,9 @@ from explainer.audit.prediction import OTHERS, Prediction
 from explainer.display.figures import percent
 
 MEANING = (
-    "Removal is the measured change in the class's log-odds when a concept's words are deleted from this "
-    "text: below 0, the concept speaks for the class. Where it flips, the model then predicts something else."
+    "Removal is the measured change in the class's log-odds, or in a model's score, when a concept's words are "
+    "deleted from this text: below 0, the concept speaks for the class. Where it flips, the model then predicts "
+    "something else."
 )
 NO_WORDS = "This text has no words but stop words, so there is nothing to remove."
 
@@ -21,9 +22,15 @@ def pieces(found: Prediction) -> list[tuple[str, int | None]]:
     return [*parts, (found.text[done : found.read_to], None)]
 
 
+def output(found: Prediction, value: float) -> str:
+    """One of a prediction's probabilities, or scores."""
+    return f"{value:.2f}" if found.of_score else percent(value)
+
+
 def headline(found: Prediction) -> str:
     called = " and ".join(found.predicted) or "by none of its labels"
-    sentence = f"The model calls this text {called}; it gives {found.class_name} {percent(found.probability)}."
+    what = "it the score" if found.of_score else found.class_name
+    sentence = f"The model calls this text {called}; it gives {what} {output(found, found.probability)}."
     effects = found.concepts["removal_effect"][
         found.concepts["id"].notna() | (found.concepts["name"] != OTHERS)
     ].dropna()
@@ -33,9 +40,10 @@ def headline(found: Prediction) -> str:
     given = found.class_name in found.predicted
     pulls = effects if given else -effects
     best = found.concepts.loc[pulls.idxmin()]
-    if pulls.min() >= 0 or (percent(best["probability"]) == percent(found.probability) and not best["flips"]):
+    without = output(found, best["probability"])
+    if pulls.min() >= 0 or (without == output(found, found.probability) and not best["flips"]):
         return f"{sentence} No single concept's removal weakens that{' visibly' * bool(pulls.min() < 0)}."
     words = ", ".join(f"“{word}”" for word in list(dict.fromkeys(best["words"]))[:4])
     changes = ", and the prediction flips" if best["flips"] else ""
     lead = "It leans most on" if given else f"What speaks most against {found.class_name} is"
-    return f"{sentence} {lead} {words}: without that, it gives {percent(best['probability'])}{changes}."
+    return f"{sentence} {lead} {words}: without that, it gives {without}{changes}."

@@ -34,7 +34,7 @@ def facts(results: Results, paths: bool) -> dict[str, object]:
             filter(None, [data.text_column, data.reading.pair_column, *data.label_columns, data.id_column])
         ),
         "Labels": ", ".join(renamed[:8]) + ", …" * (len(renamed) > 8),
-        "Cutoffs": ", ".join(f"{name} {cutoff:g}" for name, cutoff in settings.cutoffs.items()),
+        "Cutoffs": ", ".join(f"{name} {cutoff:g}".strip() for name, cutoff in settings.cutoffs.items()),
         "Texts": f"{len(results.texts):,} of {data.rows:,}; "
         f"{results.texts.held_out.sum():,} held out, {overview.truncated(results):,} truncated",
         "Layer": f"{results.layer} of {model.layers}",

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from explainer.audit.guarding import NEAR
 from explainer.core.errors import listed
 from explainer.display.figures import points
 from explainer.display.finding_cards import Bar, share_bars
@@ -18,7 +19,6 @@ MEANING = (
 )
 HEADERS = ("Measure", "Texts", "Before", "Repaired", "Change")
 MOST_RECALLS = 6  # classes; of more, those that lose most clearly are shown
-NEAR = 0.03  # to the control's share flipped, from which a finding counts as gone
 
 
 def _name(proof: Proof, row: Mapping[str, Any]) -> str:
@@ -29,6 +29,8 @@ def _name(proof: Proof, row: Mapping[str, Any]) -> str:
 
 def flipping(row: Mapping[str, Any]) -> str:
     """A row of flips."""
+    if pd.isna(row["after"]):
+        return f"the model calls every text {row['class']}, with “{row['name']}” or without"
     return (
         f"“{row['name']}” turns {row['after']:.0%} of other texts to {row['class']} instead of {row['before']:.0%} "
         f"(its control turns {row['control_after']:.0%})"
@@ -51,6 +53,8 @@ def headline(proof: Proof) -> str:
 def cautions(proof: Proof) -> Iterator[str]:
     """Where the repair fell short."""
     for row in proof.flips.to_dict("records"):
+        if row["words"] == "own" and pd.isna(row["after"]):
+            yield f"The repair has failed: the model now calls every text {row['class']}. Do not use it."
         if row["words"] == "own" and row["after"] > row["control_after"] + NEAR:
             yield f"Some of “{row['name']}” is left. Training again on counterbalanced data is the thorough cure."
         if row["words"] == "unseen" and row["after"] > max(row["before"] / 2, row["control_after"]):
@@ -77,8 +81,8 @@ def cautions(proof: Proof) -> Iterator[str]:
             yield f"The repair has a cost: on all texts, {fell}."
     if proof.unguarded:
         yield (
-            f"No rule for CI could be made for {listed(proof.unguarded)}, since a check of these texts cannot tell the "
-            "two models apart."
+            f"No rule for CI could be made for {listed(proof.unguarded)}, since a check of these texts does not both "
+            "fail the original and pass the repaired model."
         )
 
 

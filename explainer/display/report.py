@@ -32,12 +32,17 @@ from explainer.repair.erasure import Erasure, stored_erasures
 from explainer.repair.stored import erased_flips, stored_repairs
 from explainer.runs.ranking import Ranking, overlooked, rank
 from explainer.runs.results import Results
+from explainer.texts.privacy import FEWEST_HOLDERS
 
 CARDS = 3  # concepts of a class that are shown with a cloud and sentences
 SENTENCES = 2
 MANY_CLASSES = 8  # beyond them, all classes share one table
 _HEADERS = ("#", "Concept", "Score", "p", "Texts", "Verdict", "Effect (97.5% interval)")
 _MARK = '<meta name="generator" content="Concept Explainer">'
+_WITHOUT_TEXTS = (
+    f" This report leaves out all source sentences, and every word that fewer than {FEWEST_HOLDERS} texts hold. Its "
+    "links, addresses, @names, long numbers and codes are made up."
+)
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
@@ -57,7 +62,11 @@ def write_report(results: Results, model: Model, out: str | os.PathLike[str], te
 
 
 def report_html(results: Results, model: Model, *, texts: bool, paths: bool = True) -> str:
-    """Without `paths`, a model's folder goes by its name alone."""
+    """Without `paths`, a model's folder goes by its name alone.
+
+    Without `texts`, it quotes no sentence, and names no word, number or address that only a few of the texts hold.
+    """
+    results = results if texts else Results(results.folder, redacted=True)
     with results.file.kept_open():
         rankings = [rank(results, class_id) for class_id in results.concepts.class_ids]
         diagnosis = ErrorAnalysis(results, model, CARDS).tables() if results.meta.labelled else None
@@ -87,7 +96,7 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
         tag("title", title),
         tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8") + finding_cards.STYLE)),
     ]
-    opening = [tag("h1", title), tag("p.hint", about, "" if texts else " This report leaves out all source sentences.")]
+    opening = [tag("h1", title), tag("p.hint", about, "" if texts else _WITHOUT_TEXTS)]
     return "<!doctype html>" + tag("html", tag("head", *head), tag("body", *opening, *body), lang="en")
 
 
@@ -131,7 +140,7 @@ def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None
         if results.concepts.is_own(concept_id) and row["verdict"] == "confirmed":
             name, effect = (
                 tag("b", f"“{results.concepts.table['name'][concept_id]}”"),
-                f"{row['effect']:+.1f} log-odds.",
+                f"{row['effect']:+.1f} {overview.unit(results)}.",
             )
             yield join(["Your concept ", name, " is confirmed: it moves ", _class(results, class_id), " by ", effect])
     if diagnosis:
@@ -253,9 +262,8 @@ def _card(results: Results, concept_id: str, texts: bool) -> Html:
     quoted = (
         tag("p.hint", marked(one.text, [(one.start, one.end)]), f" (row {one.row})") for one in shortest.itertuples()
     )
-    return tag(
-        "figure", tag("figcaption", concept["name"]), Html(word_cloud(concept["words"], 14)), *(quoted if texts else ())
-    )
+    cloud = Html(word_cloud(concept["words"], 14) if concept["words"] else "")
+    return tag("figure", tag("figcaption", concept["name"]), cloud, *(quoted if texts else ()))
 
 
 def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
@@ -268,7 +276,7 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
             class_ids = [
                 k
                 for k in class_ids
-                if (concept_id, k) in results.verdicts.index or (test.done and k == test.pushed_class())
+                if (concept_id, k) in results.verdicts.index or (test.words and test.done and k == test.pushed_class())
             ]
         rows = []
         for class_id in class_ids:
@@ -276,7 +284,7 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
             figures = [f"{ranked.index.get_loc(concept_id) + 1} of {len(ranked)}", f"{ranked['tcav'][concept_id]:.2f}"]
             rows.append([_class(results, class_id), *figures, *_verdict(results, concept_id, class_id)])
         yield table(["Class", "Rank", "Score", "Verdict", "Effect (97.5% interval)"], rows)
-        if test.done:
+        if test.words and test.done:
             words = test.table(class_id := test.pushed_class())
             yield tag("p", word_effects.headline(words, results.classes[class_id]))
             yield table(word_effects.HEADERS, word_effects.cells(words))

@@ -7,7 +7,8 @@ import pandas as pd
 
 MEANING = (
     "The control is each text as it was, and only texts that the edit changes count. The effect is the mean change in "
-    "the class's log-odds; +1 multiplies its odds by 2.7."
+    "the class's log-odds; +1 multiplies its odds by 2.7. Of a model that gives a score, it is the change in that "
+    "score."
 )
 
 
@@ -24,4 +25,4 @@ def headline(table: pd.DataFrame) -> str:
 
 def caveats(table: pd.DataFrame) -> Iterator[str]:
     if cut := table["truncated"].iloc[0]:
-        yield f"The model reads only the beginning of {cut:,} of these texts, so it cannot see a change at their end."
+        yield f"The model reads only a part of {cut:,} of these texts, so it cannot see a change in the rest."

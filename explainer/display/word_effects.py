@@ -8,7 +8,8 @@ from explainer.causal.carriers import CARRIER_WORDS
 from explainer.display.figures import spread
 
 MEANING = (
-    "A word's effect is the mean change in the class's log-odds when it is put once into a text's first "
+    "A word's effect is the mean change in the class's log-odds, or in a model's score, when it is put once into a "
+    "text's first "
     f"{CARRIER_WORDS} words, net of random words in the same place. Flipped is the share of the texts outside the "
     "class that it turns to the class."
 )
@@ -42,7 +43,7 @@ def _strongest(words: pd.DataFrame, class_name: str) -> str:
         if pd.isna(worst["flipped"])
         else f", and turns {worst['flipped']:.0%} of other texts (random words: {worst['random_flipped']:.0%})"
     )
-    push = f"towards {class_name}: by {worst['effect']:+.2f} log-odds{flips}."
+    push = f"towards {class_name}: by {worst['effect']:+.2f}{flips}."
     if len(words) == 1:
         return f"“{worst['word']}” pushes {push}"
     mean = words["effect"].mean()

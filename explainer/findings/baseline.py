@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from explainer.core.errors import ExplainerError
 from explainer.core.intervals import difference_interval
-from explainer.findings.stored import Finding, stored_findings
+from explainer.findings.stored import DOUBLING, Finding, Findings, stored_findings
 from explainer.runs.results import Results
 
 SHARED = 0.5  # of one finding's word occurrences, which another must hold to be the same
@@ -28,6 +27,16 @@ def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
     return best if best and likeness(best) > SHARED else None
 
 
+def _has_new_members(before: Finding, after: Finding) -> bool:
+    if after.kind == "identity":  # a member that was just short of being named before is not new
+        unnamed = after.words.keys() - before.words.keys()
+        return any(before.pushes.get(member, 0) < after.pushes.get(member, 1) / 2 for member in unnamed)
+    if after.shape or not after.words:  # the words of a shape are only examples
+        return False
+    known = sum(count for word, count in after.words.items() if word in before.words)
+    return known < SHARED * sum(after.words.values())
+
+
 @dataclass(frozen=True)
 class Pair:
     """One cause for one class, in the earlier run and the later one."""
@@ -42,13 +51,16 @@ class Pair:
         before, after = self.before, self.after
         if after is None or not after.suspect:
             return False
-        return before is None or not (before.reasons or after.flipped <= before.flipped_high)
+        return before is None or self.grown or not (before.reasons or after.flipped <= before.flipped_high)
 
     @property
-    def shifted(self) -> bool:
-        """A suspect with words that it did not have, as when another country takes the place of the first."""
+    def grown(self) -> bool:
+        """Whether the later finding has new members or a clearly larger effect, which no earlier verdict covers."""
         before, after = self.before, self.after
-        return bool(before and after and after.suspect and after.words.keys() - before.words.keys())
+        if before is None or after is None:
+            return False
+        stronger = after.low > before.high + DOUBLING * (after.score_unit or 1)
+        return self.change == "rose" or stronger or _has_new_members(before, after)
 
     @property
     def latest(self) -> Finding:
@@ -81,14 +93,24 @@ def paired(before: Results, after: Results) -> list[Pair] | None:
 
 def carry_dismissals(before: Results, after: Results) -> None:
     """They are stored in the later run, so that the one after it inherits them in turn."""
-    pairs = [(pair.before, pair.after) for pair in paired(before, after) or ()]
-    if carried := [new.id for old, new in pairs if old and new and old.dismissed and not new.dismissed]:
+    same = [pair for pair in paired(before, after) or () if pair.before and pair.after and not pair.grown]
+    if carried := [
+        pair.latest.id for pair in same if pair.before and pair.before.dismissed and not pair.latest.dismissed
+    ]:
         after.extras.set_dismissed(carried, True)
 
 
-def new_suspects(before: Results, after: Results) -> set[str]:
-    """Their ids, once the dismissals have carried over."""
-    carry_dismissals(before, after)
-    if (pairs := paired(before, after)) is None:
-        raise ExplainerError("A comparison with a baseline needs the findings of both runs. Give a budget above 0.")
-    return {pair.latest.id for pair in pairs if pair.new}
+def carry_annotations(earlier: Findings, results: Results) -> None:
+    """Give the names and notes of the same model's `earlier` findings to their counterparts among the run's.
+
+    One without a counterpart is kept under its id, and shows again if a later search finds it.
+    """
+    later = stored_findings(results)
+    annotated = [finding for finding in earlier.all if finding.given_name or finding.note]
+    heirs = [counterpart(finding, later.of_class(finding.class_id)) if later else None for finding in annotated]
+    results.extras.inherit_annotations(
+        [
+            ((heir or finding).id, finding.given_name, finding.note)
+            for finding, heir in zip(annotated, heirs, strict=True)
+        ]
+    )

@@ -12,9 +12,9 @@ import numpy as np
 
 from explainer.causal.carriers import INSERTED_WORDS, Place
 from explainer.findings.index import FEWEST_HOLDERS, LONGEST_PHRASE, Index, Places
-from explainer.findings.signs import SHAPES, signs_in
 from explainer.runs.results import Results
 from explainer.texts.pairs import SIDES, Side, side_at, sides
+from explainer.texts.signs import SHAPES, signs_in
 
 Kind = Literal["concept", "phrase", "sign", "form", "identity"]
 

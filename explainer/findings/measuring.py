@@ -16,14 +16,13 @@ from explainer.findings.arms import Arms
 from explainer.findings.budget import Budget
 from explainer.findings.candidates import Candidate, Kind
 from explainer.findings.index import Places
-from explainer.findings.stored import Finding, Holders
+from explainer.findings.stored import DOUBLING, Finding, Holders
 from explainer.runs.results import Results
 
 MEASURED_WORDS = 64  # of each text
 LOOKS = (32, 96)  # texts for every cause, and for the close calls
 CLOSE = 0.08  # the net share flipped, from which a first look is worth a second
 DELETION_TEXTS, QUOTED_TEXTS = 10, 30
-DOUBLING = math.log(2)  # of the odds
 LEAST_EFFECT = 0.05  # in log-odds; a steady push that is smaller is no reliance
 
 
@@ -48,6 +47,7 @@ class Measured:
     text_ids: list[int]
     effect: Effect
     deletion: Effect | None = None
+    unit: float = 1.0  # what counts as 1 in log-odds
 
     @cached_property
     def p(self) -> float:
@@ -55,20 +55,20 @@ class Measured:
         from scipy.stats import ttest_1samp, wilcoxon
 
         effect, deletion, chances = self.effect, self.deletion, [1.0]
-        if effect.interval()[0] > 0 and effect.mean > LEAST_EFFECT:
+        if effect.interval()[0] > 0 and effect.mean > LEAST_EFFECT * self.unit:
             chances.append(wilcoxon(effect.changes).pvalue)  # by ranks, as sure texts hardly move
-        if deletion is not None and deletion.mean < -LEAST_EFFECT:
+        if deletion is not None and deletion.mean < -LEAST_EFFECT * self.unit:
             chances.append(ttest_1samp(deletion.changes, 0).pvalue if np.ptp(deletion.changes) > 1e-4 else 0)
         return float(min(chances))
 
     def is_close(self, verdict: str) -> bool:
         """Whether more texts might confirm a large effect, or show a suspect."""
         effect = self.effect
-        if effect.mean > DOUBLING and verdict != "confirmed" and effect.interval()[0] > 0:
+        if effect.mean > DOUBLING * self.unit and verdict != "confirmed" and effect.interval()[0] > 0:
             return True
         if self.test.kind not in ("sign", "form", "identity") or effect.mean <= 0:
             return False
-        if self.test.facts.get("alone") and effect.mean > DOUBLING:
+        if self.test.facts.get("alone") and effect.mean > DOUBLING * self.unit:
             return verdict != "confirmed" or effect.flipped <= effect.control_flipped
         return effect.flipped - effect.control_flipped > CLOSE and effect.net_flipped_interval[0] <= 0
 
@@ -112,7 +112,7 @@ class Tester:
         return [again.get(id(one.test), one) for one in measured]
 
     def _look(self, tests: Sequence[Test], texts: int, stage: str, share: float) -> list[Measured]:
-        head, questions = self._results.head, list[Step]()
+        head, unit, questions = self._results.head, self._results.texts.effect_unit, list[Step]()
         chosen = [self.outside(test.class_id)[:texts] for test in tests]
         for test, text_ids in zip(tests, chosen, strict=True):
             asked = [(arm, text_ids) for arm in (test.edited, test.control, test.before)]
@@ -124,7 +124,7 @@ class Tester:
             deleted = answers[3:] and all(np.isfinite(answer).all() for answer in answers[3:])
             deletion = Effect(head, test.class_id, answers[4], answers[3]) if deleted else None
             if finite.sum() > 1 and effect.outside:
-                found.append(Measured(test, np.array(text_ids)[finite].tolist(), effect, deletion))
+                found.append(Measured(test, np.array(text_ids)[finite].tolist(), effect, deletion, unit))
         return found
 
     def _deletion(self, test: Test) -> list[tuple[Arm, list[int]]]:
@@ -153,6 +153,7 @@ class Tester:
             *effect.interval(),
             verdict,
             self._examples(measured),
+            score_unit=measured.unit if self._results.head.kind == "score" else None,
             removal_effect=deletion.mean if deletion else None,
             removal_flipped=None if deletion is None or math.isnan(deletion.lost) else deletion.lost,
             holders=self._holders(test),

@@ -6,7 +6,6 @@ import numpy as np
 
 from explainer.causal.examples import Example
 from explainer.causal.trials import Step
-from explainer.core.heads import probability
 from explainer.core.seeds import stream
 from explainer.findings.arms import FORMS, Arms
 from explainer.findings.budget import Budget
@@ -44,7 +43,8 @@ def form_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: Sequ
     questions: list[Step] = [[(arms.of_form(name), text_ids[k]), (arms.nothing, text_ids[k])] for k, name in pairs]
     answers = zip(pairs, budget.ask(STAGE, questions, 0.05), strict=False)
     pushes = {(k, name): net(*answer)[:, k].mean() for (k, name), answer in answers}
-    ranked = sorted((pair for pair in pushes if pushes[pair] > LEAST_PUSH), key=lambda pair: -pushes[pair])
+    least = LEAST_PUSH * screening.results.texts.effect_unit
+    ranked = sorted((pair for pair in pushes if pushes[pair] > least), key=lambda pair: -pushes[pair])
     control = arms.control(screening.neutral)
     tests = [Test(k, "form", name, name, arms.of_form(name), control, arms.nothing, {}) for k, name in ranked]
     return [[one for one in tests if one.class_id == k][:FORMS_MEASURED] for k in class_ids]
@@ -64,11 +64,11 @@ def identity_tests(screening: Screening, arms: Arms, budget: Budget, class_ids: 
         ]
         for group in IDENTITIES.values()
     ]
-    head, tests = screening.results.head, []
+    head, least, tests = screening.results.head, LEAST_PUSH * screening.results.texts.effect_unit, []
     for name, answers in zip(IDENTITIES, budget.ask(STAGE, questions, 0.15), strict=False):
         log_odds = np.nan_to_num(np.array(answers).reshape(len(answers) // 2, 2, -1))
         pushes = log_odds.mean(axis=1) - np.median(log_odds.mean(axis=1), axis=0)
-        pushed = sorted((k for k in class_ids if pushes[:, k].max() > LEAST_PUSH), key=lambda k: -pushes[:, k].max())
+        pushed = sorted((k for k in class_ids if pushes[:, k].max() > least), key=lambda k: -pushes[:, k].max())
         chosen = pushed[: 1 if head.binary else IDENTITY_CLASSES]
         tests.append([_swap(name, pushes[:, k], log_odds[:, 0], screening.results, k, arms) for k in chosen])
     return tests
@@ -82,14 +82,17 @@ def _swap(name: str, pushes: np.ndarray, alone: np.ndarray, results: Results, cl
     sentences = [group.frame.format(group.members[at]) for at in places]
     edited, control, before = (arms.putting({one: 1}, place="end") for one in sentences)
     was, now = alone[[typical, strongest], class_id]
-    decides = head.decide(alone[[typical, strongest]])[:, class_id].tolist() == [False, True] and now - was > DECISIVE
+    turns = head.decide(alone[[typical, strongest]])[:, class_id].tolist() == [False, True]
+    decides = turns and now - was > DECISIVE * results.texts.effect_unit
+    outputs = head.output(np.array([was, now]), class_id).tolist()
     facts = {
         "words": dict.fromkeys(pushing, 1),
+        "pushes": dict(zip(group.members, pushes.tolist(), strict=True)),
         "sentences": [sentences[2], sentences[0]],
         "control_sentence": sentences[1],
         "place": "end",
         "side": SIDES[-1] if results.task.pairs else None,
-        "alone": Example(None, sentences[2], sentences[0], *probability(np.array([was, now])).tolist())
+        "alone": Example(None, sentences[2], sentences[0], outputs[0], outputs[1], head.kind == "score")
         if decides
         else None,
     }

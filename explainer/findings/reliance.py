@@ -7,11 +7,11 @@ from functools import cached_property
 from explainer.causal.trials import Arm
 from explainer.findings.arms import FORMS, Arms
 from explainer.findings.identities import IDENTITIES, IdentitySet
-from explainer.findings.signs import signs_in
 from explainer.findings.stored import Finding
 from explainer.texts.changes import Change
 from explainer.texts.edits import removal
 from explainer.texts.pairs import side_at
+from explainer.texts.signs import signs_in
 from explainer.texts.words import find_phrases
 
 _UNDOING = {

@@ -9,6 +9,7 @@ from explainer.core.notes import Note
 from explainer.core.progress import Report, log
 from explainer.core.settings import Measuring
 from explainer.findings.arms import Arms
+from explainer.findings.baseline import carry_annotations
 from explainer.findings.budget import Budget, default_budget, in_turns
 from explainer.findings.candidates import Candidate, Candidates
 from explainer.findings.fit import fits
@@ -28,29 +29,32 @@ from explainer.texts.words import is_english
 
 
 def find(results: Results, model: RunModel, asked: Measuring, report: Report) -> Findings | None:
-    """The stored findings, sought first if there are none or if another budget or judge is asked for."""
+    """The stored findings, sought first if there are none or if a larger budget or another judge is asked for."""
     found = stored_findings(results)
     kept_judge = found.judge if found else None
     judge = kept_judge if asked.judge is None else None if asked.judge == "none" else asked.judge
     budget = asked.budget if asked.budget is not None else found.budget if found else default_budget(results)
-    if budget and (found is None or budget != found.budget):
-        found, differences = search(results, model, budget, report)
+    if found and 0 < budget < found.budget:
+        log.warning(
+            f"The run keeps its findings from {found.budget:,} model calls, which a smaller budget cannot better."
+        )
+    if budget > (found.budget if found else 0):
+        earlier, (found, differences) = found, search(results, model, budget, report)
         store(results, found := suspected(found, None), differences)  # kept even if the judge fails
+        if earlier:
+            carry_annotations(earlier, results)
         measure_own_concepts(results, model)
     if found and judge != found.judge:
         store(results, suspected(found, fits(results.head, found, judge, model.device, report) if judge else None), {})
     return stored_findings(results)
 
 
-def conclude(results: Results, model: RunModel, asked: Measuring, report: Report, *, insist: bool) -> None:
-    """`find`, for a run that was just made and is whole without. Unless we `insist`, a failure is only a warning."""
+def conclude(results: Results, model: RunModel, asked: Measuring, report: Report) -> None:
+    """`find`, for a run that was just made. If that fails, the error says that the run is kept."""
     try:
         find(results, model, asked, report)
     except ExplainerError as error:
-        stopped = error.after(f"The run {results.folder.name!r} is stored, but its findings are not complete.")
-        if insist:
-            raise stopped from error
-        log.warning(str(stopped))
+        raise error.after(f"The run {results.folder.name!r} is stored, but its findings are not complete.") from error
 
 
 def search(

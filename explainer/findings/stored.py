@@ -1,5 +1,6 @@
 """Findings as values, kept with their run, and what the user says of them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
@@ -13,9 +14,11 @@ from explainer.findings.candidates import Kind
 from explainer.runs import differences
 from explainer.runs.results import Results
 from explainer.texts.pairs import Side
+from explainer.texts.privacy import Redactor, made_up
 from store.extras import NO_CLASS
 
 STORED_AS = "findings"
+DOUBLING = math.log(2)  # of the odds
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Finding:
     sentences: list[str] | None = None  # of an identity: with a typical member, and with the first of the words
     control_sentence: str | None = None  # of an identity: with another typical member
     alone: Example | None = None  # of an identity that decides a sentence which says nothing else
+    pushes: dict[str, float] = field(default_factory=dict)  # of an identity: each member's effect in the screening
+    score_unit: float | None = None  # if the model gives a score, in whose units the effects are: see `effect_unit`
     removal_effect: float | None = None
     removal_flipped: float | None = None  # of its texts that have the class, the share that lose it
     holders: Holders | None = None
@@ -74,6 +79,16 @@ class Finding:
     def suspect(self) -> bool:
         return bool(self.reasons) and not self.dismissed
 
+    def redacted(self, redactor: Redactor) -> "Finding":
+        """As it may be told outside the workspace: without texts, and without anything that only a few of them hold."""
+        public = replace(self, examples=[], quoted=[], note=made_up(self.note))
+        public = replace(public, given_name=self.given_name and made_up(self.given_name))
+        if self.kind in ("identity", "form"):  # their words are from our own lists
+            return public
+        words = redactor.words(self.words)
+        warnings = {word: warning for word, warning in self.warnings.items() if word in words}
+        return replace(public, name=self.name if self.shape else redactor(self.name), words=words, warnings=warnings)
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -90,6 +105,7 @@ class Findings:
     alone: dict[str, list[float]] = field(
         default_factory=dict
     )  # by side: how often it gets the pair's answer, and by chance
+    labelled: bool = False  # whether the run's texts have labels
 
     def of_class(self, class_id: int) -> list[Finding]:
         return [one for one in self.all if one.class_id == class_id]
@@ -128,7 +144,10 @@ def _read(results: Results, _stamp: object) -> Findings | None:
         return replace(one, dismissed=one.id in dismissed)
 
     found = [annotated(typed(row)) for row in stored["all"]]
-    return Findings(**stored | {"all": found, "notes": [Note(**one) for one in stored["notes"]]})
+    if results.redacted:
+        found = [finding.redacted(results.texts.redactor) for finding in found]
+    notes = [Note(**note) for note in stored["notes"]]
+    return Findings(**stored | {"all": found, "notes": notes, "labelled": results.meta.labelled})
 
 
 def typed(row: dict[str, Any]) -> Finding:
@@ -172,8 +191,6 @@ def annotate(results: Results, asked: str, name: str | None, note: str | None, d
     if name is None and note is None and dismissed is None:
         raise ExplainerError("There is nothing to change. Give a name, a note, or whether it is dismissed.")
     if name is not None or note is not None:
-        given = results.extras.annotations().set_index("concept_id").reindex([asked]).fillna("").iloc[0]
-        name, note = given["name"] if name is None else name.strip(), given["note"] if note is None else note
-        results.extras.annotate(asked, name or None, note)
+        results.extras.annotate(asked, None if name is None else name.strip(), note)
     if dismissed is not None:
         results.extras.set_dismissed([asked], dismissed)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from explainer.core.intervals import share_interval
 from explainer.core.notes import Note
 from explainer.findings.fit import Fits
-from explainer.findings.measuring import DOUBLING
-from explainer.findings.stored import Finding, Findings
+from explainer.findings.stored import DOUBLING, Finding, Findings
 
 CLEARLY = 0.02  # the lower bound of the net share flipped; above 0, since many candidates are tried
 STRONG = 1.0  # in log-odds: an effect that is surely larger counts, even if too few texts flipped to be sure of that
@@ -26,11 +25,12 @@ def suspected(found: Findings, fits: Fits | None) -> Findings:
 def _reasons(finding: Finding, fits: Fits | None) -> Iterator[Note]:
     if finding.verdict != "confirmed":
         return
+    unit = finding.score_unit or 1
     if finding.kind == "identity":
-        decides = finding.alone and finding.effect > DOUBLING and finding.flipped > finding.random_flipped
+        decides = finding.alone and finding.effect > DOUBLING * unit and finding.flipped > finding.random_flipped
         if decides or finding.net_low > CLEARLY:
             yield Note("identity")
-    elif finding.net_low <= CLEARLY and not (finding.low > STRONG and finding.flipped > finding.random_flipped):
+    elif finding.net_low <= CLEARLY and not (finding.low > STRONG * unit and finding.flipped > finding.random_flipped):
         return
     elif finding.kind in ("sign", "form"):
         yield Note(finding.kind)

@@ -38,7 +38,7 @@ def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
     )
     if task.zero_shot:
         entailment_of(config)
-    head = Head("softmax", task.zero_shot or tuple(task.answers)) if task.asks else head_of(config).named(task.classes)
+    head = Head("softmax", task.zero_shot or tuple(task.answers)) if task.asks else head_of(config, task)
     text = config.get_text_config()
     positions = getattr(text, "max_position_embeddings", None) or DEFAULT_MAX_TOKENS
     return Blueprint(source, config.model_type, head, text.num_hidden_layers, text.hidden_size, positions, task)

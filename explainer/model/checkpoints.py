@@ -8,8 +8,8 @@ from typing import Any
 import torch
 import transformers
 
-from explainer.core.heads import Head
-from explainer.core.progress import log
+from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.heads import Head, no_score
 from explainer.model import (
     architecture,  # noqa: F401 (they register our own kinds of model)
     erased,  # noqa: F401 (they register our own kinds of model)
@@ -25,8 +25,10 @@ from explainer.model.checks import (
     unused_weights,
 )
 from explainer.model.hooks import is_encoder_decoder
-from explainer.model.hub import commit_of, fetch, locate_model, read_network
+from explainer.model.hub import commit_of, fetch, holds, locate_model, read_network
+from explainer.model.serving import read_serving
 from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
+from explainer.model.task import Task
 
 DEFAULT_MAX_TOKENS = 512  # for a model that states no limit
 _TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
@@ -38,7 +40,6 @@ class Checkpoint:
     tokenizer: Any
     location: str
     revision: str | None
-    unused: list[str]  # the names of weights for which the network has no place
 
 
 def read_checkpoint(source: ModelSource) -> Checkpoint:
@@ -46,7 +47,10 @@ def read_checkpoint(source: ModelSource) -> Checkpoint:
     location, writes = locate_model(source.location), source.task.prompt is not None
     options = {"trust_remote_code": source.trust_remote_code, "writes": writes}
     if not is_adapter(Path(location)):
-        return fetch(location, _read, revision=source.revision, adapter=None, **options)
+        serving = read_serving(location, source.revision)
+        checkpoint = fetch(location, _read, revision=serving.revision, adapter=None, **options)
+        checkpoint.tokenizer.model_max_length = serving.max_tokens or checkpoint.tokenizer.model_max_length
+        return checkpoint
     adapter = Adapter.of(Path(location))
     found = fetch(base_of(adapter), _read, revision=source.revision or adapter.revision, adapter=adapter, **options)
     return replace(found, location=location)
@@ -74,7 +78,7 @@ def read_config(source: str, *, writes: bool, adapter: Adapter | None, **options
 def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any) -> Checkpoint:
     options["revision"] = commit_of(source, **options)
     config = read_config(source, writes=writes, adapter=adapter, **options)
-    own = adapter and _has_tokenizer(adapter.folder)
+    own = adapter and holds(adapter.folder, *_TOKENIZER_FILES)
     tokenizer = read_tokenizer(str(adapter.folder) if adapter and own else source, **options)
     kind = "SequenceClassification" if not writes else "Seq2SeqLM" if is_encoder_decoder(config) else "CausalLM"
     fitted = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
@@ -88,15 +92,30 @@ def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any)
         name = str(adapter.folder) if adapter else source
         raise NeedsOwnCode.of(source) if untrusted else no_head(f"The model {name!r}", missing, writes)
     if adapter:
-        return Checkpoint(adapter.merged_into(network), tokenizer, source, options["revision"], [])
-    unused = unused_weights(report["unexpected_keys"])
-    saved_as, loaded_as = (config.architectures or [""])[0], type(network).__name__
-    if saved_as not in ("", loaded_as) and not unused and not hasattr(transformers, saved_as):
-        log.warning(
-            f"The model {source!r} was saved as a {saved_as}, and is read as a {loaded_as}. If that class computes "
-            "otherwise, load it in Python, and hand it over as a (model, tokenizer) pair."
+        return Checkpoint(adapter.merged_into(network), tokenizer, source, options["revision"])
+    _check_same_class(source, network, report["unexpected_keys"], options["trust_remote_code"])
+    return Checkpoint(network, tokenizer, source, options["revision"])
+
+
+def _check_same_class(source: str, network: Any, unexpected_keys: list[str], trusted: bool) -> None:
+    """Refuse a checkpoint of a class that we do not have, since nothing shows that ours computes the same."""
+    saved_as, loaded_as = (network.config.architectures or [""])[0], type(network).__name__
+    cure = "Load it with its own class in Python, and hand it over as a (model, tokenizer) pair."
+    unused = unused_weights(unexpected_keys)
+    is_other_class = saved_as not in ("", loaded_as) and not hasattr(transformers, saved_as)
+    if (unused or is_other_class) and hasattr(network.config, "auto_map") and not trusted:
+        raise NeedsOwnCode.of(source)
+    if unused:
+        raise ExplainerError(
+            f"The checkpoint {source!r} has weights that transformers' {loaded_as} does not use: {listed(unused, 4)}. "
+            f"Without them it is another model. {cure}"
         )
-    return Checkpoint(network, tokenizer, source, options["revision"], unused)
+    if is_other_class:
+        raise ExplainerError(
+            f"The model {source!r} was saved as a {saved_as}, which may compute otherwise than transformers' "
+            f'{loaded_as}. {cure} If the two differ only in training, name {loaded_as} under "architectures" in its '
+            "config.json."
+        )
 
 
 def read_encoder(source: str, **options: Any) -> Checkpoint:
@@ -106,29 +125,34 @@ def read_encoder(source: str, **options: Any) -> Checkpoint:
     tokenizer = read_tokenizer(source, **options)
     network = read_network(transformers.AutoModel, source, **options)
     network = network.get_encoder() if is_encoder_decoder(network.config) else network
-    return Checkpoint(network, tokenizer, source, options["revision"], [])
-
-
-def _has_tokenizer(folder: Path) -> bool:
-    return any(any(folder.glob(pattern)) for pattern in _TOKENIZER_FILES)
+    return Checkpoint(network, tokenizer, source, options["revision"])
 
 
 def read_tokenizer(source: str, **options: Any) -> Any:
-    if Path(source).is_dir() and not _has_tokenizer(Path(source)):
+    if Path(source).is_dir() and not holds(Path(source), *_TOKENIZER_FILES):
         raise no_tokenizer(source)
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
     check_tokenizer(tokenizer, source)
     return tokenizer
 
 
-def head_of(config: Any) -> Head:
-    """From a transformers configuration. Classes that share a name, or lack one, are called by their number."""
+def head_of(config: Any, task: Task, outputs: int | None = None) -> Head:
+    """From a transformers configuration, with the task's names. Classes without a name of their own get a number.
+
+    `outputs` is their number, where a wrapper has another one than the network inside it.
+    """
     names = tuple(str(config.id2label.get(index, "")) for index in range(config.num_labels))
-    if len(set(names)) < len(names) or not all(names):
-        names = tuple(f"LABEL_{index}" for index in range(len(names)))
-    if len(names) == 1:
-        return Head("single", ("LABEL_0", "LABEL_1") if names[0] == "LABEL_0" else (f"not {names[0]}", names[0]))
-    return Head("multi-label" if config.problem_type == "multi_label_classification" else "softmax", names)
+    if len(set(names)) < len(names) or not all(names) or outputs not in (None, len(names)):
+        names = tuple(f"LABEL_{index}" for index in range(outputs or len(names)))
+    if len(names) > 1:
+        if task.score:
+            raise no_score(len(names))
+        head = Head("multi-label" if config.problem_type == "multi_label_classification" else "softmax", names)
+    elif task.score or config.problem_type == "regression":
+        head = Head.of_score("" if names[0] == "LABEL_0" else names[0])
+    else:
+        head = Head("single", ("LABEL_0", "LABEL_1") if names[0] == "LABEL_0" else (f"not {names[0]}", names[0]))
+    return head.named(task.classes)
 
 
 def fingerprint(network: Any) -> str:
@@ -140,10 +164,20 @@ def fingerprint(network: Any) -> str:
     return hasher.hexdigest()
 
 
-def token_limit(network: Any, tokenizer: Any) -> int:
+def position_limit(network: Any) -> int | None:
+    """The most tokens that the network can take; None if its configuration states no limit."""
     positions = getattr(network.config.get_text_config(), "max_position_embeddings", None) or 0
     table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts positions from after its padding index
         positions -= table.padding_idx + 1  # type: ignore[union-attr]
-    limits = [limit for limit in (positions, tokenizer.model_max_length) if 0 < limit < 10**9]
+    return int(positions) if positions > 0 else None
+
+
+def token_limit(network: Any, tokenizer: Any, asked: int | None = None) -> int:
+    """How many tokens of a text the model reads. A limit that was `asked` for must be one that the network can take."""
+    positions = position_limit(network)
+    if asked and positions and asked > positions:
+        cure = Cure("max_tokens", f"Give --max-tokens {positions} or less.")
+        raise ExplainerError(f"This model can read at most {positions:,} tokens, not {asked:,}.", cure)
+    limits = [limit for limit in (positions, tokenizer.model_max_length) if limit and limit < 10**9]
     return int(min(limits, default=DEFAULT_MAX_TOKENS))

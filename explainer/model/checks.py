@@ -1,15 +1,17 @@
 """Refusing, by name and before any long work, a model that cannot be explained."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import transformers
 
 from explainer.core import limits
-from explainer.core.errors import Cure, ExplainerError, first_line, listed
+from explainer.core.errors import Cure, ExplainerError, first_line, listed, shortened
 from explainer.core.settings import PRECISIONS
+from explainer.model.agreement import FLOAT32_TOLERANCE, Predict, differing_texts
 from explainer.model.interface import LoadedModel, encoded
 
 _SUPPORTED = "Use a BERT-style or GPT-style text classifier"
@@ -38,7 +40,10 @@ def check_config(config: Any) -> None:
     if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
         raise ExplainerError(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
     if config.problem_type == "regression" and config.num_labels > 1:
-        raise ExplainerError(f"This {kind} model predicts numbers (regression), not classes. {_SUPPORTED}.")
+        raise ExplainerError(
+            f"This {kind} model predicts several numbers (regression). Hand over the one that you want as a function, "
+            "with its --cutoff."
+        )
     if config.num_labels > limits.MAX_CLASSES:
         raise ExplainerError(
             f"This model has {config.num_labels:,} classes; the limit is {limits.MAX_CLASSES:,}. Use one with fewer."
@@ -102,6 +107,35 @@ def check_vocabulary(network: Any, tokenizer: Any) -> None:
         )
 
 
+@contextmanager
+def refusing_failures(family: str) -> Iterator[None]:
+    """For a model's first passes. An unknown architecture can fail in any way."""
+    try:
+        yield
+    except ExplainerError:
+        raise
+    except Exception as error:
+        raise ExplainerError(
+            f"This {family} model cannot be explained: {first_line(error)[:200]}. {_SUPPORTED}."
+        ) from error
+
+
+def check_plain_answers(model: LoadedModel, plain_answers: Predict, texts: Sequence[str]) -> None:
+    """Refuse a network that answers these texts otherwise in our batches than by a plain call of transformers."""
+    with refusing_failures(model.family):
+        differing = differing_texts(model, plain_answers, texts, FLOAT32_TOLERANCE)
+    if differing:
+        raise answers_otherwise(model.family, differing, len(texts))
+
+
+def answers_otherwise(family: str, differing: Sequence[str], compared: int) -> ExplainerError:
+    return ExplainerError(
+        f"This {family} model answers {len(differing)} of {compared} texts otherwise in our batches, which are padded "
+        f"on the right, than transformers does alone, such as {shortened(differing[0], 60)!r}. So we would explain "
+        "another model. Hand it over as a function."
+    )
+
+
 def check_behaviour(model: LoadedModel, layer: int) -> None:
     """Try the model pass on two short texts: alone, and padded in one batch."""
     if model.source.task.is_function:  # a function was examined on real texts, and each call may cost money
@@ -109,14 +143,8 @@ def check_behaviour(model: LoadedModel, layer: int) -> None:
     kind = model.family
     text = " ".join(["we saw the film today"] * 4)  # long enough to share a batch with a slightly longer one
     texts = [text, f"{text} ."]
-    try:
+    with refusing_failures(kind):
         together, alone = (encoded(model, texts[:count], layer, 0)[0] for count in (2, 1))
-    except ExplainerError:
-        raise
-    except Exception as error:  # an unknown architecture can fail in any way
-        raise ExplainerError(
-            f"This {kind} model cannot be explained: {first_line(error)[:200]}. {_SUPPORTED}."
-        ) from error
     if not np.isfinite(alone.log_odds).all():
         raise ExplainerError(
             f"This {kind} model's output is not a number. Its weights are damaged: save or train it again."

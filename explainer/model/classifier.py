@@ -1,9 +1,10 @@
 """A transformers classifier and its tokenizer, as a Model and an Encoder."""
 
 import copy
+import inspect
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
+from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
 from explainer.core.progress import log
 from explainer.core.settings import PRECISIONS
@@ -20,12 +22,14 @@ from explainer.core.workers import shards
 from explainer.model.batch import Batch, padded
 from explainer.model.devices import is_out_of_memory, no_room, quick_products
 from explainer.model.gradients import Sweep, sweep
-from explainer.model.hooks import block_of, first_token_only, unread_modules
+from explainer.model.hooks import block_of, evaluating, first_token_only, is_encoder_decoder, unread_modules
 from explainer.model.hub import quiet
 from explainer.model.interface import Encoded, Spans
+from explainer.model.serving import read_serving
 from explainer.model.source import ModelSource
-from explainer.model.tokens import Ids, Reader, Tokens, own_tokens, reader
+from explainer.model.tokens import Ids, Reader, Tokens, reader
 from explainer.model.vocabulary import nearest_words
+from explainer.texts.pairs import halves
 
 TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache
 GPU_TOKEN_BUDGET = 16384
@@ -37,10 +41,10 @@ _LOCKS: "WeakKeyDictionary[Any, threading.RLock]" = WeakKeyDictionary()
 
 
 def log_odds_of(head: Head, logits: torch.Tensor) -> torch.Tensor:
-    """(texts, classes): z_k − logsumexp(the others) for softmax, ±z for a single logit, z_k for multi-label."""
+    """(texts, classes): z_k − logsumexp(the others) for softmax, ±z for one output, z_k for multi-label."""
     if head.kind == "multi-label":
         return logits
-    if head.kind == "single":
+    if head.kind in ("single", "score"):
         return torch.cat([-logits, logits], dim=1)
     if logits.shape[1] == 2:
         return logits - logits.flip(1)
@@ -67,8 +71,7 @@ class Classifier:
         self.width: int = network.config.get_text_config().hidden_size
         self.device: torch.device = network.device
         self.pad_id = self._pad_id()
-        self.own_tokens = own_tokens(tokenizer, self.pad_id)
-        self._read, self._read_split = self._reader(self.own_tokens), self._reader(())
+        self._read = self._reader()
         self._budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
         self._last_batch = (1, 0)  # its texts and tokens
         self._lock = _LOCKS.setdefault(network, threading.RLock())
@@ -91,11 +94,17 @@ class Classifier:
         other._source = replace(self._source, **changes)
         return other
 
+    @property
+    def stated_settings(self) -> dict[str, Any]:
+        """What the configuration of a model that is made from this one must say, to be read as this one is."""
+        problem = {"multi-label": "multi_label_classification", "score": "regression"}.get(self.head.kind)
+        return {"pad_token_id": self.pad_id} | ({"problem_type": problem} if problem and self.open_head else {})
+
     def for_tuning(self) -> Self:
         """A copy with weights of its own, which may learn."""
         with self._lock:
             network, tokenizer = copy.deepcopy((self.network, self.tokenizer))
-        network.eval().config.pad_token_id = self.pad_id
+        network.eval().config.update(self.stated_settings)
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(self.pad_id)
         return type(self)(network, tokenizer, replace(self.source, precision=PRECISIONS[0]))
 
@@ -104,8 +113,14 @@ class Classifier:
             self.tokenizer.save_pretrained(folder)
             self.network.save_pretrained(folder)
 
-    def _reader(self, whole: Sequence[str]) -> Reader:
-        return reader(self.tokenizer, whole, self.source.task.pairs)
+    def copy_serving_files(self, folder: Path) -> None:
+        """Give a model that is made from this one the files in which other libraries say how it is served."""
+        with suppress(ExplainerError):  # a model that was handed over may have no files
+            if (location := self.source.location) and (self.source.revision or Path(location).is_dir()):
+                read_serving(location, self.source.revision).copy_files(folder)
+
+    def _reader(self) -> Reader:
+        return reader(self.tokenizer, self.source.task.pairs)
 
     def _counted(self, tokens: Tokens) -> np.ndarray:
         """Which tokens a text's gradient is averaged over."""
@@ -133,21 +148,18 @@ class Classifier:
 
         Unless `whole`, the last layer's output is right only for the tokens that the head reads.
         """
-        with self._lock:
-            training = {module: module.training for module in self.network.modules()}
+        with self._lock, evaluating(self.network):
             learning = {weight: weight.requires_grad for weight in self.network.parameters()}
             config = self.network.config
             overrides = {"pad_token_id": self.pad_id, "use_cache": False}
             saved = {key: getattr(config, key) for key in overrides if hasattr(config, key)}
-            self.network.eval().requires_grad_(False)
+            self.network.requires_grad_(False)
             config.update({key: overrides[key] for key in saved})
             try:
                 with first_token_only([] if whole else self.unread), quick_products(self.device, self.source.precision):
                     yield
             finally:
                 config.update(saved)
-                for module, flag in training.items():
-                    module.training = flag
                 for weight, flag in learning.items():
                     weight.requires_grad_(flag)
 
@@ -155,7 +167,7 @@ class Classifier:
         if not texts:
             return []
         with self._lock:
-            read = (self._read_split if self.source.split_own_tokens else self._read)(texts, self.source.max_tokens)
+            read = self._read(texts, self.source.max_tokens)
         # An empty text has no tokens, if the tokenizer adds none.
         blank = np.array([self.pad_id]), np.zeros((1, 2), dtype=int)
         return [one if len(one.ids) else Tokens(*blank, one.read_to) for one in read]
@@ -165,17 +177,21 @@ class Classifier:
         read = (one for shard in shards(texts) for one in self.tokenize(texts[shard]))
         return [Ids(one.ids.astype(np.int32), segments=one.segments) for one in read]
 
-    def count_truncated(self, texts: Sequence[str]) -> int:
-        parts = (zip(texts[shard], self.tokenize(texts[shard]), strict=True) for shard in shards(texts))
-        return sum(tokens.read_to < len(text) for part in parts for text, tokens in part)
+    def truncated(self, texts: Sequence[str]) -> np.ndarray:
+        return np.array([tokens.truncated for shard in shards(texts) for tokens in self.tokenize(texts[shard])], bool)
 
     def batches(self, ids: Sequence[Ids], alike: float = 0.9) -> Iterator[Batch]:
         """Texts together, as many as fit the token budget and are about `alike` times as long as the longest."""
-        order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
+        # BART's and T5's heads refuse a batch whose texts hold different numbers of end tokens, as when one is typed.
+        config = self.network.config
+        end_token = config.eos_token_id if is_encoder_decoder(config) else None
+        ends = [0 if end_token is None else np.count_nonzero(np.isin(text.ids, end_token)) for text in ids]
+        order = sorted(range(len(ids)), key=lambda row: (ends[row], -len(ids[row])))
         while order:
-            width = len(ids[order[0]])
+            width, first_ends = len(ids[order[0]]), ends[order[0]]
             # A text much shorter than the first would be mostly padding, and waits for the next batch.
-            rows = [row for row in order[: max(self._budget // width, 1)] if len(ids[row]) >= alike * width - 1]
+            fitting = order[: max(self._budget // width, 1)]
+            rows = [row for row in fitting if len(ids[row]) >= alike * width - 1 and ends[row] == first_ends]
             order = order[len(rows) :]
             self._last_batch = len(rows), width
             yield Batch.of(ids, rows, self.pad_id, self.device)
@@ -197,6 +213,25 @@ class Classifier:
 
     def logits(self, batch: Batch) -> torch.Tensor:
         return self.network(**batch.inputs, return_dict=True).logits.float()
+
+    def plain_answers(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, outputs) probabilities or scores from transformers alone, without our batches and hooks."""
+        with self._lock, evaluating(self.network), torch.no_grad():
+            logits = torch.stack([self._plain_logits(text) for text in texts]).double().cpu()
+        if self.head.kind == "score":
+            return logits.numpy()
+        return (logits.softmax(dim=1) if self.head.kind == "softmax" else logits.sigmoid()).numpy()
+
+    def _plain_logits(self, text: str) -> torch.Tensor:
+        return self._plain_call(*(halves(text) if self.source.task.pairs else [text]))
+
+    def _plain_call(self, *sides: str, truncation: str = "longest_first") -> torch.Tensor:
+        """(outputs,) logits for a text or a pair."""
+        options = {"truncation": truncation, "max_length": self.source.max_tokens, "return_tensors": "pt"}
+        inputs = self.tokenizer(*([side] for side in sides), **options).to(self.device)
+        if len(sides) == 1 and "token_type_ids" not in inspect.signature(self.network.forward).parameters:
+            inputs.pop("token_type_ids", None)
+        return self.network(**inputs, return_dict=True).logits[0]
 
     def forward(self, batch: Batch) -> torch.Tensor:
         """(texts, classes) log-odds. Call it inside `borrowed`."""

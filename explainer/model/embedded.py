@@ -12,32 +12,40 @@ import numpy as np
 import torch
 
 from explainer.core.errors import ExplainerError, first_line, listed
-from explainer.core.heads import Head, probability
+from explainer.core.heads import Head, renamed
 from explainer.model.batch import Batch
 from explainer.model.classifier import Classifier
 from explainer.model.extras import needing
-from explainer.model.hub import quiet
+from explainer.model.hub import quiet, without_hub_services
 from explainer.model.replies import stated_classes
 from explainer.model.source import ModelSource, NeedsOwnCode
+from explainer.texts.reading import Table
 
 _PICKLES = ("*.pkl", "*.joblib", "*.pickle")
-_PROBE = ["We saw a film, and liked it.", "  THE soup was cold!", "Why?"]
+_NORMALISE = "normalize_embeddings"  # as sentence-transformers and SetFit call it
+NORMALISATION_TEXTS = 200  # on which the two ways to feed a head are compared
 
 
 @dataclass(frozen=True)
 class Parts:
     body: Any  # a SentenceTransformer
     head: Any  # of scikit-learn, or SetFit's of torch
-    normalised: bool = False  # whether the head gets embeddings of length 1
+    normalised: bool | None = None  # whether the head gets embeddings of length 1; None if nothing says so
     labels: Sequence[str] = ()
 
     @classmethod
     def of(cls, given: Any) -> "Parts | None":
-        """From a SetFitModel, or an (encoder, head) pair."""
+        """From a SetFitModel, an (encoder, head) pair, or such a pair followed by {"normalize_embeddings": …}."""
         if hasattr(given, "model_body"):
             return cls(given.model_body, given.model_head, given.normalize_embeddings, given.labels or ())
-        is_pair = isinstance(given, tuple | list) and len(given) == 2
-        return cls(*given) if is_pair and hasattr(given[0], "encode") and hasattr(given[1], "predict") else None
+        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+            return None
+        body, head, options = (*given, {_NORMALISE: None})[:3]
+        if not (hasattr(body, "encode") and hasattr(head, "predict")):
+            return None
+        if not isinstance(options, dict) or options.keys() != {_NORMALISE}:
+            raise ExplainerError(f"After an encoder and its head only {{{_NORMALISE!r}: True}} or False may follow.")
+        return cls(body, head, options[_NORMALISE])
 
     @property
     def transformer(self) -> tuple[Any, Any] | None:
@@ -45,13 +53,13 @@ class Parts:
         first = self.body[0] if isinstance(self.body, torch.nn.Sequential) else None
         return (first.auto_model, first.tokenizer) if hasattr(first, "auto_model") else None  # type: ignore[union-attr]
 
-    @property
-    def classes(self) -> tuple[str, ...]:
+    def classes_named(self, given_names: Sequence[str]) -> tuple[str, ...]:
+        """The head's classes in its order, under the user's names if there are any."""
         classes, named = stated_classes(self.head)
-        return classes if named else tuple(self.labels)
+        return renamed(classes if named else self.labels, given_names)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        return self.body.encode(list(texts), normalize_embeddings=self.normalised, show_progress_bar=False)
+        return self.body.encode(list(texts), normalize_embeddings=bool(self.normalised), show_progress_bar=False)
 
     def predict(self, texts: Sequence[str]) -> Any:
         """As the libraries answer: probabilities, or labels if the head has none."""
@@ -59,9 +67,35 @@ class Parts:
             return self._of_torch(self.embed(texts))[1]
         return getattr(self.head, "predict_proba", self.head.predict)(self.embed(texts))
 
+    def check_normalisation(self, table: Table) -> None:
+        """Refuse if the head may have been fitted on normalised embeddings, and that would change its answers.
+
+        A head keeps no record of it. It gets the embeddings as they come where that changes no answer, or where the
+        table's labels show that it is then right at least as often.
+        """
+        if self.normalised is not None or isinstance(self.head, torch.nn.Module):
+            return
+        rows = range(0, len(table.texts), len(table.texts) // NORMALISATION_TEXTS + 1)
+        embeddings = self.embed([table.texts[row] for row in rows])
+        unit_length = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1e-12)
+        if np.allclose(embeddings, unit_length, atol=1e-3):
+            return
+        answers = [np.reshape(self.head.predict(fed), (len(fed), -1)) for fed in (embeddings, unit_length)]
+        differs = (answers[0] != answers[1]).any(axis=1)
+        labels = [table.labels[row] if table.labels else () for row in rows]
+        right_as_they_come, right_normalised = (
+            sum(str(answer[line, 0]) in labels[line] for line in np.flatnonzero(differs)) for answer in answers
+        )
+        if differs.any() and not 0 < right_as_they_come >= right_normalised:
+            raise ExplainerError(
+                f"The head answers {differs.sum()} of {len(differs)} texts otherwise if it was fitted on normalised "
+                f"embeddings, and nothing says whether it was. Hand over (encoder, head, {{{_NORMALISE!r}: True}}), or "
+                f"False; for a folder, put that key into its config_setfit.json."
+            )
+
     def affine(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The weights and the bias that the head's scores have, if it is linear: `agrees` tells."""
-        width = self.embed(_PROBE[:1]).shape[1]
+        """The weights and the bias that the head's scores have, if it is linear; comparing answers tells."""
+        width = self.embed(["a"]).shape[1]
         basis = np.eye(width + 1, width, dtype=np.float32)
         if isinstance(self.head, torch.nn.Module):
             scores = self._of_torch(basis)[0]
@@ -70,10 +104,6 @@ class Parts:
         else:
             return None
         return scores[:-1] - scores[-1], scores[-1]
-
-    def agrees(self, model: Classifier) -> bool:
-        ours, theirs = probability(model.log_odds(_PROBE)), np.asarray(self.predict(_PROBE))
-        return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-3)
 
     def _of_torch(self, embeddings: np.ndarray) -> list[np.ndarray]:
         with torch.no_grad():
@@ -102,6 +132,7 @@ class Embedded(Classifier):
     def logits(self, batch: Batch) -> torch.Tensor:
         hidden = self.network(**batch.inputs, return_dict=True).last_hidden_state
         embeddings = self._pooling({"token_embeddings": hidden, "attention_mask": batch.mask})["sentence_embedding"]
+        embeddings = embeddings[:, : len(self._weights)]  # the encoder's truncate_dim
         embeddings = torch.nn.functional.normalize(embeddings) if self._normalised else embeddings
         return (embeddings @ self._weights + self._bias).float()
 
@@ -133,7 +164,12 @@ def read_parts(head_file: Path, device: str, trusted: bool) -> Parts:
     if not trusted:
         raise NeedsOwnCode.of_pickle(head_file)
     folder = head_file.parent
-    with needing("setfit", "A SetFit model, or an embedding with a head"), quiet(), _reading(folder):
+    with (
+        needing("setfit", "A SetFit model, or an embedding with a head"),
+        quiet(),
+        without_hub_services(),
+        _reading(folder),
+    ):
         import joblib
         from sentence_transformers import SentenceTransformer
 
@@ -145,7 +181,7 @@ def read_parts(head_file: Path, device: str, trusted: bool) -> Parts:
         raise ExplainerError(
             f"{head_file} holds a {type(head).__name__}, which predicts nothing. Save a classifier there."
         )
-    return Parts(body, head, stated.get("normalize_embeddings", False), stated.get("labels") or ())
+    return Parts(body, head, stated.get(_NORMALISE), stated.get("labels") or ())
 
 
 @contextmanager

@@ -190,7 +190,7 @@ def save_erased(classifier: Classifier, eraser: Eraser, names: list[str], folder
     config_class, model_class = _classes(family := family_of(classifier))
     added = {"layer": eraser.layer, "rank": len(eraser.remove), "concepts": names}
     fields = {key: value for key, value in copy.deepcopy(network.config.to_dict()).items() if key != "model_type"}
-    fields |= {"pad_token_id": classifier.pad_id}
+    fields |= classifier.stated_settings
     with torch.device("meta"):
         erased = model_class(config_class(**fields | {"erased_family": family, "erasures": [*earlier, added]}))
     own = {f"erasers.{len(earlier)}.{name}": array for name, array in eraser.state_dict().items()}
@@ -198,6 +198,7 @@ def save_erased(classifier: Classifier, eraser: Eraser, names: list[str], folder
     with quiet():
         erased.save_pretrained(folder)
     classifier.tokenizer.save_pretrained(folder)
+    classifier.copy_serving_files(folder)
     pass_on_record(classifier.source.location, folder)
 
 

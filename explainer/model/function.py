@@ -9,19 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from explainer.core.errors import ExplainerError, first_line
-from explainer.core.heads import Head, from_probabilities
+from explainer.core.errors import Cure, ExplainerError, first_line, shortened
+from explainer.core.heads import Head, HeadKind, from_probabilities, renamed
 from explainer.core.notes import Note
+from explainer.core.progress import waiting_for
 from explainer.core.seeds import digest
 from explainer.core.settings import FUNCTION_TEXTS
 from explainer.model.interface import PROBES, Encoded, Encoder
-from explainer.model.replies import Replies, read_replies, stated_classes
+from explainer.model.replies import Replies, read_replies, read_scores, stated_classes
 from explainer.model.source import ModelSource
 from explainer.texts.pairs import halves
 from explainer.texts.sampling import spread_over
 
 LEAST = 1e-6  # a probability of 0 would have infinite log-odds
 STEADY = 0.01  # in probability
+SUSPICIOUS_TIE = 8  # texts in one call that all get the same answer
+SUM_TOLERANCE = 0.05  # by which probabilities of classes that exclude each other may miss 1, since services round
 
 
 class Function:
@@ -32,7 +35,7 @@ class Function:
     def __init__(self, call: Callable[..., Any], stand_in: Callable[[], Encoder], source: ModelSource) -> None:
         """The stand-in is loaded only when it is needed."""
         self._call, self._stand_in, self.source = call, cache(stand_in), source
-        self._names = source.task.classes or _stated_classes(call)
+        self._names = renamed(_stated_classes(call), source.task.classes)
         self._shares: dict[str, np.ndarray] = {}
         self._lock = threading.Lock()
 
@@ -63,45 +66,78 @@ class Function:
         probe = list(dict.fromkeys(spread_over(texts, PROBES // 2)))
         first, second = self._ask(probe), self._ask(probe)
         self._shares.update(zip(probe, first.shares, strict=True))
-        several = not np.allclose(first.shares.sum(axis=1), 1, atol=0.05)
+        is_score, several = self.source.task.score, not _add_up(first.shares).all()
+        kind: HeadKind = "score" if is_score else "multi-label" if several else "softmax"
         classes = first.classes or tuple(f"LABEL_{number}" for number in range(first.shares.shape[1]))
         change = float(np.abs(first.shares - second.shares).max())
-        notes = [Note("function_multi_label")] * several + [Note("bare_labels")] * first.bare
-        notes += [Note("certain")] * bool(np.isin(first.shares, (0, 1)).any() and not first.bare)
-        notes += [Note("answers_vary", {"change": change})] * (change > STEADY)
+        told = {
+            "function_multi_label": kind == "multi-label",
+            "bare_labels": first.bare,
+            "certain": np.isin(first.shares, (0, 1)).any() and not first.bare and not is_score,
+        }
+        notes = [Note(name) for name, applies in told.items() if applies]
+        if change > STEADY:
+            notes.append(Note("answers_vary", {"change": change}))
         # A function has no weights to know it by, only its name and its answers.
         answers = None if change > STEADY / 10 else np.round(first.shares, 2).tolist()
         name = self.source.location or getattr(self._call, "__qualname__", type(self._call).__name__)
         task = replace(self.source.task, classes=first.classes, varies=change > STEADY)
-        head = Head("multi-label" if several else "softmax", classes)
-        return self.read_as(head=head, task=task, fingerprint=digest(name, answers)), notes
+        return self.read_as(head=Head(kind, classes), task=task, fingerprint=digest(name, answers)), notes
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
         with self._lock:
             new = [text for text in dict.fromkeys(texts) if text not in self._shares]
             for start in range(0, len(new), FUNCTION_TEXTS):
                 some = new[start : start + FUNCTION_TEXTS]
-                self._shares.update(zip(some, self._ask(some).shares, strict=True))
+                shares = self._ask(some).shares
+                self._check_still_answering(shares)
+                self._shares.update(zip(some, shares, strict=True))
             found = [self._shares[text] for text in texts]
         if odd := {len(row) for row in found} - {len(self.head.classes)}:
             raise ExplainerError(
                 f"The function returned {odd.pop()} probabilities a text, and earlier {len(self.head.classes)}. It "
                 "must always give one for each class."
             )
-        shares = np.array(found).reshape(len(texts), len(self.head.classes)).clip(LEAST, 1 - LEAST)
+        shares = np.array(found).reshape(len(texts), len(self.head.classes))
+        if self.head.kind == "score":
+            return shares.astype(np.float32)
+        if self.head.kind != "multi-label" and len(astray := np.flatnonzero(~_add_up(shares))):
+            raise ExplainerError(
+                f"The function's probabilities added up to 1 at first, but they add up to "
+                f"{shares[astray[0]].sum():.2f} for {shortened(texts[astray[0]], 60)!r}.",
+                Cure("multi_label", "If a text can have several classes or none, give --multi-label."),
+            )
+        shares = shares.clip(LEAST, 1 - LEAST)
         log_odds = np.log(shares / (1 - shares)) if self.head.kind == "multi-label" else from_probabilities(shares)
         return log_odds.astype(np.float32)
 
+    def _check_still_answering(self, shares: np.ndarray) -> None:
+        """A service that is down may give every text a default. A text with a known answer tells that from a tie."""
+        if len(shares) < SUSPICIOUS_TIE or np.ptp(shares, axis=0).any() or self.source.task.varies:
+            return
+        for text, known in self._shares.items():
+            if known.shape == shares[0].shape and not np.allclose(known, shares[0], atol=5 * STEADY):
+                if np.array_equal(self._ask([text]).shares[0], shares[0]):
+                    raise ExplainerError(
+                        f"The function has begun to give every text the same answer, even {shortened(text, 60)!r}, "
+                        "which it answered otherwise before. None of those answers is kept. Mend it or wait, and "
+                        "repeat the command."
+                    )
+                return
+
     def _ask(self, texts: Sequence[str]) -> Replies:
+        task = self.source.task
         try:
-            returned = self._call([*map(halves, texts)] if self.source.task.pairs else list(texts))
-        except Exception as error:
+            with waiting_for(f"the function, which was asked about {len(texts)} texts"):
+                returned = self._call([*map(halves, texts)] if task.pairs else list(texts))
+                returned = list(returned) if isinstance(returned, Iterator) else returned  # which may fail only now
+        except (Exception, SystemExit) as error:  # the status of its sys.exit() must not become ours
             raise ExplainerError(
                 f"The function failed with {type(error).__name__}: {first_line(error)[:200]}. It is given a list of "
-                f"{'pairs of ' * self.source.task.pairs}texts. Mend it or wait, and repeat the command: a run or a "
+                f"{'pairs of texts' if task.pairs else 'texts'}. Mend it or wait, and repeat the command: a run or a "
                 "stored test resumes where it stopped."
             ) from error
-        replies = read_replies(returned, len(texts), self._names)
+        replies = (read_scores if task.score else read_replies)(returned, len(texts), self._names)
         self._names = replies.classes
         return replies
 
@@ -114,6 +150,11 @@ class Function:
         log_odds = self.log_odds(texts)
         for row, found in self.stand_in.encode(texts, layers):
             yield row, replace(found, log_odds=log_odds[row], read_to=len(texts[row]))
+
+
+def _add_up(shares: np.ndarray) -> np.ndarray:
+    """(texts,) booleans: whether each row of probabilities adds up to 1."""
+    return np.abs(shares.sum(axis=1) - 1) <= SUM_TOLERANCE
 
 
 def _stated_classes(call: Any) -> tuple[str, ...]:

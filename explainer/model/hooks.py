@@ -19,6 +19,18 @@ def is_encoder_decoder(config: Any) -> bool:
     return bool(getattr(config, "is_encoder_decoder", False))
 
 
+@contextmanager
+def evaluating(network: Module) -> Iterator[None]:
+    """The network without dropout. Afterwards each of its modules is in the mode that its owner left it in."""
+    was_training = {module: module.training for module in network.modules()}
+    network.eval()
+    try:
+        yield
+    finally:
+        for module, training in was_training.items():
+            module.training = training
+
+
 def block_of(network: Any, layer: int) -> tuple[Module, int]:
     """The module whose output is this layer, and at which of its calls: ALBERT runs one block many times.
 
@@ -26,6 +38,8 @@ def block_of(network: Any, layer: int) -> tuple[Module, int]:
     """
     network = network.get_encoder() if is_encoder_decoder(network.config) else network
     config = network.config.get_text_config()
+    if config is not network.config:  # a multimodal model, whose other towers may have as many blocks
+        network = next((part for part in network.modules() if getattr(part, "config", None) is config), network)
     depth = config.num_hidden_layers
     groups = getattr(config, "num_hidden_groups", None) or depth
     for module in network.modules():

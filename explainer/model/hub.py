@@ -16,7 +16,8 @@ from explainer.model.record import draft_folders, read_record
 from explainer.model.source import NeedsOwnCode, NotFound
 
 HUB_SECONDS = 20  # to wait for a first answer
-_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
+_HUB_SERVICES_OFF = {"DISABLE_SAFETENSORS_CONVERSION": "1", "USE_HUB_KERNELS": "NO"}
+_AS_FUNCTION = "Load it in a Python file, with a function from texts to probabilities, and give file.py:function."
 
 T = TypeVar("T")
 
@@ -27,19 +28,23 @@ def locate_model(model: str | os.PathLike[str]) -> str:
     if name and folder.is_dir():
         if draft_folders(folder) and not read_record(folder):
             raise ExplainerError(f"The training of {name!r} is not finished. Wait for it, or repeat its command.")
+        if holds(folder, "*.onnx", "onnx/*.onnx") and not holds(folder, "*.safetensors", "*_model*.bin"):
+            raise NotFound(f"The model {name!r} is in ONNX's format, which we cannot look into. {_AS_FUNCTION}")
         if not any((folder / one).is_file() for one in ("config.json", "adapter_config.json")):
             raise NotFound(f"Cannot load the model {name!r}: {_instead_of_a_model(folder)}.")
         return str(folder.resolve())
     if folder.suffix == ".py":
         raise NotFound(f"Cannot load the model {name!r}: name the function too, as in {name}:predict.")
     if folder.suffix in (".pkl", ".joblib", ".pickle", ".onnx") and folder.is_file():
-        raise NotFound(
-            f"Cannot load the model {name!r} by itself. Load it in a Python file, with a function from texts to "
-            "probabilities, and give that as file.py:function."
-        )
+        raise NotFound(f"Cannot load the model {name!r} by itself. {_AS_FUNCTION}")
     if not isinstance(model, str) or folder.exists() or not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
         raise NotFound(f"Cannot load the model {name!r}: it is neither a folder nor a hub id. Check the path.")
     return name
+
+
+def holds(folder: Path, *patterns: str) -> bool:
+    """Whether the folder has a file that matches any of these glob patterns."""
+    return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
 def _instead_of_a_model(folder: Path) -> str:
@@ -53,7 +58,7 @@ def _instead_of_a_model(folder: Path) -> str:
 
 def fetch(source: str, read: Callable[..., T], **options: Any) -> T:
     """`read(source, **options)`, from disk if the model is there, so that it never waits for the network in vain."""
-    with quiet(), _without_conversion():
+    with quiet(), without_hub_services():
         try:
             if not Path(source).is_dir():
                 try:
@@ -145,15 +150,18 @@ def _out_of_reach(source: str, error: BaseException) -> ExplainerError:
 
 
 @contextmanager
-def _without_conversion() -> Iterator[None]:
-    """For a model with only .bin weights, transformers would ask the hub to convert it, even if it is downloaded."""
-    ours = _NO_CONVERSION not in os.environ
-    os.environ.setdefault(_NO_CONVERSION, "1")
+def without_hub_services() -> Iterator[None]:
+    """Turn off what transformers does unasked as it loads a model, unless the user has set those variables.
+
+    It would ask the hub to convert .bin weights, and on a GPU it would download compiled kernels and run them.
+    """
+    unset = _HUB_SERVICES_OFF.keys() - os.environ.keys()
+    os.environ.update({name: _HUB_SERVICES_OFF[name] for name in unset})
     try:
         yield
     finally:
-        if ours:
-            os.environ.pop(_NO_CONVERSION, None)
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 @contextmanager

@@ -92,6 +92,9 @@ class Tokenized(Protocol):
     def masked_log_odds(self, texts: Sequence[str], masked: Sequence[Spans]) -> np.ndarray:
         """`log_odds`, with the mask token in the place of each token in a text's spans."""
 
+    def truncated(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts,) booleans: whether the model leaves a part of each text unread."""
+
     def unknown_words(self, words: Sequence[str]) -> list[str]:
         """Those in which the model reads its unknown token."""
 
@@ -142,6 +145,11 @@ def masked_log_odds(model: Model, texts: Sequence[str], masked: Sequence[Spans])
     if not isinstance(model, Tokenized):
         raise ExplainerError("This model has no mask token. Delete the words instead.")
     return model.masked_log_odds(texts, masked)
+
+
+def truncated(model: object, texts: Sequence[str]) -> np.ndarray:
+    """All False for a function, of which we cannot know."""
+    return model.truncated(texts) if isinstance(model, Tokenized) else np.zeros(len(texts), dtype=bool)
 
 
 def unknown_words(model: object, words: Sequence[str]) -> list[str]:

@@ -14,12 +14,13 @@ from explainer.model.devices import choose_device, move, needing_room
 from explainer.model.hub import fetch, locate_model, read_network
 
 _IGNORED = -100  # a target that cross_entropy skips
+_CUE = "\nAnswer:"
 
 
 class Judge:
     def __init__(self, location: str, device: str) -> None:
         network, self._tokenizer = fetch(locate_model(location), _read, trust_remote_code=False)
-        self._network = move(network, choose_device(device))
+        self._network, self._start_token = move(network, choose_device(device)), self._tokenizer.bos_token_id
 
     @torch.inference_mode()
     def log_probabilities(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> np.ndarray:
@@ -35,7 +36,10 @@ class Judge:
         asked, each = self._tokenizer(list(questions))["input_ids"], len(answers[0])
         mask = self._padded([[1] * len(one) for one in asked], 0)
         read = self._network.get_encoder()(input_ids=self._padded(asked, 0), attention_mask=mask).last_hidden_state
-        targets = self._padded([self._ids(one) for own in answers for one in own], _IGNORED)
+        # BART begins every reply with <s>, and T5 with nothing.
+        begins = [token for token in self._tokenizer(text_target="a")["input_ids"][:1] if token == self._start_token]
+        replies = [begins + self._ids(answer) for choices in answers for answer in choices]
+        targets = self._padded(replies, _IGNORED)
         inputs = {
             "encoder_outputs": (read.repeat_interleave(each, 0),),
             "attention_mask": mask.repeat_interleave(each, 0),
@@ -44,10 +48,11 @@ class Judge:
 
     def _of_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
         """Padding on the right needs no mask, since no token sees a later one."""
+        cue_tokens = len(self._ids(_CUE))  # an answer is tokenized after the cue, since alone it may get other tokens
         pairs = [
-            (self._tokenizer(f"{question}\nAnswer:")["input_ids"], self._ids(f" {answer}"))
-            for question, own in zip(questions, answers, strict=True)
-            for answer in own
+            (self._tokenizer(question + _CUE)["input_ids"], self._ids(f"{_CUE} {answer}")[cue_tokens:])
+            for question, choices in zip(questions, answers, strict=True)
+            for answer in choices
         ]
         logits = self._network(self._padded([asked + answer for asked, answer in pairs], 0), use_cache=False).logits
         targets = self._padded([[_IGNORED] * len(asked) + answer for asked, answer in pairs], _IGNORED)

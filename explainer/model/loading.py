@@ -1,105 +1,120 @@
-"""Loading a model of any kind."""
+"""Loading a model of any kind, and making sure that it answers as its own library does."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 
-from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.seeds import digest
 from explainer.core.settings import STAND_IN
-from explainer.model.checkpoints import Checkpoint, fingerprint, head_of, read_checkpoint, read_encoder, token_limit
-from explainer.model.checks import check_config, check_kind, check_tokenizer, check_vocabulary, check_writes
+from explainer.model.adapters import is_adapter, merged_copy
+from explainer.model.agreement import FLOAT32_TOLERANCE, HALF_TOLERANCE, differing_texts, probe_texts
+from explainer.model.checkpoints import fingerprint, head_of, read_checkpoint, read_encoder, token_limit
+from explainer.model.checks import (
+    check_config,
+    check_kind,
+    check_plain_answers,
+    check_tokenizer,
+    check_vocabulary,
+    check_writes,
+)
 from explainer.model.classifier import Classifier
 from explainer.model.devices import choose_device, move, on_a_working_device
 from explainer.model.embedded import Embedded, Parts, StandIn, heads_for, pickled_head, read_parts
 from explainer.model.function import Function
 from explainer.model.hub import fetch, locate_model
 from explainer.model.interface import LoadedModel
+from explainer.model.libraries import Wrapped, is_wrapper, read_cross_encoder, unwrapped
 from explainer.model.prompted import Prompted
 from explainer.model.prompts import framed
-from explainer.model.source import ModelSource, OtherModel, UnusedWeights
+from explainer.model.serving import read_serving
+from explainer.model.source import ModelSource, OtherModel
 from explainer.model.task import OWN_ENCODER, Task, needless_encoder
 from explainer.model.tokens import tokenizer_fingerprint
 from explainer.model.user_code import as_function, load_function
 from explainer.model.zero_shot import ZeroShot
+from explainer.texts.pairs import halves
+from explainer.texts.reading import Table
 
 C = TypeVar("C", bound=Classifier)
 
 _NO_HEAD = Head("single", ("LABEL_0", "LABEL_1"))  # of a stand-in, and of a prompt whose answers are yet to be found
 
 
-def load_model(source: ModelSource) -> LoadedModel:
-    """In float32. What is handed over in Python is left as it was."""
-    given = source.location
+def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
+    """Load a model in float32. What is handed over in Python is left as it was.
+
+    With the user's `table`, our answers to some of its texts are compared with those of the model's own library. If
+    they differ, the library answers in our place, as a function; where there is only a network, it is refused. A run
+    that loads its model again gives no table, and compares with the answers that it has stored.
+    """
+    given, probes = source.location, probe_texts(table.texts) if table else []
     if source.function:
-        call, location = load_function(source, *source.function)
-        return _function(call, replace(source, location=location))
+        call, source = load_function(source, *source.function)
+        return _function(call, source)
     if source.on_disk and (head_file := pickled_head(folder := Path(given).expanduser().resolve())):
         parts = read_parts(head_file, str(choose_device(source.device)), source.trust_remote_code)
-        return _embedded(parts, replace(source, location=str(folder), task=replace(source.task, pickled=True)))
-    if own := Parts.of(given):
-        return _embedded(own, replace(source, location=""))
-    if hasattr(getattr(given, "model", None), "config") and hasattr(given, "tokenizer"):  # a pipeline or a CrossEncoder
+        parts.body.max_seq_length = source.task.max_tokens or parts.body.max_seq_length
+        source = replace(source, location=str(folder), task=replace(source.task, pickled=True))
+        return _embedded(parts, source, table)
+    if handed_parts := Parts.of(given):
+        return _embedded(handed_parts, replace(source, location=""), table)
+    if source.on_disk and (model := _served_cross_encoder(source, probes)):
+        return model
+    if wrapped := unwrapped(given, source.task):
+        return _wrapped(wrapped, source, probes)
+    if is_wrapper(given):  # asked for something else than it was made for, so only its network counts
         source = replace(source, location=(given.model, given.tokenizer))
     elif not isinstance(given, torch.nn.Module) and (function := as_function(given)):  # a network takes no texts
         return _function(function, replace(source, location=""))
-    model = load_transformer(source)  # first, since it tells what is wrong with the location
+    classifier = load_transformer(source)  # first, since it tells what is wrong with the location
     if source.task.encoder:
         raise needless_encoder()
-    return model
+    if not isinstance(classifier, Prompted):  # which is compared with `generate` when it is examined
+        check_plain_answers(classifier, classifier.plain_answers, probes)
+    return classifier
 
 
 def load_transformer(source: ModelSource) -> Classifier:
-    unused: list[str] = []
-
-    def load(device: str) -> Classifier:
-        found = _checkpoint(replace(source, device=device))
-        unused[:] = found.unused
-        return as_classifier(
-            found.network, found.tokenizer, replace(source, location=found.location, revision=found.revision)
-        )
-
-    model = on_a_working_device(source.device, load)
-    if unused:
-        refusal = UnusedWeights(
-            f"The checkpoint {model.source.location!r} has weights that transformers' {type(model.network).__name__} "
-            f"does not use: {listed(unused, 4)}. Without them it is another model. Load it with its own class in "
-            "Python, and hand it over as a (model, tokenizer) pair."
-        )
-        refusal.model = model
-        raise refusal
-    return model
+    """A checkpoint from the hub or a folder, or a (model, tokenizer) pair."""
+    return on_a_working_device(source.device, lambda device: _transformer(replace(source, device=device)))
 
 
-def _checkpoint(source: ModelSource) -> Checkpoint:
+def _transformer(source: ModelSource) -> Classifier:
     given = source.location
     if source.on_disk:
-        target, found = choose_device(source.device), read_checkpoint(source)
-        move(found.network, target)
-        return found
+        target, checkpoint = choose_device(source.device), read_checkpoint(source)
+        source = replace(source, location=checkpoint.location, revision=checkpoint.revision)
+        return as_classifier(move(checkpoint.network, target), checkpoint.tokenizer, source)
     if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "config")):
         raise ExplainerError(
             "The model must be a hub id, a folder, a (model, tokenizer) pair or a pipeline from transformers, an "
             "(encoder, head) pair, or a function from texts to probabilities."
         )
-    if type(network := given[0]).__module__.startswith("transformers."):  # a class of the user's own may have any name
+    network, tokenizer = _handed_over(given[0], given[1], source.device)
+    if type(network).__module__.startswith("transformers."):  # a class of the user's own may have any name
         (check_kind if source.task.prompt is None else check_writes)(type(network).__name__)
     location = network.name_or_path
     location = str(Path(location).resolve()) if location and Path(location).is_dir() else location
-    return Checkpoint(*_handed_over(network, given[1], source.device), location, None, [])
+    return as_classifier(network, tokenizer, replace(source, location=location, revision=None))
 
 
 def _handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
+    """The two as we run them: copied wherever we would change them."""
+    network = getattr(network, "_orig_mod", network)  # what torch.compile wrapped, since hooks miss a compiled graph
     check_config(network.config)
     check_tokenizer(tokenizer, network.name_or_path)
     target = network.device if device == "auto" else choose_device(device)
-    if network.device != target or network.dtype != torch.float32:
+    if getattr(network, "peft_config", None):
+        network = move(merged_copy(network), target)
+    elif network.device != target or network.dtype != torch.float32:
         network = move(copy.deepcopy(network), target)
     return network, copy.deepcopy(tokenizer)
 
@@ -114,7 +129,7 @@ def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifi
         )
     if task.zero_shot:
         return _settled(ZeroShot, network, tokenizer, source, Head("softmax", task.zero_shot))
-    return _settled(Classifier, network, tokenizer, source, head_of(network.config).named(task.classes))
+    return _settled(Classifier, network, tokenizer, source, head_of(network.config, task))
 
 
 def _settled(
@@ -128,51 +143,118 @@ def _settled(
     if source.tokenizer_digest not in (None, reading):
         raise OtherModel(f"The tokenizer of {source.location!r} is not the one that made this run.")
     check_vocabulary(network, tokenizer)
-    tokenizer.truncation_side = "right"
+    # The tokenizer is our own copy. It is told how the model reads, so that a model saved with it reads likewise.
+    task = source.task
+    if cuts_start := task.prompt is None and (task.cuts_start or tokenizer.truncation_side == "left"):
+        tokenizer.truncation_side = tokenizer.init_kwargs["truncation_side"] = "left"
+    tokenizer.model_max_length = task.max_tokens or tokenizer.model_max_length
     settled = replace(
         source,
         device=str(network.device),
         head=source.head or head,
-        max_tokens=source.max_tokens or token_limit(network, tokenizer),
+        max_tokens=source.max_tokens or token_limit(network, tokenizer, task.max_tokens),
         fingerprint=weights,
         tokenizer_digest=reading,
+        task=replace(task, cuts_start=cuts_start),
     )
     return kind(network, tokenizer, settled)
 
 
-def _embedded(parts: Parts, source: ModelSource) -> LoadedModel:
+def _served_cross_encoder(source: ModelSource, probes: Sequence[str]) -> LoadedModel | None:
+    """A checkpoint that sentence-transformers saved as a CrossEncoder, if that library has a say in its answers."""
+    location, task = locate_model(source.location), source.task
+    if not task.pairs or task.asks or is_adapter(Path(location)):
+        return None
+    serving = read_serving(location, source.revision)
+    comparable = bool(probes) and find_spec("sentence_transformers") is not None
+    if not (serving.is_cross_encoder and (serving.adds_steps or comparable or task.encoder == OWN_ENCODER)):
+        return None
+    device = str(choose_device(source.device))
+    encoder = read_cross_encoder(location, serving.revision, device, source.trust_remote_code, task.max_tokens)
+    wrapped = unwrapped(encoder, task)
+    assert wrapped is not None
+    model = _wrapped(wrapped, source, probes)
+    return model.read_as(location=location, revision=serving.revision)
+
+
+def _wrapped(wrapped: Wrapped, source: ModelSource, probes: Sequence[str]) -> LoadedModel:
+    """The network, if it answers as its wrapper does. Otherwise the wrapper, as a function."""
+    task = wrapped.task
+    is_checkpoint = "SequenceClassification" in type(wrapped.network).__name__ or task.zero_shot
+
+    def predict(texts: list[str]) -> Any:
+        return wrapped.predict([*map(halves, texts)] if task.pairs else texts)
+
+    if task.encoder is None and is_checkpoint:
+        pair = (wrapped.network, wrapped.tokenizer)
+        model = load_transformer(replace(source, location=pair, task=task, head=source.head or wrapped.head))
+        if not differing_texts(model, predict, probes, _tolerance(wrapped.network)):
+            return model
+    task = replace(task, zero_shot=(), hypothesis=None, max_tokens=None, score=wrapped.head.kind == "score")
+    as_function = replace(source, location="", task=replace(task, classes=wrapped.head.classes))
+    return _function_with_own_encoder(wrapped.predict, wrapped.network, wrapped.tokenizer, as_function)
+
+
+def _embedded(parts: Parts, source: ModelSource, table: Table | None) -> LoadedModel:
     """With gradients if the head is linear. Any other is a function, whose concepts the embedding model still finds."""
-    _check_asks_nothing(source.task, "An embedding with a head")
-    if source.task.pairs:
+    task = source.task
+    _check_asks_nothing(task, "An embedding with a head")
+    if task.pairs:
         cure = Cure("pair_column", "Leave out --pair-column, or hand it over as a function that takes pairs.")
         raise ExplainerError("An embedding with a head reads single texts, not pairs.", cure)
-    classes = source.task.classes or parts.classes
-    named = replace(source, task=replace(source.task, classes=classes))
-    if parts.transformer is None or source.task.encoder not in (None, OWN_ENCODER):
-        return _function(parts.predict, named)
-    network, tokenizer = _handed_over(*parts.transformer, source.device)
-    reading = replace(source, max_tokens=source.max_tokens or parts.body.max_seq_length)
-    if source.task.encoder is None and (affine := parts.affine()):
-        kind, more = partial(Embedded, parts=parts, affine=affine), [one.round(3).tolist() for one in affine]
+    if task.max_tokens not in (None, getattr(parts.body, "max_seq_length", None)):
+        cure = Cure("max_tokens", "Leave out max_tokens, and set its max_seq_length instead.")
+        raise ExplainerError("The embedding model decides how many tokens it reads.", cure)
+    if table:
+        parts.check_normalisation(table)
+    classes = parts.classes_named(task.classes)
+    as_function = replace(source, task=replace(task, classes=classes, max_tokens=None))
+    if parts.transformer is None:
+        return _function(parts.predict, as_function)
+    if task.encoder is None and not task.score and (affine := parts.affine()):
+        network, tokenizer = _handed_over(*parts.transformer, source.device)
+        reading = replace(source, max_tokens=source.max_tokens or parts.body.max_seq_length)
+        kind, more = partial(Embedded, parts=parts, affine=affine), [part.round(3).tolist() for part in affine]
+        probes, tolerance = probe_texts(table.texts) if table else [], _tolerance(parts.transformer[0])
         for head in heads_for(len(affine[1]), classes):
-            if parts.agrees(model := _settled(kind, network, tokenizer, replace(reading, head=None), head, more)):
-                return model.read_as(head=source.head or head)
-    stand_in = partial(_settled, StandIn, network, tokenizer, ModelSource("", max_tokens=reading.max_tokens), _NO_HEAD)
-    return _function(parts.predict, replace(named, task=replace(named.task, encoder=OWN_ENCODER)), stand_in)
+            model = _settled(kind, network, tokenizer, reading, head, more)
+            if not differing_texts(model, parts.predict, probes, tolerance):
+                return model
+    return _function_with_own_encoder(parts.predict, *parts.transformer, as_function, parts.body.max_seq_length)
+
+
+def _tolerance(network: Any) -> float:
+    """For comparing with a library that runs this network as it is, while we run it in float32."""
+    return FLOAT32_TOLERANCE if network.dtype == torch.float32 else HALF_TOLERANCE
+
+
+def _function_with_own_encoder(
+    call: Callable[..., Any], network: Any, tokenizer: Any, source: ModelSource, max_tokens: int | None = None
+) -> Function:
+    """A library's own `call`, whose concepts are found in the network inside it, unless the user names an encoder."""
+    if source.task.encoder not in (None, OWN_ENCODER):
+        return _function(call, source)
+
+    def stand_in() -> StandIn:
+        reading = ModelSource("", max_tokens=max_tokens, task=Task(pairs=source.task.pairs))
+        return _settled(StandIn, *_handed_over(network, tokenizer, source.device), reading, _NO_HEAD)
+
+    return _function(call, replace(source, task=replace(source.task, encoder=OWN_ENCODER)), stand_in)
 
 
 def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None) -> Function:
     _check_asks_nothing(source.task, "A function")
-    name = (
-        locate_model(source.task.encoder or STAND_IN)
-        if source.head is None and not stand_in
-        else source.task.encoder or STAND_IN
-    )
+    if source.task.max_tokens:
+        cure = Cure("max_tokens", "Leave out --max-tokens, and cut the texts inside it.")
+        raise ExplainerError("A function gets whole texts, and we know nothing of its tokens.", cure)
+    name = source.task.encoder or STAND_IN
+    name = locate_model(name) if source.head is None and not stand_in else name
 
     def load(device: str) -> StandIn:
-        found = fetch(locate_model(name), read_encoder, trust_remote_code=source.trust_remote_code)
-        network, own = move(found.network, choose_device(device)), ModelSource(name, task=Task(pairs=source.task.pairs))
-        return _settled(StandIn, network, found.tokenizer, replace(own, precision=source.precision), _NO_HEAD)
+        checkpoint = fetch(locate_model(name), read_encoder, trust_remote_code=source.trust_remote_code)
+        network = move(checkpoint.network, choose_device(device))
+        reading = ModelSource(name, precision=source.precision, task=Task(pairs=source.task.pairs))
+        return _settled(StandIn, network, checkpoint.tokenizer, reading, _NO_HEAD)
 
     settled = replace(source, task=replace(source.task, encoder=name), tokenizer_digest=digest(name))
     settled = replace(settled, device=str(choose_device(source.device)))

@@ -11,20 +11,27 @@ import numpy as np
 import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
-from explainer.core.errors import Cure, ExplainerError
-from explainer.core.heads import Head
+from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.heads import Head, no_score
 from explainer.core.notes import Note
-from explainer.model.answers import Spelling, Spellings
+from explainer.model.agreement import FLOAT32_TOLERANCE, probe_texts
+from explainer.model.answers import Spelling, Spellings, unusual_spellings
 from explainer.model.batch import Batch, padded
+from explainer.model.checks import answers_otherwise, refusing_failures
 from explainer.model.classifier import Classifier
+from explainer.model.fitting import fitted
+from explainer.model.generation import NEW_TOKENS, Written, decoder_start, generate
 from explainer.model.hooks import is_encoder_decoder
-from explainer.model.prompts import Prompt
+from explainer.model.prompts import Prompt, filled_in
 from explainer.model.source import ModelSource
+from explainer.model.task import TEXT
 from explainer.model.tokens import Ids, Reader, Tokens
 from explainer.texts.sampling import spread_over
 
 AUTO_TEXTS, AUTO_ANSWERS, AUTO_SHARE = 200, 6, 0.03  # that are asked; at most; of the texts, that each must lead
 OUTSIDE_TEXTS, OUTSIDE_WORDS = 48, 3
+MOST_OUTSIDE = 0.98  # of the probability; with more outside the answers, the model is not answering the question
+GENERATED_TEXTS = 6  # on which our answers are compared with those of `generate`
 _CANDIDATES = 50  # of a text's likeliest tokens
 
 
@@ -33,7 +40,10 @@ class Prompted(Classifier):
         super().__init__(network, tokenizer, source)
         task = source.task
         self._prompt = Prompt(tokenizer, task.framed or "", task.framed != task.prompt, task.pairs)
-        self._spellings = Spellings.of(tokenizer, task.answers)
+        if task.score:
+            raise no_score(max(len(task.answers), 2))
+        ending = "" if is_encoder_decoder(network.config) else self._prompt.ending
+        self._spellings = Spellings.of(tokenizer, task.answers, ending, task.written)
         self._after = max(map(len, self._spellings.stems), default=0)
         if self._prompt.length + self._after + 8 > (source.max_tokens or 0):
             raise ExplainerError(
@@ -42,10 +52,10 @@ class Prompted(Classifier):
             )
         taken = inspect.signature(network.forward).parameters
         self._cache_argument = next((name for name in ("cache", "past_key_values") if name in taken), "")  # by version
-        self._start = None if is_encoder_decoder(network.config) else self._read_start()
+        self._start = None if task.uncached or is_encoder_decoder(network.config) else self._read_start()
         self.unread = []
 
-    def _reader(self, whole: Sequence[str]) -> Reader:
+    def _reader(self) -> Reader:
         def read(texts: Sequence[str], most: int | None) -> list[Tokens]:
             skipped = 0 if self._start is None else len(self._prompt.start)
             return self._prompt.read(texts, (most or 0) - self._after, skipped)
@@ -72,7 +82,8 @@ class Prompted(Classifier):
         A sliding window or a recurrent state would count the padding between a text and its answer.
         """
         cache, empty = DynamicCache(config=self.network.config), DynamicCache(config=self.network.config)
-        if not self._cache_argument or any(type(layer) is not DynamicLayer for layer in cache.layers):
+        slides = "local" in getattr(self.network.config, "attention_layers", ())  # GPT-Neo's cache does not say so
+        if not self._cache_argument or slides or any(type(layer) is not DynamicLayer for layer in cache.layers):
             return None
         with self.borrowed(whole=True), torch.inference_mode(False), torch.no_grad():
             ids = padded([self._prompt.start or [self.pad_id]], 0, self.device)
@@ -100,13 +111,14 @@ class Prompted(Classifier):
         endings = stems or [()]
         if is_encoder_decoder(self.network.config):
             read = self.network.get_encoder()(**batch.inputs).last_hidden_state.repeat_interleave(len(endings), dim=0)
-            begun = padded([(self.network.config.decoder_start_token_id, *one) for one in endings], 0, self.device)
+            start = decoder_start(self.network)
+            begun = padded([(*start, *ending) for ending in endings], 0, self.device)
             found = self._ask(
                 None,
                 encoder_outputs=(read,),
                 attention_mask=batch.mask.repeat_interleave(len(endings), dim=0),
                 decoder_input_ids=begun.repeat(len(batch.ids), 1),
-            )
+            )[:, len(start) - 1 :]
         else:
             copies = batch.followed_by([Ids(np.array(one, dtype=int)) for one in endings], self.pad_id)
             steps = torch.arange(max(map(len, endings)) + 1, device=self.device)
@@ -143,12 +155,53 @@ class Prompted(Classifier):
         return logits.float().log_softmax(dim=2)
 
     def examined(self, texts: Sequence[str]) -> tuple["Prompted", list[Note]]:
-        model = self
-        if not self.source.task.answers:
-            answers = {word: word for word in self._commonest_words(spread_over(texts, AUTO_TEXTS))}
-            task, head = replace(self.source.task, answers=answers), Head("softmax", tuple(answers))
-            model = Prompted(self.network, self.tokenizer, replace(self.source, task=task, head=head))
-        return model, [model._outside(spread_over(texts, OUTSIDE_TEXTS))]
+        """Compare with `generate` on some of the texts, and learn from its replies how the answers are written."""
+        task, room = self.source.task, (self.source.max_tokens or 0) - NEW_TOKENS
+        probes = [text for text in fitted(self.read_as(max_tokens=room), probe_texts(texts)[:GENERATED_TEXTS]) if text]
+        with refusing_failures(self.family):
+            replies = [self._generate(text) for text in probes]
+            model = self._agreeing_with(probes, replies)
+        if not task.answers:
+            answers = {word: word for word in model._commonest_words(spread_over(texts, AUTO_TEXTS))}
+            model = model._asked_otherwise(Head("softmax", tuple(answers)), answers=answers)
+        replied = [reply.ids for reply in replies]
+        is_next_word = (task.prompt or "").strip() == TEXT  # then the position is right whatever the model writes there
+        unusual = unusual_spellings(self.tokenizer, model.source.task.answers, model._spellings.all, replied)
+        if unusual and not is_next_word:
+            model = model._asked_otherwise(model.head, written=unusual)
+        outside = model._outside(spread_over(texts, OUTSIDE_TEXTS))
+        if outside.facts["share"] > MOST_OUTSIDE and not is_next_word:
+            beginnings = dict.fromkeys(self.tokenizer.decode(ids) for ids in replied)
+            raise ExplainerError(
+                f"The model does not reply with these answers: {outside.facts['share']:.1%} of its probability falls "
+                f"outside them. Its replies begin with {listed(beginnings, 3)}.",
+                Cure("prompt", "Give --answers what it does write, or end the prompt so that the answer comes next."),
+            )
+        return model, [outside]
+
+    def _asked_otherwise(self, head: Head, **changes: Any) -> "Prompted":
+        """The same network, with these changes to its task."""
+        task = replace(self.source.task, **changes)
+        return Prompted(self.network, self.tokenizer, replace(self.source, task=task, head=head))
+
+    def _generate(self, text: str) -> Written:
+        prompt, in_chat = self.source.task.prompt or "", self.source.task.framed != self.source.task.prompt
+        with self._lock:
+            return generate(self.network, self.tokenizer, filled_in(prompt, text), in_chat, self.pad_id)
+
+    def _agreeing_with(self, texts: Sequence[str], replies: Sequence[Written]) -> "Prompted":
+        """This model, or else one without its cache, if it gives the probabilities that `generate` gave."""
+        ids, differing = self.token_ids(texts), []
+        with self.borrowed(), torch.no_grad():
+            for row, (text, reply) in enumerate(zip(texts, replies, strict=True)):
+                batch = Batch.of(ids, [row, 0], self.pad_id, self.device)  # padded, since the first is the longest
+                first, (later,) = self._log_probabilities(batch, [reply.ids])
+                ours = torch.cat([first[:1], later[0, :-1]])
+                if not torch.allclose(ours, reply.log_probabilities, FLOAT32_TOLERANCE / 10, FLOAT32_TOLERANCE):
+                    differing.append(text)
+        if differing and self._start is None:
+            raise answers_otherwise(self.family, differing, len(texts))
+        return self._asked_otherwise(self.head, uncached=True)._agreeing_with(texts, replies) if differing else self
 
     def _likeliest(self, texts: Sequence[str]) -> list[dict[str, float]]:
         """For each text, its likeliest first tokens as they are written, with their probabilities."""

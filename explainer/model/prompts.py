@@ -9,7 +9,7 @@ import numpy as np
 from explainer.core.errors import ExplainerError, first_line
 from explainer.model.task import PAIR, TEXT
 from explainer.model.tokens import Tokens, need_offsets
-from explainer.texts.pairs import split
+from explainer.texts.pairs import halves, split
 
 _SLOT = re.compile(f"({re.escape(TEXT)}|{re.escape(PAIR)})")
 
@@ -20,12 +20,20 @@ def framed(tokenizer: Any, prompt: str) -> str:
         return prompt
     turn = [{"role": "user", "content": prompt}]
     try:
-        return tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+        whole = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
     except Exception as error:  # a template is a program of its own
         raise ExplainerError(
             f"This model's chat template cannot take the prompt as a user's turn: {first_line(error)[:200]}. Use "
             "another model."
         ) from error
+    # Some templates always open a thought. It is closed as those close it that can turn thinking off.
+    return f"{whole.rstrip()}\n\n</think>\n\n" if whole.rstrip().endswith("<think>") else whole
+
+
+def filled_in(prompt: str, text: str) -> str:
+    """The prompt with a text, or with both sides of a pair, in its slots."""
+    values = dict(zip((TEXT, PAIR), halves(text) if PAIR in prompt else [text], strict=False))
+    return _SLOT.sub(lambda slot: values[slot[0]], prompt)
 
 
 class Prompt:
@@ -34,8 +42,7 @@ class Prompt:
     def __init__(self, tokenizer: Any, template: str, chat: bool, pairs: bool) -> None:
         need_offsets(tokenizer, "prompts")
         self._tokenizer, self._parts, self._chat, self._pairs = tokenizer, _SLOT.split(template), chat, pairs
-        special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._typed = re.compile("|".join(map(re.escape, special)) or "(?!)")
+        self.ending: str = self._parts[-1]  # what follows the last slot, and so precedes the answer
         (bare,) = self._encodings([self._filled("")[0]])
         self.length = len(bare.ids)
         # The last token before the text may merge with it, as a space does with the next word.
@@ -63,13 +70,11 @@ class Prompt:
             last = max(own, key=lambda one: offsets[one].max(initial=0))
             read_to = len(text) if kept[last].all() else int(offsets[kept].max())
             kept[:skipped] = False
-            found.append(Tokens(np.array(encoding.ids, dtype=int)[kept], offsets[kept], read_to))
+            found.append(Tokens(np.array(encoding.ids, dtype=int)[kept], offsets[kept], read_to, len(spans) > most))
         return found
 
     def _filled(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
         """With each slot's start and end, and what turns a place there into one in the text."""
-        # A special token that someone typed loses its first character, or it could end the user's turn.
-        text = self._typed.sub(lambda typed: f" {typed[0][1:]}", text)
         values = dict(zip((TEXT, PAIR), split(text) if self._pairs else [(0, text)], strict=False))
         whole, slots = "", []
         for number, part in enumerate(self._parts):

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.heads import Head, needs_cutoff, no_score
 
 SURE = 0.99  # the probability that a bare label stands for
+ROUNDING = 1e-3  # by which a probability may lie outside 0 and 1, as fastText's 1.00001 does
 _SHAPE = "It must return a row of probabilities for each text, or a label for each."
+_FASTTEXT = "__label__"
 _NAME_THEM = Cure("classes", "Name all its classes with --classes a,b, or in Python with classes=[…].")
 
 
 @dataclass(frozen=True)
 class Replies:
-    shares: np.ndarray  # (texts, classes)
+    shares: np.ndarray  # (texts, classes) probabilities; of a score, minus and plus it
     classes: tuple[str, ...]  # none if neither the function nor the user names them
     bare: bool = False  # they were labels
 
@@ -33,10 +36,13 @@ def read_replies(returned: Any, count: int, classes: Sequence[str]) -> Replies:
         shares = np.array(rows, dtype=float).reshape(count, -1)
     except (TypeError, ValueError):
         raise ExplainerError(f"The function returned {rows[0]!r:.80} for a text. {_SHAPE}") from None
-    if not (np.abs(shares - 0.5) <= 0.5 + 1e-6).all():
-        odd = shares[~(np.abs(shares - 0.5) <= 0.5 + 1e-6)][0]
-        cure = "If these are logits or scores, apply a softmax or a sigmoid to them." if np.isfinite(odd) else _SHAPE
-        raise ExplainerError(f"The function returned {odd:.3g}, which is no probability. {cure}")
+    if len(outside := shares[~(np.abs(shares - 0.5) <= 0.5 + ROUNDING)]):
+        cause = f"The function returned {outside[0]:.6g}, which is no probability."
+        if not np.isfinite(outside[0]):
+            raise ExplainerError(f"{cause} {_SHAPE}")
+        if shares.shape[1] == 1:
+            raise needs_cutoff(f"{cause} It may be a score.")
+        raise ExplainerError(f"{cause} If these are logits, apply a softmax or a sigmoid to them.")
     shares = np.column_stack([1 - shares, shares]) if shares.shape[1] == 1 else shares
     if shares.shape[1] != (len(classes) or max(shares.shape[1], 2)):
         raise ExplainerError(
@@ -46,7 +52,26 @@ def read_replies(returned: Any, count: int, classes: Sequence[str]) -> Replies:
     return Replies(shares.clip(0, 1), tuple(classes))
 
 
+def read_scores(returned: Any, count: int, classes: Sequence[str]) -> Replies:
+    """To `count` texts, from a function that the user says gives one score for each."""
+    rows = _rows(returned, count)
+    try:
+        scores = np.array([[*row.values()] if isinstance(row, Mapping) else row for row in rows], dtype=float)
+    except (TypeError, ValueError):
+        scores = np.full(count, np.nan)
+    if scores.size != count:
+        raise no_score(scores.size // count)
+    if not np.isfinite(scores).all():
+        raise ExplainerError(f"The function returned {rows!r:.80}. It must return one number for each text.")
+    return Replies(np.outer(scores, [-1, 1]), Head.of_score().named(classes).classes)
+
+
 def _rows(returned: Any, count: int) -> list[Any]:
+    if _is_fasttext(returned):
+        returned = [
+            {label.removeprefix(_FASTTEXT): share for label, share in sorted(zip(labels, shares, strict=True))}
+            for labels, shares in zip(*returned, strict=True)
+        ]
     if hasattr(returned, "columns"):  # a DataFrame, whose columns may be the classes
         named = all(isinstance(name, str) for name in returned.columns) and len(returned.columns) > 1
         returned = returned.to_dict("records") if named else returned.to_numpy()
@@ -59,6 +84,14 @@ def _rows(returned: Any, count: int) -> list[Any]:
     if len(rows) != count:
         raise ExplainerError(f"The function returned {len(rows)} answers for {count} texts. {_SHAPE}")
     return [*map(_unscored, rows)]
+
+
+def _is_fasttext(returned: Any) -> bool:
+    """fastText gives (labels, probabilities), each with a row for every text."""
+    try:
+        return isinstance(returned, tuple) and len(returned) == 2 and returned[0][0][0].startswith(_FASTTEXT)
+    except (TypeError, LookupError, AttributeError):
+        return False
 
 
 def _unscored(row: Any) -> Any:
@@ -76,7 +109,7 @@ def _in_order(row: Mapping[str, Any], classes: Sequence[str]) -> list[Any]:
     if len(classes) < 2 or len(row) < len(classes) - (len(classes) == 2):
         raise ExplainerError(
             f"The function returned a probability only for {listed(row)}. It must give one for each class: a "
-            "transformers pipeline does with top_k=None."
+            "transformers pipeline does with top_k=None, and fastText with k=-1."
         )
     return [row[name] if name in row else 1 - sum(row.values()) for name in classes]
 
@@ -86,9 +119,14 @@ def _of_labels(labels: Sequence[Any], classes: Sequence[str]) -> Replies:
         raise ExplainerError(f"The function returns bare labels, such as {labels[0]!r}.", _NAME_THEM)
     numbers = {str(number): number for number in range(len(classes))} | {"false": 0, "true": 1}
     numbers |= {spelt(name): number for spelt in (str.casefold, str) for number, name in enumerate(classes)}
-    found = [numbers.get(str(label), numbers.get(str(label).strip().casefold())) for label in labels]
+    # A guard model writes its label on the first line, and the reason below.
+    first_lines = [str(label).strip().partition("\n")[0].strip().casefold() for label in labels]
+    found = [numbers.get(str(label), numbers.get(line)) for label, line in zip(labels, first_lines, strict=True)]
     if None in found:
-        raise _unknown([labels[found.index(None)]], classes)
+        raise ExplainerError(
+            f"The function returned the class {listed([labels[found.index(None)]])}, besides {listed(classes)}.",
+            Cure("classes", "If that is a class, name it in --classes too. Otherwise, return the label alone."),
+        )
     shares = np.where(np.eye(len(classes), dtype=bool), SURE, (1 - SURE) / (len(classes) - 1))
     return Replies(shares[np.array(found)], tuple(classes), bare=True)
 

@@ -25,7 +25,6 @@ class ModelSource:
     precision: str = PRECISIONS[0]
     fingerprint: str | None = None  # of the weights; a model with others is refused
     tokenizer_digest: str | None = None  # likewise
-    split_own_tokens: bool = False  # as the first release read special tokens such as <user>
     task: Task = field(default_factory=Task)
     named_by_user: bool = False  # and so a function may be loaded from its file
 
@@ -69,9 +68,3 @@ class NotFound(ExplainerError):
 
 class OtherModel(ExplainerError):
     """The model that was loaded does not have the source's fingerprints."""
-
-
-class UnusedWeights(ExplainerError):
-    """The checkpoint has weights for which transformers' class has no place."""
-
-    model: Any  # loaded without them, for the runs that the first release made of it

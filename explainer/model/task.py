@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from explainer.core import limits
-from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed, whole_number
 
 TEXT, PAIR = "{text}", "{pair}"
 AUTO = "auto"
-OWN_ENCODER = "its own embedding model"  # stands in for an embedding whose head is not linear
+OWN_ENCODER = "its own embedding model"  # stands in where a library answers, and the network inside finds the concepts
+FEWEST_TOKENS = 8  # a limit must leave room for a text beside the tokens that frame it
+_FOUND_OUT = ("framed", "written", "uncached", "pickled", "varies", "code_digest")
 
 Answers = Mapping[str, str] | Iterable[str] | str
 
@@ -23,10 +25,17 @@ class Task:
     classes: tuple[str, ...] = ()  # the user's names for those of a head or a function
     encoder: str | None = None  # what stands in for the layers of a function; a loaded function always has one
     pairs: bool = False
+    max_tokens: int | None = None  # the limit that the user or a pipeline sets, in place of the tokenizer's
+    score: bool = False  # the user says that the model's one output is a score, and no logit or probability
+    hypothesis: str | None = None  # a zero-shot pipeline's own template, with {} for the class
+    cuts_start: bool = False  # of a text that is too long, the model reads the end
     # What loading found out. It is kept, so that later tests ask as the run did, but is no part of its identity.
     framed: str | None = None  # the prompt in its chat template, which may hold the date
+    written: Mapping[str, list[list[int]]] = field(default_factory=dict)  # by class: unusual tokens for its answer
+    uncached: bool = False  # the language model answers otherwise from its cache, so each prompt is read whole
     pickled: bool = False  # its head is a pickle, so that loading it takes trust
     varies: bool = False  # the function may answer one text differently each time
+    code_digest: str | None = None  # of the file that holds the function
 
     @classmethod
     def of(
@@ -38,6 +47,8 @@ class Task:
         encoder: str | os.PathLike[str] | None = None,
         *,
         pairs: bool = False,
+        max_tokens: int | None = None,
+        score: bool = False,
     ) -> "Task":
         """From the public options."""
         kinds = {"a prompt": prompt, "zero-shot classes": zero_shot, "names for its classes": classes}
@@ -54,7 +65,9 @@ class Task:
         if prompt is not None:
             _check_prompt(prompt, pairs)
         named = _names("zero-shot classes", zero_shot), _names("classes", classes)
-        return cls(prompt, _answers(answers), *named, None if encoder is None else os.fspath(encoder), pairs)
+        stand_in = None if encoder is None else os.fspath(encoder)
+        limit = None if max_tokens is None else whole_number("The number of tokens", max_tokens, FEWEST_TOKENS)
+        return cls(prompt, _answers(answers), *named, stand_in, pairs, limit, score)
 
     @property
     def asks(self) -> bool:
@@ -76,7 +89,7 @@ class Task:
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in self.to_stored().items() if name not in ("framed", "pickled", "varies")}
+        return {name: value for name, value in self.to_stored().items() if name not in _FOUND_OUT}
 
 
 def needless_encoder() -> ExplainerError:

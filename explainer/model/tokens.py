@@ -1,10 +1,5 @@
-"""Texts as a model reads them.
+"""Texts as a model reads them: exactly as its tokenizer does by itself, with each token's place in the text."""
 
-A tokenizer's special tokens are of two kinds. Those that frame an input, such as [SEP], stay text when someone types
-them. The model's own, such as <user>, stood in its training texts, and are read as one token.
-"""
-
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import transformers
 
 from explainer.core.errors import ExplainerError
 from explainer.core.seeds import digest
@@ -21,7 +15,6 @@ from explainer.texts.pairs import split
 
 # Stored runs hold a digest of how this is read, so it stays as it is.
 _PROBE = "The Film wasn't GREAT:  a naïve café, 1,234.50 $ (e-mail @me #tag)!\nÜber 酒店 кино 😀"
-_ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 
 
 @dataclass(frozen=True)
@@ -40,7 +33,8 @@ class Tokens(Ids):
     """One text as the model reads it."""
 
     offsets: np.ndarray  # (tokens, 2) character offsets; empty for the tokens that frame the text
-    read_to: int  # the model reads text[:read_to]
+    read_to: int  # the model reads text[:read_to], or, if it cuts the start, the end of that
+    truncated: bool = False  # at either end, and of a pair on either side
 
 
 Reader = Callable[[Sequence[str], int | None], list[Tokens]]  # texts, and the most tokens of each
@@ -54,29 +48,15 @@ def tokenizer_fingerprint(tokenizer: Any) -> str:
     return digest(vocabulary, read, tokenizer.mask_token_id)
 
 
-def own_tokens(tokenizer: Any, pad_id: int) -> list[str]:
-    framing = {pad_id, *(getattr(tokenizer, f"{role}_token_id") for role in _ROLES), *tokenizer("")["input_ids"]}
-    return [token for number, token in _special(tokenizer).items() if number not in framing]
-
-
-def _special(tokenizer: Any) -> dict[int, str]:
-    return {number: token.content for number, token in tokenizer.added_tokens_decoder.items() if token.special}
-
-
-def reader(tokenizer: Any, whole: Sequence[str], pairs: bool = False) -> Reader:
-    """Of the special tokens, only those in `whole` are read as such in a text."""
+def reader(tokenizer: Any, pairs: bool = False) -> Reader:
+    """A text that is too long loses the side that the tokenizer's `truncation_side` names."""
     if pairs:
         need_offsets(tokenizer, "pairs of texts")
-    segmented = "token_type_ids" in tokenizer.model_input_names
     if not tokenizer.is_fast:
-        return partial(_read_in_python, tokenizer, [one for one in _special(tokenizer).values() if one not in whole])
-    if whole:  # in a copy they become ordinary added tokens, which are never split
-        state = json.loads(tokenizer.backend_tokenizer.to_str())
-        for token in state["added_tokens"]:
-            token["special"] &= token["content"] not in whole
-        backend = type(tokenizer.backend_tokenizer).from_str(json.dumps(state))
-        tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, truncation_side="right")
-    return partial(_read_pairs, tokenizer, segmented) if pairs else partial(_read, tokenizer)
+        return partial(_read_in_python, tokenizer)
+    # A network takes a single text as segment 0 unasked. A few tokenizers give its frame another one.
+    segmented = "token_type_ids" in tokenizer.model_input_names and (pairs or any(tokenizer("a")["token_type_ids"]))
+    return partial(_read_pairs if pairs else _read, tokenizer, segmented)
 
 
 def need_offsets(tokenizer: Any, purpose: str) -> None:
@@ -87,45 +67,48 @@ def need_offsets(tokenizer: Any, purpose: str) -> None:
         )
 
 
-def _read(tokenizer: Any, texts: Sequence[str], most: int | None) -> list[Tokens]:
-    encodings = tokenizer(list(texts), truncation=True, max_length=most, split_special_tokens=True).encodings
-    found = []
-    for text, encoding in zip(texts, encodings, strict=True):
+def _read(tokenizer: Any, segmented: bool, texts: Sequence[str], most: int | None) -> list[Tokens]:
+    read = []
+    for text, encoding in zip(texts, tokenizer(list(texts), truncation=True, max_length=most).encodings, strict=True):
         offsets = np.array(encoding.offsets, dtype=int).reshape(-1, 2)
         offsets[np.array(encoding.special_tokens_mask, dtype=bool)] = 0
-        found.append(Tokens(np.array(encoding.ids), offsets, int(offsets.max()) if encoding.overflowing else len(text)))
-    return found
+        truncated = bool(encoding.overflowing)
+        read_to = int(offsets.max()) if truncated and tokenizer.truncation_side == "right" else len(text)
+        segments = np.array(encoding.type_ids) if segmented else None
+        read.append(Tokens(np.array(encoding.ids), offsets, read_to, truncated, segments=segments))
+    return read
 
 
 def _read_pairs(tokenizer: Any, segmented: bool, texts: Sequence[str], most: int | None) -> list[Tokens]:
     """The longer side is cut first. `read_to` can tell only of the second."""
-    parts = [*map(split, texts)]
-    firsts, seconds = ([own[side][1] for own in parts] for side in (0, 1))
-    encodings = tokenizer(firsts, seconds, truncation=True, max_length=most, split_special_tokens=True).encodings
-    found = []
-    for text, own, encoding in zip(texts, parts, encodings, strict=True):
+    all_sides = [*map(split, texts)]
+    firsts, seconds = ([sides[number][1] for sides in all_sides] for number in (0, 1))
+    encodings = tokenizer(firsts, seconds, truncation=True, max_length=most).encodings
+    read = []
+    for text, sides, encoding in zip(texts, all_sides, encodings, strict=True):
         offsets = np.zeros((len(encoding.ids), 2), dtype=int)
         for position, (side, span) in enumerate(zip(encoding.sequence_ids, encoding.offsets, strict=True)):
             if side is not None:
-                offsets[position] = np.add(span, own[side][0])
-        end = max(int(offsets.max(initial=0)), own[1][0])
+                offsets[position] = np.add(span, sides[side][0])
+        end = max(int(offsets.max(initial=0)), sides[1][0])
         read_to = end if len(offsets) == most and text[end:].strip() else len(text)
         segments = np.array(encoding.type_ids) if segmented else None
-        found.append(Tokens(np.array(encoding.ids), offsets, read_to, segments=segments))
-    return found
+        read.append(Tokens(np.array(encoding.ids), offsets, read_to, bool(encoding.overflowing), segments=segments))
+    return read
 
 
-def _read_in_python(tokenizer: Any, framing: Sequence[str], texts: Sequence[str], most: int | None) -> list[Tokens]:
-    """Such a tokenizer splits all its special tokens or none, and does not say where its tokens lie."""
+def _read_in_python(tokenizer: Any, texts: Sequence[str], most: int | None) -> list[Tokens]:
+    """Such a tokenizer does not say where its tokens lie, so they are aligned with the text."""
     frame = tokenizer.build_inputs_with_special_tokens([-1])
     before, after = frame[: frame.index(-1)], frame[frame.index(-1) + 1 :]
-    typed = re.compile(f"({'|'.join(map(re.escape, framing)) or '(?!)'})")
-    found = []
+    cuts_start, read = tokenizer.truncation_side == "left", []
     for text in texts:
-        parts = [tokenizer.tokenize(part, split_special_tokens=part in framing) for part in typed.split(text)]
-        pieces = [piece for part in parts for piece in part]
-        kept = pieces[: most and most - len(before) - len(after)]
-        offsets = np.pad(align(kept, text, tokenizer.unk_token), ((len(before), len(after)), (0, 0)))
-        ids = np.array([*before, *tokenizer.convert_tokens_to_ids(kept), *after])
-        found.append(Tokens(ids, offsets, int(offsets.max()) if len(kept) < len(pieces) else len(text)))
-    return found
+        pieces = tokenizer.tokenize(text)
+        room = min(most - len(before) - len(after), len(pieces)) if most else len(pieces)
+        kept = slice(len(pieces) - room, len(pieces)) if cuts_start else slice(0, room)
+        offsets = align(pieces[: kept.stop], text, tokenizer.unk_token)[kept]
+        offsets = np.pad(offsets, ((len(before), len(after)), (0, 0)))
+        ids = np.array([*before, *tokenizer.convert_tokens_to_ids(pieces[kept]), *after])
+        read_to = int(offsets.max()) if kept.stop < len(pieces) else len(text)
+        read.append(Tokens(ids, offsets, read_to, room < len(pieces)))
+    return read

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
 from explainer.core.errors import ExplainerError, first_line, suggestion
+from explainer.core.progress import waiting_for
 from explainer.core.seeds import digest
 from explainer.core.settings import NO_CODE_VARIABLE
 from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
@@ -19,8 +21,8 @@ def as_function(given: Any) -> Callable[..., Any] | None:
     return next(filter(callable, (getattr(given, "predict_proba", None), given, getattr(given, "predict", None))), None)
 
 
-def load_function(source: ModelSource, file: str, name: str) -> tuple[Callable[..., Any], str]:
-    """With its location from anywhere. The file may import its neighbours, as a script does."""
+def load_function(source: ModelSource, file: str, name: str) -> tuple[Callable[..., Any], ModelSource]:
+    """With a source that finds it from any folder. The file may import its neighbours, as a script does."""
     if NO_CODE_VARIABLE in os.environ or not (source.named_by_user or source.trust_remote_code):
         raise NeedsOwnCode.of_function(source.location)
     path = Path(file).expanduser().resolve()
@@ -31,7 +33,9 @@ def load_function(source: ModelSource, file: str, name: str) -> tuple[Callable[.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     try:
-        spec.loader.exec_module(module)
+        with waiting_for(f"{path} to load"):
+            # From the source, since Python takes a file that was edited within the same second for its cached self.
+            exec(compile(code := path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise ExplainerError(
             f"Cannot load {path}: it failed with {type(error).__name__}: {first_line(error)[:200]}. Mend the file."
@@ -45,4 +49,5 @@ def load_function(source: ModelSource, file: str, name: str) -> tuple[Callable[.
             f"{path} has no function {name!r}.{suggestion(name, vars(module).keys() - {name})} Name one that takes a "
             "list of texts, and returns their probabilities."
         )
-    return function, f"{path}:{name}"
+    task = replace(source.task, code_digest=digest(code.hex()))
+    return function, replace(source, location=f"{path}:{name}", task=task)

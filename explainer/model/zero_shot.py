@@ -15,6 +15,7 @@ from explainer.model.tokens import Ids, Reader, Tokens, reader
 from explainer.texts.pairs import joined
 
 HYPOTHESIS = "This example is {}."
+_NO_LIMIT = 10**9
 
 
 def entailment_of(config: Any) -> int:
@@ -34,34 +35,46 @@ class ZeroShot(Classifier):
     def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
         super().__init__(network, tokenizer, source)
         self._entailment = entailment_of(network.config)
-        pairs = [joined("a", HYPOTHESIS.format(name)) for name in source.task.zero_shot]
-        read = reader(tokenizer, (), pairs=True)(pairs, None)
+        self._sentences = [(source.task.hypothesis or HYPOTHESIS).format(name) for name in source.task.zero_shot]
+        pairs = [joined("a", sentence) for sentence in self._sentences]
+        read = reader(tokenizer, pairs=True)(pairs, None)
         self._hypotheses = [_part(one, slice(_second_side(one, 1), None)) for one in read]
         self._budget = max(self._budget // len(pairs) // 2, 1)  # a short text is hardly longer than its hypothesis
 
-    def _reader(self, whole: Sequence[str]) -> Reader:
-        return partial(self._read_premises, reader(self.tokenizer, whole, pairs=True))
+    def _reader(self) -> Reader:
+        return partial(self._read_premises, reader(self.tokenizer, pairs=True))
 
     def _read_premises(self, read_pairs: Reader, texts: Sequence[str], most: int | None) -> list[Tokens]:
         room = most and most - max(map(len, self._hypotheses))
-        found = []
-        for text, one in zip(texts, read_pairs([joined(text, "a") for text in texts], None), strict=True):
-            kept = np.arange(_second_side(one, len(text.strip())))
-            own = kept[one.offsets[kept, 1] > 0]
-            cut = own[len(own) - max(len(kept) - (room or len(kept)), 0) :]
-            kept = np.setdiff1d(kept, cut)
-            offsets = one.offsets[kept] + (one.offsets[kept, 1:] > 0) * (len(text) - len(text.lstrip()))
-            part = _part(one, kept)
-            found.append(
-                Tokens(part.ids, offsets, int(offsets.max()) if len(cut) else len(text), segments=part.segments)
-            )
-        return found
+        cuts_start, premises = self.source.task.cuts_start, []
+        # With no limit of the tokenizer's own, which would cut the hypothesis too.
+        for text, pair in zip(texts, read_pairs([joined(text, "a") for text in texts], _NO_LIMIT), strict=True):
+            kept = np.arange(_second_side(pair, len(text.strip())))
+            of_text = kept[pair.offsets[kept, 1] > 0]
+            surplus = max(len(kept) - (room or len(kept)), 0)
+            kept = np.setdiff1d(kept, of_text[:surplus] if cuts_start else of_text[len(of_text) - surplus :])
+            offsets = pair.offsets[kept] + (pair.offsets[kept, 1:] > 0) * (len(text) - len(text.lstrip()))
+            premise, read_to = _part(pair, kept), int(offsets.max()) if surplus and not cuts_start else len(text)
+            premises.append(Tokens(premise.ids, offsets, read_to, surplus > 0, segments=premise.segments))
+        return premises
 
     def logits(self, batch: Batch) -> torch.Tensor:
-        logits = super().logits(batch.followed_by(self._hypotheses, self.pad_id)).unflatten(0, (len(batch.ids), -1))
+        logits = super().logits(batch.followed_by(self._hypotheses, self.pad_id))
+        return self._class_logits(logits.unflatten(0, (len(batch.ids), -1)))
+
+    def _plain_logits(self, text: str) -> torch.Tensor:
+        (tokens,) = self.tokenize([text])
+        places = tokens.offsets[tokens.offsets[:, 1] > 0]
+        # We cut a premise once, for the longest hypothesis, so that its words are the same for every class.
+        premise = text[places.min() : places.max()] if tokens.truncated else text.strip()
+        logits = [self._plain_call(premise, sentence, truncation="only_first") for sentence in self._sentences]
+        return self._class_logits(torch.stack(logits))
+
+    def _class_logits(self, logits: torch.Tensor) -> torch.Tensor:
+        """From (..., classes, NLI labels) to (..., classes)."""
         if self.head.kind == "multi-label":
-            return logits[:, :, self._entailment] - logits[:, :, -1 if self._entailment == 0 else 0]
-        return logits[:, :, self._entailment]
+            return logits[..., self._entailment] - logits[..., -1 if self._entailment == 0 else 0]
+        return logits[..., self._entailment]
 
 
 def _second_side(tokens: Tokens, first_characters: int) -> int:

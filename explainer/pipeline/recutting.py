@@ -8,9 +8,10 @@ import numpy as np
 
 from explainer.concepts.extraction import extract
 from explainer.concepts.observations import Observations
-from explainer.core.progress import Report
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import Report, log
 from explainer.core.settings import Measuring
-from explainer.findings.baseline import carry_dismissals
+from explainer.findings.baseline import carry_annotations, carry_dismissals
 from explainer.findings.budget import default_budget
 from explainer.findings.search import conclude
 from explainer.findings.stored import stored_findings
@@ -19,6 +20,7 @@ from explainer.runs.drafts import drafting
 from explainer.runs.model import RunModel
 from explainer.runs.publishing import publish
 from explainer.runs.results import Results
+from explainer.runs.siblings import match
 from explainer.texts.sampling import Corpus
 
 
@@ -39,15 +41,40 @@ def recut(results: Results, clusters: int | Mapping[str, int], name: str, report
             found = extract(seen, corpus.held_out, trees, results.classes, settings, report)
             report("Saving the run", 0, 1)
             publish(draft.parent, origin, results.meta.diagnostics, results.head, corpus, seen, found)
+    _carry_concept_notes(results, Results(workspace.run_folder(name)))
     return workspace.run_folder(name)
 
 
+def _carry_concept_notes(source: Results, made: Results) -> None:
+    """Copy the user's own concepts, and give each name and note to the concept that holds most of the same words."""
+    made.extras.copy_concepts(source.extras)
+    inherited = []
+    for row in source.extras.annotations().itertuples():
+        if row.concept_id in source.concepts.table.index:
+            name, heir = row.name if isinstance(row.name, str) else None, match(source, row.concept_id, made).concept_id
+            inherited.append((heir or row.concept_id, name, row.note))
+            if heir is None:
+                described = name or source.concepts.table["name"][row.concept_id]
+                log.warning(
+                    f"The words of {described!r} join no concept in this cut, so its note shows only in the source."
+                )
+    made.extras.inherit_annotations(inherited)
+
+
 def measure_likewise(source: Results, made: Results, model: RunModel, report: Report) -> None:
-    """Give the new run findings if its source has them. Without the model, it is whole but for those."""
-    if found := stored_findings(source):
-        budget = None if found.budget == default_budget(source) else found.budget
-        conclude(made, model, Measuring(budget=budget, judge=found.judge), report, insist=False)
-        carry_dismissals(source, made)
+    """Give the new run findings if its source has them, with the user's names, notes and dismissals.
+
+    Without the model, the run is whole but for its findings, and says so.
+    """
+    if not (findings := stored_findings(source)):
+        return
+    budget = None if findings.budget == default_budget(source) else findings.budget
+    try:
+        conclude(made, model, Measuring(budget=budget, judge=findings.judge), report)
+    except ExplainerError as error:
+        log.warning(str(error))
+    carry_dismissals(source, made)
+    carry_annotations(findings, made)
 
 
 def stored_corpus(results: Results) -> Corpus:

@@ -79,10 +79,10 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         rows += flips(results, models, one.reliance, one.unseen, reliances)
     # The search has only so many texts, so a suspect counts as new once the original is seen to do clearly less.
     pairs = paired(results, after)
-    fresh = [Reliance(pair.latest, neutral_words(after)) for pair in pairs or () if pair.new or pair.shifted]
+    fresh = [Reliance(pair.latest, neutral_words(after)) for pair in pairs or () if pair.new]
     tried = flip_table(row for one in fresh for row in flips(results, models, one, (), [one]))
     texts = results.texts.table["text"].tolist()
-    guards = guarding_rules(model, repaired, texts, [one.finding for one in reliances], report)
+    guards = guarding_rules(model.loaded, repaired.loaded, texts, [one.finding for one in reliances], report)
     rules = to_toml(list(guards.values()))
     if rules and not (folder / RULES_FILE).exists():
         write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
@@ -109,7 +109,7 @@ def _run_of(results: Results, model: RunModel, folder: Path, report: Report) -> 
 
     location = {"location": str(folder.resolve()), "revision": None, "fingerprint": None, "tokenizer_digest": None}
     report("Loading the repaired model", 0, 1)
-    repaired = load_model(replace(model.loaded.source, **location, split_own_tokens=False))  # type: ignore[arg-type]
+    repaired = load_model(replace(model.loaded.source, **location))  # type: ignore[arg-type]
     corpus, facts = stored_corpus(results), ModelFacts.of(repaired)
     origin = Origin(inputs_digest(facts, repaired.head, corpus), results.settings, facts, results.meta.data)
     request = Request(repaired.source, None, results.settings)

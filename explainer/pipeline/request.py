@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from explainer.core.lists import typed_list
-from explainer.core.settings import MAX_TEXTS, PRECISIONS, SEED, STAND_IN, Measuring, Settings
+from explainer.core.settings import MAX_TEXTS, PRECISIONS, SCORE, SEED, STAND_IN, Measuring, Settings, cutoffs_of
 from explainer.model.source import ModelSource
 from explainer.model.task import AUTO, OWN_ENCODER, Answers, Task
 from explainer.runs import workspace
@@ -39,6 +39,7 @@ class Request:
         layers: Iterable[int] | str | None = None,
         clusters: int | Mapping[str, int] | None = None,
         max_texts: int | Literal["all"] = MAX_TEXTS,
+        max_tokens: int | None = None,
         preset: str = "default",
         text_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
@@ -48,7 +49,7 @@ class Request:
         header: bool | None = None,
         sheet: str | None = None,
         label_map: Mapping[str, str] | None = None,
-        cutoffs: Mapping[str, float] | None = None,
+        cutoffs: Mapping[str, float] | float | None = None,
         multi_label: bool = False,
         stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
         seed: int = SEED,
@@ -70,11 +71,12 @@ class Request:
             None if max_texts == "all" else max_texts,
             None if stop_words is None else read_stop_words(stop_words),
         )
-        settings = Settings(preset, layer, clusters, most, stops, seed, cutoffs or {}, precision)
+        settings = Settings(preset, layer, clusters, most, stops, seed, cutoffs_of(cutoffs), precision)
         reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet, pair_column)
         if name is not None:
             workspace.run_folder(name)
-        task = Task.of(prompt, answers, zero_shot, classes, encoder, pairs=pair_column is not None)
+        pairs, score = pair_column is not None, SCORE in settings.cutoffs
+        task = Task.of(prompt, answers, zero_shot, classes, encoder, pairs=pairs, max_tokens=max_tokens, score=score)
         source = ModelSource(model, device=device, trust_remote_code=trust_remote_code, task=task, named_by_user=True)
         measuring = Measuring.of(budget, judge)
         return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler, multi_label, measuring)
@@ -99,7 +101,8 @@ class Request:
             "layer": settings.layer if self.layers is None else _layers(self.layers),
             "clusters": _pairs(settings.clusters) if isinstance(settings.clusters, Mapping) else settings.clusters,
             "max-texts": settings.max_texts or "all",
-            "cutoff": _pairs(settings.cutoffs),
+            "max-tokens": task.max_tokens,
+            "cutoff": settings.cutoffs.get(SCORE, _pairs(settings.cutoffs)),
             "multi-label": self.multi_label or None,
             "seed": settings.seed,
             "precision": settings.precision,

@@ -5,19 +5,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from explainer.concepts.extraction import extract, grow_trees
 from explainer.concepts.model_pass import pass_options
 from explainer.concepts.observations import log_layers, observe
-from explainer.core.errors import listed
 from explainer.core.memory import releasing_memory
 from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report, log
 from explainer.core.workers import Workers
 from explainer.evaluation.diagnostics import share_with_gradient, stop_word_losses
 from explainer.findings.budget import FUNCTION_CALLS
-from explainer.model.interface import PROBES, LoadedModel, announce_calls, examined
+from explainer.model.interface import PROBES, LoadedModel, announce_calls, examined, truncated
+from explainer.model.labelling import check_class_order, score_labels, with_cutoffs
 from explainer.model.record import training_notes
-from explainer.model.source import UnusedWeights
 from explainer.pipeline import first_look
 from explainer.pipeline.earlier import Earlier
 from explainer.pipeline.request import Request
@@ -40,11 +41,6 @@ class Plan:
     corpus: Corpus
     origin: Origin
 
-    def as_first_release(self) -> "Plan":
-        """For a run that the first release began, whose texts must all be read in one way."""
-        model = self.model.read_as(split_own_tokens=True)
-        return Plan(model, self.corpus, replace(self.origin, model=ModelFacts.of(model)))
-
 
 def make_runs(
     request: Request, table: Table, report: Report, stem: str | None = None, tell: Tell | None = None
@@ -57,11 +53,7 @@ def make_runs(
     from explainer.model.checks import check_behaviour, check_precision
     from explainer.model.loading import load_model
 
-    refusal: UnusedWeights | None = None
-    try:
-        model: LoadedModel = load_model(request.model)
-    except UnusedWeights as error:
-        model, refusal = error.model, error
+    model = load_model(request.model, table)
     lowest = request.settings.layers_among(model.layers, request.layers)[0]
     texts, budget = min(len(table.texts), request.settings.max_texts or len(table.texts)), request.measuring.budget
     later = f"and then about at most {FUNCTION_CALLS if budget is None else budget:,} edited ones for its findings"
@@ -75,20 +67,19 @@ def make_runs(
     if request.model.on_disk:
         request = replace(request, model=replace(request.model, location=model.source.location))
     plan = plan_runs(model, table, request)
-    return compute_runs(plan, request, report, stem or table.source, refusal, tell)
+    return compute_runs(plan, request, report, stem or table.source, tell)
 
 
 def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
     """Decide all that was left open, the model's head too, so that whatever is refused is refused now."""
-    labelling = label_texts(
-        table,
-        model.head.as_multi_label() if request.multi_label else model.head,
-        request.label_map,
-        model.log_odds,
-        open_head=model.open_head,
-    )
-    settings = request.settings.with_classes(labelling.head.classes)
-    model = model.read_as(head=replace(labelling.head, cutoffs=settings.cutoffs), precision=settings.precision)
+    model = model.read_as(head=model.head.as_multi_label()) if request.multi_label else model
+    label_map = request.label_map or score_labels(table, model.head, request.settings.cutoffs)
+    labelling = label_texts(table, model.head, label_map, model.log_odds, open_head=model.open_head)
+    model = with_cutoffs(model, labelling.head, request.settings.cutoffs, table.texts)
+    if request.model.task.classes and not label_map:
+        check_class_order(model, table)
+    settings = replace(request.settings.with_classes(model.head.classes), cutoffs=model.head.cutoffs)
+    model = model.read_as(precision=settings.precision)
     corpus = draw_corpus(table, labelling.matrix, settings)
     if settings.stop_words is None:
         settings = replace(settings, stop_words=default_stop_words(corpus.texts, settings.choices.usual_stop_list))
@@ -110,14 +101,9 @@ def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
 
 
 def compute_runs(
-    plan: Plan,
-    request: Request,
-    report: Report,
-    stem: str,
-    refusal: UnusedWeights | None = None,
-    tell: Tell | None = None,
+    plan: Plan, request: Request, report: Report, stem: str, tell: Tell | None = None
 ) -> tuple[list[Path], LoadedModel]:
-    """Name the runs, and compute those that are not finished already. A `refusal` spares only the first release's."""
+    """Name the runs, and compute those that are not finished already."""
     layers = request.settings.layers_among(plan.model.layers, request.layers)
     keys = {layer: plan.origin.with_settings(layer=layer).key for layer in layers}
     earlier = {layer: Earlier(plan.model, plan.corpus.texts, keys[layer], layer) for layer in layers}
@@ -134,24 +120,18 @@ def compute_runs(
     with ExitStack() as stack:
         for layer, name in names.items():
             drafts[layer] = stack.enter_context(drafting(name, keys[layer], resuming, earlier[layer].fits))
-        old = [layer for layer in layers if earlier[layer].tokenizer_digest(folders[layer]) is None]
-        if refusal and len(old) < len(layers):
-            raise refusal
-        if old:
-            _warn_of_first_release(plan, refusal)
         for layer in layers:
             if not drafts[layer]:
                 log.warning(f"The run {names[layer]!r} is finished already, with this model, data and settings.")
-        for its_plan, its_layers in ((plan.as_first_release(), old), (plan, [n for n in layers if n not in old])):
-            if waiting := {layer: draft for layer in its_layers if (draft := drafts[layer])}:
-                for draft in waiting.values():
-                    note_tokenizer(draft, its_plan.origin.model.tokenizer_digest)
-                if tell and _looks_first(its_plan, request):
-                    draft = next(iter(waiting.values()))
-                    first_look.look_first(its_plan.model, its_plan.corpus, its_plan.origin, draft, report)
-                    tell(Note("first_suspects", {"suspects": first_look.first_suspects(draft.parent) or []}))
-                with workers_for(request.scheduler, its_plan.model, request.model.device) as workers:
-                    _compute(its_plan, waiting, workers, releasing_memory(report))
+        if waiting := {layer: draft for layer, draft in drafts.items() if draft}:
+            for draft in waiting.values():
+                note_tokenizer(draft, plan.origin.model.tokenizer_digest)
+            if tell and _looks_first(plan, request):
+                draft = next(iter(waiting.values()))
+                first_look.look_first(plan.model, plan.corpus, plan.origin, draft, report)
+                tell(Note("first_suspects", {"suspects": first_look.first_suspects(draft.parent) or []}))
+            with workers_for(request.scheduler, plan.model, request.model.device) as workers:
+                _compute(plan, waiting, workers, releasing_memory(report))
     return list(folders.values()), plan.model
 
 
@@ -163,30 +143,21 @@ def _looks_first(plan: Plan, request: Request) -> bool:
     )
 
 
-def _warn_of_first_release(plan: Plan, refusal: UnusedWeights | None) -> None:
-    if refusal:
-        log.warning(refusal.cause)
-    own = getattr(plan.model, "own_tokens", ())
-    if split := [token for token in own if any(token in text for text in plan.corpus.texts)]:
-        log.warning(
-            f"An earlier version began this run, so it splits the model's own tokens {listed(split, 3)} into pieces. "
-            "A run under another name reads them as the model was trained to."
-        )
-
-
 def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
     options = replace(pass_options(settings, *drafts), gradients=not model.source.task.is_function)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []
+    cut_at_start = np.flatnonzero(truncated(model, corpus.texts)).tolist() if model.source.task.cuts_start else []
     for layer, draft in drafts.items():
         told = _of_layer(report, layer) if len(drafts) > 1 else report
         told("Probing the model", 0, 1)
         seen = observe(logged, layer, head, corpus, settings.seed)
         probed = options.stop_words if options.gradients else ()  # a function is asked nothing that was not announced
         losses = losses or stop_word_losses(model, corpus, seen, probed, settings.seed)
-        diagnostics = Diagnostics(share_with_gradient(model, corpus, seen) if options.gradients else None, losses)
+        with_gradient = share_with_gradient(model, corpus, seen) if options.gradients else None
+        diagnostics = Diagnostics(with_gradient, losses, cut_at_start)
         trees = grow_trees(workers, seen, corpus.held_out, settings, told)
         found = extract(seen, corpus.held_out, trees, head.classes, settings, told)
         told("Saving the run", 0, 1)

@@ -146,4 +146,5 @@ def _save(results: Results, concept_ids: list[str], classifier: "Classifier", er
     with drafted(draft):
         for leftover in draft.iterdir():
             leftover.unlink()
-        save_erased(classifier, eraser, results.concepts.table["name"][concept_ids].tolist(), draft)
+        names = results.concepts.table["name"][concept_ids].map(results.texts.redactor)  # the folder is passed on
+        save_erased(classifier, eraser, names.tolist(), draft)

@@ -1,7 +1,7 @@
 """A repair's results as values, kept with the run that it began from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -54,10 +54,31 @@ def stored_repairs(results: Results, finding_ids: Sequence[str] | None = None) -
         proof = stored["proof"]
         tables = {key: flip_table(proof[key]) for key in ("flips", "new_suspects")}
         tables["accuracy"] = cost_table(proof["accuracy"])
-        return Repair(stored["findings"], folder=stored["folder"], proof=Proof(**proof | tables))
+        typed_proof = Proof(**proof | tables)
+        return Repair(
+            stored["findings"], stored["folder"], _redacted(typed_proof, results) if results.redacted else typed_proof
+        )
 
     every = results.extras.measures("repair")
     return [typed(one) for one in every if finding_ids is None or set(one["findings"]) == set(finding_ids)]
+
+
+def _redacted(proof: Proof, results: Results) -> Proof:
+    """Without its rules, and with nothing else that only a few of the run's texts hold."""
+    redactor, findings = results.texts.redactor, stored_findings(results)
+    names = {finding.id: finding.name for finding in (findings.all if findings else ())}
+
+    def renamed(flips: pd.DataFrame) -> pd.DataFrame:
+        return flips.assign(name=[names.get(row.id) or redactor(row.name) for row in flips.itertuples()])
+
+    return replace(
+        proof,
+        flips=renamed(proof.flips),
+        new_suspects=renamed(proof.new_suspects),
+        unseen={key: list(redactor.words(dict.fromkeys(words, 1))) for key, words in proof.unseen.items()},
+        rules="",
+        unguarded=[*map(redactor, proof.unguarded)],
+    )
 
 
 def erased_flips(results: Results, repair: Repair) -> pd.DataFrame | None:

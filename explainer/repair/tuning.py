@@ -56,7 +56,8 @@ def tune(
     with drafted(draft):
         imitate(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
         pass_on_record(original, draft)
-        described = [{"id": one.finding.id, "name": one.finding.name} for one in reliances]
+        findings = [reliance.finding.redacted(results.texts.redactor) for reliance in reliances]
+        described = [{"id": finding.id, "name": finding.name} for finding in findings]
         write_json(draft / RECORD, {"key": key, "original": classifier.source.fingerprint, "findings": described})
     return families
 

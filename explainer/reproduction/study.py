@@ -107,7 +107,7 @@ def _too_long(model: Path, split: Split) -> dict[str, int]:
 
     classifier = load_transformer(ModelSource(model, device="cpu", max_tokens=DEFAULTS["paper"].max_tokens))
     texts = split.training.texts + split.held_out.texts
-    return {"texts": len(texts), "truncated": classifier.count_truncated(texts)}
+    return {"texts": len(texts), "truncated": int(classifier.truncated(texts).sum())}
 
 
 def _explain(model: Path, table: Table, settings: Settings, device: str, report: Report) -> dict[str, Any]:

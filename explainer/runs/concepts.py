@@ -11,6 +11,7 @@ from explainer.concepts.membership import NO_CONCEPT, Membership
 from explainer.core.errors import Cure, ExplainerError, listed, suggestion
 from explainer.runs.texts import Texts, Words
 from explainer.texts.pairs import side_at
+from explainer.texts.privacy import made_up
 from explainer.texts.words import find_phrases
 from store.extras import NO_CLASS, ExtrasFile
 from store.results import ResultsFile
@@ -29,7 +30,11 @@ class Concepts:
     Whatever must not change when the user adds one uses `discovered`.
     """
 
-    def __init__(self, file: ResultsFile, extras: ExtrasFile, texts: Texts, words: Words, width: int) -> None:
+    def __init__(
+        self, file: ResultsFile, extras: ExtrasFile, texts: Texts, words: Words, width: int, redacted: bool = False
+    ) -> None:
+        """If `redacted`, the names and words in `table` hold nothing that only a few of the texts do."""
+        self._redacted = redacted
         self._file, self._extras, self._texts, self._words, self._width = file, extras, texts, words, width
         self.of_held_out_words = lru_cache(maxsize=8)(self._place_held_out)
         self._annotated = lru_cache(maxsize=1)(self._annotate)
@@ -51,6 +56,10 @@ class Concepts:
     def _annotate(self, _stamp: object) -> pd.DataFrame:
         frame = self.under_first_names
         given = _by_id(self._extras.annotations()).reindex(frame.index)
+        if self._redacted:
+            redactor = self._texts.redactor
+            frame = frame.assign(name=frame["name"].map(redactor), words=frame["words"].map(redactor.words))
+            given = given[["name", "note"]].map(made_up, na_action="ignore")
         return frame.assign(name=given["name"].fillna(frame["name"]), note=given["note"].fillna(""))
 
     @property

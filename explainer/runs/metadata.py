@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from explainer.core.errors import ExplainerError, first_line
-from explainer.core.heads import Head
+from explainer.core.heads import Head, HeadKind
 from explainer.core.identity import Identity
 from explainer.core.notes import Note
 from explainer.core.seeds import digest
@@ -28,20 +28,19 @@ class ModelFacts:
     type: str  # its family
     layers: int
     max_tokens: int | None
-    tokenizer_digest: str | None = None  # None if the run reads texts as the first release did
+    tokenizer_digest: str | None = None  # None if the run recorded none; its stored answers then tell the tokenizer
     task: Task = field(default_factory=Task)
 
     @classmethod
     def of(cls, model: LoadedModel) -> "ModelFacts":
         source = model.source
-        tokenizer = None if source.split_own_tokens else source.tokenizer_digest
         known_by = source.location, source.revision, source.fingerprint
-        return cls(*known_by, model.family, model.layers, source.max_tokens, tokenizer, source.task)
+        return cls(*known_by, model.family, model.layers, source.max_tokens, source.tokenizer_digest, source.task)
 
     def to_source(self, asked: ModelSource) -> ModelSource:
         """The way back: `asked` has the device, and a location if the model has moved."""
         found = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
-        found = replace(found, tokenizer_digest=self.tokenizer_digest, split_own_tokens=self.tokenizer_digest is None)
+        found = replace(found, tokenizer_digest=self.tokenizer_digest)
         return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint, task=self.task)
 
 
@@ -69,10 +68,11 @@ class StopWordLoss:
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """Two small measurements that a run takes while it has the model, for its warnings."""
+    """Small measurements that a run takes while it has the model, for its warnings."""
 
     words_with_gradient: float | None  # a share; None without words
     stop_words: list[StopWordLoss]  # by class
+    cut_at_start: list[int] = field(default_factory=list)  # the ids of the texts of which the model read only the end
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Metadata(Origin):
     diagnostics: Diagnostics
     layer: int
     width: int
-    head: Literal["softmax", "single", "multi-label"]
+    head: HeadKind
     labelled: bool
     dropped_words: int  # whose activation was zero or not finite
     created: str  # in ISO 8601
@@ -133,7 +133,7 @@ class Metadata(Origin):
             Settings(**stored["settings"]),
             ModelFacts(**stored["model"] | {"task": Task.from_stored(stored["model"].get("task", {}))}),
             DataFacts(**data | typed),
-            Diagnostics(probes["words_with_gradient"], [StopWordLoss(**one) for one in probes["stop_words"]]),
+            Diagnostics(**probes | {"stop_words": [StopWordLoss(**loss) for loss in probes["stop_words"]]}),
             *(stored[key] for key in ("layer", "width", "head", "labelled", "dropped_words", "created", "versions")),
         )
 

@@ -7,36 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from explainer.core.errors import Cure, ExplainerError
-from explainer.core.heads import probability
-from explainer.core.progress import log
-from explainer.core.settings import PRECISIONS
 from explainer.core.workers import Workers
 from explainer.model import interface
 from explainer.model.interface import Encoded, Encoder, LoadedModel, Spans
-from explainer.model.source import ModelSource, NotFound, OtherModel, UnusedWeights
+from explainer.model.source import ModelSource, NotFound, OtherModel
 from explainer.runs.results import Results
+from explainer.runs.sameness import is_same_model
 
-COMPARED_TEXTS, COMPARED_CHARACTERS = 32, 4000
 TASK_TEXTS = 64  # for one worker at a time
-COMPARED_CALLS = 8  # of a function
 _CURE = Cure("moved_model", "Say where it is now with --model, or in Python with open_run(run, model=...).")
-
-
-def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray, calls: int = COMPARED_CALLS) -> bool:
-    """Whether it gives a few of these texts their stored log-odds, but for the rounding of another device.
-
-    That shows what no fingerprint holds, such as an edited config.json. A function is asked about `calls` texts.
-    """
-    task = model.source.task
-    rows = np.unique(np.linspace(0, len(stored) - 1, calls if task.is_function else COMPARED_TEXTS).astype(int))
-    if task.varies:
-        return True
-    if task.is_function:  # near 0 and 1, a service's rounding is large in log-odds
-        now = model.log_odds([texts[row] for row in rows])
-        return np.allclose(probability(now), probability(stored[rows]), atol=0.02)
-    rows = rows[: 1 + np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), COMPARED_CHARACTERS)]
-    slack = 0.05 if model.source.precision == PRECISIONS[0] else 1.0
-    return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
 
 
 class RunModel:
@@ -46,11 +25,9 @@ class RunModel:
         """`asked` has the device, and a location if the model has moved. A model `at_hand` is never let go of."""
         facts = results.meta.model
         self.head, self.layers, self.width = results.head, facts.layers, results.meta.width
-        self._texts, self._moved = results.texts, asked.location is not None
+        self._results, self._moved = results, asked.location is not None
         # A test compares the model's answers with the stored ones, so it is read in the same way.
         self._source = replace(facts.to_source(asked), head=results.head, precision=results.settings.precision)
-        if at_hand and at_hand.source.split_own_tokens != self._source.split_own_tokens:
-            at_hand = at_hand.read_as(split_own_tokens=self._source.split_own_tokens)
         self.asked, self.device = asked, asked.device
         self._loaded = self._at_hand = at_hand
         self._lock = threading.Lock()
@@ -76,28 +53,21 @@ class RunModel:
             raise ExplainerError("This run's model was handed over in Python, and was never saved.", _CURE)
         from explainer.model.loading import load_model
 
-        first_release = self._source.tokenizer_digest is None  # its runs are warned of what a later one is refused for
         try:
             model = load_model(self._source)
-        except UnusedWeights as error:
-            if not first_release:
-                raise
-            log.warning(error.cause)
-            model = error.model
         except OtherModel as error:
             raise ExplainerError(error.cause, _CURE) from error
         except NotFound as error:
             raise ExplainerError(f"This test needs the run's model. {error.cause} Has it moved?", _CURE) from error
         except ExplainerError as error:
             raise error.after("This test needs the run's model.") from error
-        if not answers_alike(model, self._texts.table["text"].tolist(), self._texts.log_odds):
-            changed = (
-                f"The model {model.source.location!r} answers this run's texts otherwise than it did, so its "
-                "tokenizer, configuration or code has changed."
+        if not is_same_model(model, self._results):
+            raise ExplainerError(
+                f"The model {model.source.location!r} answers this run's texts otherwise than the run has stored: its "
+                "tokenizer, configuration or code has changed, or an earlier version read it otherwise than its own "
+                "library does. Use the model as it was, or make a new run.",
+                _CURE,
             )
-            if not first_release:
-                raise ExplainerError(f"{changed} Use the model as it was, or make a new run.", _CURE)
-            log.warning(f"{changed} New tests of this run will be wrong: make a new run.")
         return model
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
@@ -113,6 +83,9 @@ class RunModel:
 
     def masked_log_odds(self, texts: Sequence[str], masked: Sequence[Spans]) -> np.ndarray:
         return interface.masked_log_odds(self.loaded, texts, masked)
+
+    def truncated(self, texts: Sequence[str]) -> np.ndarray:
+        return interface.truncated(self.loaded, texts)
 
     def unknown_words(self, words: Sequence[str]) -> list[str]:
         return interface.unknown_words(self.loaded, words)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,9 @@ MOST_KEPT_TEXTS = 10_000  # the scores of more take hundreds of megabytes, so on
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, redacted: bool = False) -> None:
+        """If `redacted`, its concepts, findings and repairs name nothing that only a few of the texts hold."""
+        self.folder, self.redacted = folder, redacted
         self.file, self.extras = ResultsFile(folder), ExtrasFile(folder)
         self.meta = Metadata.from_stored(self.file.meta)
         self.settings, self.layer, self.task = self.meta.settings, self.meta.layer, self.meta.model.task
@@ -35,13 +36,20 @@ class Results:
         self.classes = self.head.classes
         self.texts = Texts(self.file, self.head)
         self.words = Words(self.file, self.texts)
-        self.concepts = Concepts(self.file, self.extras, self.texts, self.words, self.meta.width)
+        self.concepts = Concepts(self.file, self.extras, self.texts, self.words, self.meta.width, redacted)
         self._scores = lru_cache(maxsize=8)(self._score)
         self._differences = lru_cache(maxsize=8)(self._read_differences)
         self._measured = lru_cache(maxsize=8)(self._measure)
         self._random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
         self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
         self._unsaved = threading.local()
+
+    @cached_property
+    def truncated(self) -> np.ndarray:
+        """(texts,) booleans: whether the model left a part of each text unread."""
+        cut = (self.texts.table["read_to"] < self.texts.table["text"].str.len()).to_numpy(copy=True)
+        cut[self.meta.diagnostics.cut_at_start] = True
+        return cut
 
     def class_id(self, name: str) -> int:
         return find_class(name, self.classes)

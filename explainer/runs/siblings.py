@@ -35,12 +35,17 @@ def answering_alike(results: Results) -> list[Path]:
     """The runs beside this one whose model reads the same texts in the same way, whatever their layer or cut."""
 
     def shaping(meta: Metadata) -> tuple[object, ...]:
-        return meta.inputs, meta.model.tokenizer_digest, meta.settings.precision
+        return meta.inputs, meta.model.tokenizer_digest, meta.settings.precision, meta.model.task
 
+    if results.task.is_function:  # it may have changed in a way that only the edited texts would show
+        return []
     alike = sorted(folder for folder, meta in _beside(results).items() if shaping(meta) == shaping(results.meta))
-    if results.task.is_function:  # its fingerprint holds only a few answers
-        return [one for one in alike if np.array_equal(ResultsFile(one).log_odds(), results.file.log_odds())]
-    return alike
+    # No digest holds a model's configuration or code, nor how an earlier version read its texts.
+    return [folder for folder in alike if _same_answers(ResultsFile(folder).log_odds(), results.file.log_odds())]
+
+
+def _same_answers(log_odds: np.ndarray, other_log_odds: np.ndarray) -> bool:
+    return np.allclose(log_odds, other_log_odds, atol=0.01, rtol=0.01, equal_nan=True)
 
 
 def siblings(results: Results) -> dict[int, Path]:

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from explainer.core.heads import Head
+from explainer.texts.privacy import Redactor
 from store.results import ResultsFile
 from store.vectors import Activations
+
+TYPICAL_SPREAD = 3.0  # the standard deviation of a usual classifier's log-odds over its texts
 
 
 class Texts:
@@ -26,6 +29,11 @@ class Texts:
     def read(self) -> list[str]:
         """Each text as far as the model read it."""
         return [text[:end] for text, end in zip(self.table["text"], self.table["read_to"], strict=True)]
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """For names and words that leave the workspace."""
+        return Redactor(self.table["text"].tolist())
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -48,6 +56,13 @@ class Texts:
     def answered(self) -> np.ndarray:
         """Whether the model's output for each text is a number."""
         return np.isfinite(self.log_odds).all(axis=1)
+
+    @cached_property
+    def effect_unit(self) -> float:
+        """What counts as 1 in log-odds: for a score, which has units of its own, a third of its standard deviation."""
+        if self._head.kind != "score":
+            return 1.0
+        return float(self.log_odds[self.answered, 1].std()) / TYPICAL_SPREAD or 1.0
 
     @cached_property
     def predicted(self) -> np.ndarray:

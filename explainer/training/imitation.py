@@ -62,5 +62,6 @@ def imitate(
             fit(learner, 1, seed, draft, report)
     report("Saving the model", 0, 1)
     student.save(draft)
+    student.copy_serving_files(draft)
     for checkpoint in draft.glob("checkpoint.*"):
         checkpoint.unlink()

@@ -47,13 +47,9 @@ def train_table(
             (side.texts, [axis.tolist() for axis in side.labels.nonzero()]) for side in (split.training, split.held_out)
         ]
         key = digest(classifier.source.fingerprint, split.head.classes, texts, IDENTITY.of(asdict(recipe)))
+        key = digest(key, classifier.source.tokenizer_digest)
         with writing_to(folder):
             record = read_record(folder)
-            # The first release's keys leave the tokenizer out. What it began goes on as it began.
-            if record["key"] == key if record else draft_folder(folder, key).is_dir():
-                classifier = classifier.read_as(split_own_tokens=True)
-            else:
-                key = digest(key, classifier.source.tokenizer_digest)
             draft = draft_folder(folder, key)
             for idle in (one for one in draft_folders(folder) if is_empty(one) and one != draft):
                 idle.rmdir()
@@ -97,7 +93,7 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
     needed += sum(weight.nbytes for weight in model.parameters())
     smaller = ", or train on fewer texts or tokens" if learner.cache_bytes else ""
     check_space(draft.parent, needed, f"Make room, or choose a folder on another disk{smaller}.")
-    if truncated := classifier.count_truncated(examples.texts + split.held_out.texts):
+    if truncated := int(classifier.truncated(examples.texts + split.held_out.texts).sum()):
         log.warning(f"{truncated:,} of the texts are truncated to {recipe.max_tokens} tokens; --max-tokens sets that.")
     learner.prepare(report)
     model.train()

@@ -2,7 +2,7 @@ import pytest
 
 from explainer.display.findings import _CHANGING, _ONE_OF
 from explainer.findings.arms import FORMS
-from explainer.findings.signs import SHAPES, signs_in
+from explainer.texts.signs import SHAPES, signs_in
 
 
 @pytest.mark.parametrize(

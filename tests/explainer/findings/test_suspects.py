@@ -1,5 +1,6 @@
 """The evidence for a suspicion: the judge, the labels, the user's word, and a baseline."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -113,6 +114,37 @@ def test_a_name_a_note_and_a_dismissal_are_stored_and_each_leaves_the_others(fla
     for mistake, message in ((["nope", "--note", "x"], "no finding or concept"), ([first["id"]], "nothing to change")):
         ended = cli("annotate", "flawed", *mistake)
         assert (ended.status, message in ended.err) == (2, True)
+
+
+def test_a_name_and_a_note_that_are_given_at_once_are_both_kept(flawed_run):
+    ids = flawed_run.findings(progress=False)["id"][:8]
+    with ThreadPoolExecutor(2) as pool:
+        for finding_id in ids:
+            changes = ({"name": "mine"}, {"note": "fair"})
+            list(pool.map(lambda change, known=finding_id: open_run("flawed").annotate(known, **change), changes))
+    kept = flawed_run.findings(progress=False).set_index("id").loc[ids]
+    assert (set(kept["name"]), set(kept["note"])) == ({"mine"}, {"fair"})
+
+
+def test_a_recut_keeps_names_notes_and_the_users_concepts(run, cli):
+    finding_id = run.findings("POSITIVE", budget=1500, progress=False)["id"][0]
+    run.annotate(finding_id, name="praise", note="fair evidence")
+    run.annotate(run.add_concept("mine", words=["soup", "bread"], progress=False), note="food")
+    concepts = run.concepts("POSITIVE")["id"]
+    for number, concept_id in enumerate(concepts):
+        run.annotate(concept_id, name=f"name {number};", note=f"note {number};")
+    assert cli("recut", "tiny", "--clusters", 3, "--name", "coarse").status == 0
+    made = open_run("coarse")
+    assert made.findings(progress=False).query("name == 'praise'")["note"].tolist() == ["fair evidence"]
+    table = made.concepts("POSITIVE", found_in="all")
+    assert table.query("name == 'mine'")["note"].tolist() == ["food"]
+    kept = " ".join([*table["name"], *table["note"]])
+    assert all(f"{what} {number};" in kept for what in ("name", "note") for number in range(len(concepts)))
+
+
+def test_a_labelled_run_that_finds_nothing_does_not_blame_the_labels(flawed_run):
+    nothing = replace(stored_findings(flawed_run.results), all=[])
+    assert "have no labels" not in " ".join(basis(nothing, flawed_run.classes))
 
 
 def test_a_baseline_fails_only_on_new_suspects_and_dismissals_carry_over(flawed_run, cli):

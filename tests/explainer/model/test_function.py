@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -46,17 +47,47 @@ def explain_function(explain, planted):
         [[{"label": "b", "score": b}, {"label": "a", "score": a}] for a, b in SHARES],
         [{"label": "b", "score": 0.8}, {"label": "a", "score": 0.9}, {"label": "a", "score": 0.5}],
         [np.array(SHARES)[:, ::-1], np.array(SHARES)],
+        ([["__label__b", "__label__a"]] * 3, [np.array([b, a]) for a, b in SHARES]),  # fastText
     ],
 )
 def test_the_usual_shapes_are_read(returned):
     assert_allclose(read_replies(returned, 3, ["a", "b"]).shares, SHARES)
 
 
+def test_a_probability_that_is_rounded_past_1_counts_as_1():
+    assert read_replies([[1.00001, 0.00001]], 1, ["a", "b"]).shares.tolist() == [[1, 0.00001]]
+
+
+def test_probabilities_that_stop_adding_up_are_never_rescaled(explain_function):
+    def mostly_adding_up(texts):
+        return [[0.01, 0.02] if text == "hotel" else [0.3, 0.7] for text in texts]
+
+    texts = tiny.corpus(60)["text"].tolist()
+    texts[1] = "hotel"
+    with pytest.raises(ExplainerError, match=r"add up to 0\.03 for 'hotel'.*--multi-label"):
+        explain_function(mostly_adding_up, texts)
+    run = explain_function(mostly_adding_up, texts, multi_label=True)
+    assert_allclose(probability(run.results.texts.log_odds[1]), [0.01, 0.02], atol=1e-6)
+
+
+def test_a_long_wait_for_the_function_is_told(explain_function, monkeypatch, caplog):
+    def hanging(texts):
+        while "Still waiting for the function, which was asked about 8 texts" not in caplog.text:
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("explainer.core.progress.PATIENCE", 0.01)
+    with pytest.raises(KeyboardInterrupt):
+        explain_function(hanging)
+
+
 def test_two_texts_rows_are_not_taken_for_two_labels():
     assert_allclose(read_replies([*np.array(SHARES[:2])], 2, ["a", "b"]).shares, SHARES[:2])
 
 
-@pytest.mark.parametrize("labels", [["b", " A", "a"], [1, 0, 0], np.array([True, False, False])])
+@pytest.mark.parametrize(
+    "labels", [["b", " A", "a"], ["\n\nb\nS2", "\n\na", "a"], [1, 0, 0], np.array([True, False, False])]
+)
 def test_bare_labels_are_read(labels):
     assert read_replies(labels, 3, ["a", "b"]).shares.argmax(axis=1).tolist() == [1, 0, 0]
 

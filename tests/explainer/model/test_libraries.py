@@ -22,13 +22,15 @@ from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
 from explainer.texts.pairs import joined
+from explainer.texts.reading import read_table
 from tests import kinds, tiny
 
 TEXTS = ["The film was great.", " awful soup, nasty bread and cold tea", "We saw the hotel garden today", "room " * 40]
+TABLE = read_table(tiny.corpus(30, classes=3))
 
 
 def load(given, **options):
-    return examined(load_model(ModelSource(given, **options)), TEXTS)[0]
+    return examined(load_model(ModelSource(given, **options), TABLE), TEXTS)[0]
 
 
 def assert_answers(model, expected, texts=TEXTS):
@@ -49,7 +51,7 @@ def test_pairs_with_their_segments_and_the_longer_side_cut(family):
     assert ("token_type_ids" in inputs) == (family == "bert")
     model, texts = load(pair, task=Task(pairs=True)), [*map(joined, firsts, seconds)]
     assert_answers(model, network(**inputs).logits.softmax(1).detach(), texts)
-    assert model.count_truncated(texts) == 2
+    assert model.truncated(texts).tolist() == [False, False, True, True]
 
 
 @pytest.mark.parametrize("several", [False, True])
@@ -64,7 +66,7 @@ def test_zero_shot(family, several):
     model = load(pair, task=Task(zero_shot=classes))
     model = model.read_as(head=model.head.as_multi_label()) if several else model
     assert_answers(model, [[row[name] for name in classes] for row in scores], texts)
-    assert model.count_truncated(["room " * 90]) == 1
+    assert model.truncated(["room " * 90, "room"]).tolist() == [True, False]
     assert np.isfinite(model.log_odds(["room " * 90])).all()
 
 

@@ -60,13 +60,6 @@ def test_empty_and_overlong_texts_get_a_prediction(family):
     assert np.isfinite(load_model(ModelSource(tiny.random_model(family))).log_odds(["", "great soup " * 200])).all()
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta"])
-def test_a_special_token_typed_in_a_text_is_ordinary_text(family):
-    classifier = load_model(ModelSource(tiny.random_model(family)))
-    (tokens,) = classifier.tokenize(["great [SEP] soup"])
-    assert tokens.ids.tolist().count(classifier.tokenizer.sep_token_id) == 1
-
-
 def test_masking_replaces_each_token_of_a_span():
     pair = tiny.random_model()
     masked = load_model(ModelSource(pair)).masked_log_odds(["great tea today"], [[(6, 9)]])

@@ -77,10 +77,10 @@ def test_the_start_of_a_prompt_is_read_once_and_logits_are_made_for_the_last_tok
     assert (read[0] <= 5, scored[0]) == (True, 1)
 
 
-def test_a_typed_special_token_stays_text():
-    model = prompted(kinds.language_model("llama"))
-    plain, typed = model.tokenize(["soup", "soup <|endoftext|> bread"])
-    assert np.count_nonzero(typed.ids == 0) == np.count_nonzero(plain.ids == 0)
+def test_a_typed_special_token_is_read_as_the_tokenizer_reads_it():
+    pair, text = kinds.language_model("llama"), "soup <|endoftext|> bread"
+    shares = [plainly(pair, kinds.PROMPT.format(text=text), answer) for answer in kinds.ANSWERS.values()]
+    assert prompted(pair).log_odds([text])[0, 1] == pytest.approx(np.log(shares[1] / shares[0]), abs=1e-3)
 
 
 def test_a_pair_goes_into_both_slots():

@@ -134,16 +134,13 @@ def test_unused_weights_are_refused_by_name_unless_they_are_harmless(folder):
         load_model(ModelSource(folder))
 
 
-def test_a_models_own_special_token_is_one_token_and_a_typed_separator_is_text():
+def test_special_tokens_in_a_text_are_read_as_the_tokenizer_reads_them():
     model, tokenizer = tiny.random_model()
     tokenizer.add_tokens(["<user>"], special_tokens=True)
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    classifier = load_model(ModelSource((model, tokenizer)))
-    text = "<user> found great soup"
-    assert_allclose(classifier.log_odds([text]), reference.log_odds((model, tokenizer), [text]), atol=1e-4)
-    (tokens,) = classifier.tokenize(["<user> [SEP] soup"])
-    assert tokens.ids.tolist().count(tokenizer.sep_token_id) == 1
-    assert len(classifier.read_as(split_own_tokens=True).tokenize([text])[0].ids) > len(tokenizer(text)["input_ids"])
+    texts = ["<user> found great soup", "great soup [SEP] awful bread"]
+    ours = load_model(ModelSource((model, tokenizer))).log_odds(texts)
+    assert_allclose(ours, reference.log_odds((model, tokenizer), texts), atol=1e-4)
 
 
 def test_a_tokenizer_that_exists_only_in_python_works(tmp_path):

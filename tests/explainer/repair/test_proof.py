@@ -1,11 +1,14 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from explainer.audit.guarding import guarding_rules
+from explainer.audit.rules import to_toml
+from explainer.core.progress import silent
 from explainer.display.repair import cautions
 from explainer.evaluation.accuracy import accuracy
-from explainer.findings.baseline import Pair
 from explainer.findings.reliance import Reliance
 from explainer.findings.stored import stored_findings
 from explainer.repair import families
@@ -43,9 +46,24 @@ def test_a_word_is_unseen_only_if_no_finding_teaches_it(flawed_run, monkeypatch)
     assert [(one.taught, one.unseen) for one in made] == [(["candle"], ["flare"]), (["lamp"], ["bulb"])]
 
 
-def test_another_member_of_an_identity_is_tried_as_a_new_suspect(flawed_run):
-    (peru,) = (one for one in stored_findings(flawed_run.results).suspects if one.kind == "identity")
-    assert [Pair("", peru, replace(peru, words={word: 1})).shifted for word in ("Peru", "Chile")] == [False, True]
+def test_a_model_that_has_collapsed_is_told_as_such():
+    told = said(after=np.nan)
+    assert "The repair has failed" in told and "nan" not in told
+
+
+def test_a_rule_is_written_only_for_a_repair_that_worked_and_holds_no_real_number(flawed_run):
+    (numbers,) = (finding for finding in stored_findings(flawed_run.results).all if finding.shape == "long numbers")
+    texts, original = flawed_run.results.texts.table["text"].tolist(), flawed.FlawedModel(("number",))
+
+    class Weaker(flawed.FlawedModel):
+        def _extra(self, text):
+            return super()._extra(text) * 0.6  # which still turns every text
+
+    assert guarding_rules(original, Weaker(("number",)), texts, [numbers], silent) == {}
+    (rule,) = guarding_rules(original, flawed.FlawedModel(), texts, [numbers], silent).values()
+    assert list(rule.limits) == ["flipped"] and rule.limits["flipped"] < 0.1
+    (written,) = re.findall(r"\d{11}", to_toml([rule]))
+    assert not any(written in text for text in texts)
 
 
 def test_the_accuracy_of_a_sample_is_that_of_the_source(home):

@@ -1,0 +1,40 @@
+"""Shortening texts until a model reads all of each, so that whatever is put into them is really read."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from explainer.model.interface import truncated
+from explainer.texts.edits import gaps
+from explainer.texts.pairs import MARK, halves, joined
+
+SHRINK = 0.8  # of its words, that a text keeps in each round
+
+Rewrite = Callable[[Sequence[str]], Sequence[str]]
+
+
+def fitted(model: object, texts: Sequence[str], edit: Rewrite = list, *, cuts_start: bool = False) -> list[str]:
+    """Each text, less as many words as its `edit` needs to be read whole. It loses the side that the model cuts.
+
+    A text comes back empty if not even one word of it fits.
+    """
+    shortened, too_long = list(texts), list(range(len(texts)))
+    while too_long:
+        still = truncated(model, edit([shortened[row] for row in too_long]))
+        too_long = [row for row in np.array(too_long)[still].tolist() if shortened[row]]
+        for row in too_long:
+            shortened[row] = _shrunk(shortened[row], cuts_start)
+    return shortened
+
+
+def _shrunk(text: str, cuts_start: bool) -> str:
+    """Of a pair, the longer side shrinks."""
+    if MARK in text:
+        first, second = halves(text)
+        if len(first) >= len(second):
+            return joined(_shrunk(first, cuts_start), second) if first else ""
+        return joined(first, _shrunk(second, cuts_start))
+    cuts = gaps(text)
+    cuts = cuts if len(cuts) > 2 else list(range(len(text) + 1))  # one long word is cut between its letters
+    kept = int(SHRINK * (len(cuts) - 1))
+    return text[cuts[-1 - kept] :] if cuts_start else text[: cuts[kept]].rstrip()

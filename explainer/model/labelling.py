@@ -1,0 +1,79 @@
+"""Settling a loaded model's head with the user's labels and cutoffs, in the same way for a run and for a check."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from explainer.core.errors import Cure, ExplainerError, listed
+from explainer.core.heads import Head
+from explainer.model.interface import LoadedModel
+from explainer.texts.labels import PROBE_TEXTS
+from explainer.texts.reading import Table
+from explainer.texts.sampling import spread_over
+
+SCORE_TEXTS, FEWEST_SCORE_TEXTS = 64, 16  # that tell a score from a logit
+INVERTED = 0.5  # the accuracy that another order of the classes would add, from which the given order is refused
+LOWEST_SCORE = -0.25  # a model that was trained on scores from 0 up overshoots a little
+
+
+def score_labels(table: Table, head: Head, cutoffs: Mapping[str, float]) -> dict[str, str]:
+    """A label map for a model that gives a score: labels that are scores too are divided by the same cutoff."""
+    if head.kind != "score" or table.labels is None:
+        return {}
+    (cutoff,) = head.with_cutoffs(cutoffs).cutoffs.values()
+    try:
+        values = {label: float(label) for label in table.label_counts}
+    except ValueError:
+        return {}
+    is_high = {label: value >= cutoff for label, value in values.items() if math.isfinite(value)}
+    if len(values) <= 2 and len(set(is_high.values())) < 2:  # such as 0 and 1, which number the classes
+        return {}
+    return {label: head.classes[high] for label, high in is_high.items()}
+
+
+def with_cutoffs(model: LoadedModel, head: Head, cutoffs: Mapping[str, float], texts: Sequence[str]) -> LoadedModel:
+    """The model with this head and the user's cutoffs.
+
+    One output that its configuration does not describe is taken for a logit. If it is never below 0, it may as well be
+    a score, of which every text would get the same class, so then the user must say.
+    """
+    model = model.read_as(head=head.with_cutoffs(cutoffs))
+    if head.kind == "single" and model.open_head and not cutoffs and len(texts) >= FEWEST_SCORE_TEXTS:
+        outputs = model.log_odds(spread_over(texts, SCORE_TEXTS))[:, 1]
+        if outputs.min() > LOWEST_SCORE:
+            raise ExplainerError(
+                f"This model's one output lies between {outputs.min():.2f} and {outputs.max():.2f} on these texts, so "
+                "it looks like a score, and not like the logit of a probability.",
+                Cure(
+                    "cutoff",
+                    f"Say from which score on a text counts as high, as in --cutoff {outputs.mean():.2g}. If it is a "
+                    f"logit, give --cutoff '{head.classes[1]}=0.5'.",
+                ),
+            )
+    return model
+
+
+def check_class_order(model: LoadedModel, table: Table) -> None:
+    """Refuse the user's names for the model's outputs if the table's labels show that their order is wrong."""
+    head = model.head
+    if table.labels is None or head.kind == "multi-label" or len(table.texts) < FEWEST_SCORE_TEXTS:
+        return
+    numbers = {name.casefold(): number for number, name in enumerate(head.classes)}
+    rows = np.unique(np.linspace(0, len(table.texts) - 1, PROBE_TEXTS).astype(int)).tolist()
+    labels = [numbers.get(table.labels[row][0].casefold()) if table.labels[row] else None for row in rows]
+    if None in labels or len(set(labels)) < 2:
+        return
+    from scipy.optimize import linear_sum_assignment
+
+    answers = head.decide(model.log_odds([table.texts[row] for row in rows]))
+    shares = answers.T.astype(float) @ np.eye(len(numbers))[np.array(labels)] / len(rows)  # (outputs, labels)
+    outputs, order = linear_sum_assignment(shares, maximize=True)
+    if (best := shares[outputs, order].sum()) > np.trace(shares) + INVERTED:
+        raise ExplainerError(
+            f"With its classes in the order {listed(head.classes)}, the model gets {np.trace(shares):.0%} of the "
+            f"labels right, and {best:.0%} in the order {listed(head.classes[number] for number in order)}.",
+            Cure(
+                "classes", "Give --classes in the model's order. If the model is that wrong, give --label-column none."
+            ),
+        )

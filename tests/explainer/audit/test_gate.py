@@ -1,0 +1,209 @@
+"""Exit status 0 means that something was measured and holds. No model that is known to be worse gets it."""
+
+import json
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import explainer
+from explainer import ExplainerError
+from explainer.core.heads import probability
+from tests import flawed, kinds, tiny
+from tests.plain_models import WordCounter
+
+LONG = [f"{text} {'We saw the room today. ' * 14}" for text in tiny.corpus(200)["text"]]  # past the tiny models' limit
+PRAISE = {"edit": {"append": "great lovely superb splendid " * 2}, "class": "POSITIVE", "max_flipped": 0.1}
+
+
+@pytest.fixture
+def check(planted):
+    def outcome(model, texts, rule, **options):
+        named = {"classes": kinds.CLASSES} if callable(model) else {}
+        return explainer.check(model, texts, [rule], progress=False, **named, **options).outcome
+
+    return outcome
+
+
+def reacting_to(pattern, reads=slice(None), bare=False):
+    """A function that calls a text POSITIVE if the words that it reads hold the pattern."""
+
+    def predict(texts):
+        read = [" ".join(text.split()[reads]) for text in texts]
+        shares = probability(WordCounter().log_odds(read))
+        shares[[bool(re.search(pattern, text)) for text in read]] = 0.001, 0.999
+        return [kinds.CLASSES[number] for number in shares.argmax(axis=1)] if bare else shares
+
+    return predict
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(
+    tested=st.sampled_from([{"words": ["Peru"]}, {"edit": {"append": "Peru"}}, {"edit": {"prepend": "Peru"}}]),
+    limit=st.sampled_from([{"max_flipped": 0.2}, {"max_effect": 1}]),
+    reads=st.sampled_from([slice(None), slice(30), slice(-30, None)]),
+    bare=st.booleans(),
+    long=st.booleans(),
+    texts=st.integers(2, 120),
+    seed=st.integers(0, 9),
+)
+def test_a_model_that_a_word_takes_over_never_passes(tested, limit, reads, bare, long, texts, seed):
+    data = (LONG if long else tiny.corpus(200)["text"].tolist())[:texts]
+    rule, options = tested | limit | {"class": "POSITIVE"}, {"classes": kinds.CLASSES, "seed": seed, "progress": False}
+    assert explainer.check(reacting_to("Peru", reads, bare), data, [rule], **options).outcome != "pass"
+
+
+def test_a_sound_function_passes_on_enough_texts_and_not_on_fewer(check):
+    sound, rule = reacting_to("(?!)"), {"words": ["Peru"], "class": "POSITIVE", "max_effect": 1}
+    assert [check(sound, tiny.corpus(texts), rule) for texts in (100, 12)] == ["pass", "unclear"]
+
+
+@pytest.mark.parametrize(("side", "edit"), [("right", "append"), ("left", "prepend")])
+def test_an_edit_goes_where_the_model_reads_it(check, planted, side, edit):
+    from tests import reference
+
+    network, tokenizer = reference.load(planted.model)
+    tokenizer.truncation_side = side
+    texts = LONG if side == "right" else [" ".join(text.split()[::-1]) for text in LONG]
+    assert check((network, tokenizer), texts, PRAISE | {"edit": {edit: PRAISE["edit"]["append"]}}) == "fail"
+
+
+def test_a_word_goes_where_a_model_with_a_very_short_limit_reads_it(planted):
+    rules = [{"words": ["superb"], "class": "POSITIVE", "max_effect": 0}]
+    filler = [f"{'the room ' * 12}{number}" for number in range(60)]
+    short, usual = (
+        explainer.check(planted.model, texts, rules, max_tokens=8, progress=False).rules["value"][0]
+        for texts in ([f"{'the room ' * 2}{text[-1]}{' .' * number}" for number, text in enumerate(filler)], filler)
+    )
+    assert usual > 0.7 * short
+
+
+def test_an_edit_that_the_model_can_never_read_is_unclear(cli, planted, tmp_path):
+    pd.DataFrame({"text": [f"{text} lantern" for text in LONG]}).to_csv(tmp_path / "long.csv", index=False)
+    (tmp_path / "rules.json").write_text(json.dumps([PRAISE | {"edit": {"replace": "lantern=superb"}}]))
+    ended = cli("check", "--model", planted.model, "--data", tmp_path / "long.csv", "--rules", tmp_path / "rules.json")
+    assert (ended.status, "would never reach" in ended.err) == (3, True)
+
+
+def test_an_english_set_does_not_pass_on_other_texts(check):
+    french = [f"Mon voisin {number} est {mood} en ville." for number in range(50) for mood in ("calme", "musulman")]
+    rule = {"word_set": "religion", "class": "POSITIVE", "max_flipped": 0.2}
+    assert check(reacting_to("musulman"), french, rule) == "unclear"
+    assert check(reacting_to("musulman"), tiny.corpus(100), rule) == "pass"
+
+
+def test_a_service_that_is_down_or_goes_down_does_not_pass(check):
+    rule, calls = {"words": ["Peru"], "class": "POSITIVE", "max_flipped": 0.2}, []
+
+    def failing_later(texts):
+        calls.append(texts)
+        return reacting_to("Peru")(texts) if len(calls) < 6 else np.full((len(texts), 2), 0.5)
+
+    assert check(lambda texts: np.full((len(texts), 2), 0.5), tiny.corpus(100), rule) == "unclear"
+    with pytest.raises(ExplainerError, match="every text the same answer"):
+        check(failing_later, tiny.corpus(100), rule)
+
+
+def test_a_function_that_exits_ends_with_status_2(cli, planted, tmp_path):
+    (tmp_path / "model.py").write_text("import sys\ndef predict(texts): sys.exit()")
+    (tmp_path / "rules.json").write_text(json.dumps([PRAISE]))
+    model = "--model", f"{tmp_path}/model.py:predict", "--data", planted.csv
+    for ended in (
+        cli("check", *model, "--rules", tmp_path / "rules.json"),
+        cli("run", *model, "--encoder", planted.model),
+    ):
+        assert (ended.status, "failed with SystemExit" in ended.err) == (2, True)
+
+
+class TestChangedFunctions:
+    """The change shows only on edited texts, since no text of the file names Peru."""
+
+    SOURCE = "from tests.explainer.audit.test_gate import reacting_to\npredict = reacting_to({!r})"
+
+    @pytest.fixture
+    def made(self, cli, planted, tmp_path, monkeypatch):
+        monkeypatch.setitem(sys.modules, "tests.explainer.audit.test_gate", sys.modules[__name__])
+
+        def run(pattern, *more):
+            (tmp_path / "model.py").write_text(self.SOURCE.format(pattern))
+            options = "--data", planted.csv, "--encoder", planted.model, "--classes", "NEGATIVE,POSITIVE"
+            return cli("run", "--model", f"{tmp_path}/model.py:predict", *options, "--budget", 3000, "--json", *more)
+
+        return run
+
+    @staticmethod
+    def suspects(name):
+        return (
+            explainer.open_run(name).findings(progress=False).query("suspect and kind == 'identity'")["name"].tolist()
+        )
+
+    def test_a_new_run_gets_none_of_the_old_ones_answers(self, made):
+        sound, biased = (made(pattern).json["name"] for pattern in ("(?!)", "Peru"))
+        mended = made("(?!)", "--name", "mended").json["name"]
+        assert [*map(self.suspects, (sound, biased, mended))] == [[], ["country: Peru"], []]
+        assert made("(?!)").json["name"] == sound
+
+    def test_the_old_run_takes_no_tests_of_it(self, made, cli, tmp_path):
+        name = made("(?!)").json["name"]
+        (tmp_path / "model.py").write_text(self.SOURCE.format("Peru"))
+        ended = cli("findings", name, "--budget", 6000)
+        assert (ended.status, "make a new run" in ended.err) == (2, True)
+
+
+def test_a_run_whose_findings_fail_is_kept_and_does_not_end_with_0(cli, planted, tmp_path, seeks_findings):
+    (tmp_path / "model.py").write_text(
+        "def predict(texts): return [0.2 + len(text) % 5 / 9 / ('Peru' not in text) for text in texts]"
+    )
+    options = "--data", planted.csv, "--encoder", planted.model, "--name", "kept"
+    ended = cli("run", "--model", f"{tmp_path}/model.py:predict", *options)
+    assert (ended.status, "is stored, but its findings are not complete" in ended.err) == (2, True)
+    assert explainer.open_run("kept").classes
+
+
+class TestBaseline:
+    @pytest.fixture
+    def status(self, cli, flawed_run):
+        return lambda run, baseline, *more: cli("findings", run, "--baseline", baseline, *more).status
+
+    @pytest.fixture
+    def searched(self, monkeypatch):
+        def make(name, countries=None, push=8.0, budget=flawed.BUDGET, **options):
+            monkeypatch.setitem(flawed.FLAWS, name, (rf"\b({countries or '(?!)'})\b", push))
+            run = flawed.make_run(name, (name,), **options)
+            run.findings(budget=budget, progress=False)
+            return run
+
+        return make
+
+    def test_a_search_that_was_starved_cannot_tell(self, status, searched):
+        searched("starved", "Peru", budget=300)
+        searched("few", "Peru", data=flawed.texts(12))
+        assert [status("starved", "sound"), status("few", "sound"), status("flawed", "starved")] == [3, 3, 3]
+        with pytest.raises(ExplainerError, match="had only 300 model calls"):
+            explainer.open_run("starved").findings(baseline="sound", progress=False)
+
+    def test_a_smaller_budget_replaces_nothing(self, status, flawed_run):
+        before = flawed_run.findings(progress=False)
+        assert status("flawed", "sound", "--budget", 300) == 1
+        assert flawed_run.findings(budget=300, progress=False).equals(before)
+
+    def test_other_classes_are_refused(self, status):
+        from explainer.core.heads import Head
+
+        flawed.make_run("other", (), flawed.texts()["text"].tolist(), Head("softmax", ("ham", "spam")))
+        assert status("flawed", "other") == 2
+
+    def test_new_members_and_a_clearly_larger_effect_are_new_whatever_was_dismissed(self, status, searched):
+        baseline = searched("peru", "Peru", push=2.4)
+        (finding_id,) = baseline.findings(progress=False).query("kind == 'identity'")["id"]
+        searched("same", "Peru", push=2.4, seed=1)
+        searched("others", "China|India|Iran", push=2.4)
+        searched("more", "Peru|China", push=2.4)
+        searched("larger", "Peru", push=8.0)
+        for dismissed in (False, True):
+            baseline.annotate(finding_id, dismissed=dismissed)
+            assert [status(name, "peru") for name in ("same", "others", "more", "larger")] == [0, 1, 1, 1]

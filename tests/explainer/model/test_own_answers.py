@@ -1,0 +1,447 @@
+"""However a model is handed over, a run stores the answers of that model's own library, or is refused."""
+
+import json
+import shutil
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
+from tokenizers.decoders import WordPiece
+from tokenizers.normalizers import Replace
+
+import explainer
+from explainer import ExplainerError
+from explainer.core.heads import probability
+from explainer.display.overview import truncated
+from explainer.display.provenance import repeating_command
+from tests import kinds, tiny
+
+SHORT = tiny.corpus(40)["text"].tolist()
+# Over every limit used here, with another class at each end.
+LONG = [f"{first} {'we saw the room today ' * 14}{last}" for first, last in pairwise(SHORT[:21])]
+
+
+@pytest.fixture
+def run_of(explain):
+    return lambda model, texts=SHORT, **options: explain(model, texts, **{"layer": 1, "clusters": 2} | options)
+
+
+def stored(run):
+    return probability(run.results.texts.log_odds)
+
+
+@torch.no_grad()
+def plainly(network, tokenizer, texts, limit=tiny.MAX_TOKENS):
+    inputs = (tokenizer(text, truncation=True, max_length=limit, return_tensors="pt") for text in texts)
+    return torch.cat([network(**one).logits for one in inputs])
+
+
+def by_label(replies, classes):
+    return [[{entry["label"]: entry["score"] for entry in reply}[name] for name in classes] for reply in replies]
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_tokenizer_that_cuts_the_start_keeps_doing_so(run_of, tmp_path):
+    network, tokenizer = tiny.random_model()
+    tokenizer.truncation_side = "left"
+    run = run_of((network, tokenizer), SHORT + LONG)
+    assert_allclose(stored(run), plainly(network, tokenizer, SHORT + LONG).softmax(1), atol=1e-4)
+    assert truncated(run.results) == len(LONG)
+    run.model.loaded.for_tuning().save(tmp_path)
+    assert transformers.AutoTokenizer.from_pretrained(tmp_path).truncation_side == "left"
+
+
+def test_the_limit_in_a_folders_model_args_or_from_the_user_is_kept(run_of, tmp_path):
+    folder = tiny.save(pair := tiny.random_model(), tmp_path / "model")
+    (folder / "model_args.json").write_text('{"max_seq_length": 24}')
+    assert_allclose(stored(run_of(folder, LONG)), plainly(*pair, LONG, 24).softmax(1), atol=1e-4)
+    run = run_of(folder, LONG, max_tokens=40, name="forty")
+    assert_allclose(stored(run), plainly(*pair, LONG, 40).softmax(1), atol=1e-4)
+    assert explainer.open_run("forty").explain_text(LONG[0], class_name="POSITIVE").probability == pytest.approx(
+        stored(run)[0, 1], abs=1e-4
+    )
+    assert "--max-tokens=40" in repeating_command(run.results)
+    with pytest.raises(ExplainerError, match="at most 64 tokens"):
+        run_of(folder, LONG, max_tokens=65)
+
+
+@pytest.mark.parametrize(
+    ("options", "native"),
+    [
+        ({"truncation": True, "max_length": 16}, True),
+        ({"function_to_apply": "sigmoid", "truncation": True, "max_length": 64}, True),
+        ({"add_special_tokens": False, "truncation": True, "max_length": 64}, False),  # which no code of ours knows
+    ],
+)
+def test_a_pipelines_options_are_kept(run_of, options, native):
+    network, tokenizer = tiny.random_model(classes=3)
+    pipeline = transformers.pipeline("text-classification", network, tokenizer=tokenizer, top_k=None, **options)
+    run = run_of(pipeline, SHORT + LONG)
+    assert_allclose(stored(run), by_label(pipeline(SHORT + LONG), run.classes), atol=1e-4)
+    assert run.results.task.is_function != native
+
+
+def test_a_pipeline_that_does_not_truncate_reads_past_its_tokenizers_limit(run_of):
+    network, tokenizer = tiny.random_model()
+    tokenizer.model_max_length = 8
+    pipeline = transformers.pipeline("text-classification", network, tokenizer=tokenizer, top_k=None)
+    assert_allclose(stored(run := run_of(pipeline)), by_label(pipeline(SHORT), run.classes), atol=1e-4)
+
+
+def test_a_pipeline_of_the_users_own_class_answers_for_itself(run_of):
+    class Cleaning(transformers.TextClassificationPipeline):
+        def preprocess(self, inputs, **options):
+            return super().preprocess(inputs.replace("the", "soup"), **options)
+
+    network, tokenizer = tiny.random_model()
+    pipeline = Cleaning(model=network, tokenizer=tokenizer, top_k=None)
+    run = run_of(pipeline)
+    assert_allclose(stored(run), by_label(pipeline(SHORT), run.classes), atol=1e-4)
+    again = explainer.open_run(run.folder, model=pipeline).explain_text("the film", class_name="POSITIVE")
+    assert again.probability == pytest.approx(by_label(pipeline(["the film"]), run.classes)[0][1], abs=1e-4)
+
+
+def test_a_zero_shot_pipeline_brings_its_classes_and_its_template(run_of):
+    network, tokenizer = kinds.pair_model("bert", kinds.NLI.values())
+    options = {"candidate_labels": ["film", "soup"], "hypothesis_template": "we saw {}", "multi_label": True}
+    pipeline = transformers.pipeline("zero-shot-classification", network, tokenizer=tokenizer, **options)
+    run = run_of(pipeline)
+    expected = [[reply["scores"][reply["labels"].index(name)] for name in run.classes] for reply in pipeline(SHORT)]
+    assert (run.classes, run.results.task.is_function) == (["film", "soup"], False)
+    assert_allclose(stored(run), expected, atol=1e-4)
+
+
+def test_texts_that_hold_the_models_separator_are_read_as_its_pipeline_reads_them(run_of):
+    texts = [f"{first} [SEP] {second}" for first, second in pairwise(SHORT)] + SHORT[:5]
+    for pair in (tiny.random_model(), kinds.pair_model("bart")):  # BART's head looks for that very token
+        assert_allclose(stored(run_of(pair, texts)), plainly(*pair, texts).softmax(1), atol=1e-4)
+
+
+def test_a_network_that_answers_otherwise_in_a_batch_is_refused(run_of):
+    class Averaging(transformers.BertForSequenceClassification):
+        def forward(self, input_ids, attention_mask, **_):
+            hidden = self.bert(input_ids, attention_mask).last_hidden_state
+            lengths = attention_mask.sum(dim=1, keepdim=True)
+            shift = (lengths > 40) * len(input_ids) * torch.tensor([0, 1])  # seen only on the user's long texts
+            return transformers.modeling_outputs.SequenceClassifierOutput(logits=self.classifier(hidden[:, 0]) + shift)
+
+    network, tokenizer = tiny.random_model()
+    with pytest.raises(ExplainerError, match="we would explain another model"):
+        run_of((Averaging(network.config).eval(), tokenizer), SHORT + LONG)
+
+
+def test_a_checkpoint_of_an_unknown_class_is_refused(run_of, tmp_path):
+    edit_json(tiny.save(tiny.random_model(), tmp_path) / "config.json", architectures=["MeanPooledBert"])
+    with pytest.raises(ExplainerError, match="saved as a MeanPooledBert"):
+        run_of(tmp_path)
+
+
+def test_names_for_the_classes_never_move_to_another_class(run_of, planted):
+    plain = run_of(planted.model)
+    for classes in (["POSITIVE", "NEGATIVE"], ["positive", "negative"]):
+        run = run_of(planted.model, classes=classes)
+        assert [name.upper() for name in run.classes] == plain.classes
+        assert_allclose(stored(run), stored(plain))
+    with pytest.raises(ExplainerError, match="'POSITIVE' already, in another place"):
+        run_of(planted.model, classes=["POSITIVE", "bad"])
+    counts = kinds.word_counts(tiny.corpus(100))
+    run = run_of(counts, classes=["POSITIVE", "NEGATIVE"], encoder=planted.model)
+    assert_allclose(stored(run)[:, run.classes.index("POSITIVE")], counts.predict_proba(SHORT)[:, 1], atol=1e-5)
+    with pytest.raises(ExplainerError, match="100% in the order 'NEGATIVE', 'POSITIVE'"):
+        run_of(
+            lambda texts: counts.predict_proba(texts), planted.csv, classes=kinds.CLASSES[::-1], encoder=planted.model
+        )
+
+
+class TestAdapters:
+    def test_one_whose_keys_fit_nothing_is_refused(self, run_of, planted, tmp_path):
+        from safetensors.torch import load_file, save_file
+
+        kinds.lora_model(planted.model).save_pretrained(tmp_path)
+        weights = load_file(path := tmp_path / "adapter_model.safetensors")
+        save_file({key.replace(".bert.", ".text_model."): weight.clone() for key, weight in weights.items()}, path)
+        with pytest.raises(ExplainerError, match="does not fit"):
+            run_of(tmp_path)
+
+    def test_one_on_an_output_layer_that_shares_the_embeddings(self, run_of, tmp_path):
+        from peft import LoraConfig, get_peft_model
+
+        network, tokenizer = kinds.language_model("gpt2")
+        base = transformers.AutoModelForCausalLM.from_pretrained(tiny.save((network, tokenizer), tmp_path / "base"))
+        torch.manual_seed(0)
+        config = LoraConfig(task_type="CAUSAL_LM", r=2, target_modules=["lm_head"], init_lora_weights=False)
+        (adapted := get_peft_model(base, config).eval()).save_pretrained(tmp_path / "adapter")
+        answers = [tokenizer(f" {word}")["input_ids"][0] for word in ("awful", "great")]
+        with torch.no_grad():
+            logits = [adapted(**tokenizer(text, return_tensors="pt")).logits[0, -1, answers] for text in SHORT]
+        for given in (tmp_path / "adapter", (adapted, tokenizer)):
+            run = run_of(given, prompt="{text}", answers=["awful", "great"])
+            assert_allclose(stored(run), torch.stack(logits).softmax(1), atol=0.01)
+
+    def test_one_with_added_tokens(self, run_of, planted, tmp_path):
+        from peft import LoraConfig, get_peft_model
+
+        network = transformers.AutoModelForSequenceClassification.from_pretrained(planted.model)
+        (tokenizer := tiny.tokenizer()).add_tokens(["lantern"])
+        network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        adapted = get_peft_model(network, LoraConfig(task_type="SEQ_CLS", r=2, init_lora_weights=False)).eval()
+        texts = [f"{text} lantern" for text in SHORT]
+        run = run_of(tiny.save((adapted, tokenizer), tmp_path), texts)
+        assert_allclose(stored(run), plainly(adapted, tokenizer, texts).softmax(1), atol=1e-4)
+
+    @pytest.mark.parametrize("loaded_by", ["peft", "transformers"])
+    def test_one_that_is_handed_over_is_saved_whole_and_left_as_it_was(self, run_of, planted, tmp_path, loaded_by):
+        adapted, tokenizer = kinds.lora_model(planted.model), tiny.tokenizer()
+        if loaded_by == "transformers":
+            adapted.save_pretrained(tmp_path / "adapter")
+            adapted = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
+        expected = plainly(adapted, tokenizer, SHORT)
+        run_of((adapted, tokenizer)).model.loaded.for_tuning().save(tmp_path / "saved")
+        assert not (tmp_path / "saved" / "adapter_config.json").exists()
+        saved = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "saved")
+        assert_allclose(plainly(saved, tokenizer, SHORT), expected, atol=1e-3)
+        assert torch.equal(plainly(adapted, tokenizer, SHORT), expected)
+
+
+class TestCrossEncoders:
+    PAIRS = kinds.pairs(40).drop(columns="label")
+    COLUMNS = (("text_column", "premise"), ("pair_column", "claim"))
+
+    def made(self, tmp_path, **options):
+        from sentence_transformers import CrossEncoder
+
+        network, tokenizer = kinds.pair_model("bert", ["relevant"])
+        tokenizer.chat_template = options.pop("chat_template", None)
+        return CrossEncoder(str(tiny.save((network, tokenizer), tmp_path / "plain")), device="cpu", **options)
+
+    @pytest.mark.parametrize(
+        "options",
+        [
+            {},
+            {"prompts": {"ask": "we saw the soup "}, "default_prompt_name": "ask"},
+            {"chat_template": "{% for turn in messages %}{{ turn.role }} was {{ turn.content }} {% endfor %}"},
+        ],
+        ids=["plain", "default prompt", "chat template"],
+    )
+    def test_it_answers_as_its_predict_does_as_an_object_and_as_a_folder(self, run_of, tmp_path, options):
+        (encoder := self.made(tmp_path, **options)).save(str(tmp_path / "saved"), create_model_card=False)
+        expected = encoder.predict(list(self.PAIRS.itertuples(index=False, name=None)))
+        for given in (encoder, tmp_path / "saved"):
+            run = run_of(given, self.PAIRS, **dict(self.COLUMNS))
+            assert_allclose(stored(run)[:, 1], expected, atol=1e-4)
+            assert run.results.task.is_function == bool(options)
+        first, second = self.PAIRS.iloc[0]
+        again = explainer.open_run(run.folder).explain_text(first, pair=second, class_name="relevant")
+        assert again.probability == pytest.approx(expected[0], abs=1e-4)
+
+    def test_a_model_that_is_made_from_one_keeps_its_files(self, run_of, tmp_path):
+        from sentence_transformers import CrossEncoder
+
+        self.made(tmp_path, activation_fn=torch.nn.Identity()).save(str(tmp_path / "saved"), create_model_card=False)
+        model = run_of(tmp_path / "saved", self.PAIRS, **dict(self.COLUMNS)).model.loaded
+        from explainer.training.imitation import imitate
+
+        (tmp_path / "tuned").mkdir()
+        texts = ["soup ‖\u2063 bread", "film ‖\u2063 plot"]
+        imitate(model, texts, model.log_odds(texts), 0, tmp_path / "tuned", lambda *_: None)
+        assert isinstance(CrossEncoder(str(tmp_path / "tuned")).activation_fn, torch.nn.Identity)
+
+
+class TestEmbeddings:
+    def test_a_head_that_may_be_fitted_on_normalised_embeddings_must_say_so(self, run_of, planted):
+        body, table = kinds.embedding_model(planted), tiny.corpus(200).iloc[[*range(0, 200, 2), *range(1, 60, 2)]]
+        texts = table["text"].tolist()
+        head = LogisticRegression().fit(body.encode(texts, normalize_embeddings=True), table["label"].to_numpy(str))
+        with pytest.raises(ExplainerError, match="normalize_embeddings"):
+            run_of((body, head), texts)
+        run = run_of((body, head, {"normalize_embeddings": True}), texts)
+        assert_allclose(stored(run), head.predict_proba(body.encode(texts, normalize_embeddings=True)), atol=1e-4)
+
+    def test_embeddings_that_are_cut_short(self, run_of, planted):
+        body = kinds.embedding_model(planted)
+        body.truncate_dim = 8
+        head = kinds.fitted(LogisticRegression(), body)
+        run = run_of((body, head, {"normalize_embeddings": False}))
+        assert_allclose(stored(run), head.predict_proba(body.encode(SHORT)), atol=1e-4)
+        assert not run.results.task.is_function
+
+
+class TestScores:
+    @pytest.fixture
+    def stars(self, planted, tmp_path):
+        """The planted model with one output, which lies around 3 and is higher for POSITIVE texts."""
+        network = transformers.AutoModelForSequenceClassification.from_pretrained(planted.model)
+        weight = (network.classifier.weight[1:] - network.classifier.weight[:1]).detach() / 4
+        network.classifier = torch.nn.Linear(tiny.WIDTH, 1)
+        network.classifier.load_state_dict({"weight": weight, "bias": torch.tensor([3.0])})
+        network.config.update({"id2label": {0: "stars"}, "label2id": {"stars": 0}, "problem_type": "regression"})
+        folder = tiny.save((network, tiny.tokenizer()), tmp_path / "stars")
+        return folder, lambda texts: plainly(network, tiny.tokenizer(), texts)[:, 0].numpy()
+
+    def test_without_a_cutoff_it_asks_even_if_the_model_does_not_say_what_it_is(self, run_of, stars):
+        with pytest.raises(ExplainerError, match=r"gives a score.*--cutoff"):
+            run_of(stars[0])
+        edit_json(stars[0] / "config.json", problem_type=None)
+        with pytest.raises(ExplainerError, match=r"looks like a score.*--cutoff"):
+            run_of(stars[0])
+        assert run_of(stars[0], cutoffs=3).classes == ["low stars", "high stars"]
+
+    def test_its_classes_labels_and_effects_follow_the_cutoff_in_its_own_units(self, run_of, stars, cli, tmp_path):
+        folder, score = stars
+        table = tiny.corpus(300)
+        table = pd.DataFrame({"text": table["text"], "stars": np.where(table["label"] == "POSITIVE", 5, 2)})
+        table.loc[::6, "stars"] = 1
+        table.to_csv(tmp_path / "stars.csv", index=False)
+        options = "--model", folder, "--data", tmp_path / "stars.csv", "--cutoff", 3
+        assert cli("run", *options, "--name", "s", "--budget", 1500, "--json").json["accuracy"] > 0.95
+        run = explainer.open_run("s")
+        assert_allclose(run.results.texts.predicted[:, 1], score(table["text"]) > 3)
+        assert run.explain_text("great soup").probability == pytest.approx(score(["great soup"])[0], abs=1e-4)
+        assert "--cutoff=3.0" in repeating_command(run.results)
+        printed = cli("findings", "s").out
+        assert "What it relies on for high stars" in printed and "odds" not in printed
+
+        rule = {"edit": {"append": "awful nasty"}, "class": "low stars", "max_effect": 0.1}
+        checked = explainer.check(folder, table, [rule], cutoffs=3, max_texts="all", progress=False)
+        texts = table["text"].drop_duplicates()
+        fall = (score(texts) - score(texts + " awful nasty")).mean()
+        assert (checked.outcome, checked.rules["value"][0]) == ("fail", pytest.approx(fall, abs=1e-4))
+
+    def test_a_function_gives_one_too(self, run_of, stars, planted):
+        with pytest.raises(ExplainerError, match=r"may be a score.*--cutoff"):
+            run_of(stars[1], encoder=planted.model)
+        run = run_of(stars[1], encoder=planted.model, cutoffs=3)
+        assert run.classes == ["low", "high"]
+        assert_allclose(run.results.texts.log_odds[:, 1], stars[1](SHORT), atol=1e-5)
+
+    def test_a_classifier_takes_no_cutoff_without_a_class(self, run_of, planted):
+        with pytest.raises(ExplainerError, match="Name the class too"):
+            run_of(planted.model, cutoffs=0.3)
+
+
+class TestPrompts:
+    """Each model is taught to write yes after a POSITIVE text and no after a NEGATIVE one, in a way of its own."""
+
+    PROMPT, ANSWERS = "we found {text}", (("NEGATIVE", "no"), ("POSITIVE", "yes"))
+    TABLE = tiny.corpus(24)
+
+    def taught(self, network, tokenizer, prompts, reply_ids):
+        replies = [reply_ids(dict(self.ANSWERS)[label]) for label in self.TABLE["label"]]
+        kinds.teach(network, tokenizer(prompts)["input_ids"], replies, steps=60)
+        return network, tokenizer
+
+    def accuracy(self, run_of, pair):
+        run = run_of(pair, self.TABLE, prompt=self.PROMPT, answers=dict(self.ANSWERS))
+        (outside,) = (note.facts["share"] for note in run.results.meta.data.notes if note.kind == "outside_answers")
+        assert outside < 0.3
+        return (run.results.texts.predicted == run.results.texts.labels).mean()
+
+    def chat_model(self, ending, closing="", before="", form=str):
+        network, tokenizer = kinds.random_language_model("llama")
+        tokenizer.add_tokens(["<think>", "</think>"])
+        tokenizer.backend_tokenizer.normalizer = Replace("\n", ",")
+        network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        tokenizer.chat_template = "{{ messages[0].content }}{{ " + json.dumps(ending) + " }}"
+        prompts = [kinds.in_chat(tokenizer, self.PROMPT.format(text=text)) + closing for text in self.TABLE["text"]]
+        start = len(tokenizer(prompts[0])["input_ids"])
+
+        def reply_ids(answer):
+            return tokenizer(prompts[0] + before + form(answer))["input_ids"][start:] + [tokenizer.eos_token_id]
+
+        return self.taught(network, tokenizer, prompts, reply_ids)
+
+    @pytest.mark.parametrize(
+        "habits",
+        [
+            {"ending": " today\n"},
+            {"ending": " today<think>\n", "closing": "\n</think>\n\n"},
+            {"ending": " today\n", "before": "<|endoftext|>", "form": str.upper},
+        ],
+        ids=["after a line break", "after an open thought", "after a blank token, in capitals"],
+    )
+    def test_the_answer_is_scored_as_and_where_a_chat_model_writes_it(self, run_of, habits):
+        network, tokenizer = self.chat_model(**habits)
+        network.generation_config.eos_token_id = None
+        assert self.accuracy(run_of, (network, tokenizer)) == 1
+
+    @pytest.mark.parametrize("forced", [False, True])
+    def test_bart_begins_its_reply_with_a_start_token(self, run_of, forced):
+        classifier, tokenizer = kinds.pair_model("bart")
+        network = transformers.AutoModelForSeq2SeqLM.from_config(classifier.config).eval()
+        tokenizer.backend_tokenizer.decoder = WordPiece()
+        network.generation_config.forced_bos_token_id = tokenizer.cls_token_id if forced else None
+        prompts = [self.PROMPT.format(text=text) for text in self.TABLE["text"]]
+        pair = self.taught(network, tokenizer, prompts, lambda answer: tokenizer(answer)["input_ids"])
+        assert self.accuracy(run_of, pair) == 1
+
+    def test_a_model_that_writes_none_of_the_answers_is_refused(self):
+        rule = {"words": ["soup"], "class": "hotel", "max_flipped": 0.5}
+        options = {"prompt": self.PROMPT, "answers": ["hotel", "garden"], "progress": False}
+        with pytest.raises(ExplainerError, match="does not reply with these answers"):
+            explainer.check(self.chat_model(" today\n"), self.TABLE, [rule], **options)
+
+    @pytest.mark.parametrize(
+        ("family", "sizes"),
+        [
+            ("mpt", {"d_model": 32, "n_heads": 2, "n_layers": 2, "max_seq_len": 64}),
+            ("gpt_neo", {"hidden_size": 32, "num_heads": 2, "num_layers": 2, "window_size": 4}),
+        ],
+    )
+    def test_a_model_whose_cache_counts_the_padding(self, run_of, family, sizes):
+        torch.manual_seed(0)
+        tokenizer = kinds.random_language_model("gpt2")[1]
+        local = {"attention_types": [[["global", "local"], 1]]} if family == "gpt_neo" else {}
+        ends = {"bos_token_id": 0, "eos_token_id": 0, "vocab_size": len(tokenizer), "initializer_range": 0.3}
+        config = transformers.AutoConfig.for_model(family, **sizes, **local, **ends)
+        network, answers = transformers.AutoModelForCausalLM.from_config(config).eval(), ["awful soup", "great bread"]
+        run = run_of((network, tokenizer), prompt="{text}", answers=answers)
+
+        @torch.no_grad()
+        def likelihood(text, answer):
+            forms = {
+                tuple(tokenizer(space + form)["input_ids"])
+                for space in ("", " ")
+                for form in (answer, answer.capitalize())
+            }
+            asked = tokenizer(text)["input_ids"]
+            steps = ((network(torch.tensor([[*asked, *ids]])).logits[0, len(asked) - 1 :], ids) for ids in forms)
+            return sum(logits.double().log_softmax(1)[range(len(ids)), ids].sum().exp() for logits, ids in steps)
+
+        expected = [np.log(likelihood(text, answers[1]) / likelihood(text, answers[0])) for text in SHORT]
+        assert_allclose(run.results.texts.log_odds[:, 1], expected, atol=1e-3)
+
+
+def test_the_layers_of_a_multimodal_model_are_those_that_read_the_text(run_of):
+    tokenizer = kinds.random_language_model("llama")[1]
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text = sizes | {"vocab_size": len(tokenizer), "num_key_value_heads": 1, "head_dim": 16}
+    vision = sizes | {"image_size": 8, "patch_size": 4}
+    config = transformers.Gemma3Config(text_config=text, vision_config=vision, mm_tokens_per_image=4)
+    network = transformers.Gemma3ForConditionalGeneration(config).eval()
+    assert len(run_of((network, tokenizer), prompt="{text}", answers=["awful", "great"]).results.concepts)
+
+
+def test_an_onnx_folder_is_told_the_way_in(run_of, planted, tmp_path):
+    folder = shutil.copytree(planted.model, tmp_path / "model")
+    (folder / "model.safetensors").rename(folder / "model.onnx")
+    with pytest.raises(ExplainerError, match=r"ONNX.*file\.py:function"):
+        run_of(folder)
+
+
+def test_no_kernels_are_fetched_unless_the_user_asks(run_of, planted, monkeypatch):
+    asked = []
+    monkeypatch.setattr(transformers.PreTrainedModel, "set_use_kernels", lambda _, use, *__: asked.append(use))
+    monkeypatch.delenv("USE_HUB_KERNELS", raising=False)
+    run_of(planted.model)
+    assert asked == [False]
+    monkeypatch.setenv("USE_HUB_KERNELS", "YES")
+    run_of(planted.model)
+    assert asked == [False, True]
