@@ -315,7 +315,7 @@ def train(
     recipe = Recipe(preset, epochs, learning_rate, max_tokens, None if max_texts == "all" else max_texts, seed)
     folder = output_folder(out)
     table = read_table(
-        data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column)
+        data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column), "training"
     )
     with reporting(progress) as report:
         record = train_table(base, table, folder, recipe, device, report, tell)
