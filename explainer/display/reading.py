@@ -70,6 +70,7 @@ READING: dict[str, Callable[..., str]] = {
         f"The label map leaves one class: {listed(labels)} all mean {class_name!r}, so accuracy says nothing about the "
         "other classes. If that is not meant, give each label its class with --label-map."
     ),
+    # Given no longer, but stored runs hold it.
     "numbered_beside_map": lambda label, class_name, mapped: (
         f"The label {label!r} is read as a class's number, and so means {class_name!r}, as {mapped!r} does by the "
         "label map. If that is not meant, give each label its class with --label-map."

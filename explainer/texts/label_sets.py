@@ -14,10 +14,10 @@ class LabelSets:
     @classmethod
     def of(cls, labels: Sequence[tuple[str, ...]], class_of: Mapping[str, int], classes: int) -> "LabelSets":
         numbers: dict[tuple[str, ...], int] = {}
-        kind_of = np.fromiter((numbers.setdefault(own, len(numbers)) for own in labels), np.int32, len(labels))
+        kind_of = np.fromiter((numbers.setdefault(given, len(numbers)) for given in labels), np.int32, len(labels))
         kinds = np.zeros((len(numbers), classes), dtype=bool)
-        for own, number in numbers.items():
-            kinds[number, [class_of[label] for label in own]] = True
+        for given, number in numbers.items():
+            kinds[number, [class_of[label] for label in given]] = True
         return cls(kinds, kind_of)
 
     def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
@@ -26,12 +26,12 @@ class LabelSets:
 
     @property
     def counts(self) -> np.ndarray:
-        """(rows,): how many classes each has."""
+        """(rows,): how many classes each row has."""
         return self.kinds.sum(axis=1)[self.kind_of]
 
     @property
     def rarest(self) -> np.ndarray:
-        """(rows,): each one's rarest class, or −1 if it has none."""
+        """(rows,): each row's rarest class, or −1 if it has none."""
         kinds, classes = np.nonzero(self.kinds)
         sizes = np.bincount(classes, np.bincount(self.kind_of)[kinds], self.kinds.shape[1])
         order = np.argsort(sizes, kind="stable")

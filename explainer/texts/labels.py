@@ -44,7 +44,7 @@ def label_texts(
     if table.labels is None:
         # Two classes are nearly always each other's opposite.
         doubtful = open_head and head.kind == "softmax" and len(head.classes) > 2
-        return Labelling(head, None, {}, [Note("maybe_multi_label")] * doubtful)
+        return Labelling(head, None, {}, [Note("maybe_multi_label")] if doubtful else [])
     if head.kind == "multi-label":
         table = _as_flags(table, head.classes)
     labels, notes = list(table.label_counts), []
@@ -72,24 +72,27 @@ def label_texts(
             ),
         )
     classes = _named(table, head.classes, class_of, numbered)
-    notes += _doubts_about_map(table, classes, class_of, label_map)
+    notes += _check_map(table, classes, class_of, label_map)
     return Labelling(replace(head, classes=classes), matrix, class_of, notes)
 
 
-def _doubts_about_map(
+def _check_map(
     table: Table, classes: Sequence[str], class_of: Mapping[str, int], label_map: Mapping[str, object]
 ) -> list[Note]:
-    """Labels may share a class, but hardly all of them, or one that the map does not mention."""
-    if label_map and len(class_of) > 1 and len(used := set(class_of.values())) == 1:
-        return [Note("one_class", {"labels": list(class_of), "class_name": classes[used.pop()]})]
+    """Refuse a number that falls into a mapped label's class unasked. Note a map that leaves a single class."""
     given = {key(tidy_label(str(label))) for label in label_map}
     numbers = [label for label in class_of if _number(label) and label not in table.label_names]
     mapped = {class_of[label]: label for label in numbers if key(label) in given}
-    return [
-        Note("numbered_beside_map", {"label": label, "class_name": classes[own], "mapped": mapped[own]})
-        for label in numbers
-        if key(label) not in given and (own := class_of[label]) in mapped and _by_name(label, classes) is None
-    ]
+    for label in numbers:
+        if key(label) not in given and class_of[label] in mapped and _by_name(label, classes) is None:
+            raise ExplainerError(
+                f"The label map leaves out {label!r}. As a class's number it would mean {classes[class_of[label]]!r}, "
+                f"like {mapped[class_of[label]]!r}.",
+                _map_cure(sorted(numbers)),
+            )
+    if label_map and len(class_of) > 1 and len(used := set(class_of.values())) == 1:
+        return [Note("one_class", {"labels": list(class_of), "class_name": classes[used.pop()]})]
+    return []
 
 
 def is_unnamed(classes: Sequence[str]) -> bool:
@@ -106,18 +109,18 @@ def known_classes(table: Table, classes: Sequence[str], label_map: Mapping[str, 
             f"The data has no label {listed(label_map)}. Its labels are {listed(spelt)}.", _map_cure(list(spelt))
         )
     rest = [label for label in spelt if label not in mapped]
-    named = {label: found for label in rest if (found := _by_name(spelt[label], classes)) is not None}
+    named = {label: class_id for label in rest if (class_id := _by_name(spelt[label], classes)) is not None}
     if len(named) < len(rest) and all(map(_number, rest)):
         named = {}  # "1" and "2" against classes called "0" and "1" are a numbering, not one name and one stray
     rest = [label for label in rest if label not in named]
     numbered = (_by_meaning(table, classes) or _by_number(list(spelt), rest, classes)) if rest else {}
-    if any(numbered.get(label, own) != own for label, own in (named | mapped).items()):
+    if any(numbered.get(label, class_id) != class_id for label, class_id in (named | mapped).items()):
         numbered = {}  # the numbers mean something else
     return numbered | named | mapped
 
 
 def _unknown(labels: Sequence[str], table: Table, classes: Sequence[str]) -> ExplainerError:
-    rows = (row for row, own in zip(table.rows, table.labels or (), strict=True) if labels[0] in own)
+    rows = (row for row, given in zip(table.rows, table.labels or (), strict=True) if labels[0] in given)
     where = "".join(f", first seen in row {row}" for row in islice(rows, 1))
     # Where one number fits no class, the others may not be classes' numbers either.
     to_map = sorted(table.label_counts) if all(map(_number, table.label_counts)) else labels
@@ -127,11 +130,12 @@ def _unknown(labels: Sequence[str], table: Table, classes: Sequence[str]) -> Exp
 
 
 def _map_cure(labels: Sequence[str]) -> Cure:
-    """It names no class, since a wrong one would be copied."""
+    """How to write a label map. The example names no class, since a wrong one would be copied."""
     pairs = ",".join(label[:60].replace(",", "\\,") + "=CLASS" for label in labels[:6])
+    more = ",…" if len(labels) > 6 else ""
     return Cure(
         "label_map",
-        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{',…' * (len(labels) > 6)}, "
+        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{more}, "
         "or do without labels by --label-column none.",
     )
 
@@ -172,13 +176,13 @@ def _number(label: str) -> re.Match[str] | None:
 
 
 def _by_meaning(table: Table, classes: Sequence[str]) -> dict[str, int]:
-    """Signs, and yes or no, where the names of the classes or of the column say what they mean."""
+    """The class of each sign, or of yes and no, where the names of the classes or of the column say what they mean."""
     keys = {label: key(label) for label in table.label_counts}
     sides = {"-1": _by_name("neg", classes), "0": _by_name("neu", classes), "1": _by_name("pos", classes)}
     if "-1" in keys.values():
         if is_unnamed(classes) and len(classes) < 4:
             sides = {"-1": 0, "0": 1 if len(classes) == 3 else None, "1": len(classes) - 1}
-        return {label: side for label, own in keys.items() if (side := sides.get(own)) is not None}
+        return {label: side for label, sign in keys.items() if (side := sides.get(sign)) is not None}
     if len(classes) != 2 or not set(keys.values()) <= FLAGS.keys():
         return {}
     asked = words_of(table.label_columns[0]) - {"is", "has"}
@@ -193,11 +197,11 @@ def _by_meaning(table: Table, classes: Sequence[str]) -> dict[str, int]:
         yes = 1 if sides["1"] is None else sides["1"]
     else:
         return {}
-    return {label: yes if FLAGS[own] else 1 - yes for label, own in keys.items()}
+    return {label: yes if FLAGS[flag] else 1 - yes for label, flag in keys.items()}
 
 
 def _by_number(labels: Sequence[str], open_labels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
-    """Numbers from 0 or from 1. One that fits no class is left out."""
+    """The class of each label that is a number, counted from 0 or from 1. A number that fits none is left out."""
     count = len(classes)
     numbers = {label: int(match[1]) for label in labels if (match := _number(label))}
     present = set(numbers.values())
@@ -217,7 +221,7 @@ def _by_number(labels: Sequence[str], open_labels: Sequence[str], classes: Seque
 
 
 def _by_prediction(table: Table, count: int, predict: Predict | None) -> tuple[dict[str, int], Note]:
-    """The order that the model's predictions clearly favour; failing that, the usual one."""
+    """Each label's unnamed class: in the order that the model's predictions clearly favour, or else the usual one."""
     from scipy.optimize import linear_sum_assignment
     from scipy.stats import binomtest
 
@@ -226,14 +230,14 @@ def _by_prediction(table: Table, count: int, predict: Predict | None) -> tuple[d
     usual = np.arange(len(labels))
     by = "columns" if flags else "alphabet"
     if predict and not flags and table.labels:
-        own = np.array([labels.index(one[0]) if one else -1 for one in table.labels])
+        label_ids = np.array([labels.index(given[0]) if given else -1 for given in table.labels])
         rng, each = stream(0, "label probe"), max(PROBE_TEXTS // len(labels), 5)
-        rows = np.concatenate([rng.permutation(np.flatnonzero(own == index))[:each] for index in usual])
+        rows = np.concatenate([rng.permutation(np.flatnonzero(label_ids == index))[:each] for index in usual])
         predicted = predict([table.texts[row] for row in rows]).argmax(axis=1)
         agreement = np.zeros((len(labels), count))
-        np.add.at(agreement, (own[rows], predicted), 1)
+        np.add.at(agreement, (label_ids[rows], predicted), 1)
         best = linear_sum_assignment(agreement, maximize=True)[1]
-        difference = (best[own[rows]] == predicted).astype(int) - (usual[own[rows]] == predicted)
+        difference = (best[label_ids[rows]] == predicted).astype(int) - (usual[label_ids[rows]] == predicted)
         gained, lost = int((difference > 0).sum()), int((difference < 0).sum())
         if gained and binomtest(gained, gained + lost, alternative="greater").pvalue < 0.01:
             usual, by = best, "predictions"
@@ -247,5 +251,6 @@ def _as_flags(table: Table, classes: Sequence[str]) -> Table:
     if not lone or _by_name(table.label_columns[0], classes) is None:
         return table
     return replace(
-        table, labels=[tuple(table.label_columns) if own and FLAGS[key(own[0])] else () for own in table.labels or ()]
+        table,
+        labels=[tuple(table.label_columns) if given and FLAGS[key(given[0])] else () for given in table.labels or ()],
     )

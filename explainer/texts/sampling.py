@@ -33,7 +33,7 @@ def sample(group_of: np.ndarray, most: int | None, seed: int) -> tuple[np.ndarra
 
 
 def is_held_out(text: str, seed: int) -> bool:
-    """Decided by the text alone, so that its copies fall on the same side, in every run with this seed."""
+    """Whether a text is held out. The text alone decides, so its copies fall on the same side in every run."""
     normalised = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return int(digest(seed, normalised), 16) / 16**32 < HELD_OUT_SHARE
 
@@ -65,7 +65,7 @@ class Corpus:
 
 
 def draw_corpus(table: Table, labels: LabelSets | None, settings: Settings) -> Corpus:
-    """A text counts towards its rarest class, and texts without any form a group too."""
+    """Sample a run's texts by class. A text counts towards its rarest class, and texts without any form a group."""
     groups = np.zeros(len(table.texts), dtype=int) if labels is None else labels.rarest
     chosen, weights = sample(groups, settings.max_texts, settings.seed)
     texts = [table.texts[position] for position in chosen]
@@ -76,5 +76,5 @@ def draw_corpus(table: Table, labels: LabelSets | None, settings: Settings) -> C
 
 
 def spread_over(texts: Sequence[str], most: int) -> list[str]:
-    """At most so many of them, from first to last."""
+    """At most `most` of the texts, evenly from first to last."""
     return [texts[row] for row in np.unique(np.linspace(0, len(texts) - 1, most).astype(int))]

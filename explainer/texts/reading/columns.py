@@ -19,7 +19,7 @@ from explainer.texts.reading.grid import (
     is_wordy,
     key,
 )
-from explainer.texts.reading.label_cells import FLAGS, OTHER_LABELS, are_shares, tidy_label
+from explainer.texts.reading.label_cells import FLAGS, OTHER_LABELS, are_shares, share, tidy_label
 from explainer.texts.reading.names import (
     LABEL_WORDS,
     OTHER_WORDS,
@@ -62,7 +62,7 @@ class Columns:
         second = [] if options.pair_column is None else [self._find(options.pair_column, "pair_column")]
         labels = self._chosen_labels(options)
         taken = [*identity, *second, *(labels or ())]
-        split = [at for at, name in enumerate(self.names) if at not in taken and self._holds_splits(at, name)][:1]
+        split = [at for at in range(len(self.names)) if at not in taken and self._holds_splits(at)][:1]
         given = options.text_column
         first = [self._likely_text(taken + split)] if given is None else self._find_all(given, "text_column")
         if labels is None and len(stated_labels) > 1:
@@ -77,21 +77,16 @@ class Columns:
             raise Unsettled("One column cannot hold both texts and labels.", OTHER_LABELS, self.names)
         self._refuse_structures(labels, "labels", OTHER_LABELS)
         numbered = len(labels) == 1 and all(map(is_number, filled(self.values[labels[0]])))
-        others = [
-            at for at, name in enumerate(self.names) if numbered and at != labels[0] and suggests(name, LABEL_WORDS)
-        ]
-        return Layout(first, second, labels, [at for at in others if self._twins(at, labels[0])][:1], identity, split)
+        named = [at for at in self._free(labels) if numbered and suggests(self.names[at], LABEL_WORDS)]
+        return Layout(first, second, labels, [at for at in named if self._twins(at, labels[0])][:1], identity, split)
 
     def unused_texts(self, layout: Layout) -> list[Note]:
         """A warning, if columns go unused that hold phrases or are named as if they did."""
 
         def holds_texts(index: int) -> bool:
             name, cells = self.names[index], filled(self.values[index])
-            if (
-                suggests(name, LABEL_WORDS)
-                or len(set(cells)) == 1
-                or any(self._twins(index, at) for at in layout.labels)
-            ):
+            may_be_labels = suggests(name, LABEL_WORDS) or len(set(cells)) == 1
+            if may_be_labels or (len(layout.labels) == 1 and self._twins(index, layout.labels[0])):
                 return is_prose(cells)
             named = suggests(name, TEXT_WORDS | PAIR_WORDS | TITLE_WORDS)
             return is_wordy(cells) or (named and not all(map(is_number, cells)) and not is_categorical(cells))
@@ -128,7 +123,8 @@ class Columns:
             del pieces[:count]
         return list(dict.fromkeys(indices))
 
-    def _holds_splits(self, index: int, name: str) -> bool:
+    def _holds_splits(self, index: int) -> bool:
+        name = self.names[index]
         return (key(name) == "split" and name in self.aside) or are_splits(name, self.values[index])
 
     def _holds_structures(self, index: int) -> bool:
@@ -205,7 +201,8 @@ class Columns:
         words = words_of(self.names[index])
         if self._counts_up(index) or words & PREDICTION_WORDS or words <= OTHER_WORDS:
             return False
-        return self._kinds(index) <= {*FLAGS, "-1"} or ("score" not in words and are_shares(self.values[index], 1))
+        kinds = self._kinds(index)  # unlike a weight or a model's score, a share of raters is often just 0
+        return kinds <= {*FLAGS, "-1"} or ("score" not in words and are_shares(kinds, 1) and 0 in map(share, kinds))
 
     def _is_named_as_labels(self, index: int, recurring: bool) -> bool:
         """`label_id` and `Class Index` hold labels if their values recur."""

@@ -51,9 +51,9 @@ class Records(Lazy[Record]):
     def __init__(self, content: bytes, start: int, separator: str) -> None:
         self._content, self._separator = content, separator
         first_lines = islice(lines_of(content, start), 200)
-        unquoted = [re.sub('"[^"]*"', "x", line.rstrip()) for line in first_lines if separator and separator in line]
-        # A space that follows every separator belongs to it.
-        self.padded = len(unquoted) > 1 and all(separator not in line.replace(f"{separator} ", "") for line in unquoted)
+        unquoted = [re.sub('"[^"]*"', '"', line.rstrip()) for line in first_lines if separator and separator in line]
+        followers = {cell[:1] for line in unquoted for cell in line.split(separator)[1:]}
+        self.padded = len(unquoted) > 1 and followers - {'"'} == {" "}  # the space belongs to the separator
         # The first byte of each line, and the end. In Latin-1 a line is as long as its bytes.
         self._bounds = line_bounds = array(
             "I", accumulate(map(len, lines_of(content, start, "latin-1")), initial=start)

@@ -19,6 +19,7 @@ Record = tuple[int, list[str]]  # a row's number, and its cells
 T = TypeVar("T")
 
 SEVERAL = "\x1f"  # joins the values of a cell that holds a list
+DISPUTED = "\x1e"  # a cell on which annotators disagree; it counts as white space, and so as empty
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STRUCTURE = re.compile(
     r"""\s*(?:[\[\s]*\{\s*(?:"[^"]*"|'[^']*')\s*:|\[\s*\[[-\d"'\[\]]|\[?\{\}).*(?<=[\]}])\s*""", re.DOTALL
@@ -43,9 +44,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for option in ("text_column", "label_column", "id_column", "pair_column"):  # a DataFrame's may be numbers
             if (value := getattr(self, option)) is not None:
-                object.__setattr__(
-                    self, option, ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-                )
+                names = value if isinstance(value, list | tuple) else [value]
+                object.__setattr__(self, option, ",".join(map(str, names)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,6 @@ class Grid:
     text_column: str | None = None
     label_columns: Sequence[str] = ()  # each holds labels, so that among several the user must choose
     aside: Collection[str] = ()  # the tool's bookkeeping, which is neither text nor label
-    disputed: Mapping[str, Collection[int]] = field(default_factory=dict)  # by column: rows whose annotators disagree
 
     def body(self, skipped: Counter[str]) -> Iterator[tuple[int, int, list[str]]]:
         """The position, number and cells of each row of data. The other rows are counted in `skipped`."""
@@ -112,9 +111,9 @@ class Unsettled(ExplainerError):
         self.columns = list(columns)
 
 
-def rows_note(kind: str, rows: Sequence[int], **facts: Any) -> Note:
-    """A note that names the first few of these rows."""
-    return Note(kind, {"rows": list(rows[:5]), "count": len(rows), **facts})
+def row_warnings(kind: str, rows: Sequence[int]) -> list[Note]:
+    """A note that names the first few of these rows, if there are any."""
+    return [Note(kind, {"rows": list(rows[:5]), "count": len(rows)})] if rows else []
 
 
 def to_cell(value: Any) -> str:
@@ -123,7 +122,10 @@ def to_cell(value: Any) -> str:
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # half an emoji fails every library
     if hasattr(value, "tolist"):
         return to_cell(value.tolist())
-    if isinstance(value, dict) or (isinstance(value, list | tuple) and any(map(_is_nested, value))):
+    items = value if isinstance(value, list | tuple) else ()
+    if isinstance(value, dict) or any(
+        isinstance(item, dict | list | tuple) or getattr(item, "ndim", 0) for item in items
+    ):
         return to_cell(json.dumps(value, ensure_ascii=False, skipkeys=True, default=_as_json)) if value else ""
     if isinstance(value, list | tuple):
         return SEVERAL.join(map(to_cell, value)) or SEVERAL
@@ -134,10 +136,6 @@ def to_cell(value: Any) -> str:
             return value.decode()
         return json.dumps({"bytes": len(value)})
     return "" if value is None else str(value)
-
-
-def _is_nested(value: Any) -> bool:
-    return isinstance(value, dict | list | tuple) or getattr(value, "ndim", 0) > 0
 
 
 def _as_json(value: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from explainer.core import limits
 from explainer.core.errors import ExplainerError
 from explainer.texts import pairs
-from explainer.texts.reading.grid import SEVERAL, Grid, filled, is_categorical, is_structure, key
+from explainer.texts.reading.grid import DISPUTED, SEVERAL, Grid, filled, is_categorical, is_structure, key
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Rows:
     group_of: np.ndarray  # (records,); −1 where a record is not usable
     groups: list[tuple[str, ...]]  # the different cells of the label, label name and split columns
     first_rows: list[int]  # the number of each group's first row
+    disputed: list[int]  # the numbers of the rows whose annotators disagree
     characters: int  # of all texts
     cells_at: Callable[[int], list[str]]  # by a record's position
 
@@ -52,7 +53,7 @@ def usable_rows(grid: Grid, layout: Layout, skipped: Counter[str]) -> Rows:
     width, grouped = len(grid.names or ()), [*layout.labels, *layout.label_names, *layout.split]
     numbers, group_of = array("i", [0]) * len(grid.records), array("i", [-1]) * len(grid.records)
     groups: dict[tuple[str, ...], int] = {}
-    first_rows, characters, mended = [], 0, dict[int, list[str]]()
+    first_rows, disputed, characters, mended = [], [], 0, dict[int, list[str]]()
 
     def fitted() -> Iterator[tuple[int, int, list[str]]]:
         too_wide = {}
@@ -72,6 +73,9 @@ def usable_rows(grid: Grid, layout: Layout, skipped: Counter[str]) -> Rows:
             raise ExplainerError(f"{cause} Shorten it: a model reads only a text's beginning.")
         if not text:
             skipped["not both texts" if layout.second else "no text"] += 1
+        elif DISPUTED in group:
+            skipped["annotators disagree"] += 1
+            disputed.append(row)
         elif (("{" in text or "[" in text) and any(is_structure(cells[at]) for at in layout.first + layout.second)) or (
             group not in groups and any(map(is_structure, group))
         ):
@@ -86,7 +90,7 @@ def usable_rows(grid: Grid, layout: Layout, skipped: Counter[str]) -> Rows:
     def cells_at(position: int) -> list[str]:
         return mended.get(position) or grid.records[position][1] + [""] * width
 
-    return Rows(np.asarray(numbers), np.asarray(group_of), list(groups), first_rows, characters, cells_at)
+    return Rows(np.asarray(numbers), np.asarray(group_of), list(groups), first_rows, disputed, characters, cells_at)
 
 
 def _narrowed(

@@ -158,14 +158,14 @@ def _flatten(item: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Itera
 
 def _cell(value: Any, depth: int) -> str:
     level = [value]
-    while level := [inner for outer in level for inner in _inside(outer)]:
+    while level := [inner for outer in level if isinstance(outer, dict | list) for inner in _inside(outer)]:
         if (depth := depth + 1) > limits.MAX_JSON_DEPTH:
             raise _too_deep()
     return to_cell(value)
 
 
-def _inside(value: Any) -> Iterable[Any]:
-    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+def _inside(container: dict[Any, Any] | list[Any]) -> Iterable[Any]:
+    return container.values() if isinstance(container, dict) else container
 
 
 def _too_deep() -> ExplainerError:

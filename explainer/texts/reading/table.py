@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
 from explainer.texts.reading.columns import Columns
-from explainer.texts.reading.grid import Grid, Lazy, ReadOptions, rows_note
+from explainer.texts.reading.grid import Grid, Lazy, ReadOptions, row_warnings
 from explainer.texts.reading.header import with_names
 from explainer.texts.reading.label_cells import Labels, are_shares, from_column, from_flags, tidy_label
 from explainer.texts.reading.rows import Layout, Rows, usable_rows
@@ -57,6 +58,8 @@ class Table:
     def describe(self, limit: int | None) -> dict[str, Any]:
         """What `explainer inspect` prints, with a preview of `limit` rows."""
         named = {label: self.label_names.get(label, label) for label in self.label_counts}
+        labels = (",".join(named[label] for label in labels) for labels in self.labels) if self.labels else repeat(None)
+        shown = islice(zip(self.rows, self.texts, labels, strict=False), limit)
         return {
             "format": self.form,
             "rows": len(self.texts),
@@ -67,14 +70,7 @@ class Table:
             "labels": {named[label]: count for label, count in self.label_counts.items()},
             **({"splits": self.splits} if self.splits else {}),
             "skipped": self.skipped,
-            "preview": [
-                {
-                    "row": self.rows[at],
-                    "text": text,
-                    "label": self.labels and ",".join(map(named.__getitem__, self.labels[at])),
-                }
-                for at, text in enumerate(self.texts[:limit])
-            ],
+            "preview": [{"row": row, "text": text, "label": label} for row, text, label in shown],
         }
 
 
@@ -96,6 +92,7 @@ def read_table(data: Any, options: ReadOptions | None = None, purpose: Purpose =
     layout = columns.layout(options, grid.label_columns)
     rows = usable_rows(grid, layout, skipped)
     warnings = [*grid.warnings, *columns.unused_texts(layout), *_guessed_encoding(grid, options)]
+    warnings += row_warnings("annotators_disagree", rows.disputed)
 
     # From here on the work is done once for each group of rows that have the same label and split cells.
     split_of = [cells[-1].strip() if layout.split else "" for cells in rows.groups]
@@ -110,11 +107,7 @@ def read_table(data: Any, options: ReadOptions | None = None, purpose: Purpose =
     taken = rows.among(group for group in groups if split_of[group] in splits)
     skipped["of another split than " + ", ".join(map(repr, splits))] += int(((rows.group_of >= 0) & ~taken).sum())
     kept = taken & rows.among(labelled)
-    disputed = sorted({row for index in layout.labels for row in grid.disputed.get(names[index], ())})
-    if disputed := np.intersect1d(rows.numbers[taken], disputed).tolist() if disputed else []:
-        kept &= ~np.isin(rows.numbers, disputed)
-        warnings.append(rows_note("annotators_disagree", disputed))
-    skipped += {"annotators disagree": len(disputed), "no label": int(np.count_nonzero(taken & ~kept)) - len(disputed)}
+    skipped["no label"] += int((taken & ~kept).sum())
     if not kept.any():
         raise _no_texts(source, skipped)
     positions, is_large = np.arange(len(kept), dtype=np.int32)[kept], rows.characters > _LISTED_CHARACTERS
@@ -153,9 +146,9 @@ def _guessed_encoding(grid: Grid, options: ReadOptions) -> list[Note]:
     """A legacy encoding is a guess, so the user is shown the letters that depend on it."""
     if options.encoding or grid.encoding.startswith("utf"):
         return []
-    letters = Counter(letter for _, cells in grid.sample for letter in "".join(cells) if not letter.isascii())
-    commonest = "".join(letter for letter, _ in letters.most_common(8))
-    return [Note("encoding_guessed", {"encoding": grid.encoding, "letters": commonest})]
+    lines = islice(filterfalse(str.isascii, ("".join(cells) for _, cells in grid.records)), 200)
+    commonest = "".join(letter for letter, _ in Counter(filterfalse(str.isascii, "".join(lines))).most_common(8))
+    return [Note("encoding_guessed", {"encoding": grid.encoding, "letters": commonest})] if commonest else []
 
 
 def _label_names(grid: Grid, layout: Layout, rows: Rows) -> Mapping[str, str]:
@@ -180,10 +173,7 @@ def _labels(
         labels = {group: by_cell[cell] for group, (cell,) in cells.items()}
     else:
         labels = {group: from_flags(rows.first_rows[group], flags, columns) for group, flags in cells.items()}
-    if shares := [
-        name
-        for at, name in enumerate(columns)
-        if are_shares((flags[at] for flags in cells.values()), 1 if len(columns) > 1 else 2)
-    ]:
+    fewest = 1 if len(columns) > 1 else 2
+    if shares := [name for at, name in enumerate(columns) if are_shares((row[at] for row in cells.values()), fewest)]:
         warnings.append(Note("shares_as_labels", {"columns": shares}))
     return {group: group_labels for group, group_labels in labels.items() if group_labels is not None}

@@ -12,14 +12,13 @@ from dataclasses import replace
 from typing import Any
 
 from explainer.core.notes import Note
-from explainer.texts.reading.grid import SEVERAL, Grid, column, is_prose, is_structure, rows_note, to_cell
+from explainer.texts.reading.grid import DISPUTED, SEVERAL, Grid, column, is_prose, is_structure, row_warnings, to_cell
 from explainer.texts.reading.label_cells import share
 from explainer.texts.reading.names import TEXT_WORDS, suggests
 from explainer.texts.reading.structured import RARE_KEYS
 
 _Row = dict[str, str]
 
-_DISPUTED = "\x1e"  # stands for an answer on which annotators disagree, until the grid is made
 _STUDIO_KEYS = frozenset(
     "id annotation_id annotator created_at updated_at lead_time agreement was_cancelled ground_truth".split()
 )
@@ -34,7 +33,7 @@ def from_tool(grid: Grid) -> Grid:
 def _agreed(answers: Iterable[str | None]) -> str:
     """The rule for every tool: a text's answer is the one that all who answered gave, in whatever order."""
     different = {frozenset(answer.split(SEVERAL)): answer for answer in answers if answer}
-    return _DISPUTED if len(different) > 1 else next(iter(different.values()), "")
+    return DISPUTED if len(different) > 1 else next(iter(different.values()), "")
 
 
 def _merged(rows: Mapping[int, _Row], item: Callable[[_Row], Hashable], questions: Sequence[str]) -> dict[int, _Row]:
@@ -156,10 +155,11 @@ def _prodigy(grid: Grid, names: Sequence[str]) -> Grid | None:
     for (text, _), tasks in accepted.items() if labels == ["label"] else ():
         chosen = dict.fromkeys(row["label"] for row in tasks)
         for row in tasks:
-            row["label"] = _DISPUTED if any((text, label) in rejected for label in chosen) else SEVERAL.join(chosen)
+            row["label"] = DISPUTED if any((text, label) in rejected for label in chosen) else SEVERAL.join(chosen)
+    rows = _merged(rows, item, labels)
     warnings = [Note("accept_or_reject", {"label": asked[0]})] if binary and asked[0] else []
     aside = {name for name in names if name.startswith(("_", "meta.", "config.")) or name in ("answer", "label")}
-    return _with(grid, "Prodigy", _merged(rows, item, labels), warnings, skipped, aside=aside, label_columns=labels)
+    return _with(grid, "Prodigy", rows, skipped, aside=aside, label_columns=labels, warnings=warnings)
 
 
 def _chat(grid: Grid, names: Sequence[str]) -> Grid | None:
@@ -183,7 +183,7 @@ def _chat(grid: Grid, names: Sequence[str]) -> Grid | None:
         longer += [number] if asked > 1 else []
     if not any(row.get("user") and is_structure(row[source]) for row in rows.values()):
         return None
-    return _with(grid, "chats", rows, [rows_note("earlier_turns", longer)] if longer else [], text_column="user")
+    return _with(grid, "chats", rows, warnings=row_warnings("earlier_turns", longer), text_column="user")
 
 
 def _spacy(grid: Grid, names: Sequence[str]) -> Grid | None:
@@ -223,24 +223,14 @@ def _rows(grid: Grid) -> dict[int, _Row]:
     return {row: dict(zip(names, cells + [""] * len(names), strict=False)) for _, row, cells in grid.body(Counter())}
 
 
-def _with(
-    grid: Grid,
-    tool: str,
-    rows: Mapping[int, _Row],
-    warnings: Sequence[Note] = (),
-    dropped: Iterable[str] = (),
-    **stated: Any,
-) -> Grid:
-    """The grid of these rows. New columns come last, so that the file's columns keep their numbers."""
+def _with(grid: Grid, tool: str, rows: Mapping[int, _Row], dropped: Iterable[str] = (), **stated: Any) -> Grid:
+    """The grid of these rows, given why each missing one was `dropped`. New columns come last, so numbers hold."""
     names = list(dict.fromkeys([*(grid.names or ()), *(name for row in rows.values() for name in row)]))
     skipped = Counter(grid.skipped) + Counter(dropped)
     surplus = {row: cells[len(grid.names or ()) :] for _, row, cells in grid.body(skipped)}
     skipped["further annotation of a text"] += len(surplus) - len(rows) - Counter(dropped).total()
-    stated["disputed"] = {name: [at for at, row in rows.items() if row.get(name) == _DISPUTED] for name in names}
-    records = [
-        (at, [row.get(name, "").replace(_DISPUTED, "") for name in names] + surplus[at]) for at, row in rows.items()
-    ]
-    stated |= {"records": records, "names": names, "start": 0, "skipped": skipped, "warnings": warnings}
+    records = [(number, [row.get(name, "") for name in names] + surplus[number]) for number, row in rows.items()]
+    stated |= {"records": records, "names": names, "start": 0, "skipped": skipped}
     return replace(grid, form=f"{tool}, {grid.form}", **stated)
 
 

@@ -116,6 +116,8 @@ def test_three_levels_stay_classes_and_a_models_probabilities_are_no_labels(read
     assert read(frame.to_csv(index=False)).label_counts == {"1": 4, "0": 2, "0.5": 2}
     scores = frame[["text"]].assign(prob_a=[n / 9 for n in range(8)], prob_b=[1 - n / 9 for n in range(8)])
     assert read(scores.to_csv(index=False)).labels is None
+    weighted = frame[["text"]].assign(spam=[0, 1] * 4, weight=[n / 9 for n in range(1, 9)])
+    assert read(weighted.to_csv(index=False)).label_columns == ["spam"]
 
 
 @pytest.mark.parametrize("users", [30, 3000])

@@ -207,5 +207,7 @@ def test_a_hint_names_no_class_and_a_map_that_leaves_one_warns(read):
     table, head = read(FRAME.assign(label=[4, 0] * 3).to_csv(index=False)), Head("softmax", ("negative", "positive"))
     with pytest.raises(ExplainerError, match="--label-map 0=CLASS,4=CLASS"):
         label_texts(table, head, {})
-    assert [note.kind for note in label_texts(table, head, {"4": "negative"}).notes] == ["one_class"]
+    with pytest.raises(ExplainerError, match=r"leaves out '0'.*'negative', like '4'"):
+        label_texts(table, head, {"4": "negative"})
+    assert [note.kind for note in label_texts(table, head, {"0": "negative", "4": "negative"}).notes] == ["one_class"]
     assert not label_texts(table, head, {"4": "positive"}).notes

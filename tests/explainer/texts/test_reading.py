@@ -56,6 +56,12 @@ FILES = {
     "backslashes.csv": CSV.replace('""', '\\"'),
     "padded.csv": "label, text\n"
     + "".join(f'{label}, "{text.replace(chr(34), 2 * chr(34))}"\n' for text, label in ROWS),
+    "padded_unless_quoted.csv": FRAME[["label", "text"]]
+    .to_csv(index=False)
+    .replace(",", ", ", 1)
+    .replace("ive,", "ive, ")
+    .replace('ive, "', 'ive,"'),
+    "colour_codes_in_a_title.csv": "\x1b[32mComments\x1b[0m\n" + CSV,
     "unquoted.csv": "text,label\n" + lines("{text},{label}"),
     "unquoted_label_first.txt": lines("{label},{text}"),
     "trailing_commas.csv": CSV.replace("\n", ",,\n"),
