@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, first_line
-from explainer.texts.reading.grid import Grid
-from explainer.texts.reading.structured import class_names, from_items
+from explainer.texts.reading.grid import Grid, Lazy, to_cell
+from explainer.texts.reading.structured import class_names
 
 _CELL_BYTES = 50  # the least that a cell costs in memory, however well it is packed
 _ARROW_FILE, _ARROW_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
@@ -22,9 +22,9 @@ def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str) -> Gri
     """The rows of all the files, each of which comes with cells to add to its rows."""
     import pyarrow as pa
 
-    rows: list[dict[str, Any]] = []
+    columns: dict[str, list[str]] = {}
     features: dict[str, Any] = {}
-    form, size = "Arrow", 0
+    form, size, count = "Arrow", 0, 0
     try:
         for content, added in shards:
             form = "Parquet" if content.startswith(b"PAR1") else "Arrow"
@@ -32,13 +32,21 @@ def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str) -> Gri
                 limits.check_size(f"{name}, unpacked,", size := size + sum(map(_unpacked_bytes, batch.columns)))
             schema, batches = _batches(content, name, packed=False)
             for batch in batches:
-                columns = zip(*map(_values, batch.columns), strict=True)
-                rows += (added | dict(zip(schema.names, values, strict=True)) for values in columns)
+                table = pa.Table.from_batches([batch])
+                while any(map(pa.types.is_struct, table.schema.types)):
+                    table = table.flatten()  # into columns such as review.text
+                values: dict[str, Sequence[Any]] = {title: [cell] * len(table) for title, cell in added.items()}
+                values |= zip(table.column_names, map(_values, table.columns), strict=True)
+                for title in dict.fromkeys([*columns, *values]):
+                    columns[title] = columns.get(title) or [""] * count
+                    columns[title] += map(to_cell, values.get(title, [""] * len(table)))
+                count += len(table)
             described = json.loads((schema.metadata or {}).get(b"huggingface", b"{}"))
             features |= described.get("info", {}).get("features", {})
     except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
         raise ExplainerError(f"Cannot read {name} as {form}: {first_line(error)}. Export it again.") from error
-    return replace(from_items(form, enumerate(rows, 1)), value_names=class_names(features))
+    records = Lazy(range(count), lambda at: (at + 1, [cells[at] for cells in columns.values()]))
+    return Grid(form, records, list(columns), value_names=class_names(features))
 
 
 def _batches(content: bytes, name: str, packed: bool) -> tuple[Any, Iterable[Any]]:
@@ -60,7 +68,9 @@ def _batches(content: bytes, name: str, packed: bool) -> tuple[Any, Iterable[Any
     limits.check_size(f"{name}, unpacked,", sum(chunk.total_uncompressed_size for chunk in chunks))
     paths = {chunk.path_in_schema for chunk in chunks if packed and chunk.has_dictionary_page}
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(paths))
-    return file.schema_arrow, file.iter_batches(batch_size=4096 if paths else 256, use_threads=False)
+    # A group at a time, since pyarrow cannot join the dictionaries of a nested column.
+    groups = (file.iter_batches(4096 if paths else 256, [at], use_threads=False) for at in range(file.num_row_groups))
+    return file.schema_arrow, chain.from_iterable(groups)
 
 
 def _unpacked_bytes(array: Any) -> int:

@@ -3,12 +3,14 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 
 from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, first_line, listed
 from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled, filled, key, to_cell
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]* r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
+_XLSX_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]* r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?(?![\w-])[^<>]*>")
 _MOST_EMPTY_CELLS = 10_000_000  # calamine holds a sheet as a full rectangle, at 32 bytes a cell
 _CHOOSE = Cure("sheet", "Choose one with --sheet.")
 
@@ -57,14 +59,28 @@ def _check_unpacked(content: bytes, name: str) -> None:
     """Refuse what calamine would abort on. A sheet's stated size may be missing or wrong, so its cells are counted."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         limits.check_size(f"{name}, unpacked,", sum(member.file_size for member in archive.infolist()))
-        for member in (path for path in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", path)):
-            last_row, last_column, count = 0, b"", 0
-            for cell in _FILLED_CELL.finditer(archive.read(member)):
-                last_column = max(last_column, cell[1].rjust(3, b"@"))  # @ comes before A, and counts 0
-                last_row, count = max(last_row, int(cell[2])), count + 1
-            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last_column)))
-            if width * last_row - count > _MOST_EMPTY_CELLS:
+        for path in filter(re.compile(r"xl/worksheets/[^/]+\.xml|content\.xml").fullmatch, archive.namelist()):
+            height = width = count = 0
+            for row, column in (_ods_cells if path == "content.xml" else _xlsx_cells)(archive.read(path)):
+                height, width, count = max(height, row), max(width, column), count + 1
+            if height * width - count > _MOST_EMPTY_CELLS:
                 raise ExplainerError(
-                    f"A sheet of {name} is nearly empty, but reaches to {last_column.decode().lstrip('@')}{last_row}. "
-                    "Delete the stray cells in that column and row, or save the sheet as CSV."
+                    f"A sheet of {name} is nearly empty, but reaches to row {height} and column {width}. Delete the "
+                    "stray cells there (Ctrl+End leads to them), or copy the table into a new file."
                 )
+
+
+def _xlsx_cells(sheet: bytes) -> Iterator[tuple[int, int]]:
+    """The row and column of each filled cell, from 1."""
+    for cell in _XLSX_CELL.finditer(sheet):
+        yield int(cell[2]), sum((letter - 64) * 26**place for place, letter in enumerate(reversed(cell[1])))
+
+
+def _ods_cells(document: bytes) -> Iterator[tuple[int, int]]:
+    """The row and column of each filled cell, from 1. Of a repeated cell, those of its last copy."""
+    row = column = 0
+    for tag in _ODS_TAG.finditer(document):
+        copies = int(repeated[1]) if (repeated := re.search(rb'-repeated="(\d{1,12})"', tag[0])) else 1
+        row, column = (row, column + copies) if tag[1] == b"-cell" else (row + copies if tag[1] else 0, 0)
+        if b"value-type=" in tag[0]:
+            yield row, column

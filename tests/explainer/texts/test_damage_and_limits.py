@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -63,8 +64,33 @@ def test_a_far_cell_of_a_sheet_is_refused_by_its_place_unless_it_is_empty(read):
         return file.getvalue()
 
     assert read(saved(None), "a.xlsx").texts == TEXTS
-    with pytest.raises(ExplainerError, match="reaches to XFD6000"):
+    with pytest.raises(ExplainerError, match="row 6000 and column 16384"):
         read(saved("x"), "a.xlsx")
+
+
+def test_a_far_cell_of_an_ods_sheet_is_refused_too(read):
+    def saved(last_cell):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        rows = "".join(f"<table:table-row>{cell(text)}</table:table-row>" for text in TEXTS)
+        rows += '<table:table-row table:number-rows-repeated="5993"><table:table-cell/></table:table-row>'
+        rows += '<table:table-row><table:table-cell table:number-columns-repeated="16383"/>'
+        rows += f"{cell(last_cell) if last_cell else ''}</table:table-row>"
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest:manifest></manifest:manifest>")
+            archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+        return file.getvalue()
+
+    assert read(saved(None), "a.ods").texts == TEXTS
+    with pytest.raises(ExplainerError, match="row 6000 and column 16384"):
+        read(saved("x"), "a.ods")
+
+
+def test_nested_fields_of_parquet_become_columns(read):
+    table = pa.Table.from_pylist([{"review": {"body": {"text": text}, "seen": None}} for text in TEXTS])
+    pq.write_table(table, file := io.BytesIO(), row_group_size=4)
+    table = read(file.getvalue(), "a.parquet")
+    assert (table.columns, table.texts) == (["review.body.text", "review.seen"], TEXTS)
 
 
 @pytest.mark.parametrize("nested", [False, True])

@@ -4,6 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import explainer
 from explainer import ExplainerError
 from explainer.texts.reading import ReadOptions, read_table
 
@@ -59,6 +60,16 @@ def test_where_the_test_labels_are_withheld_the_validation_split_serves_and_neve
     assert read_table(withheld, ReadOptions(sheet="test")).labels is None
     with pytest.raises(ExplainerError, match=r"none is a test split with labels.*--sheet"):
         read_table(withheld[withheld["split"] != "dev"])
+
+
+def test_train_is_handed_the_training_split(tmp_path, monkeypatch):
+    def refuse(base, table, *rest):
+        raise ExplainerError("|".join(table.texts))
+
+    monkeypatch.setattr("explainer.api.train_table", refuse)
+    with pytest.raises(ExplainerError) as handed:
+        explainer.train(base="unused", data=FRAME, out=tmp_path / "model", progress=False)
+    assert str(handed.value).split("|") == TEXTS[:6]
 
 
 def test_a_label_called_train_is_no_split():
