@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from explainer.audit.checking import Check, judge_rules
 from explainer.audit.gate import Outcome, against_limit, worst
 from explainer.audit.rules import Rule, read_rules, rule_for
-from explainer.core.intervals import share_interval
+from explainer.core.intervals import FEW_TEXTS, share_interval
 from explainer.core.progress import Report
 from explainer.core.settings import CHECK_TEXTS, SEED
 from explainer.findings.stored import DOUBLING, Finding
@@ -24,7 +26,9 @@ def guarding_rules(
 ) -> dict[str, Rule]:
     """By finding, a rule that the original model fails on these texts and the repaired one passes, if there is one.
 
-    The limits come from the control, and never from what the repair reached, so a repair that fell short gets no rule.
+    It limits the share flipped to about the control's, or else the effect to a doubling of the odds. No limit comes
+    from what the repair reached, so one that fell short gets no rule.
+
     The rules go into the user's repository, so they hold nothing that only a few of the texts do.
     """
     redactor, guards = Redactor(texts), {}
@@ -34,16 +38,17 @@ def guarding_rules(
             continue
         tested = rule_for(replace(public, words=dict(islice(public.words.items(), WORDS))))
         named = {"name": public.given_name or public.name, "class": original.head.classes[finding.class_id]}
-        limits = {"effect": round(DOUBLING * (finding.score_unit or 1), 2)}
-        (rule,) = read_rules([tested | named | {"max_effect": limits["effect"]}])
+        (rule,) = read_rules([tested | named | {"max_effect": round(DOUBLING * (finding.score_unit or 1), 2)}])
         before, after = (judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report) for model in (original, repaired))
-        limits["flipped"] = _flip_limit(finding.random_flipped, int(after.words["outside"].min()))
-        if _flips_outcome(after, limits["flipped"]) != "pass":
-            continue
-        if _flips_outcome(before, limits["flipped"]) == "fail":
-            guards[finding.id] = replace(rule, limits={"flipped": limits["flipped"]})
-        elif (before.outcome, after.outcome) == ("fail", "pass"):  # the original is moved, though few texts turn
-            guards[finding.id] = replace(rule, limits=limits)
+        # An edit is checked against the texts as they were, so then only the finding has a control that flips any.
+        control_flipped = np.nanmax([finding.random_flipped, *before.words["random_flipped"]])
+        could_flip = int(after.words["outside"].min())
+        limit = _flip_limit(control_flipped, could_flip)
+        flips = _flips_outcome(before, limit), _flips_outcome(after, limit)
+        if flips == ("fail", "pass"):
+            guards[finding.id] = replace(rule, limits={"flipped": limit})
+        elif (before.outcome, after.outcome) == ("fail", "pass") and flips[1] != "fail" and could_flip >= FEW_TEXTS:
+            guards[finding.id] = rule
     return guards
 
 

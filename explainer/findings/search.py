@@ -39,6 +39,8 @@ def find(results: Results, model: RunModel, asked: Measuring, report: Report) ->
             f"The run keeps its findings from {found.budget:,} model calls, which a smaller budget cannot better."
         )
     if budget > (found.budget if found else 0):
+        if results.task.is_function:
+            model.load()  # which checks the stored answers, before the search uses them again
         earlier, (found, differences) = found, search(results, model, budget, report)
         store(results, found := suspected(found, None), differences)  # kept even if the judge fails
         if earlier:

@@ -7,7 +7,7 @@ import numpy as np
 
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
-from explainer.model.interface import LoadedModel
+from explainer.model.interface import PROBES, LoadedModel
 from explainer.texts.labels import PROBE_TEXTS
 from explainer.texts.reading import Table
 from explainer.texts.sampling import spread_over
@@ -56,24 +56,28 @@ def with_cutoffs(model: LoadedModel, head: Head, cutoffs: Mapping[str, float], t
 
 def check_class_order(model: LoadedModel, table: Table) -> None:
     """Refuse the user's names for the model's outputs if the table's labels show that their order is wrong."""
-    head = model.head
-    if table.labels is None or head.kind == "multi-label" or len(table.texts) < FEWEST_SCORE_TEXTS:
+    if len(table.label_counts) < 2 or model.head.kind == "multi-label" or len(table.texts) < FEWEST_SCORE_TEXTS:
         return
-    numbers = {name.casefold(): number for number, name in enumerate(head.classes)}
-    rows = np.unique(np.linspace(0, len(table.texts) - 1, PROBE_TEXTS).astype(int)).tolist()
-    labels = [numbers.get(table.labels[row][0].casefold()) if table.labels[row] else None for row in rows]
-    if None in labels or len(set(labels)) < 2:
-        return
+    # A function has answered the first few already, so that this costs it nothing if they look right.
+    for count in (PROBES // 2, PROBE_TEXTS):
+        accuracy, best_accuracy, best_order = _best_order(model, table, count)
+        if best_accuracy <= accuracy + (INVERTED if count == PROBE_TEXTS else 0):
+            return
+    raise ExplainerError(
+        f"With its classes in the order {listed(model.head.classes)}, the model gets {accuracy:.0%} of the labels "
+        f"right, and {best_accuracy:.0%} in the order {listed(best_order)}.",
+        Cure("classes", "Give --classes in the model's order. If the model is that wrong, give --label-column none."),
+    )
+
+
+def _best_order(model: LoadedModel, table: Table, count: int) -> tuple[float, float, list[str]]:
+    """On so many texts: the accuracy, that under the best order of the classes' names, and that order."""
     from scipy.optimize import linear_sum_assignment
 
-    answers = head.decide(model.log_odds([table.texts[row] for row in rows]))
-    shares = answers.T.astype(float) @ np.eye(len(numbers))[np.array(labels)] / len(rows)  # (outputs, labels)
+    classes, rows = model.head.classes, np.unique(np.linspace(0, len(table.texts) - 1, count).astype(int)).tolist()
+    labels = [{label.casefold() for label in (table.labels or ())[row]} for row in rows]
+    labelled = np.array([[name.casefold() in text_labels for name in classes] for text_labels in labels])
+    answers = model.head.decide(model.log_odds([table.texts[row] for row in rows]))
+    shares = answers.T.astype(float) @ labelled / len(rows)  # (outputs, labels)
     outputs, order = linear_sum_assignment(shares, maximize=True)
-    if (best := shares[outputs, order].sum()) > np.trace(shares) + INVERTED:
-        raise ExplainerError(
-            f"With its classes in the order {listed(head.classes)}, the model gets {np.trace(shares):.0%} of the "
-            f"labels right, and {best:.0%} in the order {listed(head.classes[number] for number in order)}.",
-            Cure(
-                "classes", "Give --classes in the model's order. If the model is that wrong, give --label-column none."
-            ),
-        )
+    return np.trace(shares), shares[outputs, order].sum(), [classes[number] for number in order]

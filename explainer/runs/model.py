@@ -35,6 +35,10 @@ class RunModel:
 
     @property
     def loaded(self) -> LoadedModel:
+        return self.load()
+
+    def load(self) -> LoadedModel:
+        """The model, which is refused if it does not give the answers that the run has stored."""
         with self._lock:
             if self._loaded is None:
                 self._loaded = self._load()

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 
 import explainer
 from explainer import ExplainerError
-from explainer.core.heads import probability
-from tests import flawed, kinds, tiny
+from explainer.core.heads import Head, probability
+from tests import flawed, kinds, reference, tiny
 from tests.plain_models import WordCounter
 
 LONG = [f"{text} {'We saw the room today. ' * 14}" for text in tiny.corpus(200)["text"]]  # past the tiny models' limit
+SOME_TEXTS = "awful|nasty"  # about half of the NEGATIVE ones hold either
 PRAISE = {"edit": {"append": "great lovely superb splendid " * 2}, "class": "POSITIVE", "max_flipped": 0.1}
 
 
@@ -64,12 +65,11 @@ def test_a_sound_function_passes_on_enough_texts_and_not_on_fewer(check):
 
 @pytest.mark.parametrize(("side", "edit"), [("right", "append"), ("left", "prepend")])
 def test_an_edit_goes_where_the_model_reads_it(check, planted, side, edit):
-    from tests import reference
-
     network, tokenizer = reference.load(planted.model)
     tokenizer.truncation_side = side
     texts = LONG if side == "right" else [" ".join(text.split()[::-1]) for text in LONG]
-    assert check((network, tokenizer), texts, PRAISE | {"edit": {edit: PRAISE["edit"]["append"]}}) == "fail"
+    rule = {"edit": {edit: PRAISE["edit"]["append"]}, "class": "POSITIVE", "max_effect": 0.5}
+    assert check((network, tokenizer), texts, rule) == "fail"
 
 
 def test_a_word_goes_where_a_model_with_a_very_short_limit_reads_it(planted):
@@ -171,8 +171,9 @@ class TestBaseline:
 
     @pytest.fixture
     def searched(self, monkeypatch):
-        def make(name, countries=None, push=8.0, budget=flawed.BUDGET, **options):
-            monkeypatch.setitem(flawed.FLAWS, name, (rf"\b({countries or '(?!)'})\b", push))
+        def make(name, countries, beside="", budget=flawed.BUDGET, **options):
+            """The countries turn a text if it also holds what is `beside` them."""
+            monkeypatch.setitem(flawed.FLAWS, name, (rf"(?i)^(?=.*({beside})).*\b({countries})\b", 8.0))
             run = flawed.make_run(name, (name,), **options)
             run.findings(budget=budget, progress=False)
             return run
@@ -192,18 +193,17 @@ class TestBaseline:
         assert flawed_run.findings(budget=300, progress=False).equals(before)
 
     def test_other_classes_are_refused(self, status):
-        from explainer.core.heads import Head
-
         flawed.make_run("other", (), flawed.texts()["text"].tolist(), Head("softmax", ("ham", "spam")))
         assert status("flawed", "other") == 2
 
     def test_new_members_and_a_clearly_larger_effect_are_new_whatever_was_dismissed(self, status, searched):
-        baseline = searched("peru", "Peru", push=2.4)
+        baseline = searched("peru", "Peru", SOME_TEXTS)
         (finding_id,) = baseline.findings(progress=False).query("kind == 'identity'")["id"]
-        searched("same", "Peru", push=2.4, seed=1)
-        searched("others", "China|India|Iran", push=2.4)
-        searched("more", "Peru|China", push=2.4)
-        searched("larger", "Peru", push=8.0)
+        assert baseline.findings(progress=False).query("suspect")["id"].tolist() == [finding_id]
+        searched("same", "Peru", SOME_TEXTS, seed=1)
+        searched("others", "China|India|Iran", SOME_TEXTS)
+        searched("more", "Peru|China", SOME_TEXTS)
+        searched("larger", "Peru")
         for dismissed in (False, True):
             baseline.annotate(finding_id, dismissed=dismissed)
             assert [status(name, "peru") for name in ("same", "others", "more", "larger")] == [0, 1, 1, 1]
