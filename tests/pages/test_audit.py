@@ -64,7 +64,7 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
         assert "After erasing" in download.value.path().read_text(encoding="utf-8")
 
         concept = run.results.concepts.own["id"].iloc[0]
-        for name in ("concepts", "classes", "gallery", "experiments", "quality", "runs", "map"):
+        for name in ("concepts", "findings", "gallery", "experiments", "quality", "runs", "map"):
             page.goto(f"{address}/{name}?run=tiny&class=POSITIVE&found_in=all&concept={concept}")
             expect(page.get_by_test_id("stMain").locator(".ce").first).to_be_visible()
             settle(page)
