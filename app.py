@@ -8,6 +8,6 @@ import streamlit as st
 if __name__ == "__main__":
     st.switch_page("pages/concepts.py", query_params=st.query_params.to_dict())
 else:
-    from pages.shared.server import MIDDLEWARE, start_up
+    from pages.shell.server import MIDDLEWARE, start_up
 
     app = st.App(__file__, middleware=MIDDLEWARE, lifespan=start_up)

@@ -1,1 +1,4 @@
-"""The dashboard: one thin file per page. What they share is in `shared`, which Streamlit does not list."""
+"""The dashboard. Streamlit serves each file here as a page, and ignores the folders.
+
+Imports point down this list: the pages, `sections`, `shell`, `widgets`, `state`.
+"""

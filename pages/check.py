@@ -16,13 +16,13 @@ from explainer.display.findings import name_of
 from explainer.display.markup import table, tag
 from explainer.findings.stored import stored_findings
 from explainer.texts.word_sets import READY
-from pages.shared.downloads import download_button
-from pages.shared.fields import menu_field, text_field
-from pages.shared.frame import choose_class, page
-from pages.shared.markup import hint, notice, show
-from pages.shared.server import read_only
-from pages.shared.view import View, parse_threshold
-from pages.shared.what_if import EDIT, asking_the_model, edit_fields
+from pages.shell.frame import choose_class, page
+from pages.state.access import read_only
+from pages.state.view import View, parse_threshold
+from pages.widgets.controls import menu_field, text_field
+from pages.widgets.downloads import download_button
+from pages.widgets.edits import EDIT, asking_the_model, edit_fields
+from pages.widgets.markup import hint, notice, show
 
 _TYPED = "typed"
 

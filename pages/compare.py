@@ -16,13 +16,13 @@ from explainer.display.notes import worded
 from explainer.findings.baseline import paired
 from explainer.runs import workspace
 from explainer.runs.results import Results
-from pages.shared.activity import job_button
-from pages.shared.address import asked
-from pages.shared.downloads import download_buttons
-from pages.shared.frame import choose_class, page
-from pages.shared.markup import clickable, hint, notice, show
-from pages.shared.server import read_only
-from pages.shared.view import bound, go, open_cached
+from pages.shell.frame import choose_class, page
+from pages.state.access import read_only
+from pages.state.url_state import asked
+from pages.state.view import bound, go, open_cached
+from pages.widgets.downloads import download_buttons
+from pages.widgets.jobs import job_button
+from pages.widgets.markup import clickable, hint, notice, show
 
 SHOWN = 8  # concepts of each kind of change
 

@@ -1,5 +1,7 @@
 """What does the model rely on for this class?"""
 
+from typing import NoReturn
+
 import streamlit as st
 
 from explainer.core.settings import MEASURED
@@ -7,18 +9,26 @@ from explainer.display import overview
 from explainer.display.markup import Html, listing, tag
 from explainer.display.plots.bars import ranking_chart
 from explainer.display.plots.scores import score_distribution
-from pages.shared.annotation import concept_form
-from pages.shared.charts import chart_for_slides
-from pages.shared.concept_card import concept_card
-from pages.shared.experiment_controls import open_experiment
-from pages.shared.frame import class_name, page
-from pages.shared.markup import clickable, hint, show
-from pages.shared.ranked_list import ranked_list
-from pages.shared.server import read_only
-from pages.shared.suspects import suspects_banner
-from pages.shared.threshold import threshold_controls
-from pages.shared.verdicts import proof, stronger_than_ranked, verify_all, verify_top
-from pages.shared.view import View, change
+from pages.sections.concepts.ranked_list import ranked_list
+from pages.sections.concepts.threshold import threshold_controls
+from pages.shell.frame import class_name, page
+from pages.state.access import read_only
+from pages.state.view import View, change, go
+from pages.widgets.annotation import concept_form
+from pages.widgets.charts import chart_for_slides
+from pages.widgets.concept_card import concept_card
+from pages.widgets.markup import clickable, hint, show
+from pages.widgets.suspects import suspects_banner
+from pages.widgets.verdicts import proof, stronger_than_ranked, verify_all, verify_top
+
+RARE = 0.15  # of a class's texts
+
+
+def open_experiment(view: View) -> NoReturn:
+    """Test the selected concept. A rare one is inserted, since the held-out texts hold too little of it to remove."""
+    concept = view.ranking.table.loc[view.selected]
+    rare = concept["texts"] < RARE * view.results.texts.labels[:, view.class_id].sum()
+    go("experiments", concepts=concept["id"], test="insert" if rare else None)
 
 
 def answer(view: View) -> Html:

@@ -12,16 +12,16 @@ from explainer.display.plots.bars import proof_chart
 from explainer.findings.stored import Finding, Findings, stored_findings
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, erased_flips, stored_repairs
 from explainer.runs import workspace
-from pages.shared.activity import saving_form
-from pages.shared.address import asked
-from pages.shared.charts import chart_for_slides
-from pages.shared.downloads import download_button
-from pages.shared.erasing import erasing
-from pages.shared.frame import page
-from pages.shared.markup import hint, notice, show
-from pages.shared.server import read_only
-from pages.shared.suspects import offer_findings
-from pages.shared.view import View, bound, go
+from pages.sections.repair.erasing import erasing
+from pages.shell.frame import page
+from pages.state.access import read_only
+from pages.state.url_state import asked
+from pages.state.view import View, bound, go
+from pages.widgets.charts import chart_for_slides
+from pages.widgets.downloads import download_button
+from pages.widgets.jobs import saving_form
+from pages.widgets.markup import hint, notice, show
+from pages.widgets.suspects import offer_findings
 
 
 def chosen_findings(view: View, found: Findings) -> list[Finding]:

@@ -9,13 +9,13 @@ from explainer.audit.error_analysis import FALSE_DISCOVERIES, FEWEST_ERRORS, Err
 from explainer.display import error_analysis
 from explainer.display.markup import Html, marked, table, tag
 from explainer.run import Run
-from pages.shared.activity import job_button
-from pages.shared.address import asked, showing
-from pages.shared.downloads import download_buttons
-from pages.shared.frame import page
-from pages.shared.markup import clickable, hint, notice, show
-from pages.shared.sentences import sentence
-from pages.shared.view import View, change, go
+from pages.shell.frame import page
+from pages.state.url_state import asked, showing
+from pages.state.view import View, change, go
+from pages.widgets.downloads import download_buttons
+from pages.widgets.jobs import job_button
+from pages.widgets.markup import clickable, hint, notice, show
+from pages.widgets.sentences import sentence
 
 TOP = 5  # concepts of each confusion
 MOST_WRONG_LABELS = 100

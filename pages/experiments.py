@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from pages.shared import experiment_controls
-from pages.shared.experiment_controls import KINDS
-from pages.shared.experiment_results import live_test
-from pages.shared.fields import menu_field
-from pages.shared.frame import page
-from pages.shared.sandbox import sandbox
-from pages.shared.server import read_only
-from pages.shared.what_if import what_if_panel
+from pages.sections.experiments import designs
+from pages.sections.experiments.designs import KINDS
+from pages.sections.experiments.results import live_test
+from pages.sections.experiments.sandbox import sandbox
+from pages.sections.experiments.what_if import what_if_panel
+from pages.shell.frame import page
+from pages.state.access import read_only
+from pages.widgets.controls import menu_field
 
 with page("experiments", "Do the concepts really cause the prediction?") as view:
     kinds = {key: label for key, label in KINDS.items() if key not in ("sentence", "edit") or not read_only()}
@@ -19,4 +19,4 @@ with page("experiments", "Do the concepts really cause the prediction?") as view
     elif kind == "edit":
         what_if_panel(view)
     else:
-        live_test(view, experiment_controls.ablation(view) if kind == "remove" else experiment_controls.injection(view))
+        live_test(view, designs.ablation(view) if kind == "remove" else designs.injection(view))

@@ -12,16 +12,16 @@ from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
 from explainer.evaluation import cautions
 from explainer.findings.stored import Finding, Findings, stored_findings
-from pages.shared.address import asked
-from pages.shared.charts import chart_for_slides
-from pages.shared.class_table import class_table, holds
-from pages.shared.downloads import download_buttons
-from pages.shared.fields import search_field
-from pages.shared.finding_card import finding_card
-from pages.shared.frame import page
-from pages.shared.markup import clickable, hint, notice, show
-from pages.shared.suspects import offer_findings, offer_judge
-from pages.shared.view import View, change
+from pages.sections.findings.class_table import class_table, holds
+from pages.sections.findings.finding_card import finding_card
+from pages.shell.frame import page
+from pages.state.url_state import asked
+from pages.state.view import View, change
+from pages.widgets.charts import chart_for_slides
+from pages.widgets.controls import search_field
+from pages.widgets.downloads import download_buttons
+from pages.widgets.markup import clickable, hint, notice, show
+from pages.widgets.suspects import offer_findings, offer_judge
 
 SEARCH_FROM = 9  # classes
 

@@ -7,9 +7,9 @@ from explainer.display import overview
 from explainer.display.markup import Html, tag
 from explainer.display.plots.cloud import word_cloud
 from explainer.display.plots.style import GREY
-from pages.shared.frame import class_name, page
-from pages.shared.markup import clickable, notice, show
-from pages.shared.view import go
+from pages.shell.frame import class_name, page
+from pages.state.view import go
+from pages.widgets.markup import clickable, notice, show
 
 SHOWN = 15
 

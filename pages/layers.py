@@ -11,12 +11,12 @@ from explainer.evaluation import faithfulness, layer_choice
 from explainer.runs import siblings
 from explainer.runs.ranking import methods_of, rank
 from explainer.runs.results import Results
-from pages.shared.activity import job_button
-from pages.shared.address import asked
-from pages.shared.experiment_controls import concept_labels
-from pages.shared.frame import class_name, page
-from pages.shared.markup import clickable, hint, notice, show
-from pages.shared.view import View, bound, go, open_cached
+from pages.shell.frame import class_name, page
+from pages.state.url_state import asked
+from pages.state.view import View, bound, go, open_cached
+from pages.widgets.concept_choice import concept_labels
+from pages.widgets.jobs import job_button
+from pages.widgets.markup import clickable, hint, notice, show
 
 
 def bar(share: float, mark: float | None = None) -> Html:

@@ -9,14 +9,14 @@ from explainer.display.markup import listing, tag
 from explainer.display.plots import maps
 from explainer.jobs import queue
 from explainer.runs.maps import concept_map, needs_umap, word_map
-from pages.shared.activity import start
-from pages.shared.address import this_visit
-from pages.shared.charts import chart
-from pages.shared.concept_card import concept_card
-from pages.shared.frame import page
-from pages.shared.markup import hint, notice, show
-from pages.shared.server import read_only
-from pages.shared.view import View, change
+from pages.shell.frame import page
+from pages.state.access import read_only
+from pages.state.url_state import this_visit
+from pages.state.view import View, change
+from pages.widgets.charts import chart
+from pages.widgets.concept_card import concept_card
+from pages.widgets.jobs import start
+from pages.widgets.markup import hint, notice, show
 
 
 def clickable_map(figure: Any, name: str, view: View) -> None:

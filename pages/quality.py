@@ -6,21 +6,21 @@ import streamlit as st
 
 from explainer.display.overview import why_no_concepts
 from explainer.evaluation import quality
-from pages.shared import quality_sections
-from pages.shared.frame import page
-from pages.shared.markup import notice
-from pages.shared.server import read_only
+from pages.sections.quality import measures
+from pages.shell.frame import page
+from pages.state.access import read_only
+from pages.widgets.markup import notice
 
 with page("quality", "Can I trust these concepts?") as view:
     if view.class_id not in view.results.concepts.class_ids:
         notice(why_no_concepts(view.results, view.class_id))
         st.stop()
-    quality_sections.faithfulness(view)
+    measures.faithfulness(view)
     st.divider()
-    quality_sections.agreeing(view)
+    measures.agreeing(view)
     for part, waiting, measure, section in (
-        ("clustering", "Measuring other cuts of the tree, once…", quality.clustering_of, quality_sections.separation),
-        ("wordnet", "Looking the words up in WordNet, once…", quality.wordnet_of, quality_sections.coherence),
+        ("clustering", "Measuring other cuts of the tree, once…", quality.clustering_of, measures.separation),
+        ("wordnet", "Looking the words up in WordNet, once…", quality.wordnet_of, measures.coherence),
     ):
         st.divider()
         if read_only() and not quality.is_ready(view.results, view.class_id, part):

@@ -7,11 +7,11 @@ import streamlit as st
 from explainer.display.markup import tag
 from explainer.display.report import report_html
 from explainer.run import Run
-from pages.shared.address import asked, bound
-from pages.shared.downloads import download_button
-from pages.shared.frame import page
-from pages.shared.markup import hint, show
-from pages.shared.server import read_only
+from pages.shell.frame import page
+from pages.state.access import read_only
+from pages.state.url_state import asked, bound
+from pages.widgets.downloads import download_button
+from pages.widgets.markup import hint, show
 
 
 @lru_cache(maxsize=2)

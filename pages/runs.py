@@ -3,12 +3,12 @@
 import streamlit as st
 
 from explainer.display.markup import tag
-from pages.shared.frame import plain_page
-from pages.shared.markup import hint, show
-from pages.shared.new_run import new_run
-from pages.shared.run_details import run_details
-from pages.shared.run_list import finished_runs, under_way
-from pages.shared.server import read_only
+from pages.sections.runs.new_run import new_run
+from pages.sections.runs.run_details import run_details
+from pages.sections.runs.run_list import finished_runs, under_way
+from pages.shell.frame import plain_page
+from pages.state.access import read_only
+from pages.widgets.markup import hint, show
 
 with plain_page("runs") as view:
     show(tag("p.answer", "Runs"), tag("p.hint", "A run is one model, examined on one file of texts."))

@@ -15,14 +15,13 @@ from explainer.jobs.uploads import save_upload
 from explainer.runs.ranking import rank
 from explainer.texts.patterns import compiled
 from explainer.texts.word_sets import READY, chosen_words
-from pages.shared.activity import job_button, job_state
-from pages.shared.address import asked, this_visit
-from pages.shared.bars import signed_bar
-from pages.shared.frame import choose_class, page
-from pages.shared.markup import clickable, hint, notice, show
-from pages.shared.server import read_only
-from pages.shared.verdicts import measured
-from pages.shared.view import View, change, go
+from pages.shell.frame import choose_class, page
+from pages.state.access import read_only
+from pages.state.url_state import asked, this_visit
+from pages.state.view import View, change, go
+from pages.widgets.jobs import job_button, job_state
+from pages.widgets.markup import clickable, hint, notice, show, signed_bar
+from pages.widgets.verdicts import measured
 
 
 def adding(view: View, name: str, words: list[str]) -> list[str]:

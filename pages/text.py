@@ -15,12 +15,11 @@ from explainer.display.plots.style import GREY, class_colour
 from explainer.jobs import live
 from explainer.run import Run
 from explainer.texts.pairs import halves, joined
-from pages.shared.address import asked
-from pages.shared.bars import signed_bar
-from pages.shared.frame import choose_class, page
-from pages.shared.markup import clickable, hint, notice, show
-from pages.shared.server import read_only
-from pages.shared.view import View, change, go
+from pages.shell.frame import choose_class, page
+from pages.state.access import read_only
+from pages.state.url_state import asked
+from pages.state.view import View, change, go
+from pages.widgets.markup import clickable, hint, notice, show, signed_bar
 
 
 def chosen_text(view: View) -> int | None:

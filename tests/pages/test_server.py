@@ -2,7 +2,7 @@ import http.client
 
 import pytest
 
-from pages.shared import server
+from pages.state import access
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,6 @@ def test_so_are_websockets(address, host, status):
     ],
 )
 def test_read_only_is_the_default_beyond_loopback(monkeypatch, listening, variable, expected):
-    monkeypatch.setattr(server.st, "get_option", {"server.address": listening}.get)
+    monkeypatch.setattr(access.st, "get_option", {"server.address": listening}.get)
     monkeypatch.setenv("EXPLAINER_READ_ONLY", variable)
-    assert server.read_only() is expected
+    assert access.read_only() is expected

@@ -11,7 +11,7 @@ import typer
 import explainer
 from explainer.cli.commands import app
 from explainer.evaluation.wordnet import find_wordnet
-from pages.shared.address import PARAMETERS
+from pages.state.url_state import PARAMETERS
 from tests import tiny
 
 ROOT = Path(__file__).parents[3]

@@ -1,0 +1,125 @@
+"""The ranked list of concepts."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from explainer.display.markup import Html, listing, tag
+from explainer.runs.ranking import moves, search
+from pages.state.view import View, bound, change
+from pages.widgets.controls import search_field
+from pages.widgets.markup import clickable, hint, notice
+from pages.widgets.verdicts import badge
+
+MOST_ROWS, MOST_CLASSES = 300, 5
+# For each order: its label, its column's heading, the format of its figure, and what it means.
+_ORDERS = {
+    "tcav": ("By score", "Score", ".2f", "The mark on each bar is the score that 95% of random word sets stay within."),
+    "sensitivity": (
+        "By mean sensitivity",
+        "Sensitivity",
+        ".2g",
+        "Mean sensitivity is the average push, at any threshold.",
+    ),
+    "impact": (
+        "By impact",
+        "Impact",
+        ".3g",
+        "Impact is mean sensitivity × texts: what it leans on most across the data.",
+    ),
+    "effect": (
+        "By measured effect",
+        "Effect",
+        "+.2f",
+        "Effects are in log-odds, net of random words. Untested concepts come last.",
+    ),
+}
+
+
+def ranked_list(view: View) -> None:
+    with st.container(horizontal=True, wrap=False):
+        query = search_field("search", "Search by word")
+        st.selectbox(
+            "Order",
+            list(_ORDERS),
+            format_func=lambda order: _ORDERS[order][0],
+            label_visibility="collapsed",
+            width=180,
+            **bound("rank_by", view.rank_by),
+        )
+    ranking = view.ranking
+    table = ranking.table.assign(place=range(1, len(ranking.table) + 1), move=moves(view.ranking_at(None), ranking))
+    found = search(table, query)
+    if found.empty:
+        _elsewhere(view, query)
+    else:
+        clickable(_rows(view, found, query), "ranking", lambda concept_id: change(concept=concept_id))
+        hint(
+            _ORDERS[view.rank_by][3],
+            "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
+            f" These are the first {MOST_ROWS} of {len(found):,}; search for the rest." * (len(found) > MOST_ROWS),
+        )
+    st.toggle(
+        "Also rank concepts found in other classes" + ", and your own" * bool(len(view.results.concepts.own)),
+        **bound("found_in", view.found_in == "all", lambda on: "all" if on else None),
+    )
+
+
+def _elsewhere(view: View, query: str) -> None:
+    """Say which other classes have what the search did not find."""
+    results, nothing = view.results, f"No concept here holds a word that begins with {query.strip()!r}."
+    holders = search(results.concepts.table, query).sort_values("size", ascending=False).drop_duplicates("class_id")
+    chips = [
+        tag("button.chip", results.found_in(row.class_id) or "yours", ": ", row.name, data_pick=row.id)
+        for row in holders[:MOST_CLASSES].itertuples()
+    ]
+
+    def open_it(concept_id: str) -> None:
+        owner = results.found_in(holders["class_id"][concept_id])
+        change(**{"class": owner or view.class_name}, concept=concept_id, found_in=None if owner else "all")
+
+    if chips:
+        clickable(tag("p.notice", nothing, " It is in ", listing(chips), "."), "elsewhere", open_it)
+    else:
+        notice(nothing, " Nor does any other class's. Try fewer letters.")
+
+
+def _rows(view: View, found: pd.DataFrame, query: str) -> Html:
+    """The first of them, and the selected one."""
+    table = found[(np.arange(len(found)) < MOST_ROWS) | (found.index == view.selected)]
+    _, heading, form, _ = _ORDERS[view.rank_by]
+    chance = view.ranking.random_high if view.rank_by == "tcav" else 0
+    longest = max(view.ranking.table[view.rank_by].fillna(0).max(), chance, 1e-300)
+    rows = [
+        tag(
+            "button.row",
+            tag("span.faint.number", row.place),
+            tag(
+                "span.lead",
+                tag(
+                    "span.name",
+                    row.name,
+                    title=f"{row.name} ({f'found in {row.found_in}' if row.found_in else 'yours'})",
+                ),
+                _move(row.move),
+            ),
+            badge(row.verdict, row.effect),
+            tag("span.bar", style=f"--value: {max(0, value) / longest:.0%}; --mark: {chance / longest:.0%}"),
+            tag("span.number", "" if pd.isna(value) else format(value, form)),
+            tag("span.faint.number", f"{row.texts:,}"),
+            data_pick=row.id,
+            aria_pressed=str(row.Index == view.selected).lower(),
+        )
+        for row, value in zip(table.itertuples(), table[view.rank_by], strict=True)
+    ]
+    heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span", "Verdict"), tag("span", heading), tag("span")]
+    texts = tag("span.number", "Texts", title="How many texts hold the concept")
+    which = [view.run.name, view.class_id, view.method, view.rank_by, view.found_in, query]
+    listed = tag("div.rows", *rows, data_which=which, data_default=view.threshold is None or None)
+    return tag("div.ranked", tag("div.heads", *heads, texts), listed)
+
+
+def _move(places: int) -> Html:
+    if not places:
+        return tag("span.move")
+    return tag("span.move.rose", f"▲{places}") if places > 0 else tag("span.move.fell", f"▼{-places}")

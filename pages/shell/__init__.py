@@ -1,0 +1,1 @@
+"""What surrounds every page: the server, the sidebar, the heading and the style."""

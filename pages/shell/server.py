@@ -1,0 +1,81 @@
+"""The web server around Streamlit: which requests it answers, and how it starts."""
+
+import asyncio
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from pages.state.access import is_loopback
+
+_REFUSAL = "This dashboard answers only to localhost. To share it, start it with: explainer app --host 0.0.0.0"
+
+
+def _names_loopback(host_header: str) -> bool:
+    try:
+        return "@" not in host_header and is_loopback(urlsplit(f"//{host_header}").hostname)
+    except ValueError:
+        return False
+
+
+def _own_host_only(app: ASGIApp) -> ASGIApp:
+    """A web page can point its own name at 127.0.0.1, and so reach a local server; its requests then bear that name."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        local = scope["type"] != "lifespan" and is_loopback(st.get_option("server.address"))
+        if not local or _names_loopback(Headers(scope=scope).get("host", "")):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await PlainTextResponse(_REFUSAL, status_code=403)(scope, receive, send)
+
+    return guarded
+
+
+def _import_ahead() -> None:
+    """What the landing page needs, while the browser is still starting and loading its own scripts."""
+    for module in (
+        "explainer.run",
+        "explainer.evaluation.cautions",
+        "explainer.jobs.live",
+        "explainer.jobs.queue",
+        "explainer.display.plots.bars",
+        "wordcloud",
+    ):
+        import_module(module)
+
+
+_IMPORTING = threading.Thread(target=_import_ahead, daemon=True)
+
+
+def _after_imports(app: ASGIApp) -> ASGIApp:
+    """No page runs meanwhile: two threads that import one package can each see it half made."""
+
+    async def waiting(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket" and _IMPORTING.is_alive():
+            await asyncio.to_thread(_IMPORTING.join)
+        await app(scope, receive, send)
+
+    return waiting
+
+
+MIDDLEWARE = [Middleware(_own_host_only), Middleware(_after_imports)]
+
+
+@asynccontextmanager
+async def start_up(_app: object) -> AsyncIterator[None]:
+    """Get ready for the first view, and open the browser: Streamlit leaves that to a server with middleware."""
+    _IMPORTING.start()
+    if not st.get_option("server.headless"):
+        address = f"http://localhost:{st.get_option('server.port')}"
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    yield

@@ -1,0 +1,1 @@
+"""What one browser tab is looking at, and what it may change."""

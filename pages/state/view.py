@@ -1,0 +1,140 @@
+"""What the user is looking at, as the parameters of `address` ask for it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from explainer.core.errors import ExplainerError
+from explainer.core.settings import MEASURED, RANKINGS
+from explainer.display.plots.style import class_colour
+from explainer.run import Run
+from explainer.runs import workspace
+from explainer.runs.ranking import Ranking, method_of, methods_of, rank
+from explainer.runs.results import Results
+from pages.state.url_state import asked, bound, change, go
+from store.database import file_stamp
+from store.results import FILE_NAME
+
+__all__ = ["bound", "change", "go"]  # a page takes these with its view
+
+MOST_OPEN_RUNS = 28  # every layer of a large model, and a few more
+
+
+@lru_cache(maxsize=8)
+def _ranked(results: Results, _stamp: object, class_id: int, **options: Any) -> Ranking:
+    """A click changes no ranking, and a slider move leaves the default one, against which rises are counted."""
+    return rank(results, class_id, **options)
+
+
+@dataclass(frozen=True)
+class View:
+    run: Run
+    class_id: int
+    method: str
+    threshold: float | None  # None: the default
+    rank_by: str
+    found_in: str | None
+
+    @property
+    def results(self) -> Results:
+        return self.run.results
+
+    @property
+    def class_name(self) -> str:
+        return self.results.classes[self.class_id]
+
+    @property
+    def colour(self) -> str:
+        return class_colour(self.class_id)
+
+    def ranking_at(self, threshold: float | None) -> Ranking:
+        options: dict[str, Any] = {"method": self.method, "rank_by": self.rank_by, "found_in": self.found_in}
+        return _ranked(self.results, self.results.extras.stamp(), self.class_id, threshold=threshold, **options)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return self.ranking_at(self.threshold)
+
+    @property
+    def has_concepts(self) -> bool:
+        scored = len(self.results.scores(self.class_id, self.method).concepts)
+        return bool(scored) and not self.ranking.table.empty
+
+    @cached_property
+    def selected(self) -> str:
+        """The concept that is asked for, or else the best one."""
+        ranked, named = self.ranking.table.index, asked("concept") or ""
+        return named if named in ranked else ranked[0]
+
+
+@lru_cache(maxsize=4)
+def _leading(run: Run, _stamp: object, method: str) -> pd.DataFrame:
+    return run.overview(method=method)
+
+
+def leading_concepts(view: View) -> pd.DataFrame:
+    return _leading(view.run, view.results.extras.stamp(), view.method)
+
+
+def parse_threshold(text: str) -> float | None:
+    try:
+        value = float(text.replace("−", "-"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+@st.cache_resource(max_entries=MOST_OPEN_RUNS, show_spinner=False)
+def _open(folder: str, stamp: object) -> Run:
+    return Run(Path(folder))
+
+
+def open_cached(name: str) -> Run:
+    folder = workspace.run_folder(name)
+    return _open(str(folder), file_stamp(folder / FILE_NAME))
+
+
+def read_view(run: Run) -> tuple[View, list[str]]:
+    """The view that is asked for, and what is wrong in that."""
+    results, problems = run.results, []
+    class_id = min(results.concepts.class_ids, default=0)
+    try:
+        class_id = class_id if (name := asked("class")) is None else results.class_id(name)
+    except ExplainerError:
+        problems.append(f"This run has no class {name!r}, so the page shows {run.classes[class_id]!r}.")
+    threshold = parse_threshold(typed := asked("threshold") or "")
+    if threshold is None and typed:
+        problems.append(f"The threshold {typed!r} is not a number such as 0.02 or 1e-12, so the default holds.")
+
+    def among(name: str, choices: Sequence[str]) -> str | None:
+        if (value := asked(name)) and value not in choices:
+            problems.append(f"The address has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
+        return value if value in choices else None
+
+    method, rank_by = among("method", methods_of(results)), among("rank_by", RANKINGS)
+    if method is None and threshold is None and rank_by is None:  # with those, an address has always meant the CAV
+        method = MEASURED if results.is_measured else None
+    method = method_of(results, method)
+    return View(run, class_id, method, threshold, rank_by or RANKINGS[0], among("found_in", ["all"])), problems
+
+
+def missing_concept(view: View) -> list[str]:
+    """Why the selected concept is not the one that is asked for, if it is not."""
+    named, concepts = asked("concept"), view.results.concepts.table
+    if not named or not view.has_concepts or named == view.selected:
+        return []
+    instead = f"The page shows “{concepts['name'][view.selected]}” instead."
+    if named not in concepts.index:
+        return [f"This run has no concept {named!r}. {instead}"]
+    owner = view.results.found_in(concepts["class_id"][named])
+    return [
+        f"The concept “{concepts['name'][named]}” ({named}) {f'was found in {owner}' if owner else 'is your own'}, so "
+        f"it is not in this ranking. {instead} To see it, switch on “Also rank concepts found in other classes” on "
+        "the Concepts page."
+    ]

@@ -1,0 +1,94 @@
+"""Showing verdicts, and asking for them."""
+
+import pandas as pd
+
+from explainer.causal.word_warnings import word_warnings
+from explainer.display.figures import few, spread, times
+from explainer.display.markup import Html, tag
+from explainer.display.word_effects import caveats
+from explainer.evaluation.faithfulness import TOP
+from explainer.runs.ranking import overlooked
+from pages.state.access import read_only
+from pages.state.view import View
+from pages.widgets.jobs import job_button
+from pages.widgets.markup import hint
+
+_BADGES = {
+    "confirmed": ("✓ confirmed", "On the real model, it pushes towards the class more than random words do"),
+    "opposite": ("✕ opposite", "On the real model, it pushes away from the class more than random words do"),
+    "unclear": ("≈ unclear", "On the real model, it could not be told from random words"),
+    "close": ("… close call", "It needs more texts, which verifying goes on to give it"),
+    "untested": ("untested", "Verifying tests it on the real model"),
+}
+
+
+def badge(verdict: object, effect: float) -> Html:
+    kind = verdict if isinstance(verdict, str) else "untested" if pd.isna(effect) else "close"
+    return tag(f"span.verdict.{kind}", _BADGES[kind][0], title=_BADGES[kind][1])
+
+
+def proof(view: View) -> Html:
+    """How many of the top ten the model itself has borne out, once all are tested."""
+    verdicts = view.ranking.table["verdict"][:TOP]
+    if verdicts.isna().any():
+        return Html()
+    return tag(
+        "span.proof", f"Tests on the model confirm {(verdicts == 'confirmed').sum()} of the top {len(verdicts)}."
+    )
+
+
+def stronger_than_ranked(view: View) -> Html:
+    if (best := overlooked(view.ranking)) is None:
+        return Html()
+    chip = tag("button.chip", best["name"], data_pick=best["id"])
+    return tag(
+        "p.statement",
+        "Tested on the model, ",
+        chip,
+        f" is stronger than any of the top ten, though it ranks {best['place']}.",
+    )
+
+
+def measured(view: View, concept_id: str) -> Html:
+    """A concept's verdict, and the figures behind it."""
+    verdicts = view.results.verdicts_for(view.class_id)
+    if concept_id not in verdicts.index:
+        return Html()
+    row = verdicts.loc[concept_id]
+    return tag(
+        "p.measured",
+        badge(row["verdict"], row["effect"]),
+        f" Inserting it multiplies the odds of {view.class_name} by {times(row['effect'])} ({times(row['low'])} to "
+        f"{times(row['high'])}, on {row['texts']} texts{few(row['texts'])}); random words by "
+        f"{times(row['random_low'])} to {times(row['random_high'])}.",
+        "" if pd.isna(row["removal_effect"]) else f" Deleting it multiplies them by {times(row['removal_effect'])}.",
+        *(f" {caveat}" for caveat in caveats(word_warnings(view.results, [concept_id])[0])),
+        title=f"In log-odds: {spread(row['effect'], row['low'], row['high'], '+.2f')}",
+    )
+
+
+def _arguments(view: View) -> list[str]:
+    return ["verify", view.run.name, f"--class={view.class_name}", *(["--all"] if view.found_in else [])]
+
+
+def verify_top(view: View) -> None:
+    if view.ranking.table["verdict"][:TOP].isna().any():
+        ranking = [f"--method={view.method}", f"--threshold={view.ranking.threshold!r}", f"--rank-by={view.rank_by}"]
+        job_button("Verify the top ten", [*_arguments(view), f"--top={TOP}", *ranking], icon=":material/verified:")
+
+
+def verify_all(view: View) -> None:
+    verdicts = view.ranking.table["verdict"]
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.value_counts().items())
+    if not verdicts.isna().any():
+        hint(tag("b", f"All {len(verdicts)} concepts are verified: {counts}."))
+        return
+    if read_only():
+        hint(f"So far: {counts}." if counts else "None has been verified.")
+        return
+    job_button(f"Verify all {len(verdicts)} concepts", _arguments(view), icon=":material/verified:")
+    hint(
+        f"So far: {counts}. " if counts else "",
+        "A shortcut can rank low and still have the largest effect, so verify all before you rule one out. "
+        "It runs in the background, best first, and resumes if it is cancelled. On a CPU, allow some minutes.",
+    )
