@@ -1,6 +1,5 @@
 """Keep it out: try a rule on this run's model, and take it to a CI job."""
 
-import re
 from typing import Any
 
 import streamlit as st
@@ -19,7 +18,7 @@ from explainer.texts.word_sets import READY
 from pages.shell.frame import choose_class, page
 from pages.state.access import read_only
 from pages.state.view import View, parse_threshold
-from pages.widgets.controls import menu_field, text_field
+from pages.widgets.controls import menu_field, pressed, text_field, words_field
 from pages.widgets.downloads import download_button
 from pages.widgets.edits import EDIT, asking_the_model, edit_fields
 from pages.widgets.markup import hint, notice, show
@@ -28,29 +27,29 @@ _TYPED = "typed"
 
 
 def limit(label: str, name: str, default: str, about: str) -> dict[str, object]:
-    """A number, or else what was typed; nothing for an empty field."""
+    """A field for one of a rule's limits. Gives {name: number}, or what was typed if that is no number, or nothing."""
     typed = text_field(label, name, default, placeholder="None", help=about, width=190).strip()
     return {name: typed if (number := parse_threshold(typed)) is None else number} if typed else {}
 
 
 def rule_form(view: View) -> Rule:
-    own, found = view.results.concepts.table.loc[view.results.concepts.own.index], stored_findings(view.results)
+    added, stored = view.results.concepts.table.loc[view.results.concepts.own.index], stored_findings(view.results)
     entries: dict[str, dict[str, Any]] = {
-        one.id: {"name": one.name, "words": list(one.words)} for one in own.itertuples()
+        concept.id: {"name": concept.name, "words": list(concept.words)} for concept in added.itertuples()
     }
     labels = {key: f"{entry['name']} (yours)" for key, entry in entries.items()} | {name: name for name in READY}
     entries |= {name: {"name": name, "words": words} for name, words in READY.items()}
-    for finding in found.of_class(view.class_id) if found else ():
+    for finding in stored.of_class(view.class_id) if stored else ():
         entries[finding.id] = {"name": name_of(finding), **rule_for(finding)}
         labels[finding.id] = f"{name_of(finding)} (finding {finding.id})"
     with st.container(horizontal=True):
-        typed_ones = {_TYPED: "Words that I type", EDIT: "An edit of my own"}
-        chosen = menu_field("Words", "words_of", labels | typed_ones, width=300)
+        typed_choices = {_TYPED: "Words that I type", EDIT: "An edit of my own"}
+        chosen = menu_field("Words", "words_of", labels | typed_choices, width=300)
         limits = limit(
             "Limit on the effect", "max_effect", "0.5", "In log-odds: +1 multiplies the class's odds by 2.7."
         )
         limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
-    with st.container(horizontal=True):
+    with st.container():
         entry = _typed_words() if chosen == _TYPED else {"edit": edit_fields()} if chosen == EDIT else entries[chosen]
     if not any(entry.values()):
         raise ExplainerError("Fill in the edit." if chosen == EDIT else "Type some words, or a pattern.")
@@ -64,7 +63,7 @@ def rule_form(view: View) -> Rule:
 
 
 def _typed_words() -> dict[str, Any]:
-    words = [word for word in re.split("[,，、]", text_field("Words, with commas between", "words")) if word.strip()]
+    words = words_field("words")
     about = "A regular expression, whose matches in the texts are tested."
     pattern = text_field("Or a pattern", "pattern", placeholder=r"\d{11}", help=about, width=240)
     return {"words": words, "patterns": [pattern] if pattern.strip() else []}
@@ -86,38 +85,38 @@ with page("check", "", one_class=False) as view:
             rule = rule_form(view)
     except ExplainerError as error:
         mistake = error
-    asked, checks = (view.run.name, view.results.meta.created, repr(rule)), st.session_state.setdefault("checks", {})
+    question, checks = (view.run.name, view.results.meta.created, repr(rule)), st.session_state.setdefault("checks", {})
     if read_only():
         notice("This dashboard is read-only and runs no model. You can still write a rule here, and take it along.")
-    elif st.button("Check this run's model", type="primary") and rule and asked not in checks:
-        checks[asked] = try_rule(view, rule)
+    elif pressed("Check this run's model", type="primary") and rule and question not in checks:
+        checks[question] = try_rule(view, rule)
     if mistake:
-        notice(mistake, kind="warning")
-    found = checks.get(asked)
+        notice(mistake, kind="error")
+    check = checks.get(question)
     with answer:
         show(
             tag(
                 "p.answer",
-                checking.ANSWERS[found.outcome]
-                if found
+                checking.ANSWERS[check.outcome]
+                if check
                 else f"Limit how far a word or an edit may push a text towards {view.class_name}.",
             )
         )
         hint(word_effects.MEANING, " A rule passes if every word's 95% interval lies under its limit.")
-    if found:
-        rows = found.rules.to_dict("records")
+    if check:
+        rows = check.rules.to_dict("records")
         show(
             *(
                 tag(
                     "p.statement",
-                    tag(f"span.outcome.{one['outcome']}", one["outcome"].upper()),
+                    tag(f"span.outcome.{row['outcome']}", row["outcome"].upper()),
                     " ",
-                    checking.headline(one),
+                    checking.headline(row),
                 )
-                for one in rows
+                for row in rows
             )
         )
-        words = found.words.sort_values("effect", ascending=False).reindex(columns=[*found.words, *SWAP_COLUMNS])
+        words = check.words.sort_values("effect", ascending=False).reindex(columns=[*check.words, *SWAP_COLUMNS])
         show(table(word_effects.HEADERS[:3], [cells[:3] for cells in word_effects.cells(words)], long=True))
     if rule:
         show(tag("h2", "In a CI job"))

@@ -1,25 +1,28 @@
 """What did retraining change?"""
 
 import json
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
 
 from explainer.audit.comparison import CHANGES, Comparison, by_concepts, compare_results, is_reseeded
+from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
 from explainer.core.progress import silent
 from explainer.display import comparison
 from explainer.display.finding_cards import card
 from explainer.display.markup import table, tag
-from explainer.display.notes import worded
 from explainer.findings.baseline import paired
+from explainer.repair.stored import stored_repairs
 from explainer.runs import workspace
 from explainer.runs.results import Results
 from pages.shell.frame import choose_class, page
 from pages.state.access import read_only
-from pages.state.url_state import asked
-from pages.state.view import bound, go, open_cached
+from pages.state.url_state import change, go, parameter
+from pages.state.view import View, open_cached
+from pages.widgets.controls import button, menu, setting
 from pages.widgets.downloads import download_buttons
 from pages.widgets.jobs import job_button
 from pages.widgets.markup import clickable, hint, notice, show
@@ -35,11 +38,60 @@ def compared(
     return compare_results(before, after, baseline, (None, None), silent, notes.append, class_id), notes
 
 
-def other_run(label: str, name: str, others: list[str], **options: Any) -> Results | None:
-    named = asked(name)
-    tied = bound(name, named if named in others else None, lambda chosen: chosen)
-    chosen = st.selectbox(label, others, None, width=320, **tied, **options)
-    return open_cached(chosen).results if chosen else None
+def repaired_runs(results: Results) -> list[str]:
+    """The names of the runs of this run's repaired models, the latest last."""
+    return [repair.proof.run for repair in stored_repairs(results) if repair.proof]
+
+
+def original_of(name: str, names: list[str]) -> str | None:
+    """The run from whose repair this one came."""
+    for other in names:
+        with suppress(ExplainerError):
+            if name in repaired_runs(open_cached(other).results):
+                return other
+    return None
+
+
+def named_pair(view: View, names: list[str]) -> tuple[str, str | None]:
+    """The earlier and the later run. Unless the URL state names the later, a run is paired with its repair."""
+    name, after = view.run.name, parameter("after")
+    if after is not None:
+        return name, after if after in names and after != name else None
+    if repaired := [run for run in repaired_runs(view.results) if run in names]:
+        return name, repaired[-1]
+    return (original, name) if (original := original_of(name, names)) else (name, None)
+
+
+def set_pair(before: str, after: str | None, class_name: str) -> None:
+    change(run=before, after=after, **{"class": class_name})
+
+
+def choose_runs(view: View) -> tuple[Results, Results | None, Results | None]:
+    """Menus for the earlier run, the later one and the baseline."""
+    names, baseline = workspace.finished_runs(), parameter("baseline")
+    before, after = named_pair(view, names)
+    others, choose = [name for name in names if name != before], partial(set_pair, class_name=view.class_name)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        menu("The earlier run", names, before, lambda run: choose(run, after), width=260)
+        button("Swap", partial(choose, after, before), icon=":material/swap_horiz:", disabled=after is None)
+        menu("The later run", others, after, partial(choose, before), placeholder="Choose a run", width=260)
+        menu(
+            "A run with only another seed",
+            others,
+            baseline,
+            setting("baseline"),
+            placeholder="Optional",
+            width=260,
+            help="Such as that of the earlier model, trained with another seed. Without one, the earlier run's "
+            "concepts are found and scored again with another seed.",
+        )
+    later, reseeded = (open_cached(run).results if run and run in others else None for run in (after, baseline))
+    return open_cached(before).results, later, reseeded
+
+
+def open_concept(class_name: str, picked: str) -> None:
+    run, concept_id = json.loads(picked)
+    go("concepts", run=run, **{"class": class_name}, concept=concept_id, found_in="all")
 
 
 def linked(row: dict[str, Any], runs: dict[str, Results]) -> list[object]:
@@ -55,62 +107,53 @@ def linked(row: dict[str, Any], runs: dict[str, Results]) -> list[object]:
 
 with page("compare", "", one_class=False) as view:
     choose_class(view, "What did retraining change?")
-    before, answer = view.results, st.container()
-    others = [name for name in workspace.finished_runs() if name != view.run.name]
-    with st.container(horizontal=True):
-        after = other_run("The later run", "after", others, placeholder="Choose a run")
-        baseline = other_run(
-            "A run with only another seed",
-            "baseline",
-            others,
-            placeholder="Optional",
-            help="Such as that of the earlier model, trained with another seed. Without one, the earlier run's "
-            "concepts are found and scored again with another seed.",
-        )
+    answer = st.container()
+    before, after, baseline = choose_runs(view)
     if after is None:
         with answer:
             show(tag("p.answer", "Choose a later run, to see what rose, fell, appeared and vanished."))
-            hint(
-                f"The earlier one is {view.run.name}."
-                if others
-                else "There is no other run yet. Make one on the Runs page."
-            )
+            if len(workspace.finished_runs()) == 1:
+                hint("There is no other run yet. Make one on the Runs page.")
         st.stop()
+    names = before.folder.name, after.folder.name
     if read_only() and not baseline and by_concepts(before, after) and not is_reseeded(before, view.class_id):
         notice("What a change of seed does is not measured yet. This dashboard's owner can run explainer compare.")
         st.stop()
     with st.spinner("Finding the concepts again with another seed, once…"):
-        stamps = tuple(one.extras.stamp() for one in (before, after, baseline) if one)
-        found, notes = compared(before, after, baseline, view.class_id, stamps)
-    if found.classes.empty and by_concepts(before, after, baseline):
+        stamps = tuple(run.extras.stamp() for run in (before, after, baseline) if run)
+        changes, notes = compared(before, after, baseline, view.class_id, stamps)
+    if changes.classes.empty and by_concepts(before, after, baseline):
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
         pairs, of_concepts = (
             paired(before, after),
-            "" if found.classes.empty else comparison.headline(found, view.class_name),
+            "" if changes.classes.empty else comparison.headline(changes, view.class_name),
         )
         show(tag("p.answer", of_concepts if pairs is None else comparison.findings_headline(pairs)))
-        hint(f"From {view.run.name} to {after.folder.name}. ", comparison.findings_headline(pairs) * (pairs is None))
+        hint(
+            f"From {names[0]} to {names[1]}. ",
+            comparison.findings_headline(None) if pairs is None else "",
+        )
     if pairs is not None:
         changed = comparison.changed_findings(pairs)[:SHOWN]
-        cards = (card(one.latest, one.class_name, examples=1, lead=comparison.how_it_changed(one)) for one in changed)
+        cards = (
+            card(pair.latest, pair.class_name, examples=1, lead=comparison.how_it_changed(pair)) for pair in changed
+        )
         show(tag("div.finding-cards", *cards), tag("h2", "The concepts"), tag("p.statement", of_concepts))
     hint(comparison.MEANING if of_concepts else "")
     for note in notes:
-        notice(worded(note), kind="warning")
+        notice(note, kind="warning")
         if note.kind == "not_followed":
-            job_button("Measure it on both models", ["compare", view.run.name, after.folder.name], type="primary")
+            job_button("Measure it on both models", ["compare", *names], type="primary")
     sections = []
-    for change in (*CHANGES, "unchanged"):
-        rows = found.concepts[(found.concepts["change"] == change) & comparison.shown(found.concepts)].to_dict(
+    for kind in (*CHANGES, "unchanged"):
+        rows = changes.concepts[(changes.concepts["change"] == kind) & comparison.shown(changes.concepts)].to_dict(
             "records"
         )
         if rows:
-            more = tag("span.faint", f" the first {SHOWN} of {len(rows)}" * (len(rows) > SHOWN))
+            more = tag("span.faint", f" the first {SHOWN} of {len(rows)}" if len(rows) > SHOWN else "")
             cells = [linked(row, {"before": before, "after": after}) for row in rows[:SHOWN]]
-            sections += [tag("h3", change.capitalize(), more), table(comparison.HEADERS[1:], cells)]
-    if picked := clickable(tag("div.changes", *sections), "changes"):
-        run, concept = json.loads(picked)
-        go("concepts", run=run, **{"class": view.class_name}, concept=concept, found_in="all")
-    download_buttons(lambda: found.concepts, f"{view.run.name}-{after.folder.name}", "comparison")
+            sections += [tag("h3", kind.capitalize(), more), table(comparison.HEADERS[1:], cells)]
+    clickable(tag("div.changes", *sections), "changes", partial(open_concept, view.class_name))
+    download_buttons(partial(comparison.changes_table, changes), "-".join(names), "comparison")

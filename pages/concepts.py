@@ -1,6 +1,6 @@
 """What does the model rely on for this class?"""
 
-from typing import NoReturn
+from functools import partial
 
 import streamlit as st
 
@@ -10,30 +10,35 @@ from explainer.display.markup import Html, listing, tag
 from explainer.display.plots.bars import ranking_chart
 from explainer.display.plots.scores import score_distribution
 from pages.sections.concepts.ranked_list import ranked_list
+from pages.sections.concepts.suspects_banner import suspects_banner
 from pages.sections.concepts.threshold import threshold_controls
-from pages.shell.frame import class_name, page
+from pages.shell.frame import page
 from pages.state.access import read_only
-from pages.state.view import View, change, go
+from pages.state.view import View
 from pages.widgets.annotation import concept_form
 from pages.widgets.charts import chart_for_slides
 from pages.widgets.concept_card import concept_card
-from pages.widgets.markup import clickable, hint, show
-from pages.widgets.suspects import suspects_banner
+from pages.widgets.controls import button
+from pages.widgets.markup import class_name, clickable, hint, show
 from pages.widgets.verdicts import proof, stronger_than_ranked, verify_all, verify_top
 
 RARE = 0.15  # of a class's texts
 
 
-def open_experiment(view: View) -> NoReturn:
-    """Test the selected concept. A rare one is inserted, since the held-out texts hold too little of it to remove."""
+def to_experiment(view: View) -> partial[None]:
+    """An action that tests the selected concept. A rare one is inserted, since few held-out texts hold it."""
     concept = view.ranking.table.loc[view.selected]
     rare = concept["texts"] < RARE * view.results.texts.labels[:, view.class_id].sum()
-    go("experiments", concepts=concept["id"], test="insert" if rare else None)
+    insert = rare or overview.hardly_predicted(view.results, view.class_id)
+    return view.link("experiments", concepts=concept["id"], test="insert" if insert else None)
 
 
 def answer(view: View) -> Html:
     ranking = view.ranking
     chips = [tag("button.chip", row.name, data_pick=row.id) for row in ranking.leading[:3].itertuples()]
+    if seldom := overview.hardly_predicted(view.results, view.class_id):
+        pushing = [" The strongest push towards it comes from ", listing(chips), "."] if chips else []
+        return tag("p.answer", seldom, *pushing)
     if not chips and view.rank_by == "effect":
         return tag("p.answer", "No concept for ", class_name(view), " has a measured effect above chance yet.")
     if not chips:
@@ -54,7 +59,7 @@ with page("concepts", "What does the model rely on?", heading=suspects_banner) a
     clickable(
         tag("div", answer(view), stronger_than_ranked(view), meaning),
         "answer",
-        lambda concept_id: change(concept=concept_id),
+        view.select,
     )
 
     left, right = st.columns(2, gap="medium")
@@ -64,11 +69,10 @@ with page("concepts", "What does the model rely on?", heading=suspects_banner) a
     with right:
         concept_card(view)
         with st.container(horizontal=True):
-            if st.button("Test this concept", icon=":material/science:", type="primary"):
-                open_experiment(view)
+            button("Test this concept", to_experiment(view), icon=":material/science:", type="primary")
             verify_top(view)
             if not read_only():
-                with st.popover("Rename or note", icon=":material/edit:"):
+                with st.popover("Rename or note", icon=":material/edit:", key=f"note-{view.selected}"):
                     concept_form(view.results, view.selected)
 
     show(tag("h2", "Does the model itself agree?"))

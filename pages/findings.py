@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from explainer.core.settings import JUDGE_SIZE
 from explainer.display import findings
 from explainer.display.finding_cards import bars, status
 from explainer.display.markup import Html, tag
-from explainer.display.notes import worded
 from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
 from explainer.evaluation import cautions
@@ -15,13 +15,15 @@ from explainer.findings.stored import Finding, Findings, stored_findings
 from pages.sections.findings.class_table import class_table, holds
 from pages.sections.findings.finding_card import finding_card
 from pages.shell.frame import page
-from pages.state.url_state import asked
-from pages.state.view import View, change
+from pages.state.access import read_only
+from pages.state.url_state import parameter
+from pages.state.view import View
 from pages.widgets.charts import chart_for_slides
 from pages.widgets.controls import search_field
 from pages.widgets.downloads import download_buttons
+from pages.widgets.jobs import job_button
 from pages.widgets.markup import clickable, hint, notice, show
-from pages.widgets.suspects import offer_findings, offer_judge
+from pages.widgets.missing_findings import offer_findings
 
 SEARCH_FROM = 9  # classes
 
@@ -38,52 +40,64 @@ def row(view: View, finding: Finding, selected: Finding) -> Html:
     )
 
 
-def listed(view: View, found: Findings, query: str) -> None:
-    """The suspects first, then the rest class by class."""
+def finding_list(view: View, stored: Findings, query: str) -> None:
+    """The findings beside the selected one's card: the suspects first, then the rest class by class."""
     classes = view.run.classes
-    sections = {"Suspected shortcuts": found.suspects} | {
-        f"What it relies on for {name}": [one for one in found.of_class(k) if not one.suspect]
-        for k, name in enumerate(classes)
+    matching = [
+        finding
+        for finding in stored.all
+        if holds([classes[finding.class_id], findings.name_of(finding), *finding.words], query)
+    ]
+    sections = {"Suspected shortcuts": [suspect for suspect in stored.suspects if suspect in matching]} | {
+        f"What it relies on for {name}": [
+            finding for finding in stored.of_class(class_id) if finding in matching and not finding.suspect
+        ]
+        for class_id, name in enumerate(classes)
     }
-    sections = {
-        title: kept
-        for title, own in sections.items()
-        if (kept := [one for one in own if holds([classes[one.class_id], findings.name_of(one), *one.words], query)])
-    }
+    sections = {title: members for title, members in sections.items() if members}
     if not sections:
         hint(f"No finding holds {query.strip()!r}. Try fewer letters.")
         return
     first = next(iter(sections.values()))[0]
-    selected = next((one for one in found.all if one.id == asked("finding")), first)
-    if asked("finding") not in (None, selected.id):
-        notice(f"This run has no finding {asked('finding')!r}, so the page shows the first.", kind="warning")
+    selected = next((finding for finding in stored.all if finding.id == parameter("finding")), first)
+    if parameter("finding") not in (None, selected.id):
+        notice(f"This run has no finding {parameter('finding')!r}, so the page shows the first.", kind="warning")
     parts = (
         part
-        for title, own in sections.items()
-        for part in (tag("h3", title), *(row(view, one, selected) for one in own))
+        for title, members in sections.items()
+        for part in (tag("h3", title), *(row(view, finding, selected) for finding in members))
     )
     left, right = st.columns(2, gap="medium")
     with left:
-        clickable(tag("div.rows.findings", *parts), "findings", lambda picked: change(finding=picked))
+        clickable(tag("div.rows.findings", *parts), "findings", lambda key: view.link("findings", finding=key)())
     with right:
         finding_card(view, selected)
 
 
+def offer_judge(view: View, stored: Findings) -> None:
+    if findings.could_use_a_judge(stored, view.run.classes) and not read_only():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            job_button(
+                f"Ask the judge ({JUDGE_SIZE})", ["findings", view.run.name, "--judge=auto"], icon=":material/gavel:"
+            )
+            hint(findings.JUDGE_OFFER)
+
+
 with page("findings", "What does the model rely on, and what should it not?", one_class=False) as view:
-    if found := stored_findings(view.results):
-        show(tag("p.answer", findings.answer(found)), tag("p.hint", findings.ADVICE) if found.suspects else "")
-        offer_judge(view, found)
+    if stored := stored_findings(view.results):
+        show(tag("p.answer", findings.answer(stored)), tag("p.hint", findings.ADVICE) if stored.suspects else "")
+        offer_judge(view, stored)
     else:
         offer_findings(view)
     for warning in cautions.of_run(view.results):
-        notice(worded(warning), kind="warning")
+        notice(warning, kind="warning")
     many = len(view.run.classes) >= SEARCH_FROM
     query = search_field("class_search", "Search by class or word", width=360) if many else ""
-    if found:
-        if found.all:
-            listed(view, found, query)
-        hint(" ".join([findings.MEANING, *findings.basis(found, view.run.classes)]))
-        if found.all:
-            chart_for_slides(partial(findings_chart, found, view.run.classes), f"{view.run.name}-findings")
+    if stored:
+        if stored.all:
+            finding_list(view, stored, query)
+        hint(" ".join([findings.MEANING, *findings.basis(stored, view.run.classes)]))
+        if stored.all:
+            chart_for_slides(partial(findings_chart, stored, view.run.classes), f"{view.run.name}-findings")
         download_buttons(lambda: findings.findings_table(view.results), f"{view.run.name}-findings", "findings")
     class_table(view, query)

@@ -7,9 +7,9 @@ from explainer.display import overview
 from explainer.display.markup import Html, tag
 from explainer.display.plots.cloud import word_cloud
 from explainer.display.plots.style import GREY
-from pages.shell.frame import class_name, page
-from pages.state.view import go
-from pages.widgets.markup import clickable, notice, show
+from pages.shell.frame import page
+from pages.state.view import View
+from pages.widgets.markup import class_name, clickable, notice, show
 
 SHOWN = 15
 
@@ -23,21 +23,21 @@ FIGURES = {
 }
 
 
-def grid(title: str, concepts: pd.DataFrame, colour: str, rank_by: str) -> None:
-    name, form = FIGURES[rank_by]
+def grid(view: View, title: str, concepts: pd.DataFrame, colour: str) -> None:
+    name, form = FIGURES[view.rank_by]
     cards = (
         tag(
             "button.card",
             Html(word_cloud(row.words, most=14)),
             tag("span.name", row.name),
-            tag("span.faint", f"#{row.place} · {name} {getattr(row, rank_by):{form}} · {row.texts:,} texts"),
+            tag("span.faint", f"#{row.place} · {name} {getattr(row, view.rank_by):{form}} · {row.texts:,} texts"),
             data_pick=row.id,
         )
         for row in concepts.itertuples()
     )
     content = tag("div", tag("h2", title), tag("div.gallery", *cards), style=f"--class: {colour}")
-    if not concepts.empty and (picked := clickable(content, title)):
-        go("concepts", concept=picked)
+    if not concepts.empty:
+        clickable(content, title, lambda concept_id: view.link("concepts", concept=concept_id)())
 
 
 with page("gallery", "Which concepts rank highest and lowest?") as view:
@@ -48,18 +48,18 @@ with page("gallery", "Which concepts rank highest and lowest?") as view:
         st.stop()
     best, last = (tag("span.chip", name) for name in table["name"].iloc[[0, -1]])
     others = (", and ", last, " lowest") if len(table) > 1 else ()
-    how = f"By {figure}" + f" at threshold {ranking.threshold:.3g}" * (view.rank_by == "tcav")
+    how = f"By {figure} at threshold {ranking.threshold:.3g}" if view.rank_by == "tcav" else f"By {figure}"
     untested = len(ranking.table) - len(table)
     show(
         tag("p.answer", f"{how}, ", best, " ranks highest for ", class_name(view), *others, "."),
         tag(
             "p.hint",
             overview.basis(view.results, view.ranking),
-            " A score says how often a concept pushes, not how hard." * (view.rank_by == "tcav"),
-            f" The {untested} untested concepts are left out." * bool(untested),
+            " A score says how often a concept pushes, not how hard." if view.rank_by == "tcav" else "",
+            f" The {untested} untested concepts are left out." if untested else "",
             " A cloud hides context such as negation: click one to read its sentences.",
         ),
     )
     highest = min(SHOWN, (len(table) + 1) // 2)
-    grid("Highest ranked", table[:highest], view.colour, view.rank_by)
-    grid("Lowest ranked", table[highest:][::-1][:SHOWN], GREY, view.rank_by)
+    grid(view, "Highest ranked", table[:highest], view.colour)
+    grid(view, "Lowest ranked", table[highest:][::-1][:SHOWN], GREY)

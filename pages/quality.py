@@ -9,15 +9,16 @@ from explainer.evaluation import quality
 from pages.sections.quality import measures
 from pages.shell.frame import page
 from pages.state.access import read_only
+from pages.widgets.cures import without_flags
 from pages.widgets.markup import notice
 
 with page("quality", "Can I trust these concepts?") as view:
     if view.class_id not in view.results.concepts.class_ids:
-        notice(why_no_concepts(view.results, view.class_id))
+        notice(without_flags(why_no_concepts(view.results, view.class_id)))
         st.stop()
     measures.faithfulness(view)
     st.divider()
-    measures.agreeing(view)
+    measures.method_agreement(view)
     for part, waiting, measure, section in (
         ("clustering", "Measuring other cuts of the tree, once…", quality.clustering_of, measures.separation),
         ("wordnet", "Looking the words up in WordNet, once…", quality.wordnet_of, measures.coherence),
@@ -27,5 +28,5 @@ with page("quality", "Can I trust these concepts?") as view:
             notice(f"The {part} figures are not measured yet. This dashboard's owner can run explainer quality.")
             continue
         with st.spinner(waiting):
-            found: Any = measure(view.results, view.class_id)
-        section(view, found)
+            measured: Any = measure(view.results, view.class_id)
+        section(view, measured)

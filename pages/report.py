@@ -9,7 +9,8 @@ from explainer.display.report import report_html
 from explainer.run import Run
 from pages.shell.frame import page
 from pages.state.access import read_only
-from pages.state.url_state import asked, bound
+from pages.state.url_state import change, parameter
+from pages.widgets.controls import switch
 from pages.widgets.downloads import download_button
 from pages.widgets.markup import hint, show
 
@@ -22,7 +23,7 @@ def written(run: Run, _stamp: object, texts: bool) -> str:
 with page("report", "What can I show my team?", one_class=False) as view:
     show(tag("p.answer", "One file with this run's results, which opens offline and prints well."))
     hint("It holds what is stored so far, so first verify concepts, run experiments and add your notes.")
-    texts = asked("quote") != "no"
+    texts = parameter("quote") != "no"
 
     def content() -> str:
         with st.spinner("Writing the report…"):
@@ -30,7 +31,7 @@ with page("report", "What can I show my team?", one_class=False) as view:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")
-        st.toggle("Quote source sentences", **bound("quote", texts, lambda on: None if on else "no"))
+        switch("Quote source sentences", texts, lambda on: change(quote=None if on else "no"))
     with download:
         name = f"{view.run.name}{'' if texts else '-without-texts'}.html"
         download_button("Download the report", lambda: content().encode(), name, "report", primary=True)

@@ -5,10 +5,11 @@ import streamlit as st
 from explainer.display.markup import tag
 from pages.sections.runs.new_run import new_run
 from pages.sections.runs.run_details import run_details
-from pages.sections.runs.run_list import finished_runs, under_way
+from pages.sections.runs.run_list import finished_runs
+from pages.sections.runs.under_way import under_way
 from pages.shell.frame import plain_page
 from pages.state.access import read_only
-from pages.widgets.markup import hint, show
+from pages.widgets.markup import errors_shown, hint, show
 
 with plain_page("runs") as view:
     show(tag("p.answer", "Runs"), tag("p.hint", "A run is one model, examined on one file of texts."))
@@ -18,9 +19,9 @@ with plain_page("runs") as view:
     else:
         under_way()
         new, listing = st.tabs(["New run", "All runs"], key="runs-tab")
-        with new:
+        with new, errors_shown():
             new_run()
     with listing:
-        finished_runs()
+        finished_runs(view.run.name if view else None)
         if view:
             run_details(view)

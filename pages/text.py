@@ -1,6 +1,6 @@
 """Why this prediction?"""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -17,22 +17,23 @@ from explainer.run import Run
 from explainer.texts.pairs import halves, joined
 from pages.shell.frame import choose_class, page
 from pages.state.access import read_only
-from pages.state.url_state import asked
-from pages.state.view import View, change, go
+from pages.state.url_state import change, parameter
+from pages.state.view import View
+from pages.widgets.controls import pressed
 from pages.widgets.markup import clickable, hint, notice, show, signed_bar
 
 
 def chosen_text(view: View) -> int | None:
-    """The run's text that the address names, or at first one that holds the selected concept."""
-    results, row = view.results, asked("row")
-    if row is None and asked("text") is not None:
+    """The id of the text in the URL state, or else of one that holds the selected concept. None for a typed text."""
+    results, row = view.results, parameter("row")
+    if row is None and parameter("text") is not None:
         return None
     if row is None:
         return min(results.concepts.holdings(view.selected), default=0) if view.has_concepts else 0
-    found = np.flatnonzero(results.texts.table["row"].astype(str) == row)
-    if not len(found):
+    text_ids = np.flatnonzero(results.texts.table["row"].astype(str) == row)
+    if not len(text_ids):
         raise ExplainerError(f"This run has no text from row {row!r}. Open the page again from the sidebar.")
-    return int(found[0])
+    return int(text_ids[0])
 
 
 @lru_cache(maxsize=32)
@@ -41,30 +42,30 @@ def explained(run: Run, _stamp: object, text: str, class_name: str | None) -> Pr
         return run.explain_text(text, class_name=class_name)
 
 
-def colour(found: Prediction, row: int) -> str:
-    return f"--class: {class_colour(row) if found.concepts['id'][row] else GREY}"
+def colour(explanation: Prediction, row: int) -> str:
+    return f"--class: {class_colour(row) if explanation.concepts['id'][row] else GREY}"
 
 
-def coloured(found: Prediction) -> Html:
+def coloured(explanation: Prediction) -> Html:
     parts: list[object] = []
-    for piece, row in prediction.pieces(found):
+    for piece, row in prediction.pieces(explanation):
         if row is None:
             parts.append(piece)
-        elif found.concepts["id"][row]:
+        elif explanation.concepts["id"][row]:
             parts += [
-                tag("mark", piece, title=found.concepts["name"][row], style=colour(found, row)),
+                tag("mark", piece, title=explanation.concepts["name"][row], style=colour(explanation, row)),
                 tag("sup", row + 1),
             ]
         else:
             parts.append(tag("mark.loose", piece, title="In no concept"))
-    cut = " … The model read no further." if found.read_to < len(found.text) else ""
+    cut = " … The model read no further." if explanation.read_to < len(explanation.text) else ""
     return tag("div.card.reading", tag("span.typed", *parts), tag("span.faint", cut))
 
 
-def concept_rows(found: Prediction) -> Html:
-    largest = found.concepts["removal_effect"].abs().max()
+def concept_rows(explanation: Prediction) -> Html:
+    largest = explanation.concepts["removal_effect"].abs().max()
     rows = []
-    for row in found.concepts.itertuples():
+    for row in explanation.concepts.itertuples():
         figures = [tag("span")] * 3
         if pd.notna(row.removal_effect):
             after = tag("span.number", tag("b", "flips · ") if row.flips else "", percent(row.probability))
@@ -80,18 +81,23 @@ def concept_rows(found: Prediction) -> Html:
                 *cells,
                 *figures,
                 data_pick=row.id,
-                style=colour(found, row.Index),
+                style=colour(explanation, row.Index),
             )
         )
     heads = [tag("span"), tag("span", "Words"), tag("span", "Concept"), tag("span", "Removal")]
-    heads += [tag("span"), tag("span.number", f"{shortened(found.class_name, 10)} without")]
+    heads += [tag("span"), tag("span.number", f"{shortened(explanation.class_name, 10)} without")]
     return tag("div", tag("div.heads.why", *heads), *rows)
+
+
+def open_concept(view: View, concept_id: str) -> None:
+    same_class = view.results.concepts.table["class_id"][concept_id] == view.class_id
+    view.link("concepts", concept=concept_id, found_in=None if same_class else "all")()
 
 
 with page("text", "", one_class=False) as view:
     choose_class(view, "Why this prediction?")
     results, text_id = view.results, chosen_text(view)
-    text = (asked("text") or "") if text_id is None else results.texts.table["text"][text_id]
+    text = (parameter("text") or "") if text_id is None else results.texts.table["text"][text_id]
     if not read_only():
         with st.form("text", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             if results.task.pairs:
@@ -99,36 +105,36 @@ with page("text", "", one_class=False) as view:
                 typed = joined(*(st.text_area(label, side, height="content") for label, side in labels))
             else:
                 typed = st.text_area("Your text", text, height="content", label_visibility="collapsed")
-            if st.form_submit_button("Explain", type="primary") and typed.strip() and typed != text:
+            if pressed("Explain", in_form=True, type="primary") and typed.strip() and typed != text:
                 with st.spinner("Asking the model…"):
                     predicted = explained(view.run, results.extras.stamp(), typed, None).class_name
                 change(text=typed, row=None, **{"class": predicted})
                 st.rerun()
 
-    found = None
+    explanation = None
     why_not: object = "This dashboard is read-only and runs no model, so it cannot measure what each concept does."
     if not read_only():
         try:
             with st.spinner("Asking the model…"):
-                found = explained(view.run, results.extras.stamp(), text, view.class_name)
+                explanation = explained(view.run, results.extras.stamp(), text, view.class_name)
         except ExplainerError as error:
             why_not = error
-    if found is None:
+    if explanation is None:
         notice(why_not, kind="warning")
         if text_id is None:
             st.stop()
-        found = stored_text(results, text_id, view.class_id)
+        explanation = stored_text(results, text_id, view.class_id)
 
-    show(tag("p.answer", prediction.headline(found)))
+    show(tag("p.answer", prediction.headline(explanation)))
     if text_id is not None:
         label = ", ".join(np.array(results.classes)[results.texts.labels[text_id]]) or "none"
         hint(
-            f"Row {results.texts.table['row'][text_id]} of the data.", f" Its label is {label}." * results.meta.labelled
+            f"Row {results.texts.table['row'][text_id]} of the data.",
+            f" Its label is {label}." if results.meta.labelled else "",
         )
-    show(coloured(found))
-    if found.concepts.empty:
+    show(coloured(explanation))
+    if explanation.concepts.empty:
         notice(prediction.NO_WORDS)
-    elif picked := clickable(concept_rows(found), "why"):
-        owner = found.concepts.set_index("id")["found_in"][picked]
-        go("concepts", concept=picked, found_in=None if owner == view.class_name else "all")
+    else:
+        clickable(concept_rows(explanation), "why", partial(open_concept, view))
     hint(prediction.MEANING, " Click a concept to open it.")

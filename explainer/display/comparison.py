@@ -23,6 +23,13 @@ def shown(concepts: pd.DataFrame) -> pd.Series:
     return (concepts["change"] != "unchanged") | concepts["followed"]
 
 
+def changes_table(comparison: Comparison) -> pd.DataFrame:
+    """The findings' rows and then the concepts', told apart by the column `kind`."""
+    parts = {"finding": comparison.findings, "concept": comparison.concepts}
+    table = pd.concat([rows.assign(kind=kind) for kind, rows in parts.items()], ignore_index=True)
+    return table[["kind", *table.columns.drop("kind")]]
+
+
 def headline(found: Comparison, class_name: str) -> str:
     (row,) = found.classes[found.classes["class"] == class_name].to_dict("records")
     changes, by_seed = (", ".join(f"{row[prefix + change]} {change}" for change in CHANGES) for prefix in ("", "seed_"))

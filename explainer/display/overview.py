@@ -15,6 +15,7 @@ from explainer.runs.ranking import Ranking, method_of, rank
 from explainer.runs.results import Results
 from explainer.texts.reading.table import skipped_notes
 
+HARDLY_PREDICTED = 0.1  # a class's predictions over its labels; below this, nothing can be said to earn it the class
 EFFECT_MEANING = (
     "A concept's effect is the mean change in the class's log-odds when 2 of its words are inserted into held-out "
     "texts, net of 200 random word sets; +1 multiplies the class's odds by 2.7. For a model that gives a score, it is "
@@ -68,6 +69,15 @@ def basis(results: Results, ranking: Ranking) -> str:
     )
 
 
+def hardly_predicted(results: Results, class_id: int) -> str | None:
+    """A sentence for a class that the model gives to far fewer texts than have its label; otherwise None."""
+    predicted, labelled = (int(texts[:, class_id].sum()) for texts in (results.texts.predicted, results.texts.labels))
+    if predicted >= HARDLY_PREDICTED * labelled:
+        return None
+    how_many = f"only {predicted:,}" if predicted else "none"
+    return f"The model calls {how_many} of the {len(results.texts):,} texts {results.classes[class_id]}."
+
+
 def why_no_concepts(results: Results, class_id: int) -> str:
     name = results.classes[class_id]
     if not results.texts.labels[:, class_id].any():
@@ -75,7 +85,7 @@ def why_no_concepts(results: Results, class_id: int) -> str:
     words = results.words.per_class[class_id]
     return (
         f"No concepts were found in {name!r}: a concept needs {MIN_SIZE} similar words, and its texts hold {words:,} "
-        "words in all, stop words apart. Use more texts, fewer clusters, or --stop-words none."
+        "words in all, stop words apart. Use more texts or fewer clusters. With --stop-words none, those count too."
     )
 
 
@@ -84,7 +94,7 @@ def notes(results: Results) -> list[str]:
     data, texts = results.meta.data, results.texts
     found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)] + data.remarks
     if len(texts) < data.rows:
-        found.append(f"Sampled {len(texts):,} of {data.rows:,} texts; --max-texts all takes every one.")
+        found.append(f"Sampled {len(texts):,} of {data.rows:,} texts. With --max-texts all, a run takes every one.")
         if results.meta.labelled:
             found.append(
                 "The sample gives each class an equal share. Counts and recalls are of the sample, and the accuracy is "

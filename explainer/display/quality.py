@@ -1,11 +1,12 @@
 """What the measures of a run's quality mean."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from explainer.evaluation.layer_choice import OTHERS
 
+METHOD_NAMES = {"measured": "Measuring", "pattern": "Gradients", "paper": "The paper's method"}  # on the pages
 WORDNET_TITLES = {
     "path_similarity": "Path similarity",
     "common_synsets": "Common synsets",
@@ -23,7 +24,7 @@ FAITHFULNESS_MEANING = (
     "correlation between score and effect. For both, 1 is perfect."
 )
 LAYERS_MEANING = (
-    f"Each layer's top ten and {OTHERS} more concepts, evenly spaced down its default ranking, are inserted into the "
+    f"Each layer's top ten and {OTHERS} more concepts, evenly spaced down its ranking, are inserted into the "
     "same held-out texts. The effect is the top ten's mean change in log-odds, net of random words, with its 95% "
     "interval."
 )
@@ -38,10 +39,10 @@ AGREEMENT_MEANING = (
 )
 
 
-def agreement_cells(rows: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+def agreement_cells(rows: Iterable[Mapping[str, Any]], name: Callable[[str], str] = str) -> list[list[str]]:
     return [
         [
-            " and ".join(row["methods"]),
+            " and ".join(map(name, row["methods"])),
             f"{row['shared']} of {row['top']}",
             "" if math.isnan(row["rho"]) else f"{row['rho']:.2f}",
         ]
@@ -49,13 +50,14 @@ def agreement_cells(rows: Iterable[Mapping[str, Any]]) -> list[list[str]]:
     ]
 
 
-def clusters_sentence(found: Mapping[str, Any]) -> str:
-    """The cut that was asked for may give more clusters, as large ones are cut further, or fewer."""
-    asked, total = found["clusters"], found["concepts"] + found["outlier_clusters"]
+def clusters_sentence(clustering: Mapping[str, Any]) -> str:
+    """How a class's words were clustered. There may be more clusters than were asked for, or fewer."""
+    asked, total = clustering["clusters"], clustering["concepts"] + clustering["outlier_clusters"]
     why = "the largest were cut further" if total > asked else "identical words stay together"
     return (
-        f"The class's {found['words']:,} words fall into {total:,} clusters"
-        + f" ({asked:,} were asked for, but {why})" * (total != asked)
-        + f". Of those, {found['concepts']:,} are concepts, and cover {found['coverage']:.0%} of the words. The other "
-        f"{found['outlier_clusters']:,} have fewer than 10 words each, and {found['outlier_words']:,} in all."
+        f"The class's {clustering['words']:,} words fall into {total:,} clusters"
+        + (f" ({asked:,} were asked for, but {why})" if total != asked else "")
+        + f". Of those, {clustering['concepts']:,} are concepts, and cover {clustering['coverage']:.0%} of "
+        f"the words. The other {clustering['outlier_clusters']:,} have fewer than 10 words each, and "
+        f"{clustering['outlier_words']:,} in all."
     )

@@ -18,20 +18,26 @@ EXTREME_STOPS = 5  # at the slider's highest thresholds nearly all scores are 0,
 @dataclass(frozen=True)
 class Faithfulness:
     top_ten_share: float  # the mean effect of the ranking's top ten, over that of the best ten
-    rho: float  # Spearman's correlation between the ranking and the effects
+    rho: float  # Spearman's correlation between the scores and the effects
 
 
-def faithfulness(effects: np.ndarray) -> Faithfulness:
-    """From the effects in the ranking's order, best first. A figure that is undefined is NaN."""
-    best = np.sort(effects)[-TOP:].mean()
-    ranks = pd.Series(effects).rank().to_numpy()
-    rho = np.corrcoef(-np.arange(len(effects)), ranks)[0, 1] if ranks.std() else np.nan
+def faithfulness(effects: np.ndarray, scores: np.ndarray | None = None) -> Faithfulness:
+    """From the concepts' effects and scores in the ranking's order, best first. A figure that is undefined is NaN.
+
+    Equal scores share their rank, so scores that are all equal foretell nothing. Without scores, none are equal.
+    """
+    score_ranks = pd.Series(-np.arange(len(effects)) if scores is None else scores).rank().to_numpy()
+    if not score_ranks.std():
+        return Faithfulness(np.nan, np.nan)
+    effect_ranks, best = pd.Series(effects).rank().to_numpy(), np.sort(effects)[-TOP:].mean()
+    rho = np.corrcoef(score_ranks, effect_ranks)[0, 1] if effect_ranks.std() else np.nan
     return Faithfulness(float(effects[:TOP].mean() / best) if best > 0 else np.nan, float(rho))
 
 
 def faithfulness_of(ranking: Ranking) -> Faithfulness:
-    """Among the ranking's tested concepts."""
-    return faithfulness(ranking.table["effect"].dropna().to_numpy())
+    """A ranking's faithfulness, among its concepts that have a measured effect."""
+    measured = ranking.table.dropna(subset="effect")
+    return faithfulness(measured["effect"].to_numpy(), measured[ranking.rank_by].to_numpy())
 
 
 def tested(results: Results, class_id: int) -> int:
@@ -47,8 +53,10 @@ def by_threshold(results: Results, class_id: int) -> pd.DataFrame:
         for method in methods_of(results):
             scores = results.scores(class_id, method)
             for threshold in sorted({*scores.stops[:-EXTREME_STOPS:2], 0.0, scores.default_threshold}):
-                found = faithfulness_of(rank(results, class_id, method=method, threshold=threshold))
-                rows.append((method, threshold, threshold == scores.default_threshold, found.top_ten_share, found.rho))
+                figures = faithfulness_of(rank(results, class_id, method=method, threshold=threshold))
+                rows.append(
+                    (method, threshold, threshold == scores.default_threshold, figures.top_ten_share, figures.rho)
+                )
     return pd.DataFrame(rows, columns=["method", "threshold", "default", "top_ten_share", "rho"])
 
 
@@ -57,12 +65,12 @@ def agreement(results: Results, class_id: int) -> list[dict[str, Any]]:
     orders = {method: rank(results, class_id, method=method).table.index for method in methods_of(results)}
     return [
         {
-            "methods": [one, other],
-            "top": min(TOP, len(orders[one])),
-            "shared": len(set(orders[one][:TOP]) & set(orders[other][:TOP])),
-            "rho": faithfulness(-orders[other].get_indexer(orders[one]).astype(float)).rho,
+            "methods": [first, second],
+            "top": min(TOP, len(orders[first])),
+            "shared": len(set(orders[first][:TOP]) & set(orders[second][:TOP])),
+            "rho": faithfulness(-orders[second].get_indexer(orders[first]).astype(float)).rho,
         }
-        for one, other in combinations(orders, 2)
+        for first, second in combinations(orders, 2)
     ]
 
 

@@ -55,11 +55,19 @@ class Job:
         return self.state in ("waiting", "running")
 
     @property
+    def command(self) -> str:
+        return self.arguments[0]
+
+    def option(self, flag: str) -> str:
+        """The value in the argument `FLAG=VALUE`; empty if there is none."""
+        return next((argument.partition("=")[2] for argument in self.arguments if argument.startswith(f"{flag}=")), "")
+
+    @property
     def run_name(self) -> str:
         """The run that the job makes, or else the one that it works on."""
-        named = [argument.removeprefix("--name=") for argument in self.arguments if argument.startswith("--name=")]
-        named = named if self.arguments[0] in ("run", "recut") else []
-        return [*named, *self.arguments[1:2], demo.NAME][0]
+        if self.command in ("run", "recut") and self.option("--name"):
+            return self.option("--name")
+        return self.arguments[1] if len(self.arguments) > 1 else demo.NAME
 
     @property
     def error(self) -> ExplainerError:
@@ -118,8 +126,13 @@ def _job(folder: Path) -> Job | None:
 
 
 def find(arguments: Sequence[str]) -> Job | None:
-    """The latest job with these arguments."""
+    """The job with exactly these arguments, as it was last started."""
     return _job(_folder(arguments))
+
+
+def latest(arguments: Sequence[str], flag: str) -> Job | None:
+    """The newest job that has at least these arguments, and some value for `flag`."""
+    return next((job for job in all_jobs()[::-1] if set(arguments) <= set(job.arguments) and job.option(flag)), None)
 
 
 def all_jobs() -> list[Job]:
@@ -199,9 +212,7 @@ def _end(folder: Path, state: State, error: ExplainerError | None = None) -> Non
 
 def current() -> Job | None:
     """The job whose turn it is."""
-    return min(
-        (job for job in all_jobs() if job.active), key=lambda job: _PATIENCE.get(job.arguments[0], 0), default=None
-    )
+    return min((job for job in all_jobs() if job.active), key=lambda job: _PATIENCE.get(job.command, 0), default=None)
 
 
 def wait_turn(folder: Path) -> None:

@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 import streamlit as st
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pages.state.access import is_loopback
@@ -26,8 +28,8 @@ def _names_loopback(host_header: str) -> bool:
         return False
 
 
-def _own_host_only(app: ASGIApp) -> ASGIApp:
-    """A web page can point its own name at 127.0.0.1, and so reach a local server; its requests then bear that name."""
+def _loopback_names_only(app: ASGIApp) -> ASGIApp:
+    """Guard against DNS rebinding: a web page can point its name at 127.0.0.1, but its requests bear that name."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         local = scope["type"] != "lifespan" and is_loopback(st.get_option("server.address"))
@@ -42,7 +44,7 @@ def _own_host_only(app: ASGIApp) -> ASGIApp:
 
 
 def _import_ahead() -> None:
-    """What the landing page needs, while the browser is still starting and loading its own scripts."""
+    """Import what the landing page needs, while the browser is still starting and loading its own scripts."""
     for module in (
         "explainer.run",
         "explainer.evaluation.cautions",
@@ -58,7 +60,7 @@ _IMPORTING = threading.Thread(target=_import_ahead, daemon=True)
 
 
 def _after_imports(app: ASGIApp) -> ASGIApp:
-    """No page runs meanwhile: two threads that import one package can each see it half made."""
+    """Hold pages back until `_import_ahead` is done: two threads that import one package can each see it half made."""
 
     async def waiting(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket" and _IMPORTING.is_alive():
@@ -68,7 +70,12 @@ def _after_imports(app: ASGIApp) -> ASGIApp:
     return waiting
 
 
-MIDDLEWARE = [Middleware(_own_host_only), Middleware(_after_imports)]
+def _to_repair(request: Request) -> RedirectResponse:
+    return RedirectResponse(f"repair?{request.url.query}")
+
+
+MIDDLEWARE = [Middleware(_loopback_names_only), Middleware(_after_imports)]
+ROUTES = [Route("/erase", _to_repair)]  # a documented URL of the Repair page
 
 
 @asynccontextmanager
@@ -76,6 +83,6 @@ async def start_up(_app: object) -> AsyncIterator[None]:
     """Get ready for the first view, and open the browser: Streamlit leaves that to a server with middleware."""
     _IMPORTING.start()
     if not st.get_option("server.headless"):
-        address = f"http://localhost:{st.get_option('server.port')}"
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        url = f"http://localhost:{st.get_option('server.port')}"
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     yield

@@ -1,9 +1,9 @@
-"""What the user is looking at, as the parameters of `address` ask for it."""
+"""The view: the run, class, ranking and concept that the URL state named when a render began."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,10 @@ from explainer.run import Run
 from explainer.runs import workspace
 from explainer.runs.ranking import Ranking, method_of, methods_of, rank
 from explainer.runs.results import Results
-from pages.state.url_state import asked, bound, change, go
+from pages.state.session import session
+from pages.state.url_state import change, fill_in, go, parameter, spell_out_class
 from store.database import file_stamp
 from store.results import FILE_NAME
-
-__all__ = ["bound", "change", "go"]  # a page takes these with its view
 
 MOST_OPEN_RUNS = 28  # every layer of a large model, and a few more
 
@@ -40,6 +39,7 @@ class View:
     threshold: float | None  # None: the default
     rank_by: str
     found_in: str | None
+    concept: str | None  # the id in the URL state, which may not be in the ranking
 
     @property
     def results(self) -> Results:
@@ -68,9 +68,26 @@ class View:
 
     @cached_property
     def selected(self) -> str:
-        """The concept that is asked for, or else the best one."""
-        ranked, named = self.ranking.table.index, asked("concept") or ""
-        return named if named in ranked else ranked[0]
+        """The id of the concept in the URL state, or else of the highest ranked."""
+        ranked = self.ranking.table.index
+        return self.concept if self.concept and self.concept in ranked else ranked[0]
+
+    def link(self, page: str, **values: str | None) -> partial[None]:
+        """An action that opens a page. It names this run and class, in which ids such as a concept's are meant."""
+        return partial(go, page, **{"run": self.run.name, "class": self.class_name} | values)
+
+    def select(self, concept_id: str) -> None:
+        """An action: select a concept on the page that is open."""
+        self.link(session().page, concept=concept_id)()
+
+    def rerank(self, **values: str | None) -> None:
+        """An action: change how the concepts are ranked. The concept and the method on the screen stay."""
+        if parameter("run") == self.run.name:
+            if self.results.is_measured and values.keys() & {"threshold", "rank_by"}:
+                fill_in(method=self.method)  # without it, these parameters mean the CAV
+            if self.has_concepts and parameter("class") == self.class_name:
+                fill_in(concept=self.selected)
+        change(**values)
 
 
 @lru_cache(maxsize=4)
@@ -101,32 +118,34 @@ def open_cached(name: str) -> Run:
 
 
 def read_view(run: Run) -> tuple[View, list[str]]:
-    """The view that is asked for, and what is wrong in that."""
+    """The view that the URL state names, and a sentence for each parameter that had to be ignored."""
     results, problems = run.results, []
     class_id = min(results.concepts.class_ids, default=0)
     try:
-        class_id = class_id if (name := asked("class")) is None else results.class_id(name)
+        class_id = class_id if (name := parameter("class")) is None else results.class_id(name)
+        spell_out_class(run.name, name, run.classes[class_id])
     except ExplainerError:
         problems.append(f"This run has no class {name!r}, so the page shows {run.classes[class_id]!r}.")
-    threshold = parse_threshold(typed := asked("threshold") or "")
+    threshold = parse_threshold(typed := parameter("threshold") or "")
     if threshold is None and typed:
         problems.append(f"The threshold {typed!r} is not a number such as 0.02 or 1e-12, so the default holds.")
 
     def among(name: str, choices: Sequence[str]) -> str | None:
-        if (value := asked(name)) and value not in choices:
+        if (value := parameter(name)) and value not in choices:
             problems.append(f"The address has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
         return value if value in choices else None
 
     method, rank_by = among("method", methods_of(results)), among("rank_by", RANKINGS)
-    if method is None and threshold is None and rank_by is None:  # with those, an address has always meant the CAV
+    if method is None and threshold is None and rank_by is None:  # with those, a URL means the CAV
         method = MEASURED if results.is_measured else None
     method = method_of(results, method)
-    return View(run, class_id, method, threshold, rank_by or RANKINGS[0], among("found_in", ["all"])), problems
+    found_in = among("found_in", ["all"])
+    return View(run, class_id, method, threshold, rank_by or RANKINGS[0], found_in, parameter("concept")), problems
 
 
 def missing_concept(view: View) -> list[str]:
-    """Why the selected concept is not the one that is asked for, if it is not."""
-    named, concepts = asked("concept"), view.results.concepts.table
+    """A sentence on why the concept in the URL state cannot be shown, if that is so."""
+    named, concepts = view.concept, view.results.concepts.table
     if not named or not view.has_concepts or named == view.selected:
         return []
     instead = f"The page shows “{concepts['name'][view.selected]}” instead."

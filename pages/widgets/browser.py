@@ -1,40 +1,60 @@
-"""Asking the browser to save a file, and whether the user is in the middle of something."""
+"""Polling between the user's actions, and saving a file. browser.js is the other half of both."""
 
-import time
+from collections.abc import Callable
 from pathlib import Path
 from uuid import uuid4
 
 import streamlit as st
 from streamlit import runtime
 
+from pages.state.session import session
+
 _SCRIPT = (Path(__file__).parent / "browser.js").read_text(encoding="utf-8")
 
 
-def _ask(key: str, **data: object) -> object:
+def _mount(key: str, **data: object) -> object:
     mount = st.components.v2.component("browser", js=_SCRIPT, isolate_styles=False)
-    return mount(data=data, key=f"unseen-{key}", on_done_change=lambda: None).get("done")
+    return mount(data=data, key=f"unseen-{key}", on_reply_change=lambda: None).get("reply")
 
 
-def may_redraw(due: bool) -> bool:
-    """Call it at every poll. Once a redraw is due, it is true when no menu is open and the user's hands are still."""
-    return bool(_ask("idle", idle=time.time() if due else None)) and due
+def acknowledge() -> None:
+    """Tell the browser that its actions have been run, and that their result is being drawn."""
+    _mount("render", render=uuid4().hex)
 
 
-def save(key: str, name: str, content: bytes, kind: str) -> None:
+def poll(key: str, seconds: float | None, draw: Callable[[], None], is_outdated: Callable[[], bool] = bool) -> None:
+    """Call `draw` now, and by itself every so many seconds. Once `is_outdated`, redraw the whole page.
+
+    Streamlit's `run_every` would also fire in the middle of an action. It then names the page that the user has just
+    left, which blanks the new one. So the browser polls only while nothing is under way, and the page is redrawn only
+    while no menu is open.
+    """
+
+    @st.fragment
+    def polled() -> None:
+        if session().actions or (_mount(f"poll-{key}", seconds=seconds) == "idle" and is_outdated()):
+            st.rerun()
+        draw()
+
+    polled()
+
+
+def save(key: str, name: str, content: bytes, media_type: str) -> None:
     """Have `deliver` hand this file to the browser."""
-    st.session_state[f"file-{key}"] = uuid4().hex, name, content, kind
+    session().visit[f"file-{key}"] = uuid4().hex, name, content, media_type
 
 
 @st.fragment
 def deliver(key: str) -> None:
-    """The file is offered until the browser has taken it, however often the page is redrawn meanwhile.
+    """Offer the saved file until the browser has taken it, however often the page is redrawn meanwhile.
 
-    Streamlit's own download button serves what the last drawing gave it, and nothing while the next is under way.
+    Streamlit's own download button serves what the last render gave it, and nothing while the next is under way.
     """
-    if not (waiting := st.session_state.get(f"file-{key}")):
-        _ask(key)
+    if not (waiting := session().visit.get(f"file-{key}")):
+        _mount(key)
         return
-    token, name, content, kind = waiting
-    path = runtime.get_instance().media_file_mgr.add(content, kind, f"file-{key}", name, is_for_static_download=True)
-    if _ask(key, save=path.lstrip("/"), name=name, token=token) == token:
-        del st.session_state[f"file-{key}"]
+    token, name, content, media_type = waiting
+    files = runtime.get_instance().media_file_mgr
+    path = files.add(content, media_type, f"file-{key}", name, is_for_static_download=True)
+    if _mount(key, save=path.lstrip("/"), name=name, token=token) == token:
+        del session().visit[f"file-{key}"]

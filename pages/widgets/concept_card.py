@@ -3,11 +3,11 @@
 from itertools import islice
 
 import pandas as pd
-import streamlit as st
 
 from explainer.display.markup import Html, marked, tag
 from explainer.display.plots.cloud import word_cloud
 from explainer.texts.words import spelling
+from pages.state.session import session
 from pages.state.view import View
 from pages.widgets.markup import clickable
 from pages.widgets.sentences import sentence
@@ -17,11 +17,11 @@ SENTENCES_AT_ONCE = 50
 MORE = " more"  # no word is spelt so
 
 
-def concept_card(view: View, reveal: str | None = None) -> None:
+def concept_card(view: View) -> None:
     concept = view.ranking.table.loc[view.selected]
-    state = st.session_state.get("card")
+    state = session().visit.get("card")
     if not state or state["of"] != (view.run.name, concept["id"]):
-        state = st.session_state["card"] = {"of": (view.run.name, concept["id"]), "word": None, "pages": 1}
+        state = session().visit["card"] = {"of": (view.run.name, concept["id"]), "word": None, "pages": 1}
 
     def pick(word: str) -> None:
         if word == MORE:
@@ -68,7 +68,7 @@ def concept_card(view: View, reveal: str | None = None) -> None:
             data_keep=f"{view.selected} {state['word']}",
         ),
     )
-    clickable(card, "concept-card", pick, reveal)
+    clickable(card, "concept-card", pick, reveal=True)
 
 
 def _tip(word: str | None) -> Html:

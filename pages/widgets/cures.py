@@ -1,9 +1,14 @@
-"""An error's cure, in terms of the controls on the pages."""
+"""Errors and warnings as a page words them: with its controls in place of the command line's flags."""
+
+import re
 
 from explainer.core.errors import ExplainerError
+from explainer.core.notes import Note
+from explainer.display.notes import worded
 
 _MISREAD = "under “If it was misread” on the Runs page"
-_ON_THE_PAGE = {
+# By `Cure.control`.
+_CURES = {
     "text_column": "Choose it under “Text column”.",
     "label_column": "Choose it under “Label column”, or do without labels there.",
     "label_map": "Choose under “Which class does each label mean?”, or empty “Label column” to do without labels.",
@@ -33,10 +38,39 @@ _ON_THE_PAGE = {
     "baseline": "Under “A run with only another seed”, choose one of the earlier model, or none.",
     "device": "For a new run, choose another “Device”.",
 }
+# By flag: the sentence that takes the place of a warning's sentence about it.
+_ADVICE = {
+    "text-column": "To join them, choose both under “Text column” on the Runs page.",
+    "pair-column": "A model that reads pairs of texts needs the other as “Second text of a pair”.",
+    "encoding": f"If that is wrong, type another “Encoding”, such as utf-8 or cp1252, {_MISREAD}.",
+    "sheet": f"To read only one, type it as the “Sheet” {_MISREAD}.",
+    "label-map": "For a new run, the Runs page asks “Which class does each label mean?”.",
+    "multi-label": "If it can have several, tick “A text can have several labels” on the Runs page.",
+    "cutoff": "Make the run again on the Runs page, with these cutoffs: {value}.",
+    "stop-words": "For a new run, the Runs page can let stop words join concepts.",
+    "max-texts": "A new run takes more if you raise “Texts at most”.",
+    "max-tokens": "For a new run, the Runs page has “Tokens at most”.",
+    "seed": "For a new run, the Runs page has “Seed”.",
+}
+_FLAG = re.compile(rf"(?<!\S)--({'|'.join(_ADVICE)})\b ?('[^']*'|\S*)")
+
+
+def without_flags(message: str) -> str:
+    """A warning in which each sentence about a flag has made way for one about the control that does the same."""
+
+    def reworded(sentence: str) -> str:
+        flag = _FLAG.search(sentence)
+        return _ADVICE[flag[1]].format(value=flag[2].strip("':.,")) if flag else sentence
+
+    return " ".join(dict.fromkeys(map(reworded, re.split(r"(?<=\.) (?=[A-Z])", message))))
+
+
+def worded_note(note: Note) -> str:
+    return without_flags(worded(note))
 
 
 def worded_error(error: ExplainerError) -> str:
     if error.cure is None:
         return str(error)
-    on_the_page = _ON_THE_PAGE.get(error.cure.control)
-    return f"{error.cause} {on_the_page or f'This takes the command line: {error.cure.command_line}'}"
+    cure = _CURES.get(error.cure.control)
+    return f"{error.cause} {cure or f'This takes the command line: {error.cure.command_line}'}"

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from explainer.core.errors import ExplainerError
 from explainer.display import exports
 from pages.widgets import browser
-from pages.widgets.markup import notice
+from pages.widgets.controls import pressed
+from pages.widgets.markup import errors_shown, notice
 
 ICON = ":material/download:"
 _KINDS = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
@@ -21,7 +21,7 @@ def _save(key: str, name: str, content: bytes) -> None:
 
 
 def download_button(label: str, content: Callable[[], bytes], name: str, key: str, primary: bool = False) -> None:
-    if st.button(label, key=f"download-{key}", icon=ICON, type="primary" if primary else "secondary"):
+    if pressed(label, key, icon=ICON, type="primary" if primary else "secondary"):
         _save(key, name, content())
     _deliver(key)
 
@@ -32,23 +32,19 @@ def _deliver(key: str) -> None:
 
 
 def download_buttons(table: Callable[[], pd.DataFrame], name: str, key: str) -> None:
-    """As CSV and as JSON."""
+    """Buttons that download a table as CSV and as JSON."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        clicked = [form for form in ("csv", "json") if st.button(form.upper(), key=f"{form}-{key}", icon=ICON)]
-        said = st.empty()
+        clicked = [form for form in ("csv", "json") if pressed(form.upper(), key, icon=ICON)]
+        message = st.empty()
         for form in clicked:
-            with said:
+            with message, errors_shown():
                 _save_table(table, f"{name}.{form}", key)
         _deliver(key)
 
 
 def _save_table(table: Callable[[], pd.DataFrame], name: str, key: str) -> None:
-    try:
-        with st.spinner("Making the file…"):
-            rows = table()
-    except ExplainerError as error:
-        notice(error, kind="error")
-        return
+    with st.spinner("Making the file…"):
+        rows = table()
     if rows.empty:
         notice("This table has no rows yet, so there is no file.", kind="warning")
         return

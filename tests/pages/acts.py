@@ -1,5 +1,11 @@
 """What a user does on a page."""
 
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import parse_qsl, urlparse
+
 from playwright.sync_api import TimeoutError, expect
 
 
@@ -40,3 +46,36 @@ def visit(page, name):
     if not (link := page.get_by_test_id("stSidebar").get_by_role("link", name=name)).is_visible():
         page.get_by_text("More", exact=True).click()
     link.click()
+
+
+def query(page):
+    """The parameters in the browser's address bar."""
+    return dict(parse_qsl(urlparse(page.evaluate("location.href")).query))
+
+
+def download(page, button):
+    """The name and the path of the file that this button gives."""
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button).first.click()
+    return started.value.suggested_filename, Path(started.value.path())
+
+
+@contextmanager
+def busy():
+    """Meanwhile another process takes a whole core."""
+    spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        yield
+    finally:
+        spinner.kill()
+        spinner.wait()
+
+
+def delay_messages(page, milliseconds):
+    """From the next load on, the browser hears the server this much later, as on a busy machine."""
+    page.add_init_script(
+        f"""const listen = WebSocket.prototype.addEventListener;
+        WebSocket.prototype.addEventListener = function (type, heard) {{
+            listen.call(this, type, type === "message" ? (event) => setTimeout(heard, {milliseconds}, event) : heard);
+        }};"""
+    )

@@ -16,7 +16,7 @@ from explainer.jobs import queue
 from tests.chromium import ADVICE, installed_chromium
 
 # In milliseconds. Jobs have a low priority, so beside other tests even a tiny run can take minutes.
-PATIENCE = 300_000
+PATIENCE = int(os.environ.get("BROWSER_PATIENCE", 300_000))
 expect.set_options(timeout=PATIENCE)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 

@@ -42,7 +42,7 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
         page.get_by_role("button", name="negation").click()
         expect(page.get_by_label("Name", exact=True)).to_have_value("negation")
         page.get_by_label("Name", exact=True).fill(HOSTILE)
-        page.get_by_label("Words, with commas between").fill("soup, superb")
+        page.get_by_role("textbox", name="Words, with commas between").fill("soup, superb")
         page.get_by_role("button", name="Add and test it").click()
         expect(page.locator(".answer")).to_contain_text("“superb” pushes most towards POSITIVE")
         expect(page.get_by_role("button", name=HOSTILE)).to_be_visible()

@@ -2,7 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from tests.pages.acts import choose, enter, visit
+from explainer.jobs import queue
+from tests.pages.acts import choose, enter, settle, visit
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -28,6 +29,11 @@ def test_every_layer_is_run_from_the_form_and_then_compared(page, serve, home, p
         expect(page.locator(".row.life")).to_have_count(4)
         expect(page.locator(".row.life[aria-pressed=true]")).to_contain_text("100%")
         page.get_by_role("button", name="Test every layer").click()
-        expect(page.get_by_text("is most faithful at layer")).to_be_visible()
+        expect(page.get_by_text("is most faithful at layer")).to_contain_text("By “Measuring”")
+        assert queue.all_jobs()[-1].option("--method") == "measured"
+        page.set_viewport_size({"width": 390, "height": 800})
+        settle(page)
+        assert page.locator(".heads > *").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth + 1)")
+        page.set_viewport_size({"width": 1280, "height": 800})
         page.locator(".row.tested").nth(1).click()
         expect(page.get_by_test_id("stSidebar").get_by_title("At layer 2 of 4")).to_be_visible()

@@ -2,12 +2,14 @@
 
 import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import explainer
+from explainer.jobs import queue
 from tests import tiny
-from tests.pages.acts import choose, enter, settle
+from tests.pages.acts import choose, download, enter, settle, visit
 
 pytestmark = pytest.mark.browser
 
@@ -58,10 +60,14 @@ def test_from_labelled_texts_to_a_model_a_finding_its_trace_and_its_repair(page,
         page.goto(f"{address}/runs")
         enter(page, "Or the path of a file", tmp_path / "mine.csv")
         page.get_by_text("I have none: train one").click()
-        enter(page, "Start from", planted.model)
+        page.get_by_role("textbox", name="Start from").fill(str(planted.model))
         page.get_by_role("button", name="Train it").click()
         expect(page.get_by_test_id("stMain").get_by_role("button", name="Cancel")).to_be_visible()
+        visit(page, "Concepts")
+        expect(page.locator(".ranked")).to_be_visible()
+        visit(page, "Runs")
         expect(page.get_by_text("It is trained, and gets")).to_be_visible()
+        assert [job.option("--base") for job in queue.all_jobs()] == [str(planted.model)]
         page.get_by_role("button", name="Start the run").click()
         page.get_by_role("button", name="See what it relies on").click()
         page.get_by_role("button", name="Trace where it lives").click()
@@ -72,5 +78,16 @@ def test_from_labelled_texts_to_a_model_a_finding_its_trace_and_its_repair(page,
             warning.click()
         page.get_by_label("A new folder for the model").fill(str(tmp_path / "repaired"))
         page.get_by_role("button", name="Repair and prove").click()
+        expect(page.get_by_text("Saving it in")).to_be_visible()
+        page.reload()
+        expect(page.get_by_label("A new folder for the model")).to_have_value(str(tmp_path / "repaired"))
         expect(page.locator(".answer")).to_have_text(re.compile("After the repair, .* instead of"))
+
+        page.get_by_role("button", name="Compare before and after").click()
+        expect(page.get_by_text("From mine to mine-repaired.")).to_be_visible()
+        assert set(pd.read_csv(download(page, "CSV")[1])["kind"]) == {"finding", "concept"}
+        page.get_by_role("button", name="Swap").click()
+        expect(page.get_by_text("From mine-repaired to mine.")).to_be_visible()
+        page.goto(f"{address}/compare?run=mine-repaired")
+        expect(page.get_by_text("From mine to mine-repaired.")).to_be_visible()
     assert (tmp_path / "repaired" / "config.json").is_file()

@@ -25,9 +25,14 @@ def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run,
         visit(page, "Quality")
         expect(page.locator(".answer")).to_contain_text("has not been checked")
         page.get_by_role("button", name=re.compile("Verify all")).click()
-        expect(page.get_by_text("may mislead")).to_have_count(0)
+        expect(page.locator(".answer")).to_contain_text("scores follow effects")
+        expect(page.get_by_text("concepts are verified, best first")).to_have_count(0)
+        expect(page.locator(".ce h2").first).to_have_text("Gradients")  # as the sidebar calls it
         expect(page.locator(".js-plotly-plot")).to_have_count(7)
         expect(page.get_by_test_id("stMain")).to_contain_text("WordNet knows" if find_wordnet() else "nltk.downloader")
+
+        page.goto(f"{address}/quality?run=tiny&threshold=1000")
+        expect(page.locator(".answer")).to_contain_text("every tested concept for NEGATIVE scores 0.00")
 
         page.get_by_label("Name of the new run").fill("nine")
         page.get_by_label("Clusters per class").fill("9")

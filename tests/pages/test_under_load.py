@@ -4,8 +4,6 @@ import os
 import shlex
 import subprocess
 import sys
-from pathlib import Path
-from urllib.parse import parse_qs, urlparse
 
 import pandas as pd
 import pytest
@@ -16,46 +14,29 @@ from explainer.cli.check import EXIT_STATUS
 from explainer.jobs import queue
 from explainer.runs import workspace
 from tests import tiny
-from tests.pages.acts import enter, settle, visit
+from tests.pages.acts import busy, download, enter, query, settle, visit
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 
-@pytest.fixture
-def busy():
-    spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
-    yield
-    spinner.kill()
-    spinner.wait()
-
-
-def download(page, button):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=button).first.click()
-    return started.value.suggested_filename, Path(started.value.path())
-
-
-def asked(page):
-    return {name: value for name, (value,) in parse_qs(urlparse(page.url).query).items()}
-
-
-def test_the_address_is_the_screen_after_forty_switches_and_back_takes_one_press(page, address, busy):
+def test_the_address_is_the_screen_after_forty_switches_and_back_takes_one_press(page, address):
     page.goto(f"{address}/concepts?run=tiny&threshold=0")
-    for number in range(40):
-        name = tiny.class_names(2)[(number + 1) % 2]
-        page.locator(".classes").get_by_role("button", name=name).first.click()
-        if number % 8 > 5:  # the other clicks do not wait for the page
-            expect(page.locator(".answer .class-name").first).to_have_text(name)
-            settle(page)
-            assert (asked(page)["class"], asked(page)["threshold"]) == (name, "0")
+    with busy():
+        for number in range(40):
+            name = tiny.class_names(2)[(number + 1) % 2]
+            page.locator(".classes").get_by_role("button", name=name).first.click()
+            if number % 8 > 5:  # the other clicks do not wait for the page
+                expect(page.locator(".answer .class-name").first).to_have_text(name)
+                settle(page)
+                assert (query(page)["class"], query(page)["threshold"]) == (name, "0")
     page.go_back()
     expect(page.locator(".answer .class-name").first).to_have_text("POSITIVE")
 
 
-def test_a_click_acts_on_what_was_just_typed_or_switched(page, serve, run, home, tmp_path, busy):
+def test_a_click_acts_on_what_was_just_typed_or_switched(page, serve, run, home, tmp_path):
     concept = run.concepts("POSITIVE").iloc[0]
     run.erase([concept["id"]], progress=False)
-    with serve(home) as address:
+    with serve(home) as address, busy():
         page.goto(f"{address}/report?run=tiny")
         assert "(row " in download(page, "Download the report")[1].read_text(encoding="utf-8")
         page.get_by_text("Quote source sentences").click()

@@ -6,8 +6,8 @@ import streamlit as st
 
 from explainer.display.markup import Html, listing, tag
 from explainer.runs.ranking import moves, search
-from pages.state.view import View, bound, change
-from pages.widgets.controls import search_field
+from pages.state.view import View
+from pages.widgets.controls import menu, search_field, switch
 from pages.widgets.markup import clickable, hint, notice
 from pages.widgets.verdicts import badge
 
@@ -39,54 +39,56 @@ _ORDERS = {
 def ranked_list(view: View) -> None:
     with st.container(horizontal=True, wrap=False):
         query = search_field("search", "Search by word")
-        st.selectbox(
+        orders = {order: label for order, (label, *_) in _ORDERS.items()}
+        menu(
             "Order",
-            list(_ORDERS),
-            format_func=lambda order: _ORDERS[order][0],
+            orders,
+            view.rank_by,
+            lambda order: view.rerank(rank_by=order),
             label_visibility="collapsed",
             width=180,
-            **bound("rank_by", view.rank_by),
         )
     ranking = view.ranking
     table = ranking.table.assign(place=range(1, len(ranking.table) + 1), move=moves(view.ranking_at(None), ranking))
-    found = search(table, query)
-    if found.empty:
-        _elsewhere(view, query)
+    matches = search(table, query)
+    if matches.empty:
+        _show_other_classes(view, query)
     else:
-        clickable(_rows(view, found, query), "ranking", lambda concept_id: change(concept=concept_id))
+        clickable(_rows(view, matches, query), "ranking", view.select)
         hint(
             _ORDERS[view.rank_by][3],
             "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
-            f" These are the first {MOST_ROWS} of {len(found):,}; search for the rest." * (len(found) > MOST_ROWS),
+            f" These are the first {MOST_ROWS} of {len(matches):,}; search for the rest."
+            if len(matches) > MOST_ROWS
+            else "",
         )
-    st.toggle(
-        "Also rank concepts found in other classes" + ", and your own" * bool(len(view.results.concepts.own)),
-        **bound("found_in", view.found_in == "all", lambda on: "all" if on else None),
-    )
+    label = "Also rank concepts found in other classes" + (", and your own" if len(view.results.concepts.own) else "")
+    switch(label, view.found_in == "all", lambda on: view.rerank(found_in="all" if on else None))
 
 
-def _elsewhere(view: View, query: str) -> None:
+def _show_other_classes(view: View, query: str) -> None:
     """Say which other classes have what the search did not find."""
     results, nothing = view.results, f"No concept here holds a word that begins with {query.strip()!r}."
-    holders = search(results.concepts.table, query).sort_values("size", ascending=False).drop_duplicates("class_id")
+    largest = search(results.concepts.table, query).sort_values("size", ascending=False).drop_duplicates("class_id")
     chips = [
         tag("button.chip", results.found_in(row.class_id) or "yours", ": ", row.name, data_pick=row.id)
-        for row in holders[:MOST_CLASSES].itertuples()
+        for row in largest[:MOST_CLASSES].itertuples()
     ]
 
-    def open_it(concept_id: str) -> None:
-        owner = results.found_in(holders["class_id"][concept_id])
-        change(**{"class": owner or view.class_name}, concept=concept_id, found_in=None if owner else "all")
+    def open_concept(concept_id: str) -> None:
+        owner = results.found_in(largest["class_id"][concept_id])
+        where = {"class": owner, "found_in": None} if owner else {"found_in": "all"}
+        view.link("concepts", concept=concept_id, **where)()
 
     if chips:
-        clickable(tag("p.notice", nothing, " It is in ", listing(chips), "."), "elsewhere", open_it)
+        clickable(tag("p.notice", nothing, " It is in ", listing(chips), "."), "elsewhere", open_concept)
     else:
         notice(nothing, " Nor does any other class's. Try fewer letters.")
 
 
-def _rows(view: View, found: pd.DataFrame, query: str) -> Html:
-    """The first of them, and the selected one."""
-    table = found[(np.arange(len(found)) < MOST_ROWS) | (found.index == view.selected)]
+def _rows(view: View, matches: pd.DataFrame, query: str) -> Html:
+    """The first rows of the search's matches, and the selected concept's."""
+    table = matches[(np.arange(len(matches)) < MOST_ROWS) | (matches.index == view.selected)]
     _, heading, form, _ = _ORDERS[view.rank_by]
     chance = view.ranking.random_high if view.rank_by == "tcav" else 0
     longest = max(view.ranking.table[view.rank_by].fillna(0).max(), chance, 1e-300)
@@ -115,7 +117,7 @@ def _rows(view: View, found: pd.DataFrame, query: str) -> Html:
     heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span", "Verdict"), tag("span", heading), tag("span")]
     texts = tag("span.number", "Texts", title="How many texts hold the concept")
     which = [view.run.name, view.class_id, view.method, view.rank_by, view.found_in, query]
-    listed = tag("div.rows", *rows, data_which=which, data_default=view.threshold is None or None)
+    listed = tag("div.rows", *rows, data_which=which)
     return tag("div.ranked", tag("div.heads", *heads, texts), listed)
 
 

@@ -48,7 +48,7 @@ def _at_thresholds(view: View, design: Callable[[Ranking], Design]) -> dict[str,
     other = parse_threshold(typed)
     if other is None or other == view.ranking.threshold:
         raise ExplainerError(f"The other threshold must be a different number, such as 0 or 1e-12, not {typed!r}.")
-    return {f"Threshold {one.threshold:.3g}": design(one) for one in (view.ranking, view.ranking_at(other))}
+    return {f"Threshold {ranking.threshold:.3g}": design(ranking) for ranking in (view.ranking, view.ranking_at(other))}
 
 
 def _ranking_used(view: View, chosen: list[str]) -> str:

@@ -1,12 +1,12 @@
 """Running experiments side by side, and showing their results as they arrive."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from explainer.causal.experiments import Design, Experiment
-from explainer.core.errors import ExplainerError
 from explainer.core.heads import probability
 from explainer.display import exports
 from explainer.display.experiments import measure_of, outcome_cells
@@ -14,12 +14,13 @@ from explainer.display.markup import Html, join, table, tag
 from explainer.display.plots.experiments import experiment_chart
 from explainer.jobs import live
 from explainer.texts.edits import Edit
-from pages.shell.frame import class_name
 from pages.state.access import read_only
 from pages.state.view import View
+from pages.widgets import browser
 from pages.widgets.charts import chart
+from pages.widgets.controls import button, pressed
 from pages.widgets.downloads import download_buttons
-from pages.widgets.markup import hint, notice, show
+from pages.widgets.markup import class_name, errors_shown, hint, notice, show
 from pages.widgets.sentences import sentence
 
 MOST_FLIPS = 100
@@ -27,23 +28,18 @@ FEW_WORDS = 25
 
 
 def live_test(view: View, designs: Mapping[str, Design]) -> None:
-    """`designs` go side by side, each under its title."""
-    running = live.is_running(view.run, list(designs.values()))
-    st.fragment(_panel, run_every=0.7 if running else None)(view, designs, running)
+    """Show the designs' experiments side by side, each under its title, and poll for results while they run."""
+    is_running = partial(live.is_running, view.run, list(designs.values()))
+    browser.poll("test", 0.7 if is_running() else None, partial(_panel, view, designs), lambda: not is_running())
 
 
-def _panel(view: View, designs: Mapping[str, Design], was_running: bool) -> None:
-    try:
-        test = live.find(view.run, list(designs.values()))
-    except ExplainerError as error:
-        notice(error, kind="error")
-        return
-    if test.running != was_running:
-        st.rerun()  # starts or stops the polling
+@errors_shown()
+def _panel(view: View, designs: Mapping[str, Design]) -> None:
+    test = live.find(view.run, list(designs.values()))
     # Tests share their controls, so a new one may have those before it has any result of its own.
-    tables = {number: one.table() for number, one in enumerate(test.experiments) if one.begun}
+    tables = {number: experiment.table() for number, experiment in enumerate(test.experiments) if experiment.begun}
     _controls(test, begun=bool(tables))
-    lowest = min((max((one["before"] + one["low"]).min(), 0) for one in tables.values()), default=0)
+    lowest = min((max((rows["before"] + rows["low"]).min(), 0) for rows in tables.values()), default=0)
     for number, (title, column) in enumerate(zip(designs, st.columns(len(designs), gap="medium"), strict=True)):
         if number in tables:
             with column:
@@ -56,11 +52,11 @@ def _controls(test: live.LiveTest, begun: bool) -> None:
         if read_only() and done < total:
             hint("This dashboard is read-only, and shows only stored results. This test has not been run to its end.")
         elif test.running:
-            st.button("Cancel", on_click=test.cancel, disabled=test.stopping)
+            button("Cancel", partial(test.cancel), key=test.key, disabled=test.stopping)
             arriving = f"{done / total:.0%} done; the intervals narrow as texts arrive"
             st.progress(done / total, arriving if begun else "Loading the model…")
         elif done < total or test.error:
-            if st.button("Continue the test" if begun else "Run the test", type="primary"):
+            if pressed("Continue the test" if begun else "Run the test", type="primary"):
                 test.start()
                 st.rerun()
             hint(
@@ -127,6 +123,12 @@ def _headline(view: View, experiment: Experiment, row: pd.Series) -> Html:
     if ablation and not row["words_removed"]:
         absent = f"No word of the {_counted(row['concepts'], 'concept')} occurs in these {row['texts']} "
         return join([absent, class_name(view), " texts. Use more texts, or insert the words instead."])
+    if not row["before"]:
+        if ablation:
+            cure = " in the first place, so removing words cannot show anything. Insert them instead."
+            return join([f"The model calls none of these {row['texts']} texts ", class_name(view), cure])
+        cure = " already, so inserting words cannot show anything. Remove them instead."
+        return join([f"The model calls all of these {row['texts']} other texts ", class_name(view), cure])
     if ablation:
         removed = f"{_counted(row['concepts'], 'concept')} ({_counted(row['words_removed'], 'word')})"
         opening = [f"Removing {removed} from {row['texts']} ", class_name(view), " texts"]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from explainer.display.markup import Html, tag
 from explainer.display.plots.style import class_colour
-from pages.state.view import View, go, leading_concepts
+from pages.state.view import View, leading_concepts
 from pages.widgets.markup import clickable, hint, show
 from pages.widgets.verdicts import badge
 
@@ -66,8 +66,13 @@ def class_table(view: View, query: str) -> None:
     heads = [tag("span", "Class"), tag("span.number", "Texts"), tag("span.number", "Recall")]
     if not shown:
         hint(f"No class or leading concept holds {query.strip()!r}. Try fewer letters.")
-    elif picked := clickable(
-        tag("div", tag("div.heads.class-row", *heads, tag("span", "Leading concepts")), *shown), "all"
-    ):
+        return
+
+    def open_class(picked: str) -> None:
         class_name, concept_id = json.loads(picked)
-        go("concepts", **{"class": class_name}, concept=concept_id, threshold=None, rank_by=None, found_in=None)
+        view.link(
+            "concepts", **{"class": class_name}, concept=concept_id, threshold=None, rank_by=None, found_in=None
+        )()
+
+    table = tag("div", tag("div.heads.class-row", *heads, tag("span", "Leading concepts")), *shown)
+    clickable(table, "class-table", open_class)

@@ -1,6 +1,7 @@
 """The parts of the Quality page."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from explainer.display.quality import (
     AGREEMENT_HEADERS,
     AGREEMENT_MEANING,
     FAITHFULNESS_MEANING,
+    METHOD_NAMES,
     PAIRS_MEANING,
     WORDNET_MISSING,
     WORDNET_TITLES,
@@ -19,14 +21,16 @@ from explainer.display.quality import (
     clusters_sentence,
 )
 from explainer.evaluation.faithfulness import MIN_TESTED, agreement, best_threshold, by_threshold, faithfulness_of
+from explainer.jobs import queue
 from explainer.runs import workspace
 from explainer.runs.ranking import methods_of
-from pages.shell.frame import class_name
 from pages.state.access import read_only
-from pages.state.view import View, change, go
+from pages.state.url_state import go
+from pages.state.view import View
 from pages.widgets.charts import chart
-from pages.widgets.jobs import form_button, job_state
-from pages.widgets.markup import hint, notice, show
+from pages.widgets.controls import button, pressed
+from pages.widgets.jobs import job_state
+from pages.widgets.markup import class_name, hint, notice, show
 from pages.widgets.verdicts import verify_all
 
 
@@ -44,41 +48,37 @@ def faithfulness(view: View) -> None:
         hint(f"That takes at least {MIN_TESTED} verified concepts, and {so_far}. ", FAITHFULNESS_MEANING)
         verify_all(view)
         return
-    own = faithfulness_of(view.ranking)
-    show(
-        tag(
-            "p.answer",
-            "The top ten for ",
-            class_name(view),
-            f" have {_figure(own.top_ten_share, '.0%')} of the effect of the truly strongest ten, and scores follow "
-            f"effects with ρ = {_figure(own.rho)}.",
-        ),
-        tag(
-            "p.hint",
-            f"Among {tested} concepts tested on the model, at threshold {view.ranking.threshold:.3g}. ",
-            FAITHFULNESS_MEANING,
-        ),
-    )
-    if tested < total:
-        notice(
-            f"Only {tested} of {total} concepts are verified, best first, so these figures may mislead.", kind="warning"
+    figures, threshold = faithfulness_of(view.ranking), f"threshold {view.ranking.threshold:.3g}"
+    if (scores := view.ranking.table.dropna(subset="effect")["tcav"]).nunique() == 1:
+        ending = f" scores {scores.iloc[0]:.2f}, so the scores say nothing about their effects. Choose another."
+        answer = [f"At {threshold}, every tested concept for ", class_name(view), ending]
+    else:
+        strongest = "truly strongest ten" if tested == total else "strongest ten of those verified so far"
+        ending = (
+            f" have {_figure(figures.top_ten_share, '.0%')} of the effect of the {strongest}, and scores "
+            f"follow effects with ρ = {_figure(figures.rho)}."
         )
+        answer = ["The top ten for ", class_name(view), ending]
+    basis = f"Among {tested} concepts tested on the model, ranked by “{METHOD_NAMES[view.method]}” at {threshold}. "
+    show(tag("p.answer", *answer), tag("p.hint", basis, FAITHFULNESS_MEANING))
+    if tested < total:
+        notice(f"Only {tested} of {total} concepts are verified, best first. The figures are for those alone.")
         verify_all(view)
-    methods = methods_of(view.results)
+    methods = [method for method in METHOD_NAMES if method in methods_of(view.results)]
     for method, column in zip(methods, st.columns(len(methods), gap="medium"), strict=True):
         with column:
-            _method(view if method == view.method else replace(view, method=method, threshold=None), curves)
+            _method_column(view if method == view.method else replace(view, method=method, threshold=None), curves)
 
 
-def _method(view: View, curves: pd.DataFrame) -> None:
+def _method_column(view: View, curves: pd.DataFrame) -> None:
     curve = curves[curves["method"] == view.method]
-    best, own = best_threshold(curve), faithfulness_of(view.ranking)
+    best, figures = best_threshold(curve), faithfulness_of(view.ranking)
     show(
-        tag("h2", f"The {view.method} method"),
+        tag("h2", METHOD_NAMES[view.method]),
         tag(
             "p.hint",
             f"At threshold {view.ranking.threshold:.3g}: ",
-            f"top-ten share {_figure(own.top_ten_share)}, ρ {_figure(own.rho)}.",
+            f"top-ten share {_figure(figures.top_ten_share)}, ρ {_figure(figures.rho)}.",
         ),
     )
     chart(plots.score_against_effect(view.ranking), f"effects-{view.method}")
@@ -89,21 +89,21 @@ def _method(view: View, curves: pd.DataFrame) -> None:
             f"{_figure(best['rho'])}. Being picked on these same effects flatters it a little."
         )
         chosen = {"method": view.method, "threshold": None if best["default"] else f"{best['threshold']:.3g}"}
-        st.button("Use it", key=f"use-{view.method}", on_click=change, kwargs=chosen)
+        button("Use it", view.link("quality", **chosen))
 
 
-def agreeing(view: View) -> None:
-    rows = agreement_cells(agreement(view.results, view.class_id))
+def method_agreement(view: View) -> None:
+    rows = agreement_cells(agreement(view.results, view.class_id), METHOD_NAMES.__getitem__)
     show(tag("h2", "Do the methods agree?"), tag("p.hint", AGREEMENT_MEANING), table(AGREEMENT_HEADERS, rows))
 
 
-def separation(view: View, found: dict[str, Any]) -> None:
-    held_out = found["held_out_coverage"]
+def separation(view: View, measured: dict[str, Any]) -> None:
+    held_out = measured["held_out_coverage"]
     show(
         tag("h2", "Are the clusters well cut?"),
         tag(
             "p.statement",
-            clusters_sentence(found),
+            clusters_sentence(measured),
             "" if held_out is None else f" Of the held-out words, {held_out:.0%} fall within a concept.",
         ),
         tag(
@@ -116,34 +116,36 @@ def separation(view: View, found: dict[str, Any]) -> None:
     measures = {"silhouette": "Silhouette", "davies_bouldin": "Davies-Bouldin", "coverage": "Coverage"}
     for (key, title), column in zip(measures.items(), st.columns(len(measures)), strict=True):
         with column:
-            chart(plots.separation_curve(found, key, title, view.colour), key)
+            chart(plots.separation_curve(measured, key, title, view.colour), key)
     if not read_only():
-        _recut(view, found["clusters"])
+        _recut(view, measured["clusters"])
 
 
 def _recut(view: View, current: int) -> None:
-    own = f"{view.run.name}-{view.class_id}"
+    key = f"clusters-{view.run.name}-{view.class_id}"
     with st.form("recut", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        clusters = st.number_input("Clusters per class", 1, value=current, step=50, width=170, key=f"clusters-{own}")
+        clusters = st.number_input("Clusters per class", 1, value=current, step=50, width=170, key=key)
         typed = st.text_input("Name of the new run", placeholder="This one's, with the number", width=240, key="cut")
         name = typed.strip() or f"{view.run.name[:70]}-{clusters}"
         arguments = ["recut", view.run.name, f"--clusters={clusters}", f"--name={name}"]
-        job = form_button("Make a run from this cut", arguments)
-    job_state(job)
-    if job and job.state == "done" and name in workspace.finished_runs():
+        submitted = pressed("Make a run from this cut", in_form=True)
+    if submitted:
+        queue.start(arguments)
+        st.rerun()
+    job_state(job := queue.latest(["recut", view.run.name], "--name"))
+    if job and job.state == "done" and job.run_name in workspace.finished_runs():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            if st.button("Open it", type="primary"):
-                go("concepts", run=name)
-            hint("The run ", tag("b", name), " is finished.")
+            button("Open it", partial(go, "concepts", run=job.run_name), type="primary")
+            hint("The run ", tag("b", job.run_name), " is finished.")
     hint("Only its findings need the model. It leaves this run as it is.")
 
 
-def coherence(view: View, found: dict[str, Any] | None) -> None:
+def coherence(view: View, measured: dict[str, Any] | None) -> None:
     show(tag("h2", "Do a concept's words belong together?"))
-    if found is None:
+    if measured is None:
         notice(WORDNET_MISSING)
         return
-    mean, random = found["mean"], found["random"]
+    mean, random = measured["mean"], measured["random"]
     show(
         tag(
             "p.statement",
@@ -161,7 +163,7 @@ def coherence(view: View, found: dict[str, Any] | None) -> None:
     heads = ["", *WORDNET_TITLES.values()]
     rows = {f"Concepts of {view.class_name}": mean, "Random word sets": random}
     show(table(heads, [[title, *(_figure(row[key]) for key in WORDNET_TITLES)] for title, row in rows.items()]))
-    by_id = {row["id"]: row for row in found["concepts"]}
+    by_id = {row["id"]: row for row in measured["concepts"]}
     ranked = [by_id[key] for key in view.ranking.table["id"] if key in by_id]
     with st.expander("Each concept, in the order of the ranking"):
         show(table(heads, [[row["name"], *(_figure(row[key]) for key in WORDNET_TITLES)] for row in ranked], long=True))

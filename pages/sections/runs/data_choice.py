@@ -9,14 +9,17 @@ import streamlit as st
 from explainer.core.errors import ExplainerError, shortened
 from explainer.display import markup
 from explainer.display.markup import tag
-from explainer.display.notes import worded
 from explainer.jobs import uploads
 from explainer.texts.reading import ReadOptions, Table, read_table
 from explainer.texts.reading.grid import Unsettled
+from pages.state.session import session
+from pages.state.url_state import change, mirror
+from pages.widgets.controls import text_field, typed_path
 from pages.widgets.markup import hint, notice, show
 from store.database import file_stamp
 
 PREVIEW_ROWS = 5
+_KEPT: dict[str, Any] = {"persist_state": "session"}  # while the user is on another page
 _SEPARATORS = ("comma", "semicolon", "tab", "pipe", "none")
 
 
@@ -32,29 +35,30 @@ def choose_data() -> tuple[Path, ReadOptions, Table] | None:
     outcome, controls = st.container(), st.container()
     with st.expander("If it was misread"):
         options = _format_options(path)
-    found = _read(str(path), file_stamp(path), options)
+    reading = _read(str(path), file_stamp(path), options)
     with controls:
-        options = _column_options(path, options, found)
-    found = _read(str(path), file_stamp(path), options)
+        options = _column_options(path, options, reading)
+    reading = _read(str(path), file_stamp(path), options)
     with outcome:
-        if isinstance(found, ExplainerError):
-            notice(found, kind="error")
+        if isinstance(reading, ExplainerError):
+            notice(reading, kind="error")
             return None
-        _preview(found)
-    return path, options, found
+        _preview(reading, text_was_chosen=bool(options.text_column or options.pair_column))
+    return path, options, reading
 
 
 def _choose_file() -> Path | None:
+    """An upload is saved and then chosen by its path, so that it outlasts a reload and a visit to another page."""
     left, right = st.columns(2)
-    uploaded = left.file_uploader("Upload a file")
-    typed = right.text_input("Or the path of a file, or of a folder per class", disabled=uploaded is not None).strip()
-    if uploaded is None:
-        return Path(typed.strip("\"'")).expanduser() if typed else None
-    kept = st.session_state.get("upload")
-    if not kept or kept[0] != uploaded.file_id or not kept[1].is_file():
+    uploaded, visit = left.file_uploader("Upload a file"), session().visit
+    if (file_id := uploaded and uploaded.file_id) != visit.get("upload"):
         uploads.prune_uploads()
-        kept = st.session_state["upload"] = uploaded.file_id, uploads.save_upload(uploaded.name, uploaded.getvalue())
-    return kept[1]
+        change(data=str(uploads.save_upload(uploaded.name, uploaded.getvalue())) if uploaded else None)
+        visit["upload"] = file_id
+        mirror()
+    with right:
+        typed = text_field("Or the path of a file, or of a folder per class", "data", disabled=uploaded is not None)
+    return typed_path(typed) if typed.strip() else None
 
 
 @st.cache_resource(max_entries=3, ttl=600, show_spinner="Reading the file…")
@@ -66,25 +70,25 @@ def _read(path: str, stamp: object, options: ReadOptions) -> Table | ExplainerEr
 
 
 def _format_options(path: Path) -> ReadOptions:
-    own: dict[str, Any] = {"placeholder": "Found out", "width": 170}
+    look: dict[str, Any] = {"placeholder": "Found out", "width": 170, **_KEPT}
     with st.container(horizontal=True):
-        separator = st.selectbox("Separator", _SEPARATORS, None, key=f"separator-{path}", **own)
-        header = st.selectbox("First row", ["holds names", "is a text"], None, key=f"header-{path}", **own)
-        encoding = st.text_input("Encoding", key=f"encoding-{path}", **own).strip()
-        sheet = st.text_input("Sheet", key=f"sheet-{path}", **own).strip()
+        separator = st.selectbox("Separator", _SEPARATORS, None, key=f"separator-{path}", **look)
+        header = st.selectbox("First row", ["holds names", "is a text"], None, key=f"header-{path}", **look)
+        encoding = st.text_input("Encoding", key=f"encoding-{path}", **look).strip()
+        sheet = st.text_input("Sheet", key=f"sheet-{path}", **look).strip()
     has_header = None if header is None else header == "holds names"
     return ReadOptions(separator=separator, header=has_header, encoding=encoding or None, sheet=sheet or None)
 
 
-def _column_options(path: Path, options: ReadOptions, found: Table | ExplainerError) -> ReadOptions:
+def _column_options(path: Path, options: ReadOptions, reading: Table | ExplainerError) -> ReadOptions:
     """Menus that start at what the reader found. Columns go by number, since their names may repeat."""
-    table = found if isinstance(found, Table) else None
-    names = table.columns if table else found.columns if isinstance(found, Unsettled) else []
+    table = reading if isinstance(reading, Table) else None
+    names = table.columns if table else reading.columns if isinstance(reading, Unsettled) else []
     if not names:
         return options
     menu = {name if names.count(name) == 1 else f"{name} ({n})": str(n) for n, name in enumerate(names, 1)}
     menu = {title: title if title in names and "," not in title else number for title, number in menu.items()}
-    own = f"{path}-{options}"
+    source = f"{path}-{options}"
     with st.container(horizontal=True):
         about = "Several are joined in this order, as for a title and a body."
         first = [title for title, name in zip(menu, names, strict=True) if table and name == table.text_column][:1]
@@ -92,11 +96,12 @@ def _column_options(path: Path, options: ReadOptions, found: Table | ExplainerEr
             "Text column",
             list(menu),
             first,
-            key=f"text-{own}",
+            key=f"text-{source}",
             help=about,
             placeholder="Found out",
             width=300,
             select_all=False,
+            **_KEPT,
         )
         # What the reader found stays its own choice, so that it still warns of a second column of text.
         options = replace(
@@ -104,47 +109,56 @@ def _column_options(path: Path, options: ReadOptions, found: Table | ExplainerEr
         )
         about = "For a model that reads two texts at once, such as a premise and a hypothesis."
         second = st.selectbox(
-            "Second text of a pair", list(menu), None, key=f"pair-{own}", help=about, placeholder="None", width=220
+            "Second text of a pair",
+            list(menu),
+            None,
+            key=f"pair-{source}",
+            help=about,
+            placeholder="None",
+            width=220,
+            **_KEPT,
         )
         options = replace(options, pair_column=second and menu[second])
         if not table and isinstance(again := _read(str(path), file_stamp(path), options), Table):
             table = again
-        usual = [name for name in table.label_columns if name in menu] if table else []
+        detected = [name for name in table.label_columns if name in menu] if table else []
         about = "One column of labels, or several of 0 and 1. With none, the model's own predictions are the classes."
         labels = st.multiselect(
             "Label column",
             list(menu),
-            usual,
-            key=f"labels-{own}-{usual}",
+            detected,
+            key=f"labels-{source}-{detected}",
             help=about,
             placeholder="None",
             width=300,
             select_all=False,
+            **_KEPT,
         )
         about = "Downloads carry it, so that they join back to your file."
         identity = st.selectbox(
-            "Id column", list(menu), None, key=f"id-{own}", help=about, placeholder="None", width=220
+            "Id column", list(menu), None, key=f"id-{source}", help=about, placeholder="None", width=220, **_KEPT
         )
         # With no label chosen, an open question stays open until the user says that there are none.
-        unlabelled = bool(table) or st.checkbox("There are no labels", key=f"unlabelled-{own}")
+        unlabelled = bool(table) or st.checkbox("There are no labels", key=f"unlabelled-{source}", **_KEPT)
     label_column = ",".join(menu[title] for title in labels) or ("none" if unlabelled else None)
     return replace(options, label_column=label_column, id_column=identity and menu[identity])
 
 
-def _preview(table: Table) -> None:
-    found = table.describe(PREVIEW_ROWS)
+def _preview(table: Table, text_was_chosen: bool) -> None:
+    summary = table.describe(PREVIEW_ROWS)
     skipped = "; ".join(f"{reason}: {count:,}" for reason, count in table.skipped.items())
     rows = [
-        [row["row"], tag("span.typed", shortened(row["text"], 220)), row["label"] or ""] for row in found["preview"]
+        [row["row"], tag("span.typed", shortened(row["text"], 220)), row["label"] or ""] for row in summary["preview"]
     ]
     show(
         tag(
             "p.statement",
-            tag("b", f"{found['rows']:,} texts"),
+            tag("b", f"{summary['rows']:,} texts"),
             f" with {len(table.label_counts):,} labels." if table.labels else " without labels.",
         ),
         tag("p.hint", f"Read as: {table.form}. ", f"Skipped rows: {skipped}." if skipped else "No row was skipped."),
         markup.table(["Row", "Text", "Label"], rows),
     )
     for warning in table.warnings:
-        notice(worded(warning), kind="warning")
+        if not (text_was_chosen and warning.kind == "unused_text"):
+            notice(warning, kind="warning")

@@ -12,6 +12,8 @@ from explainer.model.task import Task
 from explainer.pipeline import demo
 from explainer.texts.reading import ReadOptions, Table
 from pages.sections.runs.training import trained_model
+from pages.state.url_state import parameter
+from pages.widgets.controls import setting, text_field, tracked, typed_path
 from pages.widgets.markup import hint, notice
 
 _HEAD, _PROMPT, _ZERO_SHOT = "Its own classes", "A prompt", "Zero-shot"
@@ -21,10 +23,13 @@ _EXAMPLES = {_HEAD: demo.MODEL, _PROMPT: "google/flan-t5-small", _ZERO_SHOT: "fa
 
 def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprint | None, bool]:
     """The model as it is to be read, and whether the user says that it is multi-label."""
-    kind, pairs = st.radio("How it decides", [*_EXAMPLES, _NONE], horizontal=True), bool(data and data[2].pair_column)
+    kinds, pairs = [*_EXAMPLES, _NONE], bool(data and data[2].pair_column)
+    kind = chosen if (chosen := parameter("model_kind") or "") in kinds else _HEAD
+    tracking = tracked("model_kind", kind, setting("model_kind", _HEAD))
+    st.radio("How it decides", kinds, kinds.index(kind), horizontal=True, **tracking)
     if kind != _NONE:
         label, example = "Hugging Face hub id, or a folder on this machine", f"such as {_EXAMPLES[kind]}"
-        typed = st.text_input(label, placeholder=example, key="model").strip()
+        typed = text_field(label, "model", placeholder=example).strip()
     elif not (typed := trained_model(data)):
         return None, False
     try:
@@ -32,6 +37,7 @@ def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprin
         if not typed or task is None:
             hint("A function, a SetFit model or a pickled head runs code, so it starts from the command line.")
             return None, False
+        typed = str(typed_path(typed)) if typed.startswith("~") else typed
         with st.spinner("Looking at the model…"):
             model = _blueprint(typed, repr(task), task)
     except ExplainerError as error:
@@ -52,7 +58,7 @@ def _blueprint(model: str, known_by: str, _task: Task) -> Blueprint:
 
 
 def _choose_task(kind: str, pairs: bool) -> Task | None:
-    """None while a field is empty."""
+    """Fields for a prompt or for zero-shot classes. None while one of them is empty."""
     if kind == _ZERO_SHOT:
         classes = st.text_input("Classes, with commas between", placeholder="such as sport, politics, travel")
         return Task.of(zero_shot=items(classes), pairs=pairs) if classes.strip() else None

@@ -19,7 +19,9 @@ from explainer.texts.labels import is_unnamed, known_classes, label_texts
 from explainer.texts.reading import Table
 from pages.sections.runs.data_choice import choose_data
 from pages.sections.runs.model_choice import choose_model
-from pages.widgets.markup import hint, notice, show
+from pages.sections.runs.under_way import start_run
+from pages.widgets.controls import pressed
+from pages.widgets.markup import errors_shown, hint, notice, show
 
 MOST_LABEL_MENUS = 100
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -39,13 +41,11 @@ def new_run() -> None:
             hint("Once the texts and the model are settled, you see here how long the run will take.")
             return
         path, reading, table = data
-        try:
-            name, settings, every, device = _choose_settings(table, model)
-            source, layers = ModelSource(model.source, device=device, task=model.task), "all" if every else None
+        with errors_shown():
+            name, settings, all_layers, device = _choose_settings(table, model)
+            source, layers = ModelSource(model.source, device=device, task=model.task), "all" if all_layers else None
             request = Request(source, path, settings, name, reading, label_map, layers, multi_label=multi_label)
             _start(request, table, model)
-        except ExplainerError as error:
-            notice(error, kind="error")
 
 
 def _start(request: Request, table: Table, model: Blueprint) -> None:
@@ -54,9 +54,8 @@ def _start(request: Request, table: Table, model: Blueprint) -> None:
         if job.active and _unnamed(job.arguments) == _unnamed(arguments):
             notice("This run is being made, as ", tag("b", job.run_name), ". Its progress is at the top of the page.")
             return
-    label_texts(
-        table, replace(model.head, cutoffs=settings.cutoffs), request.label_map, open_head=True
-    )  # what the run would refuse
+    head = replace(model.head, cutoffs=settings.cutoffs)
+    label_texts(table, head, request.label_map, open_head=True)  # refuses now what the run would
     layers = settings.layers_among(model.layers, request.layers)
     for name in [request.name or "", *(f"{request.name}-layer{layer}" for layer in layers if request.layers)]:
         if name in _queued() or any(workspace.run_folder(name).glob("*")):
@@ -64,9 +63,8 @@ def _start(request: Request, table: Table, model: Blueprint) -> None:
     seconds = estimate_seconds(model, table, layers, settings.max_texts)
     texts = min(len(table.texts), settings.max_texts or len(table.texts))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        if st.button("Start the run", type="primary"):
-            st.session_state.update(started=request.name, scroll=request.name)
-            queue.start(arguments)
+        if pressed("Start the run", type="primary"):
+            start_run(request.name or "", arguments)
             st.rerun()
         hint(
             f"{texts:,} texts will take about {_duration(seconds)} on this machine's CPU, after any download "
@@ -92,12 +90,12 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
     if not labels:
         return {}
     if not classes:
-        notice("Answers that the model finds itself match no labels. Empty the label column above.", kind="warning")
+        notice("Answers that the model finds itself match no labels. Empty the label column above.", kind="error")
         return None
-    found: dict[str, int] = {}
+    matched: dict[str, int] = {}
     with suppress(ExplainerError):
-        found = known_classes(table, classes, {})
-    by_model = is_unnamed(classes) and not found and len(labels) <= len(classes)
+        matched = known_classes(table, classes, {})
+    by_model = is_unnamed(classes) and not matched and len(labels) <= len(classes)
     if model.head.kind == "multi-label" and len(table.label_columns) == 1:  # a lone 0/1 column names a class itself
         with suppress(ExplainerError):
             if set(label_texts(table, model.head, {}).class_of) != set(labels):
@@ -105,9 +103,9 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
     shown = (
         labels
         if len(labels) <= MOST_LABEL_MENUS
-        else [label for label in labels if label not in found][:MOST_LABEL_MENUS]
+        else [label for label in labels if label not in matched][:MOST_LABEL_MENUS]
     )
-    chosen = dict(found)
+    chosen = dict(matched)
     question = digest(model.source, table.source, table.label_columns, labels)  # another one starts afresh
     show(tag("h3", "Which class does each label mean?"))
     with st.container(horizontal=True):
@@ -117,16 +115,16 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
                 picked = st.selectbox(
                     f"Class of label {number + 1}",
                     classes,
-                    found.get(label),
+                    matched.get(label),
                     key=f"class-{question}-{label}",
                     placeholder="From its predictions" if by_model else "Choose a class",
                     label_visibility="collapsed",
                 )
             chosen |= {} if picked is None else {label: classes.index(picked)}
-    if chosen == found and (by_model or len(chosen) == len(labels)):
+    if chosen == matched and (by_model or len(chosen) == len(labels)):
         return {}
     if len(chosen) < len(labels):
-        notice("Choose a class for every label. To do without labels, empty the label column above.", kind="warning")
+        notice("Choose a class for every label. To do without labels, empty the label column above.", kind="error")
         return None
     return {label: classes[class_id] for label, class_id in chosen.items()}
 
@@ -148,7 +146,7 @@ def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, boo
             help=about,
             width=110,
         )
-        most = st.number_input("Texts at most", 1, value=MAX_TEXTS, step=1000, width=150)
+        max_texts = st.number_input("Texts at most", 1, value=MAX_TEXTS, step=1000, width=150)
         seed = st.number_input("Seed", 0, value=SEED, width=120)
         about = "*auto* takes a GPU if one can run the model, and otherwise the CPU."
         device = st.selectbox("Device", DEVICES, help=about, width=130, accept_new_options=True) or DEVICES[0]
@@ -162,7 +160,7 @@ def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, boo
     stop_words = () if keep_all else None
     return (
         name,
-        replace(settings, stop_words=stop_words, layer=layer, max_texts=most, seed=seed, cutoffs=cutoffs),
+        replace(settings, stop_words=stop_words, layer=layer, max_texts=max_texts, seed=seed, cutoffs=cutoffs),
         not layer,
         device,
     )

@@ -9,17 +9,19 @@ import streamlit as st
 from explainer.causal.verdicts import verdicts_table
 from explainer.display import exports, overview
 from explainer.display.markup import table, tag
-from explainer.display.notes import worded
 from explainer.display.provenance import facts
+from explainer.display.quality import METHOD_NAMES
 from explainer.evaluation import cautions, quality
 from explainer.evaluation.accuracy import confusion
 from explainer.evaluation.faithfulness import MIN_TESTED
 from pages.sections.runs.accuracy import accuracy_section
 from pages.sections.runs.run_list import delete_button
 from pages.state.access import read_only
-from pages.state.view import View, bound, go
+from pages.state.view import View
 from pages.widgets.annotation import concept_form
-from pages.widgets.concept_choice import concept_labels
+from pages.widgets.concept_choice import concept_menu
+from pages.widgets.controls import button, menu, setting
+from pages.widgets.cures import without_flags
 from pages.widgets.downloads import download_buttons
 from pages.widgets.markup import hint, notice, show
 
@@ -30,24 +32,22 @@ def run_details(view: View) -> None:
     results = view.results
     with st.container(horizontal=True, vertical_alignment="center"):
         show(tag("p.answer", view.run.name))
-        if st.button("See its concepts", key="open-run", type="primary"):
-            go("concepts")
+        button("See its concepts", view.link("concepts"), type="primary")
         if not read_only():
             delete_button(view.run.name)
     for warning in cautions.of_run(results):
-        notice(worded(warning), kind="warning")
+        notice(warning, kind="warning")
     left, right = st.columns(2, gap="medium")
     with left:
         accuracy_section(results)
     with right:
         show(tag("h2", "Settings"), table([], facts(results, paths=not read_only()).items()))
-        hint(" ".join(overview.notes(results)))
+        hint(" ".join(map(without_flags, overview.notes(results))))
     _downloads(view)
     if view.has_concepts and not read_only():
         with st.expander("Rename a concept, or add a note"):
-            labels = concept_labels(view)
-            ids, chosen = list(view.ranking.table["id"]), bound("concept", view.selected)
-            concept_form(results, st.selectbox("Concept", ids, format_func=labels.__getitem__, **chosen))
+            concept_menu(view)
+            concept_form(results, view.selected)
 
 
 def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
@@ -66,7 +66,9 @@ def _tables(view: View) -> dict[str, tuple[str, Callable[[], pd.DataFrame]]]:
         tables["Confusion matrix"] = ("As shown above.", lambda: confusion(results).reset_index(names="(label)"))
     if view.has_concepts:
         ranking = view.ranking
-        about = f"The ranking for {view.class_name} by the {view.method} method, with scores, verdicts and your notes."
+        about = (
+            f"The ranking for {view.class_name} by “{METHOD_NAMES[view.method]}”, with scores, verdicts and your notes."
+        )
         tables["Concepts"] = (about, lambda: ranking.table)
         tables["Verdicts"] = (
             "Every verified concept's effects and intervals.",
@@ -94,7 +96,7 @@ def _downloads(view: View) -> None:
         title = name.lower().replace(" ", "-")
         if name in _OF_ONE_CLASS:
             classes = [view.run.classes[k] for k in view.results.concepts.class_ids]
-            st.selectbox("Class", classes, width=220, **bound("class", view.class_name))
+            menu("Class", classes, view.class_name, setting("class"), width=220)
     hint(about)
     if name in _OF_ONE_CLASS:
         title = f"{view.class_name}-{title}"

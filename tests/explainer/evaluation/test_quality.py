@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from itertools import combinations, product
 
 import numpy as np
@@ -83,6 +84,13 @@ def test_faithfulness_is_the_top_tens_share_and_spearmans_rho():
     assert found.rho == pytest.approx(spearmanr(-np.arange(40), effects).statistic)
 
 
+def test_equal_scores_share_their_rank_and_all_equal_ones_foretell_nothing():
+    effects = np.linspace(2, 0, 40)  # in perfect order, as a tie-break may leave them
+    scores = np.repeat([0.5, 0], [3, 37])
+    assert faithfulness(effects, scores).rho == pytest.approx(spearmanr(scores, effects).statistic)
+    assert np.isnan(astuple(faithfulness(effects, np.zeros(40)))).all()
+
+
 def test_the_command_reports_all_three_parts(run, cli, wordnet):
     assert "Run `explainer verify`" in cli("quality", "tiny").out
     run.verify("NEGATIVE", progress=False)
@@ -91,7 +99,9 @@ def test_the_command_reports_all_three_parts(run, cli, wordnet):
     assert sorted(row["id"] for row in found["wordnet"]["concepts"]) == sorted(ids)
     assert found["faithfulness"]["tested"] == len(ids)
     for row in found["faithfulness"]["thresholds"][::7]:
-        effects = run.concepts("NEGATIVE", method=row["method"], threshold=row["threshold"])["effect"]
+        table = run.concepts("NEGATIVE", method=row["method"], threshold=row["threshold"])
+        effects = table["effect"]
+        assert row["rho"] == pytest.approx(spearmanr(table["tcav"], effects).statistic)
         assert row["top_ten_share"] == pytest.approx(effects[:10].mean() / effects.nlargest(10).mean())
     assert all(heading in cli("quality", "tiny").out for heading in ("Davies-Bouldin", "Path similarity", "(best)"))
 

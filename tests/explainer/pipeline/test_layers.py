@@ -94,3 +94,6 @@ def test_the_last_layer_is_found_less_faithful_than_one_whose_words_are_read(pla
     assert read["low"] > 0
     assert read["rho"] > last["rho"]
     assert "most faithful" in cli("layers", "texts", "--class", "positive", "--model", "nowhere").out  # it is stored
+    by_paper = cli("layers", "last", "--class", "positive", "--method", "paper", "--json").json[0]
+    assert by_paper["rho"] != read["rho"]
+    assert "There is no method 'best'" in cli("layers", "last", "--method", "best").err

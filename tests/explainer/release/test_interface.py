@@ -11,6 +11,7 @@ import typer
 import explainer
 from explainer.cli.commands import app
 from explainer.evaluation.wordnet import find_wordnet
+from pages.shell.server import ROUTES
 from pages.state.url_state import PARAMETERS
 from tests import tiny
 
@@ -69,7 +70,7 @@ def test_commands_and_flags_which_the_reference_documents():
 
 def test_page_addresses():
     pages = [f"/{path.stem}" for path in sorted((ROOT / "pages").glob("[a-z]*.py"))]
-    assert_pinned("page", pages + [f"?{name}" for name in PARAMETERS])
+    assert_pinned("page", pages + [route.path for route in ROUTES] + [f"?{name}" for name in PARAMETERS])
 
 
 def keys(value, path):

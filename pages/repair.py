@@ -1,5 +1,6 @@
 """Repair: can I take it out?"""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -10,42 +11,38 @@ from explainer.display.check_command import checking_command
 from explainer.display.markup import listing, tag
 from explainer.display.plots.bars import proof_chart
 from explainer.findings.stored import Finding, Findings, stored_findings
+from explainer.jobs import queue
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, erased_flips, stored_repairs
 from explainer.runs import workspace
 from pages.sections.repair.erasing import erasing
 from pages.shell.frame import page
 from pages.state.access import read_only
-from pages.state.url_state import asked
-from pages.state.view import View, bound, go
+from pages.state.url_state import change, go, parameter
+from pages.state.view import View
 from pages.widgets.charts import chart_for_slides
+from pages.widgets.controls import button, multi_menu
 from pages.widgets.downloads import download_button
 from pages.widgets.jobs import saving_form
 from pages.widgets.markup import hint, notice, show
-from pages.widgets.suspects import offer_findings
+from pages.widgets.missing_findings import offer_findings
 
 
-def chosen_findings(view: View, found: Findings) -> list[Finding]:
-    """Those of the address; else the latest that were repaired, or the first suspect."""
-    known = {one.id: one for one in (*found.suspects, *found.all)}
-    usual = [one.findings for one in stored_repairs(view.results)] or [[one.id for one in found.suspects[:1]]]
-    named = usual[-1] if (typed := asked("findings")) is None else typed.split(",")
-    chosen = [one for one in dict.fromkeys(named) if one in known]
+def chosen_findings(view: View, stored: Findings) -> list[Finding]:
+    """A menu of the findings to repair: those in the URL state, else the latest repaired, else the first suspect."""
     labels = {
-        key: f"{findings.name_of(one)} → {view.run.classes[one.class_id]} ({'suspect, ' * one.suspect}{key})"
-        for key, one in known.items()
+        finding.id: f"{findings.name_of(finding)} → {view.run.classes[finding.class_id]} "
+        f"({'suspect, ' if finding.suspect else ''}{finding.id})"
+        for finding in (*stored.suspects, *stored.all)
     }
-    st.multiselect(
-        "Findings",
-        list(known),
-        format_func=labels.__getitem__,
-        placeholder="Choose what must stop mattering",
-        select_all=False,
-        **bound("findings", chosen, ",".join),
-    )
-    return [one for one in found.all if one.id in chosen]
+    repairs = stored_repairs(view.results)
+    default = repairs[-1].findings if repairs else [suspect.id for suspect in stored.suspects[:1]]
+    named = default if (typed := parameter("findings")) is None else typed.split(",")
+    ids = [key for key in dict.fromkeys(named) if key in labels]
+    multi_menu("Findings", labels, ids, lambda ids: change(findings=",".join(ids)), "Choose what must stop mattering")
+    return [finding for finding in stored.all if finding.id in ids]
 
 
-def proved(view: View, made: Repair, proof: Proof) -> None:
+def show_proof(view: View, made: Repair, proof: Proof) -> None:
     show(tag("p.answer", repair.headline(proof)), repair.details(proof, erased_flips(view.results, made)))
     chart_for_slides(lambda: proof_chart(proof), f"{view.run.name}-repair")
     if not read_only():
@@ -53,8 +50,9 @@ def proved(view: View, made: Repair, proof: Proof) -> None:
     with st.container(horizontal=True):
         if proof.rules:
             download_button("Download the CI rule", proof.rules.encode, RULES_FILE, "repair-rule", primary=True)
-        if proof.run in workspace.finished_runs() and st.button("See the repaired model's findings"):
-            go("findings", run=proof.run)
+        if proof.run in workspace.finished_runs():
+            button("See the repaired model's findings", partial(go, "findings", run=proof.run))
+            button("Compare before and after", view.link("compare", after=proof.run, baseline=None))
     if proof.rules:
         hint("The original fails this rule, and the repaired model passes it. For CI, in the data's folder:")
         command = checking_command(
@@ -63,12 +61,13 @@ def proved(view: View, made: Repair, proof: Proof) -> None:
         st.code(f"{proof.rules}\n# {command}", language=None, wrap_lines=True)
 
 
-def offer(view: View, chosen: list[Finding], repaired: bool) -> None:
+def offer_repair(view: View, chosen: list[Finding], repaired: bool) -> None:
     name = view.run.name
-    arguments = ["repair", name, f"--findings={','.join(one.id for one in chosen)}"]
-    if fair := [f"“{findings.name_of(one)}”" for one in chosen if not one.suspect]:
+    arguments = ["repair", name, f"--findings={','.join(finding.id for finding in chosen)}"]
+    if fair := [f"“{findings.name_of(finding)}”" for finding in chosen if not finding.suspect]:
         notice("Not suspected of being a shortcut: ", listing(fair), ". ", ASSUMPTION, kind="warning")
-        if not st.checkbox("Repair it all the same", key=f"yes-{arguments}"):
+        begun = any(queue.latest(arguments, flag) for flag in ("--out", "--data-out"))
+        if not st.checkbox("Repair it all the same", begun, key=f"yes-{arguments}"):
             return
         arguments.append("--yes")
     model, data = st.columns(2, gap="large")
@@ -95,25 +94,25 @@ def offer(view: View, chosen: list[Finding], repaired: bool) -> None:
             notice("It is saved in ", tag("b", file), ". The column “edited” marks the copies.")
 
 
-with page("erase", "Can I take it out?", one_class=False) as view:
-    found, only_erasing = stored_findings(view.results), bool(asked("concepts")) and asked("findings") is None
+with page("repair", "Can I take it out?", one_class=False) as view:
+    stored, only_erasing = stored_findings(view.results), bool(parameter("concepts")) and parameter("findings") is None
     repairing, erasing_tab = st.tabs(["Repair", "Erase a concept"], default="Erase a concept" if only_erasing else None)
     with repairing:
-        if found is None:
+        if stored is None:
             offer_findings(view)
-        elif chosen := chosen_findings(view, found):
-            done = stored_repairs(view.results, [one.id for one in chosen])
+        elif chosen := chosen_findings(view, stored):
+            done = stored_repairs(view.results, [finding.id for finding in chosen])
             if done and done[0].proof:
-                proved(view, done[0], done[0].proof)
+                show_proof(view, done[0], done[0].proof)
             else:
                 show(
                     *(
-                        tag("p.statement", findings.sentence(one, view.run.classes[one.class_id], brief=True))
-                        for one in chosen
+                        tag("p.statement", findings.sentence(finding, view.run.classes[finding.class_id], brief=True))
+                        for finding in chosen
                     )
                 )
             if not read_only():
-                offer(view, chosen, bool(done))
+                offer_repair(view, chosen, bool(done))
             elif not done:
                 hint("This dashboard is read-only, and this repair has not been made.")
     with erasing_tab:
