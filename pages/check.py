@@ -1,4 +1,4 @@
-"""Keep it out: try a rule on this run's model, and take it to a CI job."""
+"""The Check page: try a rule on this run's model, and take it to a CI job."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ from pages.state.access import read_only
 from pages.state.view import View, parse_threshold
 from pages.widgets.controls import menu_field, pressed, text_field, words_field
 from pages.widgets.downloads import download_button
-from pages.widgets.edits import EDIT, asking_the_model, edit_fields
+from pages.widgets.edits import EDIT, edit_fields, model_progress
 from pages.widgets.markup import hint, notice, show
 
 _TYPED = "typed"
@@ -70,7 +70,7 @@ def _typed_words() -> dict[str, Any]:
 
 
 def try_rule(view: View, rule: Rule) -> Check:
-    with asking_the_model(view) as report:
+    with model_progress(view) as report:
         texts = view.results.texts.table["text"].tolist()
         model = view.run.model.loaded.read_as(precision=PRECISIONS[0])  # as the command runs it
         return judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report)

@@ -1,4 +1,4 @@
-"""What did retraining change?"""
+"""The Compare page: how findings and concepts changed between two runs."""
 
 import json
 from contextlib import suppress
@@ -31,7 +31,7 @@ SHOWN = 8  # concepts of each kind of change
 
 
 @lru_cache(maxsize=4)
-def compared(
+def cached_comparison(
     before: Results, after: Results, baseline: Results | None, class_id: int, _stamps: object
 ) -> tuple[Comparison, list[Note]]:
     notes: list[Note] = []
@@ -94,8 +94,8 @@ def open_concept(class_name: str, picked: str) -> None:
     go("concepts", run=run, **{"class": class_name}, concept=concept_id, found_in="all")
 
 
-def linked(row: dict[str, Any], runs: dict[str, Results]) -> list[object]:
-    """The cells, with each concept a button that opens it in its run."""
+def linked_cells(row: dict[str, Any], runs: dict[str, Results]) -> list[object]:
+    """A table's cells for one changed concept, whose names are buttons that open it in either run."""
     cells: list[object] = [*comparison.cells(row)[1:]]
     for column, (side, run) in enumerate(runs.items()):
         if row[f"id_{side}"]:
@@ -121,7 +121,7 @@ with page("compare", "", one_class=False) as view:
         st.stop()
     with st.spinner("Finding the concepts again with another seed, once…"):
         stamps = tuple(run.extras.stamp() for run in (before, after, baseline) if run)
-        changes, notes = compared(before, after, baseline, view.class_id, stamps)
+        changes, notes = cached_comparison(before, after, baseline, view.class_id, stamps)
     if changes.classes.empty and by_concepts(before, after, baseline):
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
@@ -153,7 +153,7 @@ with page("compare", "", one_class=False) as view:
         )
         if rows:
             more = tag("span.faint", f" the first {SHOWN} of {len(rows)}" if len(rows) > SHOWN else "")
-            cells = [linked(row, {"before": before, "after": after}) for row in rows[:SHOWN]]
+            cells = [linked_cells(row, {"before": before, "after": after}) for row in rows[:SHOWN]]
             sections += [tag("h3", kind.capitalize(), more), table(comparison.HEADERS[1:], cells)]
     clickable(tag("div.changes", *sections), "changes", partial(open_concept, view.class_name))
     download_buttons(partial(comparison.changes_table, changes), "-".join(names), "comparison")

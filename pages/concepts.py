@@ -1,4 +1,4 @@
-"""What does the model rely on for this class?"""
+"""The Concepts page: one class's ranked concepts, the threshold, and the selected concept's card."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ from pages.widgets.charts import chart_for_slides
 from pages.widgets.concept_card import concept_card
 from pages.widgets.controls import button
 from pages.widgets.markup import class_name, clickable, hint, show
-from pages.widgets.verdicts import proof, stronger_than_ranked, verify_all, verify_top
+from pages.widgets.verdicts import confirmed_count, overlooked_concept, verify_all_button, verify_top_button
 
 RARE = 0.15  # of a class's texts
 
@@ -46,7 +46,7 @@ def answer(view: View) -> Html:
     opening, verb = "To call a text ", ", it leans most on "
     if view.threshold is not None and view.rank_by == "tcav":
         opening, verb = f"At threshold {ranking.threshold:.3g}, the highest scores for ", " go to "
-    return tag("p.answer", opening, class_name(view), verb, listing(chips), ". ", proof(view))
+    return tag("p.answer", opening, class_name(view), verb, listing(chips), ". ", confirmed_count(view))
 
 
 with page("concepts", "What does the model rely on?", heading=suspects_banner) as view:
@@ -57,7 +57,7 @@ with page("concepts", "What does the model rely on?", heading=suspects_banner) a
         "details.hint", tag("summary", plain, " ", tag("u", "How exactly?")), overview.basis(view.results, ranking)
     )
     clickable(
-        tag("div", answer(view), stronger_than_ranked(view), meaning),
+        tag("div", answer(view), overlooked_concept(view), meaning),
         "answer",
         view.select,
     )
@@ -70,7 +70,7 @@ with page("concepts", "What does the model rely on?", heading=suspects_banner) a
         concept_card(view)
         with st.container(horizontal=True):
             button("Test this concept", to_experiment(view), icon=":material/science:", type="primary")
-            verify_top(view)
+            verify_top_button(view)
             if not read_only():
                 with st.popover("Rename or note", icon=":material/edit:", key=f"note-{view.selected}"):
                     concept_form(view.results, view.selected)
@@ -78,7 +78,7 @@ with page("concepts", "What does the model rely on?", heading=suspects_banner) a
     show(tag("h2", "Does the model itself agree?"))
     guess = "rests on few texts" if view.method == MEASURED else "is only a gradient's guess"
     hint(f"A score {guess}, and a verdict tests it on fresh ones, on the real model. ", overview.EFFECT_MEANING)
-    verify_all(view)
+    verify_all_button(view)
 
     show(tag("h2", "Do the scores stand out from chance?"))
     hint(

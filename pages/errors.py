@@ -1,4 +1,4 @@
-"""Why is it wrong?"""
+"""The Errors page: the concepts that go with each kind of wrong prediction."""
 
 from functools import lru_cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""What does the model rely on, and what should it not?"""
+"""The Findings page: what the model relies on, with the suspected shortcuts first."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
 from explainer.evaluation import cautions
 from explainer.findings.stored import Finding, Findings, stored_findings
-from pages.sections.findings.class_table import class_table, holds
+from pages.sections.findings.class_table import class_table, matches_query
 from pages.sections.findings.finding_card import finding_card
 from pages.shell.frame import page
 from pages.state.access import read_only
@@ -46,7 +46,7 @@ def finding_list(view: View, stored: Findings, query: str) -> None:
     matching = [
         finding
         for finding in stored.all
-        if holds([classes[finding.class_id], findings.name_of(finding), *finding.words], query)
+        if matches_query([classes[finding.class_id], findings.name_of(finding), *finding.words], query)
     ]
     sections = {"Suspected shortcuts": [suspect for suspect in stored.suspects if suspect in matching]} | {
         f"What it relies on for {name}": [

@@ -1,4 +1,4 @@
-"""At which layer does a concept form, and where is the ranking most faithful?"""
+"""The Layers page: at which layer a concept forms, and where the ranking is most faithful."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""How do the concepts relate?"""
+"""The Map page: concepts and their words, projected to two dimensions."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Can I trust these concepts?"""
+"""The Quality page: the ranking's faithfulness, and the clusters' separation and coherence."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Repair: can I take it out?"""
+"""The Repair page: tune a finding out of the model, or erase a concept, and show the proof."""
 
 from functools import partial
 from pathlib import Path
@@ -42,11 +42,11 @@ def chosen_findings(view: View, stored: Findings) -> list[Finding]:
     return [finding for finding in stored.all if finding.id in ids]
 
 
-def show_proof(view: View, made: Repair, proof: Proof) -> None:
-    show(tag("p.answer", repair.headline(proof)), repair.details(proof, erased_flips(view.results, made)))
+def show_proof(view: View, stored_repair: Repair, proof: Proof) -> None:
+    show(tag("p.answer", repair.headline(proof)), repair.details(proof, erased_flips(view.results, stored_repair)))
     chart_for_slides(lambda: proof_chart(proof), f"{view.run.name}-repair")
     if not read_only():
-        hint("The repaired model is in ", tag("b", made.folder), ". It is a plain Hugging Face checkpoint.")
+        hint("The repaired model is in ", tag("b", stored_repair.folder), ". It is a plain Hugging Face checkpoint.")
     with st.container(horizontal=True):
         if proof.rules:
             download_button("Download the CI rule", proof.rules.encode, RULES_FILE, "repair-rule", primary=True)
@@ -56,7 +56,9 @@ def show_proof(view: View, made: Repair, proof: Proof) -> None:
     if proof.rules:
         hint("The original fails this rule, and the repaired model passes it. For CI, in the data's folder:")
         command = checking_command(
-            view.results, not read_only(), Path(Path(str(made.folder)).name if read_only() else str(made.folder))
+            view.results,
+            not read_only(),
+            Path(Path(str(stored_repair.folder)).name if read_only() else str(stored_repair.folder)),
         )
         st.code(f"{proof.rules}\n# {command}", language=None, wrap_lines=True)
 

@@ -1,4 +1,4 @@
-"""Show my team."""
+"""The Report page: one HTML file with a run's results."""
 
 from functools import lru_cache
 
@@ -16,7 +16,7 @@ from pages.widgets.markup import hint, show
 
 
 @lru_cache(maxsize=2)
-def written(run: Run, _stamp: object, texts: bool) -> str:
+def cached_report(run: Run, _stamp: object, texts: bool) -> str:
     return report_html(run.results, run.model, texts=texts, paths=not read_only())
 
 
@@ -27,7 +27,7 @@ with page("report", "What can I show my team?", one_class=False) as view:
 
     def content() -> str:
         with st.spinner("Writing the report…"):
-            return written(view.run, view.results.extras.stamp(), texts)
+            return cached_report(view.run, view.results.extras.stamp(), texts)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")

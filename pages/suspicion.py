@@ -1,4 +1,4 @@
-"""Does it use what I fear?"""
+"""The Suspicion page: add a concept of the user's own, and test its words."""
 
 from functools import partial
 
@@ -24,7 +24,7 @@ from pages.state.view import View, open_cached
 from pages.widgets.controls import button, pressed, setting, split_words, text_field, words_field
 from pages.widgets.jobs import job_button, job_state
 from pages.widgets.markup import clickable, errors_shown, hint, notice, show, signed_bar
-from pages.widgets.verdicts import measured
+from pages.widgets.verdicts import verdict_sentence
 
 
 def add_arguments(view: View, name: str, words: list[str]) -> list[str]:
@@ -142,7 +142,12 @@ def show_concept(view: View, concept_id: str) -> None:
         f"{len(ranking.table)}. Its words occur in {row['texts']:,} texts."
     )
     show(
-        tag("div.card", tag("p", standing), measured(view, concept_id), tag("p.hint", overview.basis(results, ranking)))
+        tag(
+            "div.card",
+            tag("p", standing),
+            verdict_sentence(view, concept_id),
+            tag("p.hint", overview.basis(results, ranking)),
+        )
     )
     with st.container(horizontal=True):
         if not isinstance(row["verdict"], str):

@@ -1,4 +1,4 @@
-"""Why this prediction?"""
+"""The Text page: which concepts decide the prediction for one text."""
 
 from functools import lru_cache, partial
 
@@ -37,7 +37,7 @@ def chosen_text(view: View) -> int | None:
 
 
 @lru_cache(maxsize=32)
-def explained(run: Run, _stamp: object, text: str, class_name: str | None) -> Prediction:
+def cached_explanation(run: Run, _stamp: object, text: str, class_name: str | None) -> Prediction:
     with live.using(run.model):
         return run.explain_text(text, class_name=class_name)
 
@@ -107,7 +107,7 @@ with page("text", "", one_class=False) as view:
                 typed = st.text_area("Your text", text, height="content", label_visibility="collapsed")
             if pressed("Explain", in_form=True, type="primary") and typed.strip() and typed != text:
                 with st.spinner("Asking the model…"):
-                    predicted = explained(view.run, results.extras.stamp(), typed, None).class_name
+                    predicted = cached_explanation(view.run, results.extras.stamp(), typed, None).class_name
                 change(text=typed, row=None, **{"class": predicted})
                 st.rerun()
 
@@ -116,7 +116,7 @@ with page("text", "", one_class=False) as view:
     if not read_only():
         try:
             with st.spinner("Asking the model…"):
-                explanation = explained(view.run, results.extras.stamp(), text, view.class_name)
+                explanation = cached_explanation(view.run, results.extras.stamp(), text, view.class_name)
         except ExplainerError as error:
             why_not = error
     if explanation is None:

@@ -21,13 +21,13 @@ _models: set[RunModel] = set()  # those that may be loaded
 
 @contextmanager
 def using(model: RunModel) -> Iterator[None]:
-    """Live work with this model. Jobs pause meanwhile."""
-    _make_room(model)
+    """Use this model in the dashboard's process. Background jobs pause meanwhile."""
+    _release_other_models(model)
     with live_lock():
         yield
 
 
-def _make_room(model: RunModel) -> None:
+def _release_other_models(model: RunModel) -> None:
     """Let go of every other model that no test is using."""
     with _lock:
         for other in _models - {model} - {test.run.model for test in running()}:
@@ -50,7 +50,9 @@ def stop(folder: Path) -> None:
 
 
 def _key(run: Run, designs: Sequence[Design]) -> str:
-    arms = [(design.class_id, design.text_ids, [one.arm.id for one in design.conditions]) for design in designs]
+    arms = [
+        (design.class_id, design.text_ids, [condition.arm.id for condition in design.conditions]) for design in designs
+    ]
     return digest(str(run.results.folder), run.results.meta.created, arms)
 
 
@@ -59,7 +61,7 @@ def is_running(run: Run, designs: Sequence[Design]) -> bool:
 
 
 def find(run: Run, designs: Sequence[Design]) -> "LiveTest":
-    """The test of these designs, if it is running or has failed; otherwise one that holds what is stored."""
+    """The running or failed test of these designs, or else a new test that starts from the stored trials."""
     key = _key(run, designs)
     return _started.get(key) or LiveTest(key, run, designs)
 

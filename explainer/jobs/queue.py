@@ -35,9 +35,9 @@ if sys.platform == "win32":
 else:
     _DETACHED = {"process_group": 0}
 
-# A job pauses for any with less patience: nobody's new run should wait behind an hour of verifying.
-_PATIENCE = {"layers": 1, "verify": 2, "project": 3}
-_IDLE = "project"  # UMAP cannot pause while it compiles, so it gets only the time that nothing else wants
+# By command; the rest have 0. A job pauses for any with a lower number, so that no new run waits behind verifying.
+_PRIORITY = {"layers": 1, "verify": 2, "project": 3}
+_IDLE_COMMAND = "project"  # UMAP cannot pause while it compiles, so it gets only the time that nothing else wants
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Job:
     @property
     def error(self) -> ExplainerError:
         """Why the job failed, and the cure."""
-        ending = _read(self.folder / "end.json")
+        ending = _read_json(self.folder / "end.json")
         if "cause" in ending:
             return ExplainerError(ending["cause"], Cure(**ending["cure"]) if ending["cure"] else None)
         if ending.get("state") == "failed":
@@ -90,7 +90,7 @@ def _folder(arguments: Sequence[str]) -> Path:
     return _root() / digest(list(arguments))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError):
@@ -113,21 +113,21 @@ def _process(folder: Path, facts: dict[str, Any]) -> psutil.Process | None:
     return None
 
 
-def _job(folder: Path) -> Job | None:
-    facts = _read(folder / "job.json")
+def _read_job(folder: Path) -> Job | None:
+    facts = _read_json(folder / "job.json")
     if not facts:
         return None
     alive = _process(folder, facts) is not None  # first: a job writes its ending before it ends
-    progress = _read(folder / "progress.json")
+    progress = _read_json(folder / "progress.json")
     running: State = "running" if progress else "waiting"
-    state = _read(folder / "end.json").get("state") or (running if alive else "failed")
+    state = _read_json(folder / "end.json").get("state") or (running if alive else "failed")
     stage, done, total = progress.get("stage", ""), progress.get("done", 0), progress.get("total", 1)
     return Job(folder, facts["arguments"], facts["queued"], state, stage, done, total)
 
 
 def find(arguments: Sequence[str]) -> Job | None:
     """The job with exactly these arguments, as it was last started."""
-    return _job(_folder(arguments))
+    return _read_job(_folder(arguments))
 
 
 def latest(arguments: Sequence[str], flag: str) -> Job | None:
@@ -136,8 +136,8 @@ def latest(arguments: Sequence[str], flag: str) -> Job | None:
 
 
 def all_jobs() -> list[Job]:
-    """In the order in which they were queued."""
-    return sorted(filter(None, map(_job, _root().glob("*/"))), key=lambda job: job.queued)
+    """Every job of the workspace, finished or not, in the order in which they were queued."""
+    return sorted(filter(None, map(_read_job, _root().glob("*/"))), key=lambda job: job.queued)
 
 
 def start(arguments: Sequence[str]) -> Job:
@@ -154,7 +154,7 @@ def _start(arguments: Sequence[str]) -> Job:
     folder = _folder(arguments)
     _root().mkdir(parents=True, exist_ok=True)
     with FileLock(_root() / "start.lock"):
-        if (job := _job(folder)) and job.active:
+        if (job := _read_job(folder)) and job.active:
             return job
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -186,7 +186,7 @@ def _start(arguments: Sequence[str]) -> Job:
 
 def cancel(job: Job) -> None:
     """Stop a job. What it has saved stays, so starting it again resumes it."""
-    if process := _process(job.folder, _read(job.folder / "job.json")):
+    if process := _process(job.folder, _read_json(job.folder / "job.json")):
         if not (job.folder / "end.json").exists():  # a process outlives its work by a moment
             _end(job.folder, "cancelled")
         with suppress(psutil.Error):
@@ -212,11 +212,11 @@ def _end(folder: Path, state: State, error: ExplainerError | None = None) -> Non
 
 def current() -> Job | None:
     """The job whose turn it is."""
-    return min((job for job in all_jobs() if job.active), key=lambda job: _PATIENCE.get(job.command, 0), default=None)
+    return min((job for job in all_jobs() if job.active), key=lambda job: _PRIORITY.get(job.command, 0), default=None)
 
 
 def wait_turn(folder: Path) -> None:
-    """Until no other job, and no live work, comes before the job in this folder."""
+    """Block until no other job, and no live work, comes before the job in this folder."""
     while (job := current()) and job.folder != folder:
         time.sleep(0.3)
     with workspace.live_lock():
@@ -226,13 +226,15 @@ def wait_turn(folder: Path) -> None:
 def work(folder: Path, execute: Callable[[Sequence[str]], int | None]) -> None:
     """In the job's own process: wait for the earlier jobs, then run the command, which gives its status or raises."""
     with FileLock(_root() / "start.lock"):  # until job.json is written
-        arguments = _read(folder / "job.json")["arguments"]
+        arguments = _read_json(folder / "job.json")["arguments"]
     wait_turn(folder)
     pauses.append(partial(wait_turn, folder))
     with suppress(psutil.Error, OSError):  # the dashboard stays quick meanwhile
-        windows, others = ("IDLE_PRIORITY_CLASS", 19) if arguments[0] == _IDLE else ("BELOW_NORMAL_PRIORITY_CLASS", 10)
+        windows, others = (
+            ("IDLE_PRIORITY_CLASS", 19) if arguments[0] == _IDLE_COMMAND else ("BELOW_NORMAL_PRIORITY_CLASS", 10)
+        )
         psutil.Process().nice(getattr(psutil, windows, others))
-        if arguments[0] == _IDLE and sys.platform == "linux":
+        if arguments[0] == _IDLE_COMMAND and sys.platform == "linux":
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     with reporting() as report:
         report("Starting", 0, 1)

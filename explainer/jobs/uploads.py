@@ -13,7 +13,7 @@ KEPT_SECONDS = 24 * 3600
 
 
 def save_upload(name: str, content: bytes) -> Path:
-    """The same file again lands in the same place, so that the same command resumes its run."""
+    """Save a file under the hash of its content, so that uploading it again resumes the same run."""
     path = workspace.home() / "uploads" / hashlib.sha256(content).hexdigest()[:24] / _file_name(name)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -28,7 +28,7 @@ def save_upload(name: str, content: bytes) -> Path:
 
 
 def _file_name(name: str) -> str:
-    """Safe on every system. The end is kept, since the suffix tells the format."""
+    """A file name that is safe on every system. A long one keeps its end, whose suffix tells the format."""
     safe = workspace.spelt_as_name(name, "_", kept=" .-").strip(". ")[-60:]
     return next(filter(workspace.is_name, [safe, f"_{safe[-45:]}"]), "data") if safe else "data"
 

@@ -17,7 +17,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def read_only() -> bool:
-    """Browsing alone: in a workspace that cannot be written to, and by default wherever others can connect."""
+    """True if the workspace cannot be written to, and by default whenever other machines can connect."""
     if workspace.home().exists() and not os.access(workspace.home(), os.W_OK):
         return True
     chosen = os.environ.get(READ_ONLY_VARIABLE)

@@ -27,7 +27,7 @@ MOST_OPEN_RUNS = 28  # every layer of a large model, and a few more
 
 @lru_cache(maxsize=8)
 def _ranked(results: Results, _stamp: object, class_id: int, **options: Any) -> Ranking:
-    """A click changes no ranking, and a slider move leaves the default one, against which rises are counted."""
+    """`rank`, cached until the run changes: every render needs the shown ranking and the default one."""
     return rank(results, class_id, **options)
 
 
@@ -132,7 +132,7 @@ def read_view(run: Run) -> tuple[View, list[str]]:
 
     def among(name: str, choices: Sequence[str]) -> str | None:
         if (value := parameter(name)) and value not in choices:
-            problems.append(f"The address has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
+            problems.append(f"The URL has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
         return value if value in choices else None
 
     method, rank_by = among("method", methods_of(results)), among("rank_by", RANKINGS)

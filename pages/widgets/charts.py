@@ -12,7 +12,7 @@ _SCRIPT = (Path(__file__).parent / "charts.js").read_text(encoding="utf-8")
 
 
 def chart(figure: Any, name: str, on_pick: Callable[[str], object] | None = None) -> None:
-    """`name` is that of the saved picture. A click on a point queues the action `on_pick(its custom data)`."""
+    """A chart that saves as `name`. A click on a point queues the action `on_pick(its custom data)`."""
     options: dict[str, Any] = {"key": name}
     if on_pick:
         tracking = tracked(name, None, on_pick, read=_picked_point)

@@ -11,7 +11,7 @@ from pages.state.session import session
 from pages.state.view import View
 from pages.widgets.markup import clickable
 from pages.widgets.sentences import sentence
-from pages.widgets.verdicts import measured
+from pages.widgets.verdicts import verdict_sentence
 
 SENTENCES_AT_ONCE = 50
 MORE = " more"  # no word is spelt so
@@ -55,7 +55,7 @@ def concept_card(view: View) -> None:
         "div.card",
         tag("h2", concept["name"], " ", tag("span.faint", concept["id"])),
         tag("p.hint", _standing(view, concept), title=f"Layer {view.run.layer}; p = {concept['p_value']:.3f}"),
-        measured(view, view.selected),
+        verdict_sentence(view, view.selected),
         tag("p.note", concept["note"]) if concept["note"] else "",
         tag(
             "div.words-and-cloud", Html(word_cloud(concept["words"])), tag("div.words", *words, data_keep=view.selected)

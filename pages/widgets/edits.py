@@ -23,7 +23,7 @@ _KINDS = {
 
 
 def edit_fields() -> dict[str, object]:
-    """As `what_if` and a rule take it; empty until it is filled in."""
+    """Fields for an edit. Gives it as `what_if` and a rule take it, or {} until it is filled in."""
     with st.container(horizontal=True):
         kind = menu_field("Edit", "edit", _KINDS, width=240)
         if kind in CASES:
@@ -43,8 +43,8 @@ def edit_fields() -> dict[str, object]:
 
 
 @contextmanager
-def asking_the_model(view: View) -> Iterator[Report]:
-    """For work that is short enough to wait for."""
+def model_progress(view: View) -> Iterator[Report]:
+    """Hold the run's model and show a progress bar, for work that is short enough to wait for."""
     bar = st.progress(0.0, "Loading the model…")
 
     def report(stage: str, done: int, total: int) -> None:

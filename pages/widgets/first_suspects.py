@@ -11,11 +11,11 @@ SHOWN = 4
 
 
 def show_first_suspects(*run_names: str) -> None:
-    """Of the runs that one command makes for several layers, only one has them."""
+    """Show the provisional suspects of the first of these runs that has any: of several layers' runs, only one does."""
     looks = (first_suspects(workspace.run_folder(name)) for name in run_names)
-    suspects = next((one for one in looks if one is not None), None)
+    suspects = next((look for look in looks if look is not None), None)
     if suspects:
-        cards = (card(one, name, examples=1) for name, one in suspects[:SHOWN])
+        cards = (card(suspect, name, examples=1) for name, suspect in suspects[:SHOWN])
         show(tag("h2", findings.PROVISIONAL), tag("div.finding-cards", *cards))
         hint("They are refined, and the words are added, when the run ends.")
     elif suspects is not None:

@@ -46,7 +46,7 @@ def signed_bar(value: float, largest: float) -> Html:
 
 
 def notice(*parts: object, kind: str = "info") -> None:
-    """`kind` is info, warning or error. An error or a note among the parts names its cure by the page's controls."""
+    """A boxed message, whose `kind` is info, warning or error. Errors and notes among the parts are worded here."""
     show(tag(f"p.notice.{kind}", *map(_worded, parts), role="alert" if kind == "error" else None))
 
 

@@ -1,15 +1,15 @@
-"""A sentence in a list. Each is a link to the page that explains its prediction."""
+"""A text in a list, as a link to the page that explains its prediction."""
 
 from urllib.parse import urlencode
 
 from explainer.display.markup import Html, tag
 from pages.state.view import View
 
-LONGEST_LINKED = 2000  # characters; an address has its limits
+LONGEST_LINKED = 2000  # characters; a URL has its limits
 
 
-def text_address(view: View, row: int | None, text: str) -> str:
-    """One of the run's texts goes by its row, and opens for a class that the model gives it."""
+def text_url(view: View, row: int | None, text: str) -> str:
+    """The URL that explains a text. One of the run's texts goes by its row, for a class that the model gives it."""
     if row is None:
         return "text?" + urlencode({"run": view.run.name, "class": view.class_name, "text": text[:LONGEST_LINKED]})
     results = view.results
@@ -22,5 +22,10 @@ def text_address(view: View, row: int | None, text: str) -> str:
 
 def sentence(view: View, row: int | None, text: str, shown: Html, beside: str = "") -> Html:
     where = "not in the data" if row is None else f"row {row}"
-    address = text_address(view, row, text)
-    return tag("a.sentence", shown, tag("span.faint", beside, where), href=address, title="Why this prediction?")
+    return tag(
+        "a.sentence",
+        shown,
+        tag("span.faint", beside, where),
+        href=text_url(view, row, text),
+        title="Why this prediction?",
+    )

@@ -1,4 +1,4 @@
-"""Showing verdicts, and asking for them."""
+"""Concepts' verdicts, and the buttons that verify concepts."""
 
 import pandas as pd
 
@@ -27,8 +27,8 @@ def badge(verdict: object, effect: float) -> Html:
     return tag(f"span.verdict.{kind}", _BADGES[kind][0], title=_BADGES[kind][1])
 
 
-def proof(view: View) -> Html:
-    """How many of the top ten the model itself has borne out, once all are tested."""
+def confirmed_count(view: View) -> Html:
+    """A sentence on how many of the top ten concepts are confirmed; empty until all ten are verified."""
     verdicts = view.ranking.table["verdict"][:TOP]
     if verdicts.isna().any():
         return Html()
@@ -37,7 +37,7 @@ def proof(view: View) -> Html:
     )
 
 
-def stronger_than_ranked(view: View) -> Html:
+def overlooked_concept(view: View) -> Html:
     if (best := overlooked(view.ranking)) is None:
         return Html()
     chip = tag("button.chip", best["name"], data_pick=best["id"])
@@ -49,7 +49,7 @@ def stronger_than_ranked(view: View) -> Html:
     )
 
 
-def measured(view: View, concept_id: str) -> Html:
+def verdict_sentence(view: View, concept_id: str) -> Html:
     """A concept's verdict, and the figures behind it."""
     verdicts = view.results.verdicts_for(view.class_id)
     if concept_id not in verdicts.index:
@@ -71,13 +71,13 @@ def _arguments(view: View) -> list[str]:
     return ["verify", view.run.name, f"--class={view.class_name}", *(["--all"] if view.found_in else [])]
 
 
-def verify_top(view: View) -> None:
+def verify_top_button(view: View) -> None:
     if view.ranking.table["verdict"][:TOP].isna().any():
         ranking = [f"--method={view.method}", f"--threshold={view.ranking.threshold!r}", f"--rank-by={view.rank_by}"]
         job_button("Verify the top ten", [*_arguments(view), f"--top={TOP}", *ranking], icon=":material/verified:")
 
 
-def verify_all(view: View) -> None:
+def verify_all_button(view: View) -> None:
     verdicts = view.ranking.table["verdict"]
     counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.value_counts().items())
     if not verdicts.isna().any():

@@ -28,8 +28,8 @@ def _side_by_side(*offered: str) -> str:
     return menu_field("Side by side", "compare", {key: _SIDE_BY_SIDE[key] for key in ("nothing", *offered)}, width=190)
 
 
-def _amounts(label: str, usual: Sequence[int], key: str) -> list[int]:
-    typed = text_field(label, key, ", ".join(map(str, usual)), width=150)
+def _amounts(label: str, default: Sequence[int], key: str) -> list[int]:
+    typed = text_field(label, key, ", ".join(map(str, default)), width=150)
     try:
         return [int(number) for number in typed.replace(",", " ").split()]
     except ValueError:
@@ -64,9 +64,9 @@ def ablation(view: View) -> dict[str, Design]:
         texts = _texts()
     with st.container(horizontal=True):
         compare = _side_by_side("matches", *([] if chosen else ["thresholds"]))
-        usual = view.results.settings.choices.match
+        default = view.results.settings.choices.match
         match = menu_field(
-            "Find their words by", "match", MATCHES, usual, help=_BY_SENSE, disabled=compare == "matches", width=170
+            "Find their words by", "match", MATCHES, default, help=_BY_SENSE, disabled=compare == "matches", width=170
         )
         masking = "A masked word is replaced by the model's mask token, so the sentence keeps its shape."
         removal = menu_field("Delete or mask", "removal", REMOVALS, help=masking, width=150)

@@ -15,7 +15,7 @@ from pages.state.view import View
 from pages.widgets.concept_choice import concept_labels
 from pages.widgets.controls import text_field
 from pages.widgets.markup import hint, show
-from pages.widgets.sentences import text_address
+from pages.widgets.sentences import text_url
 
 MOST_CLASSES = 8
 
@@ -53,7 +53,7 @@ def sandbox(view: View) -> None:
             "div.card",
             "" if typed.strip() else tag("p.hint", "Until you type one, a text from the data:"),
             tag("p.answer", edited(sentence.read, edit)),
-            tag("a.faint", "Why this prediction?", href=text_address(view, None, edit.apply(sentence.read))),
+            tag("a.faint", "Why this prediction?", href=text_url(view, None, edit.apply(sentence.read))),
             _probabilities(view, probability(sentence.log_odds), probability(after), bool(edit.words)),
         )
     )
@@ -65,11 +65,14 @@ def _probabilities(view: View, before: np.ndarray, after: np.ndarray, changed: b
     rows = (
         join(
             [
-                tag("span", view.results.classes[k]),
-                tag("span.bar", style=f"--class: {class_colour(k)}; --value: {after[k]:.1%}; --mark: {before[k]:.1%}"),
-                tag("span.number", f"{before[k]:.1%} → " if changed else "", tag("b", f"{after[k]:.1%}")),
+                tag("span", view.results.classes[class_id]),
+                tag(
+                    "span.bar",
+                    style=f"--class: {class_colour(class_id)}; --value: {after[class_id]:.1%}; --mark: {before[class_id]:.1%}",
+                ),
+                tag("span.number", f"{before[class_id]:.1%} → " if changed else "", tag("b", f"{after[class_id]:.1%}")),
             ]
         )
-        for k in shown
+        for class_id in shown
     )
     return tag("div.odds", *rows)

@@ -13,7 +13,7 @@ from explainer.texts.changes import Change
 from pages.state.view import View
 from pages.widgets.controls import button, pressed
 from pages.widgets.downloads import download_buttons
-from pages.widgets.edits import EDIT, asking_the_model, edit_fields
+from pages.widgets.edits import EDIT, edit_fields, model_progress
 from pages.widgets.markup import hint, notice, show
 
 MOST_TEXTS = 200
@@ -27,7 +27,7 @@ def what_if_panel(view: View) -> None:
     if pressed("Try it", type="primary") and question not in tried:
         if not edit:
             raise ExplainerError("Fill in the edit first.")
-        with asking_the_model(view) as report:
+        with model_progress(view) as report:
             tried[question] = what_if(view.results, view.run.model, Change.of(edit), MOST_TEXTS, report)
     if (outcomes := tried.get(question)) is None:
         return

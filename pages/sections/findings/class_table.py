@@ -20,7 +20,7 @@ def chip(class_name: str, concept: dict[str, Any]) -> Html:
 
 
 def breakable(name: str) -> list[str]:
-    """A long name wraps after an underscore rather than within a word."""
+    """A name in pieces that let it wrap after an underscore rather than within a word."""
     return [piece for part in re.split(r"(?<=_)", name) for piece in (part, Html("<wbr>"))]
 
 
@@ -36,12 +36,7 @@ def class_row(class_id: int, row: dict[str, Any]) -> Html:
     )
 
 
-def mentions(row: dict[str, Any], query: str) -> bool:
-    names = [row["class"], *(concept["name"] for concept in row["leading"])]
-    return holds(names, query)
-
-
-def holds(names: list[str], query: str) -> bool:
+def matches_query(names: list[str], query: str) -> bool:
     return query.strip().casefold().replace("_", " ") in " ".join(names).casefold().replace("_", " ")
 
 
@@ -62,7 +57,11 @@ def class_table(view: View, query: str) -> None:
             "of the class's texts that the model finds. Click a class or a concept to open it.",
         ),
     )
-    shown = [class_row(class_id, row) for class_id, row in enumerate(rows) if mentions(row, query)]
+    shown = [
+        class_row(class_id, row)
+        for class_id, row in enumerate(rows)
+        if matches_query([row["class"], *(concept["name"] for concept in row["leading"])], query)
+    ]
     heads = [tag("span", "Class"), tag("span.number", "Texts"), tag("span.number", "Recall")]
     if not shown:
         hint(f"No class or leading concept holds {query.strip()!r}. Try fewer letters.")

@@ -31,7 +31,7 @@ from pages.widgets.charts import chart
 from pages.widgets.controls import button, pressed
 from pages.widgets.jobs import job_state
 from pages.widgets.markup import class_name, hint, notice, show
-from pages.widgets.verdicts import verify_all
+from pages.widgets.verdicts import verify_all_button
 
 
 def _figure(value: float | None, form: str = ".2f") -> str:
@@ -46,7 +46,7 @@ def faithfulness(view: View) -> None:
         show(tag("p.answer", "The ranking for ", class_name(view), " has not been checked against the model yet."))
         so_far = f"{tested} of the {total} are" if total >= MIN_TESTED else f"this class has only {total} in all"
         hint(f"That takes at least {MIN_TESTED} verified concepts, and {so_far}. ", FAITHFULNESS_MEANING)
-        verify_all(view)
+        verify_all_button(view)
         return
     figures, threshold = faithfulness_of(view.ranking), f"threshold {view.ranking.threshold:.3g}"
     if (scores := view.ranking.table.dropna(subset="effect")["tcav"]).nunique() == 1:
@@ -63,7 +63,7 @@ def faithfulness(view: View) -> None:
     show(tag("p.answer", *answer), tag("p.hint", basis, FAITHFULNESS_MEANING))
     if tested < total:
         notice(f"Only {tested} of {total} concepts are verified, best first. The figures are for those alone.")
-        verify_all(view)
+        verify_all_button(view)
     methods = [method for method in METHOD_NAMES if method in methods_of(view.results)]
     for method, column in zip(methods, st.columns(len(methods), gap="medium"), strict=True):
         with column:

@@ -86,7 +86,9 @@ def _column_options(path: Path, options: ReadOptions, reading: Table | Explainer
     names = table.columns if table else reading.columns if isinstance(reading, Unsettled) else []
     if not names:
         return options
-    menu = {name if names.count(name) == 1 else f"{name} ({n})": str(n) for n, name in enumerate(names, 1)}
+    menu = {
+        name if names.count(name) == 1 else f"{name} ({number})": str(number) for number, name in enumerate(names, 1)
+    }
     menu = {title: title if title in names and "," not in title else number for title, number in menu.items()}
     source = f"{path}-{options}"
     with st.container(horizontal=True):

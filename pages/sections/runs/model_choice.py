@@ -22,7 +22,7 @@ _EXAMPLES = {_HEAD: demo.MODEL, _PROMPT: "google/flan-t5-small", _ZERO_SHOT: "fa
 
 
 def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprint | None, bool]:
-    """The model as it is to be read, and whether the user says that it is multi-label."""
+    """Fields for the model. Gives its blueprint, if it is settled, and whether the user calls it multi-label."""
     kinds, pairs = [*_EXAMPLES, _NONE], bool(data and data[2].pair_column)
     kind = chosen if (chosen := parameter("model_kind") or "") in kinds else _HEAD
     tracking = tracked("model_kind", kind, setting("model_kind", _HEAD))

@@ -85,7 +85,7 @@ def _duration(seconds: float) -> str:
 
 
 def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
-    """The user's corrections, as `--label-map` takes them; None while some label has no class."""
+    """Menus that give each label a class. Gives the label map: {} if none is needed, None while it is incomplete."""
     classes, labels = model.head.classes, list(table.label_counts)
     if not labels:
         return {}
@@ -130,7 +130,7 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
 
 
 def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, bool, str]:
-    """The name, the settings, whether every layer is to have a run, and the device."""
+    """Fields for the run. Gives its name, its settings, whether every layer gets a run, and the device."""
     with st.container(horizontal=True):
         free = drafts.free_name(table.source, key="", taken=_queued())
         name = st.text_input("Name", placeholder=free, width=220, key="run-name").strip() or free

@@ -95,7 +95,7 @@ def _downloads(view: View) -> None:
         about, make = tables[name]
         title = name.lower().replace(" ", "-")
         if name in _OF_ONE_CLASS:
-            classes = [view.run.classes[k] for k in view.results.concepts.class_ids]
+            classes = [view.run.classes[class_id] for class_id in view.results.concepts.class_ids]
             menu("Class", classes, view.class_name, setting("class"), width=220)
     hint(about)
     if name in _OF_ONE_CLASS:

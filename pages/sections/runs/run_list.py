@@ -31,7 +31,7 @@ def _delete(name: str) -> None:
 
 
 def finished_runs(current: str | None) -> None:
-    """A table in which a click chooses one. A damaged run is listed with what is wrong."""
+    """A table of the finished runs, in which a click selects one. A damaged run is listed with what is wrong."""
     rows, damaged = [], {}
     for name in workspace.finished_runs():
         try:

@@ -80,13 +80,15 @@ def _list_runs() -> None:
                 _offer_resuming(name, job)
     session().watched_runs.update(name for name, job in open_jobs.items() if job.active)
     for name in sorted(session().watched_runs & jobs.keys() - open_jobs.keys()):
-        if made := [run for run in _runs_of(jobs[name]) if run not in stopped]:
+        if finished := [run for run in _runs_of(jobs[name]) if run not in stopped]:
             ending = (
                 " was finished before it could be cancelled." if jobs[name].state == "cancelled" else " is finished."
             )
             with st.container(border=True, horizontal=True, vertical_alignment="center"):
                 show(tag("p.statement", "The run ", tag("b", name), ending))
-                button("See what it relies on", partial(_open_findings, name, made[len(made) // 2]), type="primary")
+                button(
+                    "See what it relies on", partial(_open_findings, name, finished[len(finished) // 2]), type="primary"
+                )
 
 
 def _open_findings(name: str, run: str) -> None:
