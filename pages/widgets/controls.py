@@ -102,11 +102,11 @@ def _labels(choices: Choices) -> dict[Any, str]:
     return dict(choices) if isinstance(choices, Mapping) else {choice: str(choice) for choice in choices}
 
 
-def menu(label: str, choices: Choices, value: Any, on_change: OnChange, key: str = "", **options: Any) -> None:
+def menu(label: str, choices: Choices, value: Any, on_change: OnChange, **options: Any) -> None:
     """A menu that shows `value`, or nothing if that is not among the choices."""
     labels = _labels(choices)
     value, place = (value, list(labels).index(value)) if value in labels else (None, None)
-    tracking = tracked(key or label, value, on_change, labels)
+    tracking = tracked(label, value, on_change, labels)
     st.selectbox(label, list(labels), place, labels.__getitem__, **tracking, **options)
 
 

@@ -68,7 +68,8 @@ def _probabilities(view: View, before: np.ndarray, after: np.ndarray, changed: b
                 tag("span", view.results.classes[class_id]),
                 tag(
                     "span.bar",
-                    style=f"--class: {class_colour(class_id)}; --value: {after[class_id]:.1%}; --mark: {before[class_id]:.1%}",
+                    style=f"--class: {class_colour(class_id)}; --value: {after[class_id]:.1%}; "
+                    f"--mark: {before[class_id]:.1%}",
                 ),
                 tag("span.number", f"{before[class_id]:.1%} → " if changed else "", tag("b", f"{after[class_id]:.1%}")),
             ]

@@ -51,11 +51,16 @@ def _choose_file() -> Path | None:
     """An upload is saved and then chosen by its path, so that it outlasts a reload and a visit to another page."""
     left, right = st.columns(2)
     uploaded, visit = left.file_uploader("Upload a file"), session().visit
-    if (file_id := uploaded and uploaded.file_id) != visit.get("upload"):
-        uploads.prune_uploads()
-        change(data=str(uploads.save_upload(uploaded.name, uploaded.getvalue())) if uploaded else None)
-        visit["upload"] = file_id
-        mirror()
+    if uploaded:
+        file_id, saved = visit.get("upload", (None, None))
+        if file_id != uploaded.file_id or not saved.is_file():
+            uploads.prune_uploads()
+            saved = uploads.save_upload(uploaded.name, uploaded.getvalue())
+            visit["upload"] = uploaded.file_id, saved
+        change(data=str(saved))
+    elif visit.pop("upload", None):
+        change(data=None)
+    mirror()
     with right:
         typed = text_field("Or the path of a file, or of a folder per class", "data", disabled=uploaded is not None)
     return typed_path(typed) if typed.strip() else None
