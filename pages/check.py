@@ -13,6 +13,7 @@ from explainer.display import checking, word_effects
 from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
 from explainer.display.findings import name_of
 from explainer.display.markup import table, tag
+from explainer.display.overview import unit
 from explainer.findings.stored import stored_findings
 from explainer.texts.word_sets import READY
 from pages.shell.frame import choose_class, page
@@ -45,9 +46,7 @@ def rule_form(view: View) -> Rule:
     with st.container(horizontal=True):
         typed_choices = {_TYPED: "Words that I type", EDIT: "An edit of my own"}
         chosen = menu_field("Words", "words_of", labels | typed_choices, width=300)
-        limits = limit(
-            "Limit on the effect", "max_effect", "0.5", "In log-odds: +1 multiplies the class's odds by 2.7."
-        )
+        limits = limit("Limit on the effect", "max_effect", "0.5", f"In {unit(view.results)}.")
         limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
     with st.container():
         entry = _typed_words() if chosen == _TYPED else {"edit": edit_fields()} if chosen == EDIT else entries[chosen]

@@ -9,7 +9,6 @@ import streamlit as st
 from explainer.audit.prediction import Prediction, stored_text
 from explainer.core.errors import ExplainerError, shortened
 from explainer.display import prediction
-from explainer.display.figures import percent
 from explainer.display.markup import Html, tag
 from explainer.display.plots.style import GREY, class_colour
 from explainer.jobs import live
@@ -68,7 +67,11 @@ def concept_rows(explanation: Prediction) -> Html:
     for row in explanation.concepts.itertuples():
         figures = [tag("span")] * 3
         if pd.notna(row.removal_effect):
-            after = tag("span.number", tag("b", "flips · ") if row.flips else "", percent(row.probability))
+            after = tag(
+                "span.number",
+                tag("b", "flips · ") if row.flips else "",
+                prediction.output(explanation, row.probability),
+            )
             figures = [signed_bar(row.removal_effect, largest), tag("span.number", f"{row.removal_effect:+.2f}"), after]
         cells = [
             tag("span.faint.number", row.Index + 1),

@@ -1,10 +1,13 @@
 """Concepts' verdicts, and the buttons that verify concepts."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from explainer.causal.word_warnings import word_warnings
 from explainer.display.figures import few, spread, times
 from explainer.display.markup import Html, tag
+from explainer.display.overview import unit
 from explainer.display.word_effects import caveats
 from explainer.evaluation.faithfulness import TOP
 from explainer.runs.ranking import overlooked
@@ -55,15 +58,19 @@ def verdict_sentence(view: View, concept_id: str) -> Html:
     if concept_id not in verdicts.index:
         return Html()
     row = verdicts.loc[concept_id]
+    size: Callable[[float], str] = times
+    inserting, deleting = f"multiplies the odds of {view.class_name}", "multiplies them"
+    if view.results.head.kind == "score":
+        size, inserting, deleting = "{:+.2f}".format, f"moves the score towards {view.class_name}", "moves it"
     return tag(
         "p.measured",
         badge(row["verdict"], row["effect"]),
-        f" Inserting it multiplies the odds of {view.class_name} by {times(row['effect'])} ({times(row['low'])} to "
-        f"{times(row['high'])}, on {row['texts']} texts{few(row['texts'])}); random words by "
-        f"{times(row['random_low'])} to {times(row['random_high'])}.",
-        "" if pd.isna(row["removal_effect"]) else f" Deleting it multiplies them by {times(row['removal_effect'])}.",
+        f" Inserting it {inserting} by {size(row['effect'])} ({size(row['low'])} to {size(row['high'])}, on "
+        f"{row['texts']} texts{few(row['texts'])}); random words by {size(row['random_low'])} to "
+        f"{size(row['random_high'])}.",
+        "" if pd.isna(row["removal_effect"]) else f" Deleting it {deleting} by {size(row['removal_effect'])}.",
         *(f" {caveat}" for caveat in caveats(word_warnings(view.results, [concept_id])[0])),
-        title=f"In log-odds: {spread(row['effect'], row['low'], row['high'], '+.2f')}",
+        title=f"In {unit(view.results)}: {spread(row['effect'], row['low'], row['high'], '+.2f')}",
     )
 
 

@@ -43,3 +43,27 @@ def test_a_prompt_on_pairs_starts_from_the_form_and_a_function_is_only_browsed(p
             True,
         )
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_model_that_gives_a_score_asks_for_its_cutoff_and_takes_a_limit_on_tokens(page, serve, run, home, tmp_path):
+    model, tokenizer = tiny.random_model(classes=1, problem_type="regression")
+    texts = tiny.corpus(60).assign(label=[-0.5, 0.1, 0.9] * 20)
+    texts.to_csv(tmp_path / "scored.csv", index=False)
+    with serve(home) as address:
+        page.goto(f"{address}/runs")
+        enter(page, "Or the path of a file", tmp_path / "scored.csv")
+        enter(page, "hub id", tiny.save((model, tokenizer), tmp_path / "model"))
+        expect(page.get_by_text("gives each text a score")).to_be_visible()
+        expect(page.get_by_role("button", name="Start the run")).to_have_count(0)
+        enter(page, "Cutoff: the score", 0.25)
+        page.get_by_role("spinbutton", name="Tokens at most").fill("9")
+        page.get_by_role("button", name="Start the run").click()  # at once, without Enter
+        expect(page.get_by_role("button", name="See what it relies on")).to_be_visible()
+        results = explainer.open_run("scored").results
+        assert (list(results.head.cutoffs.values()), results.meta.model.max_tokens) == ([0.25], 9)
+        assert results.texts.labels.sum(axis=0).tolist() == [40, 20]
+
+        page.goto(f"{address}/experiments?run=scored&test=sentence&sentence=superb+soup")
+        score = model(**tokenizer("superb soup", return_tensors="pt")).logits.item()
+        expect(page.locator(".card .statement")).to_have_text(f"Score: {score:.2f}")

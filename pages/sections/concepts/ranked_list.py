@@ -5,6 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from explainer.display.markup import Html, listing, tag
+from explainer.display.overview import unit
 from explainer.runs.ranking import moves, search
 from pages.state.view import View
 from pages.widgets.controls import menu, search_field, switch
@@ -31,7 +32,7 @@ _ORDERS = {
         "By measured effect",
         "Effect",
         "+.2f",
-        "Effects are in log-odds, net of random words. Untested concepts come last.",
+        "Effects are in {unit}, net of random words. Untested concepts come last.",
     ),
 }
 
@@ -56,7 +57,7 @@ def ranked_list(view: View) -> None:
     else:
         clickable(_rows(view, matches, query), "ranking", view.select)
         hint(
-            _ORDERS[view.rank_by][3],
+            _ORDERS[view.rank_by][3].format(unit=unit(view.results)),
             "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
             f" These are the first {MOST_ROWS} of {len(matches):,}; search for the rest."
             if len(matches) > MOST_ROWS

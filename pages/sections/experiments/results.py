@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from explainer.causal.experiments import Design, Experiment
-from explainer.core.heads import probability
 from explainer.display import exports
 from explainer.display.experiments import measure_of, outcome_cells
 from explainer.display.markup import Html, join, table, tag
@@ -82,20 +82,26 @@ def _result(view: View, experiment: Experiment, rows: pd.DataFrame, title: str, 
         download_buttons(lambda: exports.of_class(experiment.table(), view.class_name), name, f"experiment-{number}")
     flips = experiment.flips(first[amount])
     before, class_id = view.results.texts.log_odds, view.class_id
+    is_score = view.results.head.kind == "score"
+
+    def output(log_odds: np.ndarray) -> str:
+        return format(view.results.head.output(log_odds[class_id], class_id), ".2f" if is_score else ".0%")
+
     lines = (
         sentence(
             view,
             int(view.results.texts.table["row"].iloc[text_id]),
             view.results.texts.read[text_id],
             edited(view.results.texts.read[text_id], trial.edit),
-            f"{probability(before[text_id, class_id]):.0%} → {probability(trial.log_odds[class_id]):.0%} · ",
+            f"{output(before[text_id])} → {output(trial.log_odds)} · ",
         )
         for text_id, trial in flips[:MOST_FLIPS]
     )
+    beside = "model's score" if is_score else f"probability of {view.class_name}"
     step = _counted(first["concepts"], "concept") if amount == "top" else _counted(first["words"], "word")
     show(
         tag("h3", f"Predictions that flipped with {step}: {len(flips)} of {first['texts']}"),
-        tag("p.hint", f"Beside each: the probability of {view.class_name} before and after the edit.") if flips else "",
+        tag("p.hint", f"Beside each: the {beside} before and after the edit.") if flips else "",
         tag("div.sentences", *lines),
     )
 

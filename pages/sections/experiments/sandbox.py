@@ -54,13 +54,17 @@ def sandbox(view: View) -> None:
             "" if typed.strip() else tag("p.hint", "Until you type one, a text from the data:"),
             tag("p.answer", edited(sentence.read, edit)),
             tag("a.faint", "Why this prediction?", href=text_url(view, None, edit.apply(sentence.read))),
-            _probabilities(view, probability(sentence.log_odds), probability(after), bool(edit.words)),
+            _outputs(view, sentence.log_odds, after, bool(edit.words)),
         )
     )
 
 
-def _probabilities(view: View, before: np.ndarray, after: np.ndarray, changed: bool) -> Html:
-    """A bar for each likely class, with a mark where it stood before the edit."""
+def _outputs(view: View, before: np.ndarray, after: np.ndarray, changed: bool) -> Html:
+    """From the log-odds: the score, or a bar for each likely class with a mark where it stood before the edit."""
+    if (head := view.results.head).kind == "score":
+        old, new = (f"{head.output(log_odds[1], 1):.2f}" for log_odds in (before, after))
+        return tag("p.statement", "Score: ", f"{old} → " if changed else "", tag("b", new))
+    before, after = probability(before), probability(after)
     shown = sorted({view.class_id, *np.argsort(-np.maximum(before, after))[:MOST_CLASSES].tolist()})
     rows = (
         join(

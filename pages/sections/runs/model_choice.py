@@ -40,9 +40,15 @@ def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprin
         typed = str(typed_path(typed)) if typed.startswith("~") else typed
         with st.spinner("Looking at the model…"):
             model = _blueprint(typed, repr(task), task)
+        about = "Such as stars or a reward, from a model that does not say so. Otherwise it is taken for a logit."
+        if model.head.kind == "single" and st.checkbox("Its one output is a score", help=about):
+            model = _blueprint(typed, repr(task := replace(task, score=True)), task)
     except ExplainerError as error:
         notice(error, kind="error")
         return None, False
+    if model.head.kind == "score":
+        hint(f"A {model.kind} model with {model.layers} layers, which gives each text a score.")
+        return model, False
     named = "labels, of which a text may have several" if model.head.kind == "multi-label" else "classes"
     classes = f"{len(model.head.classes)} {named}: {shortened(', '.join(model.head.classes), 200)}"
     hint(f"A {model.kind} model with {model.layers} layers and {classes if model.head.classes else 'its own answers'}.")

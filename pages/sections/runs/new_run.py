@@ -7,11 +7,13 @@ import streamlit as st
 
 from explainer.core.errors import ExplainerError, shortened
 from explainer.core.seeds import digest
-from explainer.core.settings import MAX_TEXTS, PRESETS, SEED, Settings
+from explainer.core.settings import MAX_TEXTS, PRESETS, SCORE, SEED, Settings
 from explainer.display.markup import tag
 from explainer.jobs import queue
 from explainer.model.blueprint import Blueprint
+from explainer.model.labelling import score_labels
 from explainer.model.source import ModelSource
+from explainer.model.task import FEWEST_TOKENS
 from explainer.pipeline.forecast import estimate_seconds
 from explainer.pipeline.request import Request
 from explainer.runs import drafts, workspace
@@ -34,7 +36,8 @@ def new_run() -> None:
     with st.container(border=True):
         show(tag("h2", "2. Your model"))
         model, multi_label = choose_model(data)
-        label_map = _map_labels(data[2], model) if data and model else None
+        cutoffs = _choose_cutoffs(model) if model else None
+        label_map = _map_labels(data[2], model, cutoffs) if data and model and cutoffs is not None else None
     with st.container(border=True):
         show(tag("h2", "3. Start"))
         if not (data and model) or label_map is None:
@@ -42,8 +45,8 @@ def new_run() -> None:
             return
         path, reading, table = data
         with errors_shown():
-            name, settings, all_layers, device = _choose_settings(table, model)
-            source, layers = ModelSource(model.source, device=device, task=model.task), "all" if all_layers else None
+            name, settings, layers, source = _choose_settings(table, model)
+            settings = replace(settings, cutoffs=cutoffs or {})
             request = Request(source, path, settings, name, reading, label_map, layers, multi_label=multi_label)
             _start(request, table, model)
 
@@ -54,13 +57,15 @@ def _start(request: Request, table: Table, model: Blueprint) -> None:
         if job.active and _unnamed(job.arguments) == _unnamed(arguments):
             notice("This run is being made, as ", tag("b", job.run_name), ". Its progress is at the top of the page.")
             return
-    head = replace(model.head, cutoffs=settings.cutoffs)
-    label_texts(table, head, request.label_map, open_head=True)  # refuses now what the run would
+    head = model.head.with_cutoffs(settings.cutoffs) if model.head.classes else model.head
+    label_map = request.label_map or score_labels(table, head, settings.cutoffs)
+    label_texts(table, head, label_map, open_head=True)  # refuses now what the run would
     layers = settings.layers_among(model.layers, request.layers)
     for name in [request.name or "", *(f"{request.name}-layer{layer}" for layer in layers if request.layers)]:
         if name in _queued() or any(workspace.run_folder(name).glob("*")):
             raise ExplainerError(f"A run called {name!r} exists. Choose another name, or delete it under All runs.")
-    seconds = estimate_seconds(model, table, layers, settings.max_texts)
+    max_tokens = request.model.task.max_tokens or model.max_tokens
+    seconds = estimate_seconds(replace(model, max_tokens=max_tokens), table, layers, settings.max_texts)
     texts = min(len(table.texts), settings.max_texts or len(table.texts))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if pressed("Start the run", type="primary"):
@@ -84,10 +89,13 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
-def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
+def _map_labels(table: Table, model: Blueprint, cutoffs: dict[str, float]) -> dict[str, str] | None:
     """Menus that give each label a class. Gives the label map: {} if none is needed, None while it is incomplete."""
     classes, labels = model.head.classes, list(table.label_counts)
     if not labels:
+        return {}
+    if score_labels(table, model.head, cutoffs):
+        hint("The labels are scores too, and the same cutoff divides them.")
         return {}
     if not classes:
         notice("Answers that the model finds itself match no labels. Empty the label column above.", kind="error")
@@ -129,8 +137,8 @@ def _map_labels(table: Table, model: Blueprint) -> dict[str, str] | None:
     return {label: classes[class_id] for label, class_id in chosen.items()}
 
 
-def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, bool, str]:
-    """Fields for the run. Gives its name, its settings, whether every layer gets a run, and the device."""
+def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, str | None, ModelSource]:
+    """Fields for the run. Gives its name, its settings, "all" if every layer gets a run, and how the model is run."""
     with st.container(horizontal=True):
         free = drafts.free_name(table.source, key="", taken=_queued())
         name = st.text_input("Name", placeholder=free, width=220, key="run-name").strip() or free
@@ -147,32 +155,40 @@ def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, boo
             width=110,
         )
         max_texts = st.number_input("Texts at most", 1, value=MAX_TEXTS, step=1000, width=150)
+        about = "The model reads no more of a text. If you serve it with a limit, give that."
+        max_tokens = st.number_input(
+            "Tokens at most", FEWEST_TOKENS, value=None, placeholder="Its own", help=about, width=150
+        )
         seed = st.number_input("Seed", 0, value=SEED, width=120)
         about = "*auto* takes a GPU if one can run the model, and otherwise the CPU."
         device = st.selectbox("Device", DEVICES, help=about, width=130, accept_new_options=True) or DEVICES[0]
     keep_all = st.checkbox("Let stop words such as *the* and *of* join concepts too")
-    cutoffs = _choose_cutoffs(model) if model.head.kind == "multi-label" or model.task.asks else {}
     if layer == model.layers:
         notice(
             "At the last layer, words have no gradient of their own in most classifiers, and the ranking says little.",
             kind="warning",
         )
-    stop_words = () if keep_all else None
-    return (
-        name,
-        replace(settings, stop_words=stop_words, layer=layer, max_texts=max_texts, seed=seed, cutoffs=cutoffs),
-        not layer,
-        device,
-    )
+    settings = replace(settings, stop_words=() if keep_all else None, layer=layer, max_texts=max_texts, seed=seed)
+    source = ModelSource(model.source, device=device, task=replace(model.task, max_tokens=max_tokens))
+    return name, settings, None if layer else "all", source
 
 
 def _queued() -> list[str]:
     return [job.run_name for job in queue.all_jobs() if job.active]
 
 
-def _choose_cutoffs(model: Blueprint) -> dict[str, float]:
+def _choose_cutoffs(model: Blueprint) -> dict[str, float] | None:
+    """Fields for the cutoffs that this model can take. None while a score lacks the one that it needs."""
+    if model.head.kind == "score":
+        label = "Cutoff: the score from which a text counts as high"
+        cutoff = st.number_input(label, value=None, format="%g", placeholder="such as 3.5", width=360)
+        return None if cutoff is None else {SCORE: cutoff}
+    if model.head.kind == "softmax" and not model.task.asks:
+        return {}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        changed = st.multiselect("Labels with a cutoff other than 0.5", model.head.classes, width=320)
+        changed = st.multiselect(
+            "Labels with a cutoff of their own", model.head.classes, placeholder="None: 0.5 for all", width=320
+        )
         return {
             name: st.number_input(f"Cutoff {number}", 1e-6, 0.999999, 0.5, 0.05, "%g", key=f"cutoff-{name}", width=140)
             for number, name in enumerate(changed, 1)
