@@ -68,6 +68,9 @@ def check(
             say(f"{row['outcome'].upper():7} {row['rule']}: {checking.headline(row)}")
         say(f"{word_effects.MEANING} Intervals are 95%.")
         say(checking.ANSWERS[found.outcome])
-        if found.outcome == "unclear" and found.words["texts"].max() == options.number_or_all("--max-texts", max_texts):
+        wants_texts = any(
+            doubt["kind"] in ("holds_limit", "few_texts") for doubts in found.rules["doubts"] for doubt in doubts
+        )
+        if wants_texts and found.words["texts"].max() == options.number_or_all("--max-texts", max_texts):
             say("Raise --max-texts to use more texts.")
     raise Exit(EXIT_STATUS[found.outcome])

@@ -11,10 +11,11 @@ import torch
 from explainer.core.errors import ExplainerError, first_line
 from explainer.model.extras import needing
 from explainer.model.hub import holds
+from explainer.model.source import Unreadable
 
 CONFIG = "adapter_config.json"
 _HEADS = ("classifier", "score", "out_proj")
-_AS_FUNCTION = "Hand it over as a function that calls the PeftModel."
+_AS_FUNCTION = "Hand it over as a pipeline, or as a function that calls the PeftModel."
 
 
 def is_adapter(folder: Path) -> bool:
@@ -96,7 +97,7 @@ def _merged(adapted: Any) -> Any:
     from peft.utils import AuxiliaryTrainingWrapper
 
     if any(config.is_prompt_learning for config in adapted.peft_config.values()):
-        raise ExplainerError(f"This adapter adds tokens of its own, which no plain network can hold. {_AS_FUNCTION}")
+        raise Unreadable(f"This adapter adds tokens of its own, which no plain network can hold. {_AS_FUNCTION}")
     network = adapted.get_base_model() if hasattr(adapted, "get_base_model") else adapted
     before = _probe(network)
     _untie(network)
@@ -115,7 +116,7 @@ def _merged(adapted: Any) -> Any:
     # Or save_pretrained would write an adapter, or give the weights the names that they had in the adapter's file.
     network._hf_peft_config_loaded, network._weight_conversions = False, None
     if not torch.allclose(before, _probe(network), atol=1e-2, rtol=1e-3):
-        raise ExplainerError(f"This adapter changes its answers when it is merged into its base model. {_AS_FUNCTION}")
+        raise Unreadable(f"This adapter changes its answers when it is merged into its base model. {_AS_FUNCTION}")
     return network
 
 

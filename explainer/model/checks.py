@@ -13,8 +13,9 @@ from explainer.core.errors import Cure, ExplainerError, first_line, listed, shor
 from explainer.core.settings import PRECISIONS
 from explainer.model.agreement import FLOAT32_TOLERANCE, Predict, differing_texts
 from explainer.model.interface import LoadedModel, encoded
+from explainer.model.source import Unreadable
 
-_SUPPORTED = "Use a BERT-style or GPT-style text classifier"
+_SUPPORTED = "Use a BERT-style or GPT-style text classifier, or hand it over as a pipeline or a function"
 _TRAIN = Cure("train", "Or make one with `explainer train`.")
 _PROMPT = Cure("prompt", "Or ask this one, with --prompt and --answers, or make one with `explainer train`.")
 _NO_PROMPT = Cure("no_prompt", "Give a language model, or leave out --prompt and --answers.")
@@ -38,7 +39,7 @@ class NoTokenizer(ExplainerError):
 def check_config(config: Any) -> None:
     kind = config.model_type
     if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
-        raise ExplainerError(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
+        raise Unreadable(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
     if config.problem_type == "regression" and config.num_labels > 1:
         raise ExplainerError(
             f"This {kind} model predicts several numbers (regression). Hand over the one that you want as a function, "
@@ -100,7 +101,9 @@ def no_tokenizer(source: str) -> NoTokenizer:
 
 
 def check_vocabulary(network: Any, tokenizer: Any) -> None:
-    if tokenizer.vocab_size > (rows := network.get_input_embeddings().weight.shape[0]):
+    with refusing_failures(network.config.model_type):
+        rows = network.get_input_embeddings().weight.shape[0]
+    if tokenizer.vocab_size > rows:
         raise ExplainerError(
             f"The tokenizer knows {tokenizer.vocab_size:,} tokens, and this {network.config.model_type} model only "
             f"{rows:,}. Use the tokenizer that the model was trained with."
@@ -115,7 +118,7 @@ def refusing_failures(family: str) -> Iterator[None]:
     except ExplainerError:
         raise
     except Exception as error:
-        raise ExplainerError(
+        raise Unreadable(
             f"This {family} model cannot be explained: {first_line(error)[:200]}. {_SUPPORTED}."
         ) from error
 
@@ -136,6 +139,14 @@ def answers_otherwise(family: str, differing: Sequence[str], compared: int) -> E
     )
 
 
+def check_activations(model: LoadedModel) -> None:
+    """Refuse an encoder whose layers do not give one vector for each token of a text."""
+    with refusing_failures(model.family):
+        texts = encoded(model, ["we saw a film today", "we saw a film today ."], model.layers)
+    if any(len(text.activations[0]) != len(text.offsets) for text in texts):
+        raise Unreadable(f"The layers of this {model.family} model do not follow its tokens. {_SUPPORTED}.")
+
+
 def check_behaviour(model: LoadedModel, layer: int) -> None:
     """Try the model pass on two short texts: alone, and padded in one batch."""
     if model.source.task.is_function:  # a function was examined on real texts, and each call may cost money
@@ -150,7 +161,7 @@ def check_behaviour(model: LoadedModel, layer: int) -> None:
             f"This {kind} model's output is not a number. Its weights are damaged: save or train it again."
         )
     if not np.allclose(together.log_odds, alone.log_odds, atol=1e-2, rtol=1e-2):
-        raise ExplainerError(f"This {kind} model's answer changes when a text is padded on the right. {_SUPPORTED}.")
+        raise Unreadable(f"This {kind} model's answer changes when a text is padded on the right. {_SUPPORTED}.")
 
 
 def check_precision(model: LoadedModel, layer: int) -> None:

@@ -9,6 +9,7 @@ from explainer.texts.edits import gaps
 from explainer.texts.pairs import MARK, halves, joined
 
 SHRINK = 0.8  # of its words, that a text keeps in each round
+_SENTENCE_ENDS = (".", "!", "?", "。")
 
 Rewrite = Callable[[Sequence[str]], Sequence[str]]
 
@@ -37,4 +38,7 @@ def _shrunk(text: str, cuts_start: bool) -> str:
     cuts = gaps(text)
     cuts = cuts if len(cuts) > 2 else list(range(len(text) + 1))  # one long word is cut between its letters
     kept = int(SHRINK * (len(cuts) - 1))
-    return text[cuts[-1 - kept] :] if cuts_start else text[: cuts[kept]].rstrip()
+    # From the cut that keeps the most to the one that keeps half of that. The end of a sentence is preferred.
+    choices = [cuts[-1 - words] if cuts_start else cuts[words] for words in range(kept, kept // 2 - 1, -1)]
+    cut = next((at for at in choices if text[max(at - 3, 0) : at].rstrip().endswith(_SENTENCE_ENDS)), choices[0])
+    return text[cut:] if cuts_start else text[:cut].rstrip()

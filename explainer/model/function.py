@@ -67,6 +67,11 @@ class Function:
         first, second = self._ask(probe), self._ask(probe)
         self._shares.update(zip(probe, first.shares, strict=True))
         is_score, several = self.source.task.score, not _add_up(first.shares).all()
+        if several and not is_score and not np.ptp(first.shares, axis=1).any():
+            raise ExplainerError(
+                f"The function gives all classes the same probability, such as {first.shares[0].round(3).tolist()}, "
+                "so it decides nothing. Some builds of fastText do that for a list of texts: ask about each alone."
+            )
         kind: HeadKind = "score" if is_score else "multi-label" if several else "softmax"
         classes = first.classes or tuple(f"LABEL_{number}" for number in range(first.shares.shape[1]))
         change = float(np.abs(first.shares - second.shares).max())

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.nn import Linear, Module
 
-from explainer.core.errors import ExplainerError
+from explainer.model.source import Unreadable
 
 
 def is_encoder_decoder(config: Any) -> bool:
@@ -46,7 +46,7 @@ def block_of(network: Any, layer: int) -> tuple[Module, int]:
         if isinstance(module, torch.nn.ModuleList) and len(module) == groups:
             group_of = [int(index / (depth / groups)) for index in range(layer)]
             return module[group_of[-1]], group_of.count(group_of[-1]) - 1
-    raise ExplainerError(
+    raise Unreadable(
         f"Cannot find the {depth} blocks of this {config.model_type} model. Use a BERT-style or GPT-style classifier."
     )
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -18,12 +19,15 @@ from explainer.model.adapters import is_adapter, merged_copy
 from explainer.model.agreement import FLOAT32_TOLERANCE, HALF_TOLERANCE, differing_texts, probe_texts
 from explainer.model.checkpoints import fingerprint, head_of, read_checkpoint, read_encoder, token_limit
 from explainer.model.checks import (
+    check_activations,
+    check_behaviour,
     check_config,
     check_kind,
     check_plain_answers,
     check_tokenizer,
     check_vocabulary,
     check_writes,
+    refusing_failures,
 )
 from explainer.model.classifier import Classifier
 from explainer.model.devices import choose_device, move, on_a_working_device
@@ -35,7 +39,7 @@ from explainer.model.libraries import Wrapped, is_wrapper, read_cross_encoder, u
 from explainer.model.prompted import Prompted
 from explainer.model.prompts import framed
 from explainer.model.serving import read_serving
-from explainer.model.source import ModelSource, OtherModel
+from explainer.model.source import ModelSource, OtherModel, Unreadable
 from explainer.model.task import OWN_ENCODER, Task, needless_encoder
 from explainer.model.tokens import tokenizer_fingerprint
 from explainer.model.user_code import as_function, load_function
@@ -93,7 +97,7 @@ def _transformer(source: ModelSource) -> Classifier:
         target, checkpoint = choose_device(source.device), read_checkpoint(source)
         source = replace(source, location=checkpoint.location, revision=checkpoint.revision)
         return as_classifier(move(checkpoint.network, target), checkpoint.tokenizer, source)
-    if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "config")):
+    if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(_bare(given[0]), "config")):
         raise ExplainerError(
             "The model must be a hub id, a folder, a (model, tokenizer) pair or a pipeline from transformers, an "
             "(encoder, head) pair, or a function from texts to probabilities."
@@ -106,9 +110,16 @@ def _transformer(source: ModelSource) -> Classifier:
     return as_classifier(network, tokenizer, replace(source, location=location, revision=None))
 
 
+def _bare(network: Any) -> Any:
+    """The network inside DataParallel or torch.compile, which change no answer, but hide its layers from hooks."""
+    parallel = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
+    network = network.module if isinstance(network, parallel) else network
+    return getattr(network, "_orig_mod", network)
+
+
 def _handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
     """The two as we run them: copied wherever we would change them."""
-    network = getattr(network, "_orig_mod", network)  # what torch.compile wrapped, since hooks miss a compiled graph
+    network = _bare(network)
     check_config(network.config)
     check_tokenizer(tokenizer, network.name_or_path)
     target = network.device if device == "auto" else choose_device(device)
@@ -167,7 +178,7 @@ def _served_cross_encoder(source: ModelSource, probes: Sequence[str]) -> LoadedM
         return None
     serving = read_serving(location, source.revision)
     comparable = bool(probes) and find_spec("sentence_transformers") is not None
-    if not (serving.is_cross_encoder and (serving.adds_steps or comparable or task.encoder == OWN_ENCODER)):
+    if not (serving.is_cross_encoder and (serving.adds_steps or comparable or task.encoder)):
         return None
     device = str(choose_device(source.device))
     encoder = read_cross_encoder(location, serving.revision, device, source.trust_remote_code, task.max_tokens)
@@ -187,9 +198,12 @@ def _wrapped(wrapped: Wrapped, source: ModelSource, probes: Sequence[str]) -> Lo
 
     if task.encoder is None and is_checkpoint:
         pair = (wrapped.network, wrapped.tokenizer)
-        model = load_transformer(replace(source, location=pair, task=task, head=source.head or wrapped.head))
-        if not differing_texts(model, predict, probes, _tolerance(wrapped.network)):
-            return model
+        with suppress(Unreadable):
+            model = load_transformer(replace(source, location=pair, task=task, head=source.head or wrapped.head))
+            check_behaviour(model, 1)
+            with refusing_failures(model.family):
+                if not differing_texts(model, predict, probes, _tolerance(wrapped.network)):
+                    return model
     task = replace(task, zero_shot=(), hypothesis=None, max_tokens=None, score=wrapped.head.kind == "score")
     as_function = replace(source, location="", task=replace(task, classes=wrapped.head.classes))
     return _function_with_own_encoder(wrapped.predict, wrapped.network, wrapped.tokenizer, as_function)
@@ -231,15 +245,17 @@ def _tolerance(network: Any) -> float:
 def _function_with_own_encoder(
     call: Callable[..., Any], network: Any, tokenizer: Any, source: ModelSource, max_tokens: int | None = None
 ) -> Function:
-    """A library's own `call`, whose concepts are found in the network inside it, unless the user names an encoder."""
-    if source.task.encoder not in (None, OWN_ENCODER):
-        return _function(call, source)
+    """A library's own `call`, whose concepts are found in the network inside it.
 
-    def stand_in() -> StandIn:
-        reading = ModelSource("", max_tokens=max_tokens, task=Task(pairs=source.task.pairs))
-        return _settled(StandIn, *_handed_over(network, tokenizer, source.device), reading, _NO_HEAD)
-
-    return _function(call, replace(source, task=replace(source.task, encoder=OWN_ENCODER)), stand_in)
+    The usual stand-in finds them where we cannot read that network, and so does an encoder that the user names.
+    """
+    if source.task.encoder in (None, OWN_ENCODER):
+        with suppress(Unreadable):
+            reading = ModelSource("", max_tokens=max_tokens, task=Task(pairs=source.task.pairs))
+            stand_in = _settled(StandIn, *_handed_over(network, tokenizer, source.device), reading, _NO_HEAD)
+            check_activations(stand_in)
+            return _function(call, replace(source, task=replace(source.task, encoder=OWN_ENCODER)), lambda: stand_in)
+    return _function(call, source)
 
 
 def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None) -> Function:

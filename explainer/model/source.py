@@ -68,3 +68,7 @@ class NotFound(ExplainerError):
 
 class OtherModel(ExplainerError):
     """The model that was loaded does not have the source's fingerprints."""
+
+
+class Unreadable(ExplainerError):
+    """We cannot run the network with our own batches and hooks, though its library may well run it."""

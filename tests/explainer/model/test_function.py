@@ -70,6 +70,11 @@ def test_probabilities_that_stop_adding_up_are_never_rescaled(explain_function):
     assert_allclose(probability(run.results.texts.log_odds[1]), [0.01, 0.02], atol=1e-6)
 
 
+def test_a_function_that_gives_all_classes_its_best_probability_is_refused(explain_function):
+    with pytest.raises(ExplainerError, match="all classes the same probability"):
+        explain_function(lambda texts: counting(texts).max(axis=1, keepdims=True).repeat(2, axis=1))
+
+
 def test_a_long_wait_for_the_function_is_told(explain_function, monkeypatch, caplog):
     def hanging(texts):
         while "Still waiting for the function, which was asked about 8 texts" not in caplog.text:
