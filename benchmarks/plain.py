@@ -18,7 +18,7 @@ from transformers import (
 )
 
 from explainer.concepts.discovery import MIN_SIZE
-from explainer.model.hooks import block_of
+from explainer.model.network.hooks import block_of
 
 BATCH = 32
 

@@ -19,8 +19,8 @@ from captum.attr import LayerIntegratedGradients
 from benchmarks.cases import cases
 from benchmarks.planting import Shortcut, labelled, plant
 from explainer.core.errors import find_class
-from explainer.model.classifier import Classifier
 from explainer.model.loading import load_transformer
+from explainer.model.network.classifier import Classifier
 from explainer.model.source import ModelSource
 
 FIRST_TEXTS, TOP, STEPS = 25, 10, 8

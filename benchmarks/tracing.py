@@ -10,7 +10,7 @@ import explainer
 from benchmarks.harness import print_table
 from explainer.audit.tracing import twins_of
 from explainer.findings.stored import chosen_findings
-from explainer.model.units import Units
+from explainer.model.network.units import Units
 
 
 def main(runs: list[str], top: int = 1) -> None:

@@ -87,7 +87,7 @@ def _our_pass(run: str) -> tuple[float, float]:
 
 def operations(classifier: Any, texts: list[str], layer: int) -> float:
     """In the blocks' matrix products. Padding and the last block's skipped tokens count for nothing."""
-    from explainer.model.hooks import block_of
+    from explainer.model.network.hooks import block_of
 
     lengths = np.array([len(ids) for ids in classifier.token_ids(texts)])
     weights = sum(weight.numel() for weight in block_of(classifier.network, 1)[0].parameters() if weight.ndim == 2)

@@ -324,7 +324,4 @@ def train(
 
 def register_architecture() -> None:
     """Let transformers' Auto classes load a model that was trained with the paper preset, or saved by `erase`."""
-    from explainer.model import (
-        architecture,  # noqa: F401
-        erased,  # noqa: F401
-    )
+    from explainer.model.network import architecture, erased  # noqa: F401

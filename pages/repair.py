@@ -75,7 +75,7 @@ def offer_repair(view: View, chosen: list[Finding], repaired: bool) -> None:
     model, data = st.columns(2, gap="large")
     with model:
         show(tag("h2", "Repair it again" if repaired else "Repair the model"))
-        if view.results.task.is_function:
+        if not view.results.task.capabilities.can_be_tuned:
             hint("This model is a function, which cannot be tuned here. Train it again on counterbalanced data.")
         else:
             hint("A copy learns to ignore the edit, and is then tested. It takes a few minutes, and needs no labels.")

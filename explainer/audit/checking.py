@@ -168,7 +168,7 @@ def _with_edit(
     hosts = [host for host, edited in zip(hosts, edit.apply(hosts), strict=True) if edited != host]
     _check_read(hosts, f"the edit “{edit}”", model)
     after, before = (answers_to(model, side, report) for side in (edit.apply(hosts), hosts))
-    if task.is_function and edit.kind in ("append", "prepend"):
+    if not task.capabilities.has_gradients and edit.kind in ("append", "prepend"):
         unmoved = (np.abs(after - before).max(axis=(1, 2)) < UNMOVED) | task.varies
         beginnings = _FIRST_WORDS.apply(hosts)
         if rows := [row for row in np.flatnonzero(unmoved) if beginnings[row] != hosts[row]]:

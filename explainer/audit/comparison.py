@@ -84,7 +84,7 @@ def _answers(results: Results) -> list[str]:
 
 def by_concepts(*runs: Results | None) -> bool:
     """Whether these runs' concepts can be compared."""
-    return not any(one and one.task.is_function for one in runs)
+    return all(run.task.capabilities.has_gradients for run in runs if run)
 
 
 def compare_results(

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from explainer.core.errors import ExplainerError, listed
+from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.intervals import FEW_TEXTS
 from explainer.core.notes import Note
 from explainer.findings.baseline import carry_dismissals, paired
@@ -76,8 +76,8 @@ def check_same_classes(baseline: Results, candidate: Results) -> None:
     if {name.casefold() for name in baseline.classes} != {name.casefold() for name in candidate.classes}:
         raise ExplainerError(
             f"The baseline {baseline.folder.name!r} has the classes {listed(baseline.classes)}, and this run has "
-            f"{listed(candidate.classes)}, so their suspects cannot be matched. Give a baseline of the same task, or "
-            "name the classes alike with --classes."
+            f"{listed(candidate.classes)}, so their suspects cannot be matched.",
+            Cure("classes", "Give a baseline of the same task, or name the classes alike with --classes."),
         )
 
 

@@ -45,9 +45,14 @@ def guarding_rules(
         could_flip = int(after.words["outside"].min())
         limit = _flip_limit(control_flipped, could_flip)
         flips = _flips_outcome(before, limit), _flips_outcome(after, limit)
+        halved = after.words["flipped"].max() < before.words["flipped"].max() / 2
         if flips == ("fail", "pass"):
             guards[finding.id] = replace(rule, limits={"flipped": limit})
-        elif (before.outcome, after.outcome) == ("fail", "pass") and flips[1] != "fail" and could_flip >= FEW_TEXTS:
+        elif (
+            (before.outcome, after.outcome) == ("fail", "pass")
+            and could_flip >= FEW_TEXTS
+            and (flips[1] != "fail" or halved)
+        ):
             guards[finding.id] = rule
     return guards
 

@@ -23,7 +23,7 @@ from explainer.runs.results import Results
 from store.extras import NO_CLASS
 
 if TYPE_CHECKING:
-    from explainer.model.units import Twins, Units
+    from explainer.model.network.units import Twins, Units
 
 TEXTS = 32  # for screening, and as many held-out ones for patching
 MOST_SHARE = 0.05  # of the units, where the curve ends
@@ -91,7 +91,7 @@ def twins_of(results: Results, units: "Units", finding: Finding, *, held_out: bo
 
 def _trace(results: Results, model: RunModel, finding: Finding, report: Report) -> Trace:
     report("Loading the model", 0, 1)
-    from explainer.model.units import Units
+    from explainer.model.network.units import Units
 
     units = Units(model.loaded, finding.class_id)
     screening, fresh = (twins_of(results, units, finding, held_out=side) for side in (False, True))

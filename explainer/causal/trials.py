@@ -84,7 +84,7 @@ class Trials:
 
     def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
         """Take these steps, and yield the number of each that was not done already."""
-        if self._results.task.is_function and not self._announced:
+        if self._results.task.capabilities.costs_money and not self._announced:
             missing = {
                 (arm.id, text): arm for step in steps for arm, texts in step for text in texts if text not in self[arm]
             }

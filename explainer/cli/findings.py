@@ -151,7 +151,9 @@ def repairing_command(run: "Run") -> str:
     from explainer.findings.stored import stored_findings
 
     first = found.suspects[0].id if (found := stored_findings(run.results)) else None
-    place = {"data-out": "balanced.csv"} if run.results.task.is_function else {"out": f"{run.name}-repaired"}
+    place = (
+        {"out": f"{run.name}-repaired"} if run.results.task.capabilities.can_be_tuned else {"data-out": "balanced.csv"}
+    )
     return command_line("repair", run.name, options={"findings": first, **place})
 
 

@@ -94,7 +94,7 @@ def best_of(positions: np.ndarray, similarities: np.ndarray, count: int) -> Foun
 def search_with_torch(vectors: np.ndarray, rows: np.ndarray, device: str, advance: Advance) -> Found:
     import torch
 
-    from explainer.model.devices import is_out_of_memory, no_room
+    from explainer.model.network.devices import is_out_of_memory, no_room
 
     lists, top, size = _Lists(len(rows)), 0, max(_DEVICE_BLOCK // len(vectors), 1)
     kept, stored = min(KEPT, len(vectors)), None

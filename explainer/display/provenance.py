@@ -28,7 +28,7 @@ def facts(results: Results, paths: bool) -> dict[str, object]:
         "Zero-shot classes": ", ".join(task.zero_shot),
         "Concepts found by": task.encoder and (task.encoder if paths else Path(task.encoder).name),
         "Revision": model.revision,
-        "Weights": None if task.is_function else f"fingerprint {model.fingerprint}",
+        "Weights": f"fingerprint {model.fingerprint}" if task.capabilities.can_be_fingerprinted else None,
         "Data": f"{data.source or 'in memory'}: {data.format}",
         "Columns": ", ".join(
             filter(None, [data.text_column, data.reading.pair_column, *data.label_columns, data.id_column])

@@ -18,7 +18,7 @@ POLARISED_CONCEPTS = 10  # fewer say nothing about how scores are spread
 
 
 def of_run(results: Results) -> Iterator[Note]:
-    if results.task.is_function and not results.is_measured:
+    if not results.task.capabilities.has_gradients and not results.is_measured:
         yield Note("not_measured")
     if note := (results.task.asks and one_answer(results)) or swapped_labels(results):
         yield note

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 def default_budget(results: Results) -> int:
-    if results.task.is_function:
+    if results.task.capabilities.costs_money:
         return FUNCTION_CALLS
     return min(PER_CONCEPT * len(results.concepts.discovered) + PER_CLASS * len(results.classes), MOST_CALLS)
 
@@ -68,7 +68,7 @@ class Budget:
         wanted = {(arm.id, text): arm for question in taken for arm, texts in question for text in texts}
         singly: list[tuple[Arm, Sequence[int]]] = [(arm, [text]) for (_, text), arm in wanted.items()]
         trials = Trials(self._results, self._model, [*wanted.values()], self._answers, announced=True)
-        at_once = FUNCTION_TEXTS if self._results.task.is_function else AT_ONCE
+        at_once = FUNCTION_TEXTS if self._results.task.capabilities.costs_money else AT_ONCE
         for step in trials.run([singly[start : start + at_once] for start in range(0, len(singly), at_once)]):
             self._report(stage, min((step + 1) * at_once, len(singly)), len(singly))
         return [[trials.log_odds([arm], texts) for arm, texts in question] for question in taken]

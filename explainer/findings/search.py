@@ -39,7 +39,7 @@ def find(results: Results, model: RunModel, asked: Measuring, report: Report) ->
             f"The run keeps its findings from {found.budget:,} model calls, which a smaller budget cannot better."
         )
     if budget > (found.budget if found else 0):
-        if results.task.is_function:
+        if not results.task.capabilities.can_be_fingerprinted:
             model.load()  # which checks the stored answers, before the search uses them again
         earlier, (found, differences) = found, search(results, model, budget, report)
         store(results, found := suspected(found, None), differences)  # kept even if the judge fails

@@ -48,6 +48,8 @@ def differing_texts(model: Model, predict: Predict, texts: Sequence[str], tolera
     A text on which the library fails, as it may on a very long one, has no answer to differ from. If it fails on all of
     them, its error is raised.
     """
+    if not texts:
+        return []
     differing, errors = [], []
     for text, our_log_odds in zip(texts, model.log_odds(texts), strict=True):
         try:

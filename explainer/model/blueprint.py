@@ -21,11 +21,11 @@ class Blueprint:
 
 def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
     """It downloads no weights, and runs no code of the model's. Answers that are yet to be found are no classes."""
-    from explainer.model.adapters import Adapter, is_adapter
-    from explainer.model.checkpoints import DEFAULT_MAX_TOKENS, base_of, head_of, read_config
-    from explainer.model.embedded import pickled_head
-    from explainer.model.hub import fetch, locate_model
-    from explainer.model.zero_shot import entailment_of
+    from explainer.model.files.hub import fetch, locate_model
+    from explainer.model.kinds.embedded import pickled_head
+    from explainer.model.kinds.zero_shot import entailment_of
+    from explainer.model.network.adapters import Adapter, is_adapter
+    from explainer.model.network.checkpoints import DEFAULT_MAX_TOKENS, base_of, head_of, read_config
 
     if ModelSource(model).function:
         raise NeedsOwnCode.of_function(model)

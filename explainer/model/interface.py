@@ -168,5 +168,5 @@ def encoded(encoder: Encoder, texts: Sequence[str], layer: int, class_id: int | 
 
 def announce_calls(task: Task, texts: int, purpose: str) -> None:
     """A function may cost money, so its user hears beforehand how much it will be asked."""
-    if task.is_function and texts:
+    if task.capabilities.costs_money and texts:
         log.warning(f"The function will be asked about at most {texts:,} texts, {purpose}.")

@@ -8,10 +8,10 @@ import torch
 import transformers
 
 from explainer.core.errors import ExplainerError
-from explainer.model.checkpoints import read_tokenizer
-from explainer.model.checks import writes_text
-from explainer.model.devices import choose_device, move, needing_room
-from explainer.model.hub import fetch, locate_model, read_network
+from explainer.model.files.hub import fetch, locate_model, read_network
+from explainer.model.network.checkpoints import read_tokenizer
+from explainer.model.network.checks import writes_text
+from explainer.model.network.devices import choose_device, move, needing_room
 
 _IGNORED = -100  # a target that cross_entropy skips
 _CUE = "\nAnswer:"

@@ -15,10 +15,20 @@ from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.seeds import digest
 from explainer.core.settings import STAND_IN
-from explainer.model.adapters import is_adapter, merged_copy
 from explainer.model.agreement import FLOAT32_TOLERANCE, HALF_TOLERANCE, differing_texts, probe_texts
-from explainer.model.checkpoints import fingerprint, head_of, read_checkpoint, read_encoder, token_limit
-from explainer.model.checks import (
+from explainer.model.files.hub import fetch, locate_model
+from explainer.model.files.serving import read_serving
+from explainer.model.interface import LoadedModel
+from explainer.model.kinds.embedded import Embedded, Parts, StandIn, heads_for, pickled_head, read_parts
+from explainer.model.kinds.function.model import Function
+from explainer.model.kinds.function.user_code import as_function, load_function
+from explainer.model.kinds.prompted.model import Prompted
+from explainer.model.kinds.prompted.prompts import framed
+from explainer.model.kinds.wrappers import Wrapped, is_wrapper, read_cross_encoder, unwrapped
+from explainer.model.kinds.zero_shot import ZeroShot
+from explainer.model.network.adapters import is_adapter, merged_copy
+from explainer.model.network.checkpoints import fingerprint, head_of, read_checkpoint, read_encoder, token_limit
+from explainer.model.network.checks import (
     check_activations,
     check_behaviour,
     check_config,
@@ -29,21 +39,11 @@ from explainer.model.checks import (
     check_writes,
     refusing_failures,
 )
-from explainer.model.classifier import Classifier
-from explainer.model.devices import choose_device, move, on_a_working_device
-from explainer.model.embedded import Embedded, Parts, StandIn, heads_for, pickled_head, read_parts
-from explainer.model.function import Function
-from explainer.model.hub import fetch, locate_model
-from explainer.model.interface import LoadedModel
-from explainer.model.libraries import Wrapped, is_wrapper, read_cross_encoder, unwrapped
-from explainer.model.prompted import Prompted
-from explainer.model.prompts import framed
-from explainer.model.serving import read_serving
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.devices import choose_device, move, on_a_working_device
+from explainer.model.network.tokens import tokenizer_fingerprint
 from explainer.model.source import ModelSource, OtherModel, Unreadable
 from explainer.model.task import OWN_ENCODER, Task, needless_encoder
-from explainer.model.tokens import tokenizer_fingerprint
-from explainer.model.user_code import as_function, load_function
-from explainer.model.zero_shot import ZeroShot
 from explainer.texts.pairs import halves
 from explainer.texts.reading import Table
 
@@ -227,7 +227,8 @@ def _embedded(parts: Parts, source: ModelSource, table: Table | None) -> LoadedM
         return _function(parts.predict, as_function)
     if task.encoder is None and not task.score and (affine := parts.affine()):
         network, tokenizer = _handed_over(*parts.transformer, source.device)
-        reading = replace(source, max_tokens=source.max_tokens or parts.body.max_seq_length)
+        limit = source.max_tokens or parts.body.max_seq_length
+        reading = replace(source, max_tokens=limit, task=replace(task, embedded=True))
         kind, more = partial(Embedded, parts=parts, affine=affine), [part.round(3).tolist() for part in affine]
         probes, tolerance = probe_texts(table.texts) if table else [], _tolerance(parts.transformer[0])
         for head in heads_for(len(affine[1]), classes):

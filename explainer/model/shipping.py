@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from explainer.core.errors import Cure, ExplainerError
-from explainer.model.classifier import Classifier
-from explainer.model.embedded import Embedded
 from explainer.model.interface import LoadedModel
+from explainer.model.kinds.embedded import Embedded
 from explainer.model.loading import load_transformer
+from explainer.model.network.classifier import Classifier
 from explainer.model.source import ModelSource
 
 MOST_BYTES = 2**32 - 2**27  # of weights: Dask sends all the files as one msgpack value, which holds 4 GiB

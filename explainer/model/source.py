@@ -72,3 +72,7 @@ class OtherModel(ExplainerError):
 
 class Unreadable(ExplainerError):
     """We cannot run the network with our own batches and hooks, though its library may well run it."""
+
+
+class NoTokenizer(ExplainerError):
+    """The model has no tokenizer files, or only a part of a hub model has been downloaded so far."""

@@ -7,12 +7,13 @@ from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, listed, whole_number
+from explainer.model.capabilities import BLACK_BOX, Capabilities
 
 TEXT, PAIR = "{text}", "{pair}"
 AUTO = "auto"
 OWN_ENCODER = "its own embedding model"  # stands in where a library answers, and the network inside finds the concepts
 FEWEST_TOKENS = 8  # a limit must leave room for a text beside the tokens that frame it
-_FOUND_OUT = ("framed", "written", "uncached", "pickled", "varies", "code_digest")
+_FOUND_OUT = ("framed", "written", "uncached", "embedded", "pickled", "varies", "code_digest")
 
 Answers = Mapping[str, str] | Iterable[str] | str
 
@@ -33,6 +34,7 @@ class Task:
     framed: str | None = None  # the prompt in its chat template, which may hold the date
     written: Mapping[str, list[list[int]]] = field(default_factory=dict)  # by class: unusual tokens for its answer
     uncached: bool = False  # the language model answers otherwise from its cache, so each prompt is read whole
+    embedded: bool = False  # it is an embedding model with a separate head
     pickled: bool = False  # its head is a pickle, so that loading it takes trust
     varies: bool = False  # the function may answer one text differently each time
     code_digest: str | None = None  # of the file that holds the function
@@ -75,9 +77,11 @@ class Task:
         return self.prompt is not None or bool(self.zero_shot)
 
     @property
-    def is_function(self) -> bool:
-        """Of a loaded model: it has no gradients, and a call may cost money."""
-        return self.encoder is not None
+    def capabilities(self) -> Capabilities:
+        """What the loaded model of this task can do. A model with a stand-in encoder is known only as a function."""
+        if self.encoder is not None:
+            return BLACK_BOX
+        return Capabilities(can_be_tuned=not (self.embedded or self.pickled))
 
     def to_stored(self) -> dict[str, Any]:
         """What is not as for a plain classifier."""

@@ -50,8 +50,8 @@ def make_runs(
     Whoever waits to be told gets the first suspects early.
     """
     report("Loading the model", 0, 1)
-    from explainer.model.checks import check_behaviour, check_precision
     from explainer.model.loading import load_model
+    from explainer.model.network.checks import check_behaviour, check_precision
 
     model = load_model(request.model, table)
     lowest = request.settings.layers_among(model.layers, request.layers)[0]
@@ -137,7 +137,10 @@ def compute_runs(
 
 def _looks_first(plan: Plan, request: Request) -> bool:
     """A function is asked nothing that was not announced, and a cluster may outrun this machine."""
-    budget, local = request.measuring.budget, not plan.model.source.task.is_function and request.scheduler is None
+    budget, local = (
+        request.measuring.budget,
+        not plan.model.source.task.capabilities.costs_money and request.scheduler is None,
+    )
     return (
         local and len(plan.corpus.texts) >= first_look.FEWEST_TEXTS and (budget is None or budget >= first_look.CALLS)
     )
@@ -146,7 +149,7 @@ def _looks_first(plan: Plan, request: Request) -> bool:
 def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
-    options = replace(pass_options(settings, *drafts), gradients=not model.source.task.is_function)
+    options = replace(pass_options(settings, *drafts), gradients=model.source.task.capabilities.has_gradients)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []
     cut_at_start = np.flatnonzero(truncated(model, corpus.texts)).tolist() if model.source.task.cuts_start else []

@@ -28,8 +28,8 @@ from explainer.texts.edits import gaps
 from store.extras import NO_CLASS
 
 if TYPE_CHECKING:
-    from explainer.model.classifier import Classifier
-    from explainer.model.erased import Eraser
+    from explainer.model.network.classifier import Classifier
+    from explainer.model.network.erased import Eraser
 
 FIT_TOKENS = 20_000  # about as many show how the layer's tokens spread
 FIT_WORDS = 60  # of each text
@@ -90,7 +90,7 @@ def erase(
     if not folder and (found := stored_erasure(results, concept_ids)):
         return found
     report("Loading the model", 0, 1)
-    from explainer.model.erased import Erased, Eraser, erasable, family_of
+    from explainer.model.network.erased import Erased, Eraser, erasable, family_of
 
     classifier = erasable(model.loaded)
     if folder:
@@ -141,7 +141,7 @@ def _directions(results: Results, concept_id: str, mean: np.ndarray) -> np.ndarr
 
 
 def _save(results: Results, concept_ids: list[str], classifier: "Classifier", eraser: "Eraser", draft: Path) -> None:
-    from explainer.model.erased import save_erased
+    from explainer.model.network.erased import save_erased
 
     with drafted(draft):
         for leftover in draft.iterdir():

@@ -48,12 +48,14 @@ class Ranking:
 
 def method_of(results: Results, method: str | None) -> str:
     if method is None:
-        return MEASURED if results.task.is_function else results.settings.choices.method
+        return results.settings.choices.method if results.task.capabilities.has_gradients else MEASURED
     return one_of("method", method, METHODS)
 
 
 def methods_of(results: Results) -> tuple[str, ...]:
-    return (MEASURED,) if results.task.is_function else METHODS if results.is_measured else CAV_METHODS
+    if not results.task.capabilities.has_gradients:
+        return (MEASURED,)
+    return METHODS if results.is_measured else CAV_METHODS
 
 
 def cav_method_of(results: Results, method: str | None) -> str:

@@ -59,7 +59,7 @@ class Results:
 
     def gradients(self, class_id: int, method: str) -> np.ndarray:
         """(texts, width) for the texts that this method scores."""
-        if self.task.is_function:
+        if not self.task.capabilities.has_gradients:
             raise ExplainerError(
                 f"The {method} method needs gradients, and this run's model is a function, which has none. Use the "
                 f"{MEASURED} method."
@@ -86,7 +86,7 @@ class Results:
 
     def _measure(self, class_id: int, _stamp: object) -> Scores:
         differences = self.differences(class_id)
-        if differences is None and self.task.is_function:  # no other method could show its concepts
+        if differences is None and not self.task.capabilities.has_gradients:  # no other method could show its concepts
             differences = Differences([0], [[0.0, 0.0]], {})
         if differences is None:
             raise ExplainerError(

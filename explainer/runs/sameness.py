@@ -27,7 +27,7 @@ def is_same_model(model: LoadedModel, results: Results, *, thorough: bool = Fals
     `thorough` or if its file has changed, and otherwise about a sample.
     """
     texts, stored = results.texts.table["text"].tolist(), results.texts.log_odds
-    if not results.task.is_function:
+    if results.task.capabilities.can_be_fingerprinted:
         return answers_alike(model, texts, stored)
     thorough |= model.source.task.code_digest != results.task.code_digest
     trials = results.extras.all_answers()
@@ -49,7 +49,7 @@ def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray, 
         return True
     if task.varies:
         return not thorough
-    if not task.is_function:
+    if task.capabilities.can_be_fingerprinted:
         rows, slack = probe_rows(texts), FLOAT32_SLACK if model.source.precision == PRECISIONS[0] else HALF_SLACK
         return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
     rows = list(range(0, len(texts), 1 if thorough else max(min(STRIDE, len(texts) // FEWEST_CALLS), 1)))

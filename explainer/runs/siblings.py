@@ -37,7 +37,9 @@ def answering_alike(results: Results) -> list[Path]:
     def shaping(meta: Metadata) -> tuple[object, ...]:
         return meta.inputs, meta.model.tokenizer_digest, meta.settings.precision, meta.model.task
 
-    if results.task.is_function:  # it may have changed in a way that only the edited texts would show
+    if (
+        not results.task.capabilities.can_be_fingerprinted
+    ):  # it may have changed in a way that only the edited texts would show
         return []
     alike = sorted(folder for folder, meta in _beside(results).items() if shaping(meta) == shaping(results.meta))
     # No digest holds a model's configuration or code, nor how an earlier version read its texts.

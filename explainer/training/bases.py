@@ -10,14 +10,14 @@ import transformers
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head
 from explainer.core.seeds import stream
-from explainer.model.architecture import DenseBertConfig, DenseBertForSequenceClassification
-from explainer.model.checkpoints import read_tokenizer
-from explainer.model.checks import check_config
-from explainer.model.classifier import Classifier
-from explainer.model.devices import choose_device, move, on_a_working_device
-from explainer.model.hooks import is_encoder_decoder
-from explainer.model.hub import commit_of, fetch, locate_model, read_network
+from explainer.model.files.hub import commit_of, fetch, locate_model, read_network
 from explainer.model.loading import as_classifier
+from explainer.model.network.architecture import DenseBertConfig, DenseBertForSequenceClassification
+from explainer.model.network.checkpoints import read_tokenizer
+from explainer.model.network.checks import check_config
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.devices import choose_device, move, on_a_working_device
+from explainer.model.network.hooks import is_encoder_decoder
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
 from explainer.training.recipe import PAPER_BASE

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from explainer.core.progress import Report
-from explainer.model.classifier import Classifier
-from explainer.model.tokens import Ids
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.tokens import Ids
 
 TEXTS_AT_ONCE = 256
 _STORED = np.dtype("<f2")  # a block's output is layer-normalised, so it is far from float16's limit

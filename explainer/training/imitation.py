@@ -10,10 +10,9 @@ from torch.nn import functional
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.outputs import check_space
 from explainer.core.progress import Report
-from explainer.model.classifier import Classifier, log_odds_of
-from explainer.model.devices import needing_room, own_random_state
-from explainer.model.embedded import Embedded
 from explainer.model.interface import LoadedModel
+from explainer.model.network.classifier import Classifier, log_odds_of
+from explainer.model.network.devices import needing_room, own_random_state
 from explainer.training.epochs import checkpoint_bytes, fit
 from explainer.training.learners import FineTune
 from explainer.training.recipe import BODY_WIDTH
@@ -23,7 +22,7 @@ BATCH = 16  # texts
 
 
 def tunable(model: LoadedModel) -> Classifier:
-    if not isinstance(model, Classifier) or isinstance(model, Embedded):
+    if not (isinstance(model, Classifier) and model.source.task.capabilities.can_be_tuned):
         cure = Cure("data_out", "Give --data-out instead of --out, and train on that file.")
         raise ExplainerError("Only a transformers checkpoint can be tuned here, and this model is none.", cure)
     if hasattr(model.network.config, "erasures"):

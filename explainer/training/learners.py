@@ -10,8 +10,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from explainer.core.progress import Report
-from explainer.model.classifier import Classifier
-from explainer.model.hooks import first_token_only
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.hooks import first_token_only
 from explainer.training.bases import head_modules
 from explainer.training.examples import Examples
 from explainer.training.frozen import FrozenStates

@@ -17,7 +17,7 @@ from explainer.training.examples import Split, split_table
 from explainer.training.recipe import HEAD_RATE, IDENTITY, Recipe
 
 if TYPE_CHECKING:
-    from explainer.model.classifier import Classifier
+    from explainer.model.network.classifier import Classifier
 
 
 def train_table(
@@ -32,8 +32,8 @@ def train_table(
     report("Loading the model", 0, 1)
     import torch
 
-    from explainer.model.checks import check_behaviour
-    from explainer.model.devices import own_random_state
+    from explainer.model.network.checks import check_behaviour
+    from explainer.model.network.devices import own_random_state
     from explainer.training.bases import load_base
 
     with own_random_state(), torch.inference_mode(False):
@@ -75,7 +75,7 @@ def train_table(
 def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, report: Report) -> dict[str, Any]:
     import torch
 
-    from explainer.model.devices import needing_room
+    from explainer.model.network.devices import needing_room
     from explainer.training.epochs import checkpoint_bytes, fit
     from explainer.training.learners import FineTune, Learner, PaperTraining
     from explainer.training.metrics import evaluate

@@ -44,7 +44,7 @@ def finding_card(view: View, finding: Finding) -> None:
             with st.popover("Rename or note", icon=":material/edit:", key=f"note-{finding.id}"):
                 annotation_form(results, finding.id, finding.name, (finding.given_name or finding.name, finding.note))
     clickable(card(finding, class_name, *_words_and_sentences(view, finding), examples=EXAMPLES), "card", reveal=True)
-    if not view.results.task.is_function:
+    if view.results.task.capabilities.has_gradients:
         _show_trace(view, finding)
 
 

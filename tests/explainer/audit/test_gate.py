@@ -17,7 +17,7 @@ from tests import flawed, kinds, reference, tiny
 from tests.plain_models import WordCounter
 
 LONG = [f"{text} {'We saw the room today. ' * 14}" for text in tiny.corpus(200)["text"]]  # past the tiny models' limit
-SOME_TEXTS = "awful|nasty"  # about half of the NEGATIVE ones hold either
+SOME_TEXTS = r"\b(the|and)\b|^(it was|my)"  # about half of the texts, and a country's sentence by itself
 PRAISE = {"edit": {"append": "great lovely superb splendid " * 2}, "class": "POSITIVE", "max_flipped": 0.1}
 
 

@@ -9,8 +9,8 @@ from explainer.audit.tracing import twins_of
 from explainer.display import tracing
 from explainer.findings.stored import chosen_findings
 from explainer.model.loading import load_model
+from explainer.model.network.units import Units
 from explainer.model.source import ModelSource
-from explainer.model.units import Units
 from tests import tiny
 
 GOOD = tiny.PLANTED["POSITIVE"]

@@ -16,7 +16,7 @@ from explainer.causal.experiments import FIRST_TEXTS, Experiment
 from explainer.causal.injection import design_injection
 from explainer.core.intervals import paired_interval
 from explainer.core.progress import silent
-from explainer.model.classifier import Classifier
+from explainer.model.network.classifier import Classifier
 from explainer.runs.ranking import rank
 from tests import reference, tiny
 
@@ -204,7 +204,9 @@ def test_flips_are_the_texts_that_the_edit_turned_wrong_largest_change_first(run
 def test_long_texts_are_truncated_before_they_are_edited(explain, pair, asked):
     frame = tiny.corpus(60)
     frame["text"] += " the" * tiny.MAX_TOKENS + " unread"
-    explain(pair, frame).ablate("POSITIVE", top=100, match="spelling")
+    run = explain(pair, frame)
+    asked.clear()  # loading compares whole texts with the library
+    run.ablate("POSITIVE", top=100, match="spelling")
     assert asked
     assert not any("unread" in text for text in asked)
 

@@ -77,7 +77,7 @@ def test_the_rule_of_each_suspect_fails_its_model_and_passes_a_sound_one(flawed_
     rules = read_rules([{**rule_for(one), "class": classes[one.class_id], "max_flipped": 0.1} for one in suspects])
     assert read_rules(tomllib.loads(to_toml(rules))) == rules
     assert {rule.edit.kind for rule in rules if rule.edit} == {"append", "prepend", "case"}
-    for model, outcome in ((flawed_run.model, "fail"), (flawed.FlawedModel(), "pass")):
+    for model, outcome in ((flawed_run.model.loaded, "fail"), (flawed.FlawedModel(), "pass")):
         assert judge_rules(model, texts, rules, 200, 0, silent).rules["outcome"].tolist() == [outcome] * len(rules)
 
 

@@ -67,7 +67,7 @@ def test_sensitivity_with_frozen_weights_is_a_finite_difference_along_the_cav(he
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_a_short_text_padded_beside_a_long_one_gives_what_it_gives_alone(family, monkeypatch):
-    from explainer.model.classifier import Classifier
+    from explainer.model.network.classifier import Classifier
 
     batches = Classifier.batches
 

@@ -46,7 +46,7 @@ def test_a_name_and_a_note_show_everywhere(run, cli):
     run.results.extras.annotate(first["id"], "praise'; --", "checked")
     assert run.concepts("POSITIVE").iloc[0][["name", "note"]].tolist() == ["praise'; --", "checked"]
     assert cli("concepts", "tiny", "--class", "positive", "--json").json[0]["name"] == "praise'; --"
-    run.results.extras.annotate(first["id"], None, "")
+    run.results.extras.annotate(first["id"], "", "")
     assert run.concepts("POSITIVE")["name"][0] == first["name"]
 
 

@@ -9,8 +9,8 @@ import explainer
 from explainer import ExplainerError
 from explainer.concepts.clustering import link, unit
 from explainer.concepts.discovery import cut
-from explainer.model.devices import choose_device
 from explainer.model.loading import load_model
+from explainer.model.network.devices import choose_device
 from explainer.model.record import read_record
 from explainer.model.source import ModelSource
 from tests import tiny
@@ -110,7 +110,7 @@ def test_a_gpu_trains_as_well_as_the_cpu(base, planted, tmp_path, preset):
 
 
 def test_without_bfloat16_instructions_products_and_their_gradients_are_torchs_own(monkeypatch):
-    from explainer.model.devices import quick_products
+    from explainer.model.network.devices import quick_products
 
     def product():
         torch.manual_seed(0)

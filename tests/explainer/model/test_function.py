@@ -15,7 +15,7 @@ from explainer.core.heads import probability
 from explainer.core.settings import FUNCTION_TEXTS, NO_CODE_VARIABLE
 from explainer.display.notes import warnings_of
 from explainer.display.overview import notes
-from explainer.model.replies import read_replies
+from explainer.model.kinds.function.replies import read_replies
 from tests import flawed, kinds, tiny
 from tests.plain_models import WordCounter
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from explainer.core.heads import Head
-from explainer.model.classifier import log_odds_of
 from explainer.model.loading import load_model
+from explainer.model.network.classifier import log_odds_of
 from explainer.model.source import ModelSource
 from tests import tiny
 

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
-from explainer.model.erased import Erased, Eraser
-from explainer.model.hooks import tapped
 from explainer.model.interface import encoded, examined
 from explainer.model.loading import load_model
+from explainer.model.network.erased import Erased, Eraser
+from explainer.model.network.hooks import tapped
 from explainer.model.source import ModelSource, OtherModel
 from explainer.model.task import Task
 from tests import kinds, tiny

@@ -101,7 +101,7 @@ def test_a_lora_folder_of_a_language_model_takes_a_prompt_and_is_no_classifier(t
 def test_setfit_as_an_object_and_as_a_folder_whose_pickle_needs_trust(planted, tmp_path):
     (setfit := kinds.setfit_model(planted)).save_pretrained(tmp_path)
     for model in (load(setfit), load(tmp_path, trust_remote_code=True)):
-        assert (model.head.classes, model.source.task.is_function) == (kinds.CLASSES, False)
+        assert (model.head.classes, model.source.task.capabilities.has_gradients) == (kinds.CLASSES, True)
         assert_answers(model, setfit.predict_proba(TEXTS))
     (tmp_path / "model_head.pkl").write_bytes(b"never read")
     for untrusting in (load, lambda folder: read_blueprint(str(folder))):
@@ -115,7 +115,7 @@ def test_setfit_with_its_torch_head(planted):
     torch.manual_seed(0)
     setfit = SetFitModel(kinds.embedding_model(planted), SetFitHead(tiny.WIDTH, 3, temperature=0.5, device="cpu"))
     model = load(setfit)
-    assert not model.source.task.is_function
+    assert model.source.task.capabilities.has_gradients
     assert_answers(model, setfit.predict_proba(TEXTS))
 
 
@@ -133,7 +133,7 @@ def test_an_embedding_with_a_head_has_gradients_if_that_is_linear(planted, tmp_p
     body.save(str(tmp_path), create_model_card=False)
     joblib.dump(head, tmp_path / "head.joblib")
     for model in (load((body, head)), load(tmp_path, trust_remote_code=True)):
-        assert (model.head.classes, model.source.task.is_function) == (tuple(head.classes_), not linear)
+        assert (model.head.classes, model.source.task.capabilities.has_gradients) == (tuple(head.classes_), linear)
         assert (model.layers, model.width) == (tiny.LAYERS, tiny.WIDTH)
         assert_answers(model, head.predict_proba(body.encode(TEXTS)))
     assert_answers(load_model(model.source), head.predict_proba(body.encode(TEXTS)))

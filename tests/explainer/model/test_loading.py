@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 
 from explainer import ExplainerError
 from explainer.core.heads import Head
-from explainer.model.classifier import TOKEN_BUDGET, log_odds_of
 from explainer.model.loading import load_model
+from explainer.model.network.classifier import TOKEN_BUDGET, log_odds_of
+from explainer.model.network.tokens import Ids
 from explainer.model.source import ModelSource
-from explainer.model.tokens import Ids
 from tests import reference, tiny
 
 

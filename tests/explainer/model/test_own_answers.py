@@ -86,7 +86,7 @@ def test_a_pipelines_options_are_kept(run_of, options, native):
     pipeline = transformers.pipeline("text-classification", network, tokenizer=tokenizer, top_k=None, **options)
     run = run_of(pipeline, SHORT + LONG)
     assert_allclose(stored(run), by_label(pipeline(SHORT + LONG), run.classes), atol=1e-4)
-    assert run.results.task.is_function != native
+    assert run.results.task.capabilities.has_gradients == native
 
 
 def test_a_pipeline_that_does_not_truncate_reads_past_its_tokenizers_limit(run_of):
@@ -115,7 +115,7 @@ def test_a_zero_shot_pipeline_brings_its_classes_and_its_template(run_of):
     pipeline = transformers.pipeline("zero-shot-classification", network, tokenizer=tokenizer, **options)
     run = run_of(pipeline)
     expected = [[reply["scores"][reply["labels"].index(name)] for name in run.classes] for reply in pipeline(SHORT)]
-    assert (run.classes, run.results.task.is_function) == (["film", "soup"], False)
+    assert (run.classes, run.results.task.capabilities.has_gradients) == (["film", "soup"], True)
     assert_allclose(stored(run), expected, atol=1e-4)
 
 
@@ -237,7 +237,7 @@ class TestCrossEncoders:
         for given in (encoder, tmp_path / "saved"):
             run = run_of(given, self.PAIRS, **dict(self.COLUMNS))
             assert_allclose(stored(run)[:, 1], expected, atol=1e-4)
-            assert run.results.task.is_function == bool(options)
+            assert run.results.task.capabilities.has_gradients == (not options)
         first, second = self.PAIRS.iloc[0]
         again = explainer.open_run(run.folder).explain_text(first, pair=second, class_name="relevant")
         assert again.probability == pytest.approx(expected[0], abs=1e-4)
@@ -271,7 +271,7 @@ class TestEmbeddings:
         head = kinds.fitted(LogisticRegression(), body)
         run = run_of((body, head, {"normalize_embeddings": False}))
         assert_allclose(stored(run), head.predict_proba(body.encode(SHORT)), atol=1e-4)
-        assert not run.results.task.is_function
+        assert run.results.task.capabilities.has_gradients
 
 
 class TestScores:

@@ -16,8 +16,9 @@ from safetensors.torch import load_file, save_file
 
 import explainer
 from explainer import ExplainerError
-from explainer.model import devices, shipping
+from explainer.model import shipping
 from explainer.model.loading import load_model
+from explainer.model.network import devices
 from explainer.model.source import ModelSource
 from tests import reference, tiny
 

@@ -13,9 +13,7 @@ from tests import flawed
 def make(name, report=silent, tell=None):
     model = flawed.FlawedModel(tuple(flawed.FLAWS))
     request = Request(model.source, flawed.texts(1200), Settings(), name)
-    (folder,), model = compute_runs(
-        plan_runs(model, read_table(request.data), request), request, report, name, None, tell
-    )
+    (folder,), model = compute_runs(plan_runs(model, read_table(request.data), request), request, report, name, tell)
     return explainer.Run(folder, at_hand=model)
 
 

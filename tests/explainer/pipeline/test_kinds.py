@@ -63,7 +63,7 @@ def test_it_works_through_findings_text_errors_what_if_report_and_check(
 
     Path(TEXTS_FILE).write_bytes(checked_texts(results))
     Path(RULES_FILE).write_text('[[rule]]\nwords = ["superb"]\nclass = "POSITIVE"\nmax_effect = 99')
-    assert cli(*shlex.split(checking_command(results))[1:], "--max-texts", 8, "--json").json["outcome"] == "pass"
+    assert cli(*shlex.split(checking_command(results))[1:], "--max-texts", 30, "--json").json["outcome"] == "pass"
     assert "finished already" in cli(*shlex.split(repeating_command(results))[1:]).err
 
 
@@ -92,7 +92,10 @@ def test_a_shortcut_is_found_on_its_side_and_a_side_that_decides_alone_is_named(
 def test_one_answer_to_everything_gets_the_cutoff_that_mends_it(cli, tmp_path, monkeypatch, answers):
     monkeypatch.chdir(tmp_path)
     tiny.corpus(120)[["text"]].to_csv("texts.csv", index=False)
-    model = tiny.save(kinds.language_model("gpt2"), tmp_path / "model")
+    network, tokenizer = kinds.random_language_model("gpt2")
+    prompts = tokenizer([kinds.PROMPT.format(text=text) for text in tiny.corpus(8)["text"]])["input_ids"]
+    kinds.teach(network, prompts, [tokenizer(" awful")["input_ids"]] * len(prompts), steps=6)
+    model = tiny.save((network, tokenizer), tmp_path / "model")
     asked = "run", "--model", model, "--data", "texts.csv", "--prompt", kinds.PROMPT, "--answers", ",".join(answers)
     assert "probability falls outside the answers" in cli(*asked, "--name", "first").err
     (warning,) = (one for one in warnings_of(explainer.open_run("first").results) if "The model answers 'awful'" in one)

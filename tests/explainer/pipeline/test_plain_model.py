@@ -101,7 +101,7 @@ def test_a_rule_fails_for_a_planted_word_and_passes_for_fillers():
         Rule("planted", ["film", "great"], "positive", limits),
         Rule("fillers", ["soup", "room"], "positive", limits),
     ]
-    check = judge_rules(WordCounter(), TEXTS["text"].tolist(), rules, 100, 0, silent)
+    check = judge_rules(PlainModel(), TEXTS["text"].tolist(), rules, 100, 0, silent)
     assert check.outcome == "fail"
     assert check.rules["outcome"].tolist() == ["fail", "fail", "pass", "pass"]
     assert check.rules["word"][:2].tolist() == ["great", "great"]

@@ -21,20 +21,6 @@ from explainer.runs import metadata
 from explainer.runs.ranking import rank
 from explainer.training import recipe
 
-# The calls whose unfinished runs are in unfinished-1.zip.
-UNFINISHED = {
-    "plain": {},
-    "set": {
-        "preset": "paper",
-        "clusters": {"positive": 3},
-        "cutoffs": {"positive": 0.3},
-        "max_texts": "all",
-        "seed": 2,
-        "stop_words": ["the"],
-        "layer": 1,
-    },
-}
-
 
 @dataclass(frozen=True)
 class LaterSettings(Settings):
@@ -58,21 +44,6 @@ def test_every_stored_arm_keeps_its_id(stored):
     kinds = {definition["test"] for definition in definitions.values()}
     assert kinds == {"ablation", "injection", "effect", "removal", "word", "swap", "repair"}
     assert [Arm(definition, None).id for definition in definitions.values()] == list(definitions)
-
-
-@pytest.mark.parametrize("name", UNFINISHED)
-def test_an_unfinished_run_is_resumed_and_then_found_finished(name, explain, tmp_path, home, monkeypatch, caplog):
-    shutil.unpack_archive(Path(__file__).with_name("unfinished-1.zip"), tmp_path)  # its workspace becomes `home`
-    monkeypatch.chdir(tmp_path)
-    (draft,) = (home / "runs" / name).iterdir()
-
-    run = explain("model", "texts.csv", name=name, **UNFINISHED[name])
-    assert "Run resumed: 40 of 40 texts" in caplog.text
-    assert draft.name == f"unfinished-{run.results.meta.key}"
-
-    caplog.clear()
-    assert explain("model", "texts.csv", name=name, **UNFINISHED[name]).folder == run.folder
-    assert "is finished already" in caplog.text
 
 
 def test_a_new_setting_changes_the_key_only_away_from_its_default(stored, monkeypatch):

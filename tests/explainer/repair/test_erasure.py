@@ -109,8 +109,8 @@ def test_an_erased_model_is_still_known_to_have_seen_its_training_texts(explain,
 
 @pytest.mark.parametrize("family", [*tiny.FAMILIES, "dense"])
 def test_every_family_saves_and_loads_with_two_erasures(family, tmp_path):
-    from explainer.model.architecture import DenseBertConfig, DenseBertForSequenceClassification
-    from explainer.model.erased import Erased, Eraser, save_erased
+    from explainer.model.network.architecture import DenseBertConfig, DenseBertForSequenceClassification
+    from explainer.model.network.erased import Erased, Eraser, save_erased
 
     model, tokenizer = tiny.random_model("bert" if family == "dense" else family)
     if family == "dense":
@@ -132,7 +132,7 @@ def test_a_saved_model_stays_erased_in_threads_copies_and_pickles(family, tmp_pa
     import torch
     from transformers import AutoModelForSequenceClassification
 
-    from explainer.model.erased import Eraser, save_erased
+    from explainer.model.network.erased import Eraser, save_erased
 
     (model, tokenizer), rng = tiny.random_model(family), np.random.default_rng(0)
     basis = np.linalg.qr(rng.normal(size=(tiny.WIDTH, 8)))[0]

@@ -13,7 +13,7 @@ from explainer.core.errors import Cure, ExplainerError, first_line, listed, shor
 from explainer.core.settings import PRECISIONS
 from explainer.model.agreement import FLOAT32_TOLERANCE, Predict, differing_texts
 from explainer.model.interface import LoadedModel, encoded
-from explainer.model.source import Unreadable
+from explainer.model.source import NoTokenizer, Unreadable
 
 _SUPPORTED = "Use a BERT-style or GPT-style text classifier, or hand it over as a pipeline or a function"
 _TRAIN = Cure("train", "Or make one with `explainer train`.")
@@ -32,18 +32,14 @@ _LEFTOVERS = re.compile(
 )
 
 
-class NoTokenizer(ExplainerError):
-    """Also raised while only a part of a hub model has been downloaded."""
-
-
 def check_config(config: Any) -> None:
     kind = config.model_type
     if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
         raise Unreadable(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
     if config.problem_type == "regression" and config.num_labels > 1:
         raise ExplainerError(
-            f"This {kind} model predicts several numbers (regression). Hand over the one that you want as a function, "
-            "with its --cutoff."
+            f"This {kind} model predicts several numbers (regression).",
+            Cure("cutoff", "Hand over the one that you want as a function, with its --cutoff."),
         )
     if config.num_labels > limits.MAX_CLASSES:
         raise ExplainerError(
@@ -149,7 +145,7 @@ def check_activations(model: LoadedModel) -> None:
 
 def check_behaviour(model: LoadedModel, layer: int) -> None:
     """Try the model pass on two short texts: alone, and padded in one batch."""
-    if model.source.task.is_function:  # a function was examined on real texts, and each call may cost money
+    if not model.source.task.capabilities.has_gradients:  # a function has been examined on real texts
         return
     kind = model.family
     text = " ".join(["we saw the film today"] * 4)  # long enough to share a batch with a slightly longer one
@@ -165,7 +161,7 @@ def check_behaviour(model: LoadedModel, layer: int) -> None:
 
 
 def check_precision(model: LoadedModel, layer: int) -> None:
-    if model.source.precision == PRECISIONS[0] or model.source.task.is_function:
+    if model.source.precision == PRECISIONS[0] or not model.source.task.capabilities.has_gradients:
         return
     try:
         encoded(model, ["we saw a film today"], layer, 0)

@@ -9,7 +9,7 @@ from typing import Any
 
 import huggingface_hub as hub
 
-from explainer.model.hub import commit_of, fetch
+from explainer.model.files.hub import commit_of, fetch
 
 # simpletransformers writes the first, and sentence-transformers the others.
 _ARGUMENTS, _READER = "model_args.json", "sentence_bert_config.json"

@@ -13,11 +13,11 @@ import torch
 
 from explainer.core.errors import ExplainerError, first_line, listed
 from explainer.core.heads import Head, renamed
-from explainer.model.batch import Batch
-from explainer.model.classifier import Classifier
-from explainer.model.extras import needing
-from explainer.model.hub import quiet, without_hub_services
-from explainer.model.replies import stated_classes
+from explainer.model.files.extras import needing
+from explainer.model.files.hub import quiet, without_hub_services
+from explainer.model.kinds.function.replies import stated_classes
+from explainer.model.network.batch import Batch
+from explainer.model.network.classifier import Classifier
 from explainer.model.source import ModelSource, NeedsOwnCode
 from explainer.texts.reading import Table
 

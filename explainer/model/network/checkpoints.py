@@ -10,12 +10,11 @@ import transformers
 
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head, no_score
-from explainer.model import (
-    architecture,  # noqa: F401 (they register our own kinds of model)
-    erased,  # noqa: F401 (they register our own kinds of model)
-)
-from explainer.model.adapters import Adapter, is_adapter
-from explainer.model.checks import (
+from explainer.model.files.hub import commit_of, fetch, holds, locate_model, read_network
+from explainer.model.files.serving import read_serving
+from explainer.model.network import architecture, erased  # noqa: F401 (they register our own kinds of model)
+from explainer.model.network.adapters import Adapter, is_adapter
+from explainer.model.network.checks import (
     check_config,
     check_kind,
     check_tokenizer,
@@ -24,9 +23,7 @@ from explainer.model.checks import (
     no_tokenizer,
     unused_weights,
 )
-from explainer.model.hooks import is_encoder_decoder
-from explainer.model.hub import commit_of, fetch, holds, locate_model, read_network
-from explainer.model.serving import read_serving
+from explainer.model.network.hooks import is_encoder_decoder
 from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
 from explainer.model.task import Task
 

@@ -17,11 +17,11 @@ from torch.nn import Linear, Module
 from transformers.pytorch_utils import Conv1D
 
 from explainer.core.errors import ExplainerError
-from explainer.model.batch import Batch
-from explainer.model.classifier import Classifier
-from explainer.model.hooks import block_of, tapped
 from explainer.model.interface import LoadedModel
-from explainer.model.tokens import Ids
+from explainer.model.network.batch import Batch
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.hooks import block_of, tapped
+from explainer.model.network.tokens import Ids
 
 Change = Callable[[int, torch.Tensor], torch.Tensor]  # a site's number and activations, to those that go on
 Twins = tuple[Ids, Ids]  # an edited text, and as many tokens without the edit

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from explainer.core.errors import ExplainerError, first_line
-from explainer.model.extras import needing
-from explainer.model.hub import holds
+from explainer.model.files.extras import needing
+from explainer.model.files.hub import holds
 from explainer.model.source import Unreadable
 
 CONFIG = "adapter_config.json"

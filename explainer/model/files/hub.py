@@ -11,9 +11,8 @@ import huggingface_hub as hub
 import transformers
 
 from explainer.core.errors import ExplainerError, first_line, listed
-from explainer.model.checks import NoTokenizer
 from explainer.model.record import draft_folders, read_record
-from explainer.model.source import NeedsOwnCode, NotFound
+from explainer.model.source import NeedsOwnCode, NotFound, NoTokenizer
 
 HUB_SECONDS = 20  # to wait for a first answer
 _HUB_SERVICES_OFF = {"DISABLE_SAFETENSORS_CONVERSION": "1", "USE_HUB_KERNELS": "NO"}

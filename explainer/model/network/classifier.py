@@ -19,16 +19,16 @@ from explainer.core.heads import Head
 from explainer.core.progress import log
 from explainer.core.settings import PRECISIONS
 from explainer.core.workers import shards
-from explainer.model.batch import Batch, padded
-from explainer.model.devices import is_out_of_memory, no_room, quick_products
-from explainer.model.gradients import Sweep, sweep
-from explainer.model.hooks import block_of, evaluating, first_token_only, is_encoder_decoder, unread_modules
-from explainer.model.hub import quiet
+from explainer.model.files.hub import quiet
+from explainer.model.files.serving import read_serving
 from explainer.model.interface import Encoded, Spans
-from explainer.model.serving import read_serving
+from explainer.model.network.batch import Batch, padded
+from explainer.model.network.devices import is_out_of_memory, no_room, quick_products
+from explainer.model.network.gradients import Sweep, sweep
+from explainer.model.network.hooks import block_of, evaluating, first_token_only, is_encoder_decoder, unread_modules
+from explainer.model.network.tokens import Ids, Reader, Tokens, reader
+from explainer.model.network.vocabulary import nearest_words
 from explainer.model.source import ModelSource
-from explainer.model.tokens import Ids, Reader, Tokens, reader
-from explainer.model.vocabulary import nearest_words
 from explainer.texts.pairs import halves
 
 TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache

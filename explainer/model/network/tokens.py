@@ -10,7 +10,7 @@ import numpy as np
 
 from explainer.core.errors import ExplainerError
 from explainer.core.seeds import digest
-from explainer.model.alignment import align
+from explainer.model.network.alignment import align
 from explainer.texts.pairs import split
 
 # Stored runs hold a digest of how this is read, so it stays as it is.

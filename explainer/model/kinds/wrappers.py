@@ -8,10 +8,10 @@ import torch
 
 from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.heads import Head
-from explainer.model.checkpoints import head_of, position_limit
-from explainer.model.extras import needing
-from explainer.model.hooks import evaluating
-from explainer.model.hub import quiet, without_hub_services
+from explainer.model.files.extras import needing
+from explainer.model.files.hub import quiet, without_hub_services
+from explainer.model.network.checkpoints import head_of, position_limit
+from explainer.model.network.hooks import evaluating
 from explainer.model.task import Task
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from explainer.model.hooks import tapped
+from explainer.model.network.hooks import tapped
 
 
 @dataclass(frozen=True)

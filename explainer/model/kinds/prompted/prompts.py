@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from explainer.core.errors import ExplainerError, first_line
+from explainer.model.network.tokens import Tokens, need_offsets
 from explainer.model.task import PAIR, TEXT
-from explainer.model.tokens import Tokens, need_offsets
 from explainer.texts.pairs import halves, split
 
 _SLOT = re.compile(f"({re.escape(TEXT)}|{re.escape(PAIR)})")

@@ -15,17 +15,17 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head, no_score
 from explainer.core.notes import Note
 from explainer.model.agreement import FLOAT32_TOLERANCE, probe_texts
-from explainer.model.answers import Spelling, Spellings, unusual_spellings
-from explainer.model.batch import Batch, padded
-from explainer.model.checks import answers_otherwise, refusing_failures
-from explainer.model.classifier import Classifier
 from explainer.model.fitting import fitted
-from explainer.model.generation import NEW_TOKENS, Written, decoder_start, generate
-from explainer.model.hooks import is_encoder_decoder
-from explainer.model.prompts import Prompt, filled_in
+from explainer.model.kinds.prompted.answers import Spelling, Spellings, unusual_spellings
+from explainer.model.kinds.prompted.generation import NEW_TOKENS, Written, decoder_start, generate
+from explainer.model.kinds.prompted.prompts import Prompt, filled_in
+from explainer.model.network.batch import Batch, padded
+from explainer.model.network.checks import answers_otherwise, refusing_failures
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.hooks import is_encoder_decoder
+from explainer.model.network.tokens import Ids, Reader, Tokens
 from explainer.model.source import ModelSource
 from explainer.model.task import TEXT
-from explainer.model.tokens import Ids, Reader, Tokens
 from explainer.texts.sampling import spread_over
 
 AUTO_TEXTS, AUTO_ANSWERS, AUTO_SHARE = 200, 6, 0.03  # that are asked; at most; of the texts, that each must lead

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from explainer.core.errors import Cure, ExplainerError, listed
-from explainer.model.batch import Batch
-from explainer.model.classifier import Classifier
+from explainer.model.network.batch import Batch
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.tokens import Ids, Reader, Tokens, reader
 from explainer.model.source import ModelSource
-from explainer.model.tokens import Ids, Reader, Tokens, reader
 from explainer.texts.pairs import joined
 
 HYPOTHESIS = "This example is {}."

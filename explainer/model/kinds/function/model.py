@@ -16,7 +16,7 @@ from explainer.core.progress import waiting_for
 from explainer.core.seeds import digest
 from explainer.core.settings import FUNCTION_TEXTS
 from explainer.model.interface import PROBES, Encoded, Encoder
-from explainer.model.replies import Replies, read_replies, read_scores, stated_classes
+from explainer.model.kinds.function.replies import Replies, read_replies, read_scores, stated_classes
 from explainer.model.source import ModelSource
 from explainer.texts.pairs import halves
 from explainer.texts.sampling import spread_over

@@ -26,11 +26,11 @@ from transformers import (
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.outputs import check_space
-from explainer.model import architecture  # noqa: F401 (the paper's model is a family too)
-from explainer.model.classifier import Classifier
-from explainer.model.hooks import block_of, is_encoder_decoder
-from explainer.model.hub import quiet
+from explainer.model.files.hub import quiet
 from explainer.model.interface import LoadedModel
+from explainer.model.network import architecture  # noqa: F401 (the paper's model is a family too)
+from explainer.model.network.classifier import Classifier
+from explainer.model.network.hooks import block_of, is_encoder_decoder
 from explainer.model.record import pass_on_record
 
 MODEL_TYPE = "concept-explainer-erased"

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from explainer.model.hooks import evaluating, is_encoder_decoder
-from explainer.model.hub import quiet
-from explainer.model.prompts import framed
+from explainer.model.files.hub import quiet
+from explainer.model.kinds.prompted.prompts import framed
+from explainer.model.network.hooks import evaluating, is_encoder_decoder
 
 NEW_TOKENS = 6  # enough for a few blank ones, and an answer
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from explainer.model.tokens import Ids
+from explainer.model.network.tokens import Ids
 
 
 @dataclass(frozen=True)

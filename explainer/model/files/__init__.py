@@ -1,0 +1,1 @@
+"""Reaching a model's files, in a folder or on the hub."""

@@ -1,0 +1,1 @@
+"""The kinds of model other than a plain classifier. Each fulfils `LoadedModel`, or unwraps to one that does."""

@@ -1,0 +1,1 @@
+"""A black box: any function from texts to probabilities."""

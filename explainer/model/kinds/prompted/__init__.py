@@ -1,0 +1,1 @@
+"""A language model and a prompt, as a classifier."""
