@@ -89,7 +89,7 @@ def explain(
         separator: One character, "tab" or "none".
         encoding: Such as "utf-8" or "cp1252".
         header: Whether the first row holds names.
-        sheet: The sheet of a workbook.
+        sheet: The sheet of a workbook, the table of an archive, or the one split to take.
         label_map: `{label: class}`, for labels that are neither a class's name nor its number.
         cutoffs: `{class: probability}` from which a class is given, where that is not 0.5. For a model that gives a
             score, the number from which that counts as high.
@@ -244,7 +244,7 @@ def check(
         separator: Of a delimited file.
         encoding: Of a text file.
         header: Whether the first row holds names.
-        sheet: The sheet of a workbook.
+        sheet: The sheet of a workbook, the table of an archive, or the one split to take.
         label_map: `{label: class}`, by which a model that names no classes gets their names.
         cutoffs: `{class: probability}` from which a class is given, where that is not 0.5. For a model that gives a
             score, the number from which that counts as high.
@@ -307,7 +307,7 @@ def train(
         separator: Of a delimited file.
         encoding: Of a text file.
         header: Whether the first row holds names.
-        sheet: The sheet of a workbook.
+        sheet: The sheet of a workbook, the table of an archive, or the one split to take.
         seed: Decides every random choice.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
         progress: Show progress on standard error.

@@ -30,7 +30,7 @@ def inspect(
 
     limit = (None if as_json else SHOWN) if limit is None else whole_number("--limit", limit, least=0)
     reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet, pair_column)
-    table = read_table(data, reading, "inspecting")
+    table = read_table(data, reading)
     warnings = [{"kind": note.kind, "message": READING[note.kind](**note.facts)} for note in table.warnings]
     described = table.describe(limit)
     if as_json:
@@ -42,13 +42,8 @@ def inspect(
     counts = ", ".join(f"{label} ({count:,})" for label, count in described["labels"].items())
     say(f"Labels are in {described['label_column']!r}: {counts}." if counts else "There are no labels.")
     if len(table.splits) > 1:
-        sizes = ", ".join(f"{split} ({count:,})" for split, count in table.splits.items())
-        use = (
-            ""
-            if sheet
-            else " `run` and `check` take the test split, or else the validation split; `train` the training split."
-        )
-        say(f"The splits are {sizes}.{use}")
+        sizes = ", ".join(f"{split} ({len(rows):,})" for split, rows in table.splits.items())
+        say(f"The splits are {sizes}. `run` and `check` take them all, and `train` the training split.")
     for reason, count in described["skipped"].items():
         say(f"Skipped {count:,}: {reason}.")
     rows = [[row["row"], row["label"] or "", shortened(row["text"], 200)] for row in described["preview"]]

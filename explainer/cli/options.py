@@ -70,7 +70,7 @@ Header = Annotated[
     bool | None, Option(help="Whether the first row holds names. [default: found out]", show_default=False)
 ]
 Sheet = Annotated[
-    str | None, Option(metavar="NAME", help="A workbook's sheet; or a table or split of a folder or archive.")
+    str | None, Option(metavar="NAME", help="A workbook's sheet, an archive's table, or a split; `all` joins splits.")
 ]
 
 

@@ -10,7 +10,7 @@ from explainer.concepts.discovery import MAX_WORDS, MIN_SIZE
 from explainer.core.errors import one_of, whole_number
 from explainer.core.settings import MEASURED, RANKINGS
 from explainer.display.notes import worded
-from explainer.evaluation.accuracy import is_estimated, recall
+from explainer.evaluation.accuracy import accuracy_split, counts_for_accuracy, is_estimated, recall
 from explainer.runs.ranking import Ranking, method_of, rank
 from explainer.runs.results import Results
 from explainer.texts.reading.table import skipped_notes
@@ -34,7 +34,8 @@ def summary(folder: Path) -> dict[str, Any]:
 
 
 def accuracy_name(results: Results) -> str:
-    return "estimated accuracy" if is_estimated(results) else "accuracy"
+    name, split = "estimated accuracy" if is_estimated(results) else "accuracy", accuracy_split(results)
+    return f"{name} on the {split} split" if split else name
 
 
 def unit(results: Results) -> str:
@@ -91,15 +92,20 @@ def why_no_concepts(results: Results, class_id: int) -> str:
 
 def notes(results: Results) -> list[str]:
     """What the run left out, and why."""
-    data, texts = results.meta.data, results.texts
+    data, texts, split = results.meta.data, results.texts, accuracy_split(results)
     found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)] + data.remarks
     if len(texts) < data.rows:
         found.append(f"Sampled {len(texts):,} of {data.rows:,} texts. With --max-texts all, a run takes every one.")
         if results.meta.labelled:
             found.append(
                 "The sample gives each class an equal share. Counts and recalls are of the sample, and the accuracy is "
-                "an estimate for all the texts."
+                f"an estimate for {f'the whole {split} split' if split else 'all the texts'}."
             )
+    if results.meta.labelled and split and not (counted := counts_for_accuracy(results)).all():
+        found.append(
+            f"Accuracy and recalls are of the {split} split alone, which has {counted.sum():,} of the run's texts. "
+            "With --sheet and a split's name, a run takes only that split."
+        )
     if not results.meta.labelled:
         found.append("The data has no labels, so the model's own predictions serve as the classes.")
     empty = sorted(set(range(len(results.classes))) - set(results.concepts.class_ids))

@@ -42,7 +42,7 @@ READING: dict[str, Callable[..., str]] = {
     "shares_as_labels": lambda columns: (
         f"The numbers from 0 to 1 in {listed(columns, 6)} are read as shares of raters: a label holds from 0.5 on."
     ),
-    # The next three are given no longer, but stored runs hold them.
+    # The next two are given no longer, but stored runs hold them.
     "bytes_replaced": lambda rows, count, encoding: (
         f"Bytes that are not {encoding} were replaced by \ufffd in {_rows(rows, count)}. If the file has another "
         "encoding, name it with --encoding, such as cp1252."

@@ -14,16 +14,34 @@ SWAP_TEXTS = 8
 ONE_ANSWER, BEYOND_DUE = 0.85, 0.2  # shares of the texts
 
 
-def accuracy(results: Results) -> float | None:
-    """The share of texts whose labels the model gets all right; None without labels.
+def accuracy_split(results: Results) -> str | None:
+    """The split that accuracy is measured on: "test", else "validation". None if the run's source has neither."""
+    return next((split for split in ("test", "validation") if split in results.meta.data.split_rows), None)
+
+
+def counts_for_accuracy(results: Results) -> np.ndarray:
+    """(texts,) booleans: the texts of `accuracy_split`, or all of them if there is no such split."""
+    rows, split = results.texts.table["row"].to_numpy(), accuracy_split(results)
+    return np.isin(rows, results.meta.data.split_rows[split]) if split else np.ones(len(rows), dtype=bool)
+
+
+def accuracy(results: Results, predicted: np.ndarray | None = None) -> float | None:
+    """The share of texts whose labels the model gets all right; None if no labelled text counts for accuracy.
 
     A run's sample has more of a rare class than the source does, so its texts are weighted back to the source.
+    `predicted`, (texts, classes) booleans, replaces the run's own predictions.
     """
-    if not results.meta.labelled:
+    weights = results.texts.table["weight"].to_numpy() * counts_for_accuracy(results)
+    if not results.meta.labelled or not weights.any():
         return None
-    return float(
-        np.average((results.texts.predicted == results.texts.labels).all(axis=1), weights=results.texts.table["weight"])
-    )
+    predicted = results.texts.predicted if predicted is None else predicted
+    return float(np.average((predicted == results.texts.labels).all(axis=1), weights=weights))
+
+
+def _labels_and_predictions(results: Results) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of (texts, classes) booleans, for the texts that count for accuracy."""
+    counted = counts_for_accuracy(results)
+    return results.texts.labels[counted], results.texts.predicted[counted]
 
 
 def is_estimated(results: Results) -> bool:
@@ -32,8 +50,8 @@ def is_estimated(results: Results) -> bool:
 
 
 def confusion(results: Results) -> pd.DataFrame:
-    """The run's texts by label (rows) and prediction (columns). For a multi-label model: each label's four outcomes."""
-    labels, predicted = results.texts.labels, results.texts.predicted
+    """The texts that count for accuracy, by label (rows) and prediction (columns). Multi-label: by four outcomes."""
+    labels, predicted = _labels_and_predictions(results)
     if results.head.kind != "multi-label":
         return pd.DataFrame(labels.T.astype(int) @ predicted, results.classes, results.classes)
     outcomes = {
@@ -47,20 +65,19 @@ def confusion(results: Results) -> pd.DataFrame:
 
 def recall(results: Results, class_id: int) -> float:
     """The share of the class's texts that the model finds; NaN without texts or labels."""
-    own = results.texts.labels[:, class_id]
-    return float(results.texts.predicted[own, class_id].mean()) if own.any() and results.meta.labelled else np.nan
+    labels, predicted = _labels_and_predictions(results)
+    in_class = labels[:, class_id]
+    return float(predicted[in_class, class_id].mean()) if in_class.any() and results.meta.labelled else np.nan
 
 
 def recalls(results: Results) -> np.ndarray:
     """For each class that has texts, the share that the model finds; for a multi-label model, of its absences too."""
-    sides = [(results.texts.labels, results.texts.predicted)]
+    labels, predicted = _labels_and_predictions(results)
     if results.head.kind == "multi-label":
-        used = results.texts.labels.any(axis=0)
-        sides = [
-            (results.texts.labels[:, used] == side, results.texts.predicted[:, used] == side) for side in (True, False)
-        ]
-    found, texts = (np.concatenate(sums) for sums in zip(*(((a & b).sum(0), a.sum(0)) for a, b in sides), strict=True))
-    return found[texts > 0] / texts[texts > 0]
+        used = labels.any(axis=0)
+        labels, predicted = (np.hstack([flags[:, used], ~flags[:, used]]) for flags in (labels, predicted))
+    hits, sizes = (labels & predicted).sum(axis=0), labels.sum(axis=0)
+    return hits[sizes > 0] / sizes[sizes > 0]
 
 
 def swapped_labels(results: Results) -> Note | None:
@@ -77,7 +94,7 @@ def swapped_labels(results: Results) -> Note | None:
     best = counts[rows, order].sum() / counts.sum()
     if best < now + SWAP_GAIN:
         return None
-    class_of = {label: int(order[own]) for label, own in results.meta.data.class_of.items()}
+    class_of = {label: int(order[class_id]) for label, class_id in results.meta.data.class_of.items()}
     return Note("swapped_labels", {"now": now, "best": best, "class_of": class_of})
 
 
@@ -99,8 +116,7 @@ def one_answer(results: Results) -> Note | None:
             scales *= np.exp(step * (won - due) * 4)
         cutoffs = dict(zip(head.classes, scales / scales.sum(), strict=True))
     rounded = {name: float(f"{np.clip(cutoff, 1e-30, 0.999):.3g}") for name, cutoff in cutoffs.items()}
-    right = (replace(head, cutoffs=rounded).decide(texts.log_odds) == texts.labels).all(axis=1)
-    mended = float(np.average(right, weights=texts.table["weight"])) if results.meta.labelled else None
+    mended = accuracy(results, replace(head, cutoffs=rounded).decide(texts.log_odds))
     return Note(
         "one_answer", {"answer": head.classes[most], "share": given[most], "cutoffs": rounded, "accuracy": mended}
     )

@@ -29,7 +29,7 @@ from explainer.runs.metadata import DataFacts, Diagnostics, ModelFacts, Origin, 
 from explainer.runs.publishing import publish
 from explainer.texts.labels import PROBE_TEXTS, label_texts
 from explainer.texts.reading import Table
-from explainer.texts.sampling import Corpus, draw_corpus
+from explainer.texts.sampling import Corpus, draw_corpus, rows_by_role
 from explainer.texts.words import default_stop_words
 
 
@@ -96,6 +96,7 @@ def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
         reading=request.reading,
         label_map={str(label): str(name) for label, name in request.label_map.items()},
         notes=table.warnings + labelling.notes + training_notes(facts.source, table.texts, settings.seed),
+        split_rows=rows_by_role(table, corpus),
     )
     return Plan(model, corpus, Origin(inputs_digest(facts, model.head, corpus), settings, facts, data))
 

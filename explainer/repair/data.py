@@ -109,9 +109,10 @@ def _source(
         tell(Note("sampled_data", {"texts": len(stored), "rows": facts.rows}))
     if _merges_labels(results):
         tell(Note("merged_labels"))
-    ids = {facts.id_column: stored["source_id"].tolist()} if facts.id_column else {}
-    labels = _named(results, results.texts.labels) if results.meta.labelled else None
-    return ids | {"row": stored["row"].tolist()}, stored["text"].tolist(), labels
+    taken = stored["row"].isin(facts.split_rows.get("train", stored["row"])).to_numpy()
+    ids = {facts.id_column: stored["source_id"][taken].tolist()} if facts.id_column else {}
+    labels = _named(results, results.texts.labels[taken]) if results.meta.labelled else None
+    return ids | {"row": stored["row"][taken].tolist()}, stored["text"][taken].tolist(), labels
 
 
 def _merges_labels(results: Results) -> bool:

@@ -58,6 +58,8 @@ class DataFacts:
     label_map: dict[str, str]
     notes: list[Note]  # what was settled on the user's behalf
     remarks: list[str] = field(default_factory=list)  # the same as sentences, in runs of the first release
+    # Under "train", "validation" and "test": the source rows of the run's texts. Empty if the source has no splits.
+    split_rows: dict[str, list[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from explainer.core.seeds import digest, stream
 from explainer.core.settings import Settings
 from explainer.texts.label_sets import LabelSets
 from explainer.texts.reading import Table
+from explainer.texts.reading.splits import role
 
 HELD_OUT_SHARE = 0.2
 
@@ -73,6 +74,15 @@ def draw_corpus(table: Table, labels: LabelSets | None, settings: Settings) -> C
     rows = np.array(table.rows)[chosen]
     ids = None if table.ids is None else [table.ids[position] for position in chosen]
     return Corpus(texts, rows, ids, None if labels is None else labels[chosen], weights, held_out)
+
+
+def rows_by_role(table: Table, corpus: Corpus) -> dict[str, list[int]]:
+    """The source rows of a run's texts under "train", "validation" and "test", for those splits that the table has."""
+    rows: dict[str, list[int]] = {}
+    for split, split_rows in table.splits.items():
+        if split_role := role(split):
+            rows.setdefault(split_role, []).extend(np.intersect1d(split_rows, corpus.rows).tolist())
+    return rows
 
 
 def spread_over(texts: Sequence[str], most: int) -> list[str]:

@@ -11,7 +11,7 @@ from explainer.texts.reading import decoding
 from explainer.texts.reading.archives import File
 from explainer.texts.reading.arrow import from_arrow
 from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled
-from explainer.texts.reading.splits import are_splits, named_splits
+from explainer.texts.reading.splits import are_splits, chosen_splits
 
 _TEXT_ENDINGS = ("", ".txt", ".text", ".md", ".eml")
 _TABLE_ENDINGS = ".csv .tsv .json .jsonl .ndjson .xlsx .xls .ods .parquet .arrow .feather .gz".split()
@@ -30,7 +30,7 @@ def from_saved_dataset(files: Sequence[File], name: str, options: ReadOptions) -
                 raise ExplainerError(f"The Dataset in {name} is not whole. Save or copy it again.") from error
     if not shards:
         return None
-    splits = [""] if "" in shards else named_splits(shards, options.sheet)
+    splits = [""] if "" in shards else chosen_splits(shards, options.sheet)
     limits.check_size(name, sum(file.size for split in splits for file in shards[split]))
     contents = ((file.read(), {"split": split} if split else {}) for split in splits for file in shards[split])
     return replace(from_arrow(contents, name), form="a saved Dataset", aside={"split"} if any(splits) else ())
@@ -55,7 +55,7 @@ def from_text_files(files: Sequence[File], name: str, options: ReadOptions) -> G
     tops = sorted({file.path.parts[0] for file in files if len(file.path.parts) > 1 and _is_text(file)})
     if in_splits := are_splits("", tops):
         outside = [file for file in files if file.path.parts[0] not in tops]
-        files = [file for top in named_splits(tops, options.sheet) for file in files if file.path.parts[0] == top]
+        files = [file for top in chosen_splits(tops, options.sheet) for file in files if file.path.parts[0] == top]
         files += outside
     depth = 1 + in_splits  # of a file that lies in no class's folder
     in_classes = any(len(file.path.parts) > depth for file in files)

@@ -1,17 +1,14 @@
-"""Data with training and test splits. A model is judged on the test split, and learns from the training split."""
+"""Data with training and test splits: which names tell a split, and which splits to take."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal
 
 from explainer.core.errors import Cure, listed
 from explainer.texts.reading.grid import Unsettled, key
 from explainer.texts.reading.names import words_of
 
-Purpose = Literal["testing", "training", "inspecting"]
-
 _ROLES = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(("test", "testing"), "test")
 _ROLES |= dict.fromkeys(("validation", "valid", "val", "dev", "eval"), "validation")
-_CHOOSE = Cure("sheet", "Choose one with --sheet, or join them with --sheet all.")
+_ORDER = ("train", "validation", "valid", "val", "dev", "test")  # it numbers the rows, on which a run's key depends
 
 
 def role(split: str) -> str | None:
@@ -25,20 +22,14 @@ def are_splits(name: str, values: Iterable[str]) -> bool:
     return "train" in map(role, names) and (key(name) == "split" or names <= _ROLES.keys())
 
 
-def named_splits(splits: Collection[str], sheet: str | None) -> list[str]:
-    """The split that `--sheet` names; without a name, all of them, the training split first."""
-    named = [split for split in splits if key(split) == key(sheet or "")]
-    if not named and key(sheet or "all") != "all":
-        raise Unsettled(f"The data has no split {sheet!r}, only {listed(splits)}.", _CHOOSE)
-    return named if sheet and named else sorted(splits, key=lambda split: role(split) != "train")
-
-
-def splits_for(purpose: Purpose, splits: Collection[str], usable: Collection[str]) -> list[str]:
-    """The splits to take if the user names none. `usable` leaves out those whose labels are withheld."""
-    if purpose == "inspecting" or len(splits) < 2:
-        return list(splits)
-    for wanted in ("test", "validation") if purpose == "testing" else ("train",):
-        if chosen := [split for split in usable if role(split) == wanted]:
-            return chosen
-    wanted = "test" if purpose == "testing" else "training"
-    raise Unsettled(f"Of the splits {listed(splits)}, none is a {wanted} split with labels.", _CHOOSE)
+def chosen_splits(splits: Collection[str], sheet: str | None, training: bool = False) -> list[str]:
+    """The split that `--sheet` names. Without a name: the training split if `training`, or else all the splits."""
+    chosen = [split for split in splits if sheet and key(split) == key(sheet)]
+    if sheet is None and training and len(splits) > 1:
+        chosen = [split for split in splits if role(split) == "train"]
+    elif not chosen and key(sheet or "all") == "all":
+        return sorted(splits, key=lambda split: (*_ORDER, key(split)).index(key(split)))
+    if not chosen:
+        cure = Cure("sheet", "Choose one with --sheet, or join them with --sheet all.")
+        raise Unsettled(f"The data has no split {sheet or 'train'!r}, only {listed(splits)}.", cure)
+    return chosen

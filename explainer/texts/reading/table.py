@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import filterfalse, islice, repeat
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from explainer.texts.reading.header import with_names
 from explainer.texts.reading.label_cells import Labels, are_shares, from_column, from_flags, tidy_label
 from explainer.texts.reading.rows import Layout, Rows, usable_rows
 from explainer.texts.reading.sources import load
-from explainer.texts.reading.splits import Purpose, named_splits, splits_for
+from explainer.texts.reading.splits import chosen_splits, role
 from explainer.texts.reading.tools import from_tool
 
 _LISTED_CHARACTERS = 8_000_000  # more texts than this are parsed when they are asked for, which saves memory
@@ -43,7 +43,7 @@ class Table:
     skipped: dict[str, int]  # by reason
     warnings: list[Note] = field(default_factory=list)  # what the reader settled on the user's behalf
     pair_column: str | None = None  # if it is given, each text is a pair
-    splits: dict[str, int] = field(default_factory=dict)  # the number of texts taken from each
+    splits: dict[str, Sequence[int]] = field(default_factory=dict)  # the `rows` of each split
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -68,7 +68,7 @@ class Table:
             **({"pair_column": self.pair_column} if self.pair_column else {}),
             "label_column": ",".join(self.label_columns) or None,
             "labels": {named[label]: count for label, count in self.label_counts.items()},
-            **({"splits": self.splits} if self.splits else {}),
+            **({"splits": {name: len(rows) for name, rows in self.splits.items()}} if self.splits else {}),
             "skipped": self.skipped,
             "preview": [{"row": row, "text": text, "label": label} for row, text, label in shown],
         }
@@ -78,8 +78,10 @@ def skipped_notes(skipped: Mapping[str, int]) -> list[Note]:
     return [Note("skipped", {"rows": count, "reason": reason}) for reason, count in skipped.items()]
 
 
-def read_table(data: Any, options: ReadOptions | None = None, purpose: Purpose = "testing") -> Table:
-    """Of data with splits, `purpose` says which to take, unless `options.sheet` names one."""
+def read_table(
+    data: Any, options: ReadOptions | None = None, purpose: Literal["explaining", "training"] = "explaining"
+) -> Table:
+    """Read a file, a folder or data in memory. For "training", take only the training split, if there are splits."""
     options = options or ReadOptions()
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""
     grid = from_tool(with_names(load(data, options), options))
@@ -97,14 +99,15 @@ def read_table(data: Any, options: ReadOptions | None = None, purpose: Purpose =
     # From here on the work is done once for each group of rows that have the same label and split cells.
     split_of = [cells[-1].strip() if layout.split else "" for cells in rows.groups]
     sheet = None if grid.took_sheet or not layout.split else options.sheet
-    splits = named_splits(dict.fromkeys(split_of), sheet)
+    splits = chosen_splits(dict.fromkeys(split_of), sheet, purpose == "training")
     groups = [group for group, split in enumerate(split_of) if split in splits]
     label_names = _label_names(grid, layout, rows)
     labels_of = _labels(rows, groups, [names[index] for index in layout.labels], label_names, warnings)
-    labelled = list(labels_of or groups)
-    if sheet is None:  # a test split whose labels are withheld has −1 throughout
-        splits = splits_for(purpose, splits, {split_of[group] for group in labelled if labels_of.get(group) != ("-1",)})
-    taken = rows.among(group for group in groups if split_of[group] in splits)
+    scored = {split_of[group] for group, labels in labels_of.items() if labels != ("-1",)}  # −1 throughout: withheld
+    labelled = [group for group in labels_of or groups if not scored or split_of[group] in scored]
+    if len(scored) > 1 and not {"test", "validation"} & set(map(role, scored)):
+        warnings.append(Note("splits_joined", {"splits": [split for split in splits if split in scored]}))
+    taken = rows.among(groups)
     skipped["of another split than " + ", ".join(map(repr, splits))] += int(((rows.group_of >= 0) & ~taken).sum())
     kept = taken & rows.among(labelled)
     skipped["no label"] += int((taken & ~kept).sum())
@@ -115,6 +118,9 @@ def read_table(data: Any, options: ReadOptions | None = None, purpose: Purpose =
     def of_kept(value: Callable[[list[str]], str]) -> Sequence[str]:
         values = Lazy(memoryview(positions), lambda position: value(rows.cells_at(position)))
         return values if is_large else list(values)
+
+    def numbers_of(split: str) -> Sequence[int]:
+        return array("i", rows.numbers[rows.among(group for group in labelled if split_of[group] == split)].tobytes())
 
     kept_groups = memoryview(rows.group_of[kept])
     return Table(
@@ -132,7 +138,7 @@ def read_table(data: Any, options: ReadOptions | None = None, purpose: Purpose =
         skipped=dict(+skipped),
         warnings=warnings,
         pair_column=names[layout.second[0]] if layout.second else None,
-        splits=dict(Counter(split_of[group] for group in kept_groups)) if layout.split else {},
+        splits={split: numbers for split in splits if layout.split and (numbers := numbers_of(split))},
     )
 
 

@@ -6,6 +6,9 @@ import pytest
 
 import explainer
 from explainer import ExplainerError
+from explainer.display.overview import accuracy_name
+from explainer.evaluation.accuracy import accuracy, confusion, recall
+from explainer.repair.data import _source
 from explainer.texts.reading import ReadOptions, read_table
 
 FRAME = pd.DataFrame(
@@ -42,24 +45,56 @@ def as_dataset(folder):
 
 
 @pytest.mark.parametrize("save", [as_table, as_folders, as_dataset, lambda folder: FRAME])
-def test_testing_takes_the_test_split_and_training_the_training_split(tmp_path, save):
+def test_a_run_takes_all_the_splits_and_training_the_training_split(tmp_path, save):
     data = save(tmp_path)
-    tested = read_table(data)
-    assert (sorted(tested.texts), tested.skipped) == (TEXTS[8:], {"of another split than 'test'": 8})
+    table = read_table(data)
+    text_in = dict(zip(table.rows, table.texts, strict=True))
+    by_split = {split: sorted(text_in[row] for row in rows) for split, rows in table.splits.items()}
+    assert (by_split, table.skipped) == ({"train": TEXTS[:6], "dev": TEXTS[6:8], "test": TEXTS[8:]}, {})
     assert sorted(read_table(data, purpose="training").texts) == TEXTS[:6]
-    assert read_table(data, purpose="inspecting").splits == {"train": 6, "dev": 2, "test": 2}
     assert sorted(read_table(data, ReadOptions(sheet="Dev"), "training").texts) == TEXTS[6:8]
     assert sorted(read_table(data, ReadOptions(sheet="all")).texts) == TEXTS
     with pytest.raises(ExplainerError, match="no split 'other'"):
         read_table(data, ReadOptions(sheet="other"))
 
 
-def test_where_the_test_labels_are_withheld_the_validation_split_serves_and_never_the_training_split():
+def test_the_splits_of_a_dataset_are_joined_in_the_order_that_the_keys_of_stored_runs_hold(tmp_path):
+    assert read_table(as_dataset(tmp_path)).texts == TEXTS
+
+
+def test_a_split_whose_labels_are_withheld_is_skipped():
     withheld = FRAME.assign(label=[1, 0] * 4 + [-1, -1])
-    assert read_table(withheld).texts == TEXTS[6:8]
+    table = read_table(withheld)
+    assert (table.texts, table.skipped, list(table.splits)) == (TEXTS[:8], {"no label": 2}, ["train", "dev"])
     assert read_table(withheld, ReadOptions(sheet="test")).labels is None
-    with pytest.raises(ExplainerError, match=r"none is a test split with labels.*--sheet"):
-        read_table(withheld[withheld["split"] != "dev"])
+
+
+def test_without_a_test_or_validation_split_a_note_says_that_the_splits_are_joined():
+    (note,) = read_table(FRAME.assign(split=["train"] * 6 + ["extra"] * 4)).warnings
+    assert (note.kind, note.facts) == ("splits_joined", {"splits": ["train", "extra"]})
+
+
+def by_keyword(texts):
+    return [{"bad": 0.1, "good": 0.9} if "fine" in text else {"bad": 0.9, "good": 0.1} for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("test_labels", "name", "expected", "recalls"),
+    [
+        (["good", "bad", "good", "good"], "accuracy on the test split", 3 / 4, [1, 2 / 3]),
+        ([""] * 4, "accuracy on the validation split", 1 / 2, [1 / 2, 1 / 2]),
+    ],
+)
+def test_a_run_holds_every_split_and_its_accuracy_is_of_one(test_labels, name, expected, recalls):
+    texts = [f"The parcel number {number} was {'late' if number % 2 else 'fine'}" for number in range(28)]
+    labels = ["good", "bad"] * 10 + ["good", "bad", "bad", "good"] + test_labels
+    data = pd.DataFrame({"text": texts, "label": labels, "split": ["train"] * 20 + ["dev"] * 4 + ["test"] * 4})
+    results = explainer.explain(by_keyword, data, budget=0, progress=False).results
+    assert len(results.texts) == sum(map(bool, labels))
+    assert (accuracy_name(results), accuracy(results)) == (name, expected)
+    assert [recall(results, class_id) for class_id in (0, 1)] == pytest.approx(recalls)
+    assert confusion(results).to_numpy().sum() == 4
+    assert _source(results, None, print)[1] == texts[:20]  # what `repair --data-out` starts from
 
 
 def test_train_is_handed_the_training_split(tmp_path, monkeypatch):
@@ -78,4 +113,4 @@ def test_a_label_called_train_is_no_split():
 
 def test_the_sheet_of_a_workbook_is_not_mistaken_for_a_split(tmp_path):
     FRAME.to_excel(tmp_path / "a.xlsx", sheet_name="Reviews", index=False)
-    assert read_table(tmp_path / "a.xlsx", ReadOptions(sheet="Reviews")).texts == TEXTS[8:]
+    assert read_table(tmp_path / "a.xlsx", ReadOptions(sheet="Reviews")).texts == TEXTS
