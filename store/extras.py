@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from store.database import insert
 from store.locked import LockedFile
-from store.vectors import from_lists
+from store.vectors import from_lists, to_lists
 
 NO_CLASS = -1  # for a measure of the whole run
 
@@ -35,6 +35,22 @@ class ExtrasFile(LockedFile):
             test,
         )
         return zip(rows["text_id"].to_pylist(), rows["edit"].to_pylist(), rows["log_odds"].to_numpy(), strict=True)
+
+    def answers_to(self, text_ids: Sequence[int], edits: Sequence[str]) -> Iterator[tuple[int, str, np.ndarray]]:
+        """(text, edit, log-odds) for those of these edited texts that any test has stored. An edit is its JSON."""
+        rows = self._query(
+            "SELECT DISTINCT ON (text_id, edit) text_id, edit::VARCHAR AS edit, log_odds FROM trials SEMI JOIN "
+            "(SELECT unnest(?::JSON::INTEGER[]) AS wanted_id, unnest(?::JSON::VARCHAR[]) AS wanted_edit) "
+            "ON text_id = wanted_id AND edit::VARCHAR = wanted_edit",
+            json.dumps(list(text_ids)),
+            json.dumps(list(edits)),
+        )
+        return zip(rows["text_id"].to_pylist(), rows["edit"].to_pylist(), rows["log_odds"].to_numpy(), strict=True)
+
+    def add_answers(self, text_ids: Sequence[int], edits: Sequence[str], log_odds: np.ndarray) -> None:
+        """Store the model's (edited texts, classes) log-odds as trials that belong to no arm."""
+        with self._transaction() as connection:
+            insert(connection, "trials", {"text_id": text_ids, "edit": edits, "log_odds": to_lists(log_odds)})
 
     def all_answers(self) -> list[tuple[int, str, np.ndarray]]:
         """(text, edit, log-odds), once for each edited text of any test, in the order in which they were stored."""
