@@ -32,7 +32,7 @@ def tune(
     if not (done := _holds(folder, key)):
         check_free(draft)
     report("Loading the model", 0, 1)
-    from explainer.training.imitation import imitate, tunable
+    from explainer.training.distillation import distil, tunable
 
     classifier = tunable(model.loaded)
     if (original := classifier.source.location) and folder.resolve().is_relative_to(Path(original).resolve()):
@@ -54,7 +54,7 @@ def tune(
     targets = classifier.log_odds(list(asked))[[asked[text] for text in models]]
     usable = np.flatnonzero(np.isfinite(targets).all(axis=1))
     with drafted(draft):
-        imitate(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
+        distil(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
         pass_on_record(original, draft)
         findings = [reliance.finding.redacted(results.texts.redactor) for reliance in reliances]
         described = [{"id": finding.id, "name": finding.name} for finding in findings]

@@ -16,14 +16,14 @@ from explainer.repair.families import Family
 from explainer.repair.lessons import lessons_for
 from explainer.repair.tuning import tune
 from explainer.texts.pairs import joined
-from explainer.training.imitation import imitate, tunable
+from explainer.training.distillation import distil, tunable
 from tests import kinds, tiny
 
 
 @pytest.fixture
 def quick(monkeypatch, few_random_sets):
     """The tiny model is far from any pretrained one, and takes a higher rate."""
-    monkeypatch.setattr("explainer.training.imitation.RATE", 2e-3)
+    monkeypatch.setattr("explainer.training.distillation.RATE", 2e-3)
     monkeypatch.setattr("explainer.repair.lessons.TEXTS", 400)
 
 
@@ -107,7 +107,7 @@ def test_every_kind_of_checkpoint_learns_what_it_is_told(kind, quick, tmp_path):
     model = load_model(ModelSource(pair, task=task))
     plain, edited = (joined("we saw", text) if task.pairs else text for text in ("the soup", "the nasty horrid soup"))
     before = model.log_odds([plain, edited])
-    imitate(tunable(model), [plain, edited] * 400, before[[0, 0] * 400], 0, tmp_path, silent)
+    distil(tunable(model), [plain, edited] * 400, before[[0, 0] * 400], 0, tmp_path, silent)
     after = load_model(ModelSource(tmp_path, task=task)).log_odds([plain, edited])
     assert np.abs(after - before[0]).max() < 0.25 * np.abs(before[1] - before[0]).max()
     assert np.array_equal(model.log_odds([plain, edited]), before)

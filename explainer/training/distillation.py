@@ -33,7 +33,7 @@ def tunable(model: LoadedModel) -> Classifier:
     return model
 
 
-class Imitation(FineTune):
+class Distillation(FineTune):
     """Without dropout, so that a text which is answered rightly already changes nothing."""
 
     def __init__(self, student: Classifier, texts: Sequence[str], log_odds: np.ndarray) -> None:
@@ -48,13 +48,13 @@ class Imitation(FineTune):
         return ((errors * weights).sum(dim=1) / weights.sum(dim=1)).sum()
 
 
-def imitate(
+def distil(
     model: Classifier, texts: Sequence[str], log_odds: np.ndarray, seed: int, draft: Path, report: Report
 ) -> None:
     """Tune a copy, and save it in `draft`. From the checkpoints that it keeps there meanwhile, it resumes."""
     with own_random_state(), torch.inference_mode(False), needing_room(model.device, "tuning this model"):
         student = model.for_tuning()
-        learner = Imitation(student, texts, log_odds)
+        learner = Distillation(student, texts, log_odds)
         needed = checkpoint_bytes(learner.optimiser) + sum(weight.nbytes for weight in student.network.parameters())
         check_space(draft.parent, needed, "Make room, or choose a folder on another disk.")
         with torch.enable_grad():
