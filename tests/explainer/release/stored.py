@@ -1,20 +1,10 @@
-"""Makes a small run with everything that a user can store, and keeps it with all that it answers."""
+"""The questions whose answers are kept in format-1.zip, beside a run of the first release."""
 
 import json
-import os
-import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import explainer
-from explainer.core.progress import silent
 from explainer.display import exports
 from explainer.display.report import report_html
 from explainer.runs import maps
-from store.schema import FORMAT_VERSION
-from tests import tiny
-
-NOTE = "A note: <b>ünï</b> 😀"
 
 
 def first_word_map(results):
@@ -25,7 +15,7 @@ def first_word_map(results):
 
 
 def answers(run):
-    """The first time, this stores its tests. After that it needs no model."""
+    """All of them are stored, so none needs the model."""
     quiet, results = {"progress": False}, run.results
     best = run.concepts("POSITIVE")["id"][0]
     found = {
@@ -50,23 +40,3 @@ def answers(run):
         found[concept] = [json.loads(run.occurrences(concept).to_json()), *(vector.tolist() for vector in vectors)]
     found["noted"] = "A note: &lt;b&gt;" in report_html(run.results, run.model, texts=True)
     return json.loads(json.dumps(exports.plain(found)))
-
-
-def main():
-    archive = Path(__file__).with_name(f"format-{FORMAT_VERSION}.zip")
-    if archive.exists():
-        raise SystemExit(f"{archive.name} exists, and must stay as its release wrote it.")
-    data = tiny.corpus(120)
-    data.loc[0:14:2, "text"] += " Superb, lovely."  # some errors
-    with TemporaryDirectory() as home:
-        os.environ["EXPLAINER_HOME"] = home
-        run = explainer.explain(tiny.trained_model(), data, name="stored")
-        run.add_concept("mine", words=["superb", "the"])
-        run.results.extras.annotate(run.concepts("NEGATIVE")["id"][0], "renamed", NOTE)
-        maps.project(run.results, silent)
-        (run.folder / "answers.json").write_text(json.dumps(answers(run)), encoding="utf-8")
-        shutil.make_archive(str(archive.with_suffix("")), "zip", run.folder)
-
-
-if __name__ == "__main__":
-    main()

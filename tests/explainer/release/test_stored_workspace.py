@@ -1,0 +1,64 @@
+"""The runs, models and rules that users kept from the second release work in every later one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import explainer
+from explainer.core.plain import plain
+from explainer.model.loading import load_model
+from explainer.model.source import ModelSource
+from tests.explainer.release.stored_workspace import MODELS, QUIET, SENTENCES, answers
+from tests.explainer.release.test_stored import assert_holds
+
+
+@pytest.fixture
+def released(tmp_path, home):
+    """The release's answers. Its runs are in `home`, and its models and texts beside that, where no run looks."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1-workspace.zip"), tmp_path)
+    return json.loads((tmp_path / "answers.json").read_text(encoding="utf-8"))
+
+
+def answers_without_models(released):
+    return answers(explainer.open_run("stored"), explainer.open_run("stored-repaired"), released["chosen"])
+
+
+def test_the_runs_give_all_their_answers_without_their_models(released):
+    with pytest.raises(explainer.ExplainerError, match="needs the run's model"):
+        explainer.open_run("stored").model.load()
+    assert_holds(answers_without_models(released), released["runs"])
+
+
+def test_the_runs_give_all_their_answers_from_a_read_only_folder(released, home, read_only):
+    with read_only(home):
+        assert_holds(answers_without_models(released), released["runs"])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_answers_as_it_did(released, tmp_path, name):
+    log_odds = load_model(ModelSource(tmp_path / name)).log_odds(SENTENCES)
+    np.testing.assert_allclose(log_odds, released["models"][name], atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("model", "fail"), ("repaired", "pass")])
+def test_the_rules_of_a_repair_fail_the_original_and_pass_the_repaired_model(released, tmp_path, name, outcome):
+    check = explainer.check(tmp_path / name, tmp_path / "texts.csv", tmp_path / "repaired" / "rules.toml", **QUIET)
+    assert check.outcome == released["checks"][name]["outcome"] == outcome
+    assert [rule["rule"] for rule in plain(check.rules)] == [rule["rule"] for rule in released["checks"][name]["rules"]]
+
+
+def test_with_its_model_a_run_takes_new_tests_and_keeps_the_old_ones(released, tmp_path):
+    run = explainer.open_run("stored", model=tmp_path / "model")
+    added = run.add_concept("later", words=["awful", "nasty"], **QUIET)
+    tested = run.verify("NEGATIVE", concepts=[added], **QUIET).iloc[0]
+    injected = run.inject("NEGATIVE", concepts=[added], words=[3], **QUIET).set_index("condition")
+    assert tested["low"] > 0
+    assert injected["after"]["top"] < injected["after"]["random"]
+
+    reopened = explainer.open_run("stored")
+    assert reopened.concepts("NEGATIVE", found_in="all").set_index("id")["effect"][added] == tested["effect"]
+    reopened.remove_concept(added)
+    assert_holds(answers_without_models(released), released["runs"])
