@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from store.database import insert
 from store.locked import LockedFile
+from store.measures import NO_CLASS as NO_CLASS
+from store.measures import Measure, MeasureRow, T
 from store.vectors import from_lists, to_lists
-
-NO_CLASS = -1  # for a measure of the whole run
 
 
 class ExtrasFile(LockedFile):
@@ -160,6 +160,21 @@ class ExtrasFile(LockedFile):
             # Erasures and experiments name their concepts by id.
             connection.execute("DELETE FROM measures WHERE contains(value, ?)", [json.dumps(concept_id)])
 
+    def read(self, measure: Measure[T]) -> T | None:
+        stored = self._measures().get((measure.name, measure.class_id))
+        return None if stored is None else measure.parse(stored.as_py())
+
+    def read_all(self, measure: Measure[T]) -> list[T]:
+        """Every value that was stored under `measure.keyed(...)`, for any class, oldest first."""
+        rows = (stored for (name, _), stored in self._measures().items() if name.startswith(f"{measure.name} "))
+        return [value for stored in rows if (value := measure.parse(stored.as_py())) is not None]
+
+    def write(self, *rows: MeasureRow) -> None:
+        """Store all of these measures or none, in place of their earlier values."""
+        with self._transaction() as connection:
+            connection.register("incoming", pa.Table.from_pylist([row._asdict() for row in rows]))
+            connection.execute("INSERT OR REPLACE INTO measures BY NAME FROM incoming")
+
     def measures(self, kind: str) -> list[Any]:
         """Those whose name is this kind and then a digest, oldest first."""
         return [
@@ -186,10 +201,7 @@ class ExtrasFile(LockedFile):
 
     def set_measures(self, values: Mapping[tuple[str, int], Any]) -> None:
         """By name and class; all of them or none."""
-        rows = [{"name": name, "class_id": int(k), "value": json.dumps(value)} for (name, k), value in values.items()]
-        with self._transaction() as connection:
-            connection.register("incoming", pa.Table.from_pylist(rows))
-            connection.execute("INSERT OR REPLACE INTO measures BY NAME FROM incoming")
+        self.write(*(MeasureRow(name, int(k), json.dumps(value)) for (name, k), value in values.items()))
 
     def concept_points(self) -> pd.DataFrame:
         return self._query("SELECT * FROM concept_points ORDER BY concept_id").to_pandas()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,11 @@ from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 from explainer.texts.sampling import is_held_out
 from explainer.texts.words import spelling
+from store.measures import Measure, reader
 
 ALIKE = 0.5  # the cosine of two concepts' word counts from which they match
 BOUND_PERCENTILE = 99  # of the changes that the seed makes
 CHANGES = ("rose", "fell", "appeared", "vanished")
-_RESEEDED = "reseeded"
 _SIDE = ("id", "name", "tcav", "effect", "verdict")
 _CLASS_COLUMNS = ["class", "unchanged", *CHANGES, *(f"seed_{change}" for change in CHANGES)]
 _COLUMNS = [
@@ -45,6 +45,17 @@ class Comparison(Shown):
     classes: pd.DataFrame  # how many concepts changed in each, and how many the seed alone changes
     concepts: pd.DataFrame  # by class and kind of change, the largest first
     findings: pd.DataFrame  # empty unless both runs have them
+
+
+@dataclass(frozen=True)
+class ReseededConcept:
+    """A concept that discovery finds in the same run with another seed."""
+
+    words: dict[str, int]
+    tcav: float
+
+
+RESEEDED = Measure("reseeded", reader(list[ReseededConcept]))  # for each class
 
 
 def shared_classes(*runs: Results) -> list[list[int]]:
@@ -207,20 +218,20 @@ def _side(results: Results, class_id: int) -> pd.DataFrame:
 
 def is_reseeded(results: Results, class_id: int) -> bool:
     """Whether this class can be compared without slow work."""
-    return results.extras.measure(_RESEEDED, class_id) is not None
+    return results.extras.read(RESEEDED.of_class(class_id)) is not None
 
 
 def _reseeded(results: Results, class_id: int) -> pd.DataFrame:
     """The class's concepts when another seed splits the texts, from the stored activations and gradients."""
-    rows = results.remembered(
-        _RESEEDED, class_id, lambda: _discover_again(results, class_id, results.settings.seed + 1)
+    concepts = results.cached(
+        RESEEDED.of_class(class_id), lambda: _discover_again(results, class_id, results.settings.seed + 1)
     )
-    return pd.DataFrame(rows, columns=["words", "tcav"]).assign(
+    return pd.DataFrame(map(asdict, concepts), columns=["words", "tcav"]).assign(
         id=None, name=None, effect=np.nan, verdict=None, found_in=results.classes[class_id]
     )
 
 
-def _discover_again(results: Results, class_id: int, seed: int) -> list[dict[str, Any]]:
+def _discover_again(results: Results, class_id: int, seed: int) -> list[ReseededConcept]:
     settings, kept = results.settings, ~np.array([is_held_out(text, seed) for text in results.texts.table["text"]])
     word_ids = sample_words(
         np.flatnonzero((kept & results.texts.labels[:, class_id])[results.words.text_of]), stream(seed, "discovery")
@@ -238,8 +249,8 @@ def _discover_again(results: Results, class_id: int, seed: int) -> list[dict[str
     threshold = default_threshold(sensitivities(gradients, results.file.cavs("pattern")), "pattern")
     scores = tcav(sensitivities(gradients, cavs), threshold)
     return [
-        {"words": Counter(results.words.spellings[word_ids[one.word_ids]]), "tcav": float(score)}
-        for one, score in zip(concepts, scores, strict=True)
+        ReseededConcept(dict(Counter(results.words.spellings[word_ids[concept.word_ids]])), float(score))
+        for concept, score in zip(concepts, scores, strict=True)
     ]
 
 

@@ -20,7 +20,7 @@ from explainer.findings.reliance import Reliance
 from explainer.findings.stored import Finding, chosen_findings, neutral_words
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
-from store.extras import NO_CLASS
+from store.measures import Measure
 
 if TYPE_CHECKING:
     from explainer.model.network.units import Twins, Units
@@ -50,22 +50,22 @@ class Trace(Shown):
     units: pd.DataFrame  # the leaders: layer, kind, index, attribution, restored, words
 
 
-def _key(finding: Finding) -> str:
-    return f"trace {digest(finding.id, list(finding.words))}"
+def _trace_from_json(stored: dict[str, Any]) -> Trace:
+    values = (stored[field.name.replace("class_name", "class")] for field in fields(Trace))
+    return Trace(*(pd.DataFrame(value) if isinstance(value, list) else value for value in values))
+
+
+def _measure_of(finding: Finding) -> Measure[Trace]:
+    return Measure("trace", _trace_from_json, plain).keyed(digest(finding.id, list(finding.words)))
 
 
 def stored_trace(results: Results, finding: Finding) -> Trace | None:
-    return _typed(stored) if (stored := results.extras.measure(_key(finding), NO_CLASS)) else None
-
-
-def _typed(stored: dict[str, Any]) -> Trace:
-    values = (stored[one.name.replace("class_name", "class")] for one in fields(Trace))
-    return Trace(*(pd.DataFrame(value) if isinstance(value, list) else value for value in values))
+    return results.extras.read(_measure_of(finding))
 
 
 def trace(results: Results, model: RunModel, finding_id: str, report: Report) -> Trace:
     (finding,) = chosen_findings(results, [finding_id])
-    return _typed(results.remembered(_key(finding), NO_CLASS, lambda: plain(_trace(results, model, finding, report))))
+    return results.cached(_measure_of(finding), lambda: _trace(results, model, finding, report))
 
 
 def twins_of(results: Results, units: "Units", finding: Finding, *, held_out: bool) -> list["Twins"]:

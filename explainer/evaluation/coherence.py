@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from explainer.causal.carriers import random_sets
 from explainer.runs.results import Results
@@ -17,6 +18,14 @@ MOST_WORDS = 200  # a set's commonest known words: the pairs grow with the squar
 MEASURES = ("path_similarity", "common_synsets", "path_similarity_all_pairs", "common_synsets_all_pairs", "known")
 
 _reading = threading.Lock()  # nltk's reader seeks in files that it shares
+
+
+class Coherence(TypedDict):
+    """The MEASURES of a class's concepts."""
+
+    mean: dict[str, float | None]
+    random: dict[str, float | None]  # the mean of random word sets
+    concepts: list[dict[str, Any]]  # for each concept: id, name and the MEASURES
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ def _means(rows: Sequence[Mapping[str, float | None]]) -> dict[str, float | None
     return {name: float(np.mean(values)) if values else None for name, values in columns.items()}
 
 
-def coherence(results: Results, class_id: int, wordnet: Any) -> dict[str, Any]:
+def coherence(results: Results, class_id: int, wordnet: Any) -> Coherence:
     """Each of a class's concepts, their mean, and the mean of random word sets with the same word counts."""
     concepts = results.concepts.table[results.concepts.table["class_id"] == class_id]
     entries = {word: look_up(wordnet, word) for word in set().union(*concepts["words"])}

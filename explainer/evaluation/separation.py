@@ -1,14 +1,33 @@
 """How well a class's clusters are separated (the paper's section 4.4.1), and how much of its words they cover."""
 
-from typing import Any
-
 import numpy as np
+from typing_extensions import TypedDict
 
 from explainer.concepts.discovery import MIN_SIZE, Tree, cut, directions
 from explainer.concepts.membership import NO_CONCEPT
 from explainer.runs.results import Results
 
 PAPER_CUTS = range(100, 1001, 100)  # the paper's figure 3
+
+
+class Cut(TypedDict):
+    """A tree, cut into so many clusters. docs/reference.md describes the keys."""
+
+    clusters: int
+    concepts: int
+    outlier_clusters: int
+    outlier_words: int
+    coverage: float
+    silhouette: float | None
+    davies_bouldin: float | None
+
+
+class Separation(Cut):
+    """The run's own cut, with other cuts of the same tree."""
+
+    words: int
+    held_out_coverage: float | None
+    cuts: list[Cut]
 
 
 def silhouette(units: np.ndarray, labels: np.ndarray, means: np.ndarray) -> float:
@@ -55,7 +74,7 @@ def cuts_for(words: int) -> list[int]:
     return sorted({int(clusters) for clusters in np.linspace(0, most, 11) if clusters >= 2})
 
 
-def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool) -> dict[str, Any]:
+def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool) -> Cut:
     """Both indices are of the words in concepts, since outliers are discarded; they need at least two concepts."""
     labels = cut(tree.linkage, clusters, split_large)
     sizes = np.bincount(labels)
@@ -74,7 +93,7 @@ def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool
     }
 
 
-def separation(results: Results, class_id: int) -> dict[str, Any]:
+def separation(results: Results, class_id: int) -> Separation:
     """The run's own cut, and other cuts of the stored tree."""
     tree = results.tree(class_id)
     units = directions(results.words.activations(tree.word_ids), np.arange(len(tree.word_ids)), tree.mean)

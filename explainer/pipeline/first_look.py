@@ -5,7 +5,7 @@ their ids, so the full search asks many of the same questions, and finds them an
 """
 
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from explainer.core.progress import Report
 from explainer.findings.measuring import measuring_order
 from explainer.findings.screening import FIRST_TEXTS, screening_order
 from explainer.findings.search import search
-from explainer.findings.stored import Finding, typed
+from explainer.findings.stored import Finding
 from explainer.findings.suspects import suspected
 from explainer.model.interface import LoadedModel
 from explainer.runs.metadata import Diagnostics, Origin
@@ -27,13 +27,15 @@ from explainer.runs.publishing import publish
 from explainer.runs.results import Results
 from explainer.texts.sampling import Corpus
 from explainer.texts.words import spelling
-from store.extras import NO_CLASS, ExtrasFile
+from store.extras import ExtrasFile
+from store.measures import Measure, reader
 
 FEWEST_TEXTS = 1000  # a smaller run is soon finished anyway
 HELD_OUT_TEXTS = 80
 CALLS = 3000  # at most; a run with a smaller budget has no first look
 STAGE = "Taking a first look"
-_FOLDER, _STORED_AS = "first-look", "first suspects"
+FIRST_SUSPECTS = Measure("first suspects", reader(list[tuple[str, Finding]]))  # each with its class's name
+_FOLDER = "first-look"
 
 
 def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, report: Report) -> None:
@@ -47,8 +49,8 @@ def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, 
         results = Results(folder)
         found, _ = search(results, model, CALLS, lambda *_: report(STAGE, 0, 1), first_look=True)
         uncounted = (replace(one, texts=0) for one in suspected(found, None).suspects)  # most texts are yet unread
-        rows = [[results.classes[one.class_id], asdict(one)] for one in uncounted]
-        results.extras.set_measure(_STORED_AS, NO_CLASS, rows)
+        suspects = [(results.classes[finding.class_id], finding) for finding in uncounted]
+        results.extras.write(FIRST_SUSPECTS.holding(suspects))
 
 
 def _glance(model: LoadedModel, corpus: Corpus, origin: Origin) -> Observations:
@@ -81,6 +83,6 @@ def first_suspects(run_folder: Path) -> list[tuple[str, Finding]] | None:
     """Each with its class's name. The run may be unfinished. None if it has had no first look."""
     for folder in (run_folder, *run_folder.glob(f"*/{_FOLDER}")):
         with suppress(ExplainerError):  # it may be published or deleted at this moment
-            if (rows := ExtrasFile(folder).measure(_STORED_AS, NO_CLASS)) is not None:
-                return [(name, typed(row)) for name, row in rows]
+            if (suspects := ExtrasFile(folder).read(FIRST_SUSPECTS)) is not None:
+                return suspects
     return None

@@ -37,8 +37,9 @@ def quality(results: Results, class_id: int, report: Report) -> dict[str, Any]:
     """Sections 4.4.1 and 4.4.2. The WordNet means are over concepts, with their 95% intervals."""
     report("Measuring quality", 0, 1)
     wordnet, means = wordnet_of(results, class_id), {}
-    for name in MEASURES if wordnet else ():
-        values = np.array([row[name] for row in (wordnet or {})["concepts"] if row[name] is not None])
+    concepts = wordnet["concepts"] if wordnet else []
+    for name in MEASURES:
+        values = np.array([row[name] for row in concepts if row[name] is not None])
         if len(values) > 1:
             means[name] = [float(values.mean()), *mean_interval(values, 0.95)]
     return {"clustering": clustering_of(results, class_id), "wordnet": means}
