@@ -87,7 +87,7 @@ def less_precision(model: str, data: Path, run: str, full: Timing, *options: obj
     ours, reduced = open_run(run).results, open_run("bfloat16").results
     rows = []
     for class_id in ours.concepts.class_ids:
-        before, after = (rank(results, class_id).table["tcav"] for results in (ours, reduced))
+        before, after = (rank(results, class_id, method="pattern").table["tcav"] for results in (ours, reduced))
         matches = {one: match(ours, one, reduced) for one in before.index}
         same = {one: found.concept_id for one, found in matches.items() if found.overlap >= FORMED}
         kept = sum(same.get(one) in after.index[:TOP] for one in before.index[:TOP])

@@ -33,7 +33,7 @@ def first_results(run: Run) -> None:
         with TemporaryDirectory() as folder:
             shutil.copy(run.results.file.path, folder)
             copy = Run(Path(folder), at_hand=run.model.loaded)
-            ranking = rank(copy.results, 0)
+            ranking = rank(copy.results, 0, method="pattern")
             start = time.perf_counter()
             experiment = Experiment(copy.results, copy.model, design(copy.results, ranking))
             with closing(experiment.steps()) as steps:
@@ -48,7 +48,7 @@ def main(run: str, fresh: int = 200) -> None:
     with reporting() as report:
         verifier = Verifier(opened.results, opened.model, report)
         for class_id in opened.results.concepts.class_ids:
-            ranked = rank(opened.results, class_id).table["words"].tolist()
+            ranked = rank(opened.results, class_id, method="pattern").table["words"].tolist()
             strangers = random_sets(opened.results, fresh, purpose="fresh")
             for name, sets in (
                 ("top ten", ranked[:TOP]),

@@ -66,7 +66,8 @@ class Run:
         class_name: A class, in any letter case.
         concept_id: A concept's id, or the name of one that you added.
         threshold: TCAV counts only sensitivities above it.
-        method: How concepts are scored: by the "pattern" or "paper" CAV, or "measured" on the model.
+        method: How concepts are scored: by the "pattern" or "paper" CAV, or "measured" on the model. The default is
+            "measured" once the run has findings. `cav`, `gradients` and a run of the paper preset use the preset's CAV.
         rank_by: "tcav", "sensitivity", "impact" or "effect".
         found_in: Whose concepts are ranked: another class's, or "all". By default, the class's own.
         scheduler: The address of a Dask cluster that runs the model.
@@ -394,7 +395,7 @@ class Run:
 
         Args:
             kind: "findings", "concepts", "map", "confusion", "ablation", "injection", "repair", or of a trace
-                "heads" and "restored". Concepts are ranked by their measured effect, if the run has that.
+                "heads" and "restored".
             finding: The id of the one that was repaired or traced.
         """
         from explainer.display.plotting import plot

@@ -24,7 +24,6 @@ def layers(
     from explainer.display.quality import FAITHFULNESS_MEANING, LAYERS_MEANING
     from explainer.evaluation import layer_choice
     from explainer.run import open_run
-    from explainer.runs.ranking import method_of
     from explainer.runs.results import Results
     from explainer.runs.siblings import siblings
 
@@ -36,7 +35,7 @@ def layers(
             f"No other run has the model, texts and settings of {run.name!r}. Make it again with --layer all."
         )
     tested_method = layer_choice.method_for(runs, method)
-    if method and method_of(run.results, method) != tested_method:
+    if method and method != tested_method:
         raise ExplainerError(
             f"Not every layer's run has a ranking by {method!r}. Give each its findings with `explainer findings`, "
             "or leave out --method."

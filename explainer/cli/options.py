@@ -24,7 +24,8 @@ Threshold = Annotated[
     float | None, Option(metavar="T", help="Count only sensitivities above this. [default: the run's]")
 ]
 Method = Annotated[
-    str | None, Option(metavar="|".join(METHODS), help="How concepts are scored. [default: the run's CAV]")
+    str | None,
+    Option(metavar="|".join(METHODS), help="How concepts are scored. [default: measured, once the run has findings]"),
 ]
 RankBy = Annotated[str, Option(metavar="|".join(RANKINGS), help="What orders the concepts.")]
 AllConcepts = Annotated[bool, Option("--all", help="Rank the concepts found in any class, and your own.")]

@@ -7,7 +7,6 @@ import pandas as pd
 from explainer.audit.tracing import stored_trace
 from explainer.causal.experiments import finished_experiments
 from explainer.core.errors import ExplainerError, one_of
-from explainer.core.settings import MEASURED
 from explainer.display.experiments import measure_of
 from explainer.display.plots import bars, maps, tracing
 from explainer.display.plots.confusion import confusion_chart
@@ -48,7 +47,7 @@ def _plot(results: Results, kind: str, class_id: int | None, finding_id: str | N
             return found and bars.findings_chart(found, results.classes, class_id)
         case "concepts" | "map" if results.concepts.class_ids:
             first = results.concepts.class_ids[0] if class_id is None else class_id
-            ranking = rank(results, first, method=MEASURED if results.is_measured else None)
+            ranking = rank(results, first)
             return (
                 bars.ranking_chart(ranking)
                 if kind == "concepts"

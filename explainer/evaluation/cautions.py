@@ -6,7 +6,7 @@ import numpy as np
 
 from explainer.core.notes import Note
 from explainer.evaluation.accuracy import one_answer, recalls, swapped_labels
-from explainer.runs.ranking import Ranking, rank
+from explainer.runs.ranking import Ranking, preset_method, rank
 from explainer.runs.results import Results
 
 NEAR_CHANCE = 0.2  # of the way from guessing to perfect
@@ -56,9 +56,9 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
 
 
 def of_all(results: Results) -> Iterator[Note]:
-    """For the run, and for every class's default ranking."""
+    """The warnings about the run and about every class. Polarisation is judged on the TCAV scores of the preset."""
     yield from of_run(results)
-    counts = results.concepts.table["class_id"].value_counts()
+    counts, method = results.concepts.table["class_id"].value_counts(), preset_method(results)
     for class_id in range(len(results.classes)):
-        ranking = rank(results, class_id) if counts.get(class_id, 0) >= POLARISED_CONCEPTS else None
+        ranking = rank(results, class_id, method=method) if counts.get(class_id, 0) >= POLARISED_CONCEPTS else None
         yield from of_class(results, class_id, ranking)

@@ -14,7 +14,7 @@ from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.evaluation.faithfulness import MIN_TESTED, TOP, faithfulness
 from explainer.model.interface import Model
-from explainer.runs.ranking import method_of, methods_of, rank
+from explainer.runs.ranking import method_of, methods_of, preset_method, rank
 from explainer.runs.results import Results
 
 OTHERS = 40  # concepts that are tested beside the top ten, evenly spaced down the ranking
@@ -23,8 +23,9 @@ FIGURES = ("tested", "effect", "low", "high", "top_ten_share", "rho")
 
 
 def method_for(layers: Sequence[Results], method: str | None) -> str:
-    """The method whose rankings are tested: this one if every layer has it, or else the runs' default."""
-    return method if method and all(method in methods_of(run) for run in layers) else method_of(layers[0], None)
+    """The method whose rankings are tested: the given or default one if every layer has it, or else the preset's."""
+    method = method_of(layers[0], method)
+    return method if all(method in methods_of(run) for run in layers) else preset_method(layers[0])
 
 
 def measure_layers(

@@ -18,7 +18,7 @@ from explainer.core.seeds import stream
 from explainer.evaluation.coherence import MEASURES
 from explainer.evaluation.quality import clustering_of, wordnet_of
 from explainer.run import Run
-from explainer.runs.ranking import rank
+from explainer.runs.ranking import preset_method, rank
 from explainer.runs.results import Results
 
 PAPER_THRESHOLD = 1e-12
@@ -30,7 +30,9 @@ GROWTH_WORDS = (4_000, 16_000)
 
 def raised_threshold(results: Results, class_id: int) -> float:
     """The threshold that is set against 0: the paper's under its preset, and else our default."""
-    return PAPER_THRESHOLD if results.settings.preset == "paper" else rank(results, class_id).threshold
+    if results.settings.preset == "paper":
+        return PAPER_THRESHOLD
+    return results.scores(class_id, preset_method(results)).default_threshold
 
 
 def quality(results: Results, class_id: int, report: Report) -> dict[str, Any]:
@@ -55,7 +57,7 @@ def count_interval(pushed: np.ndarray, counts: Callable[[np.ndarray], np.ndarray
 def scores(results: Results, class_id: int, threshold: float, report: Report) -> dict[str, Any]:
     """Section 4.5, and the concepts of figures 5 and 6."""
     report("Scoring concepts", 0, 1)
-    ranking = rank(results, class_id, threshold=threshold)
+    ranking = rank(results, class_id, threshold=threshold, method=preset_method(results))
     report("Resampling texts", 0, 1)
     table = ranking.table
     columns = results.concepts.table.index.get_indexer(table.index)
@@ -78,7 +80,9 @@ def causal_test(run: Run, class_id: int, kind: str, test_texts: int | None, repo
     """
     results, designer = run.results, design_ablation if kind == "ablation" else design_injection
     zero, raised = (
-        designer(results, rank(results, class_id, threshold=threshold), max_texts=test_texts)
+        designer(
+            results, rank(results, class_id, threshold=threshold, method=preset_method(results)), max_texts=test_texts
+        )
         for threshold in (0.0, raised_threshold(results, class_id))
     )
     if results.settings.preset != "paper":

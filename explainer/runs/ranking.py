@@ -47,18 +47,29 @@ class Ranking:
 
 
 def method_of(results: Results, method: str | None) -> str:
-    if method is None:
-        return results.settings.choices.method if results.task.capabilities.has_gradients else MEASURED
-    return one_of("method", method, METHODS)
+    """Check the name of a scoring method, or choose the run's default for None.
+
+    The default is `measured` once the run has it. A run of the paper preset keeps the paper's method.
+    """
+    if method is not None:
+        return one_of("method", method, METHODS)
+    return MEASURED if results.is_measured and results.settings.preset != "paper" else preset_method(results)
+
+
+def preset_method(results: Results) -> str:
+    """The CAV method of the run's preset, whatever has been measured since. Without gradients it is `measured`."""
+    return results.settings.choices.method if results.task.capabilities.has_gradients else MEASURED
 
 
 def methods_of(results: Results) -> tuple[str, ...]:
+    """The scoring methods that can rank the run's concepts now."""
     if not results.task.capabilities.has_gradients:
         return (MEASURED,)
     return METHODS if results.is_measured else CAV_METHODS
 
 
 def cav_method_of(results: Results, method: str | None) -> str:
+    """Check the name of a method that has CAVs and gradients, or choose the preset's for None."""
     if method == MEASURED:
         raise ExplainerError(f"The measured method has no CAVs or gradients. Choose one of {listed(CAV_METHODS)}.")
     return method_of(results, method or results.settings.choices.method)

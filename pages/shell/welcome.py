@@ -6,7 +6,6 @@ from functools import partial
 import streamlit as st
 
 from explainer.core.errors import ExplainerError
-from explainer.core.settings import MEASURED
 from explainer.display.markup import tag
 from explainer.jobs import queue
 from explainer.pipeline import demo
@@ -62,7 +61,7 @@ def _demo() -> None:
 
 def verify_demo(results: Results) -> None:
     """Verify the demo's top tens unasked, unless the user has cancelled that."""
-    arguments = ["verify", demo.NAME, "--top=10", *([f"--method={MEASURED}"] if results.is_measured else [])]
+    arguments = ["verify", demo.NAME, "--top=10"]
     verifying, building = queue.find(arguments), queue.find(DEMO)
     if read_only() or (building and building.active) or not results.verdicts.empty:
         return

@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from explainer.core.errors import ExplainerError
-from explainer.core.settings import MEASURED, RANKINGS
+from explainer.core.settings import RANKINGS
 from explainer.display.plots.style import class_colour
 from explainer.run import Run
 from explainer.runs import workspace
@@ -83,8 +83,8 @@ class View:
     def rerank(self, **values: str | None) -> None:
         """An action: change how the concepts are ranked. The concept and the method on the screen stay."""
         if parameter("run") == self.run.name:
-            if self.results.is_measured and values.keys() & {"threshold", "rank_by"}:
-                fill_in(method=self.method)  # without it, these parameters mean the CAV
+            if values.get("threshold"):
+                fill_in(method=self.method)  # a threshold is in its method's units, and findings change the default
             if self.has_concepts and parameter("class") == self.class_name:
                 fill_in(concept=self.selected)
         change(**values)
@@ -135,10 +135,7 @@ def read_view(run: Run) -> tuple[View, list[str]]:
             problems.append(f"The URL has {name}={value}, which is left out: it takes {' or '.join(choices)}.")
         return value if value in choices else None
 
-    method, rank_by = among("method", methods_of(results)), among("rank_by", RANKINGS)
-    if method is None and threshold is None and rank_by is None:  # with those, a URL means the CAV
-        method = MEASURED if results.is_measured else None
-    method = method_of(results, method)
+    method, rank_by = method_of(results, among("method", methods_of(results))), among("rank_by", RANKINGS)
     found_in = among("found_in", ["all"])
     return View(run, class_id, method, threshold, rank_by or RANKINGS[0], found_in, parameter("concept")), problems
 

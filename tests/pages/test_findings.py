@@ -47,7 +47,7 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     expect(page.locator("code").first).to_contain_text('class = "NEGATIVE"\nedit.prepend = "(Wire)"')
 
 
-def test_the_slider_reranks_the_measured_default_and_an_older_address_keeps_its_meaning(page, flawed_address):
+def test_the_slider_reranks_the_measured_default_and_an_address_may_name_another_method(page, flawed_address):
     def expect_scores(**options):
         scores = explainer.open_run("flawed").concepts("POSITIVE", **options)["tcav"]
         expect(page.locator(".row > .number:not(.faint)")).to_have_text([f"{score:.2f}" for score in scores])
@@ -59,6 +59,8 @@ def test_the_slider_reranks_the_measured_default_and_an_older_address_keeps_its_
     page.reload()
     expect_scores(method="measured", threshold=0)
     page.goto(f"{flawed_address}/concepts?run=flawed&class=POSITIVE&threshold=0")
+    expect_scores(method="measured", threshold=0)
+    page.goto(f"{flawed_address}/concepts?run=flawed&class=POSITIVE&threshold=0&method=pattern")
     expect_scores(method="pattern", threshold=0)
     page.get_by_role("button", name="Default").click()
     expect_scores(method="pattern")

@@ -22,7 +22,7 @@ def test_an_older_run_gets_findings_on_request_and_keeps_its_answers(cli, run, s
     before = cli("concepts", "tiny", "--class", "POSITIVE", "--json").json
     assert cli("findings", "tiny", "--budget", 0, "--json").json == []
     assert {row["class"] for row in cli("findings", "tiny", "--json").json} == {"NEGATIVE", "POSITIVE"}
-    assert cli("concepts", "tiny", "--class", "POSITIVE", "--json").json == before
+    assert cli("concepts", "tiny", "--class", "POSITIVE", "--method", "pattern", "--json").json == before
     assert "explainer findings tiny" in cli("concepts", "tiny", "--class", "POSITIVE", "--method", "measured").out
 
 
