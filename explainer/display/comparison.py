@@ -40,7 +40,7 @@ def headline(found: Comparison, class_name: str) -> str:
         return sentence
     own = moves[changed["followed"]]  # what the user cares about leads
     best = changed.loc[(own if len(own) else moves).abs().idxmax()]
-    effects = f"from {best['effect_before']:+.1f} to {best['effect_after']:+.1f} log-odds"
+    effects = f"from {best['effect_before']:+.1f} to {best['effect_after']:+.1f}"
     change = "did not clearly change:" if best["change"] == "unchanged" else best["change"]
     return f"The measured effect of “{best['name_before']}” {change} {effects}. {sentence}"
 

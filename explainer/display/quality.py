@@ -25,8 +25,8 @@ FAITHFULNESS_MEANING = (
 )
 LAYERS_MEANING = (
     f"Each layer's top ten and {OTHERS} more concepts, evenly spaced down its ranking, are inserted into the "
-    "same held-out texts. The effect is the top ten's mean change in log-odds, net of random words, with its 95% "
-    "interval."
+    "same held-out texts. The effect is the top ten's mean change in log-odds, or in the model's score, net of random "
+    "words, with its 95% interval."
 )
 WORDNET_MISSING = (
     "WordNet is not installed. Get it with `python -m nltk.downloader wordnet`, or as your system's package "

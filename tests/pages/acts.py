@@ -34,7 +34,8 @@ def choose(page, label, option, exact=True):
 
 
 def enter(page, label, value):
-    field = page.get_by_label(label).and_(page.locator("input, textarea"))
+    """Type into a box. Streamlit keeps a replaced one, hidden, until the render ends."""
+    field = page.get_by_label(label).and_(page.locator("input:visible, textarea:visible"))
     field.fill(str(value))
     field.press("Enter")
     settle(page)

@@ -40,8 +40,8 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
     with serve(home) as address:
         page.goto(f"{address}/suspicion?run=tiny&class=NEGATIVE")
         page.get_by_role("button", name="negation").click()
-        expect(page.get_by_label("Name", exact=True)).to_have_value("negation")
-        page.get_by_label("Name", exact=True).fill(HOSTILE)
+        expect(page.get_by_role("textbox", name="Name", exact=True)).to_have_value("negation")
+        page.get_by_role("textbox", name="Name", exact=True).fill(HOSTILE)
         page.get_by_role("textbox", name="Words, with commas between").fill("soup, superb")
         page.get_by_role("button", name="Add and test it").click()
         expect(page.locator(".answer")).to_contain_text("“superb” pushes most towards POSITIVE")

@@ -34,6 +34,11 @@ def test_verdicts_arrive_in_the_list_and_make_the_quality_page(page, serve, run,
         page.goto(f"{address}/quality?run=tiny&threshold=1000")
         expect(page.locator(".answer")).to_contain_text("every tested concept for NEGATIVE scores 0.00")
 
+        page.get_by_role("button", name="Use it").nth(1).click()
+        page.get_by_role("link", name="Concepts").click()
+        expect(page).to_have_url(re.compile("/concepts.*method=paper"))
+        visit(page, "Quality")
+
         page.get_by_label("Name of the new run").fill("nine")
         page.get_by_label("Clusters per class").fill("9")
         page.get_by_role("button", name="Make a run from this cut").click()

@@ -125,7 +125,7 @@ class Walker:
         self.pick_concept()
         self.main.get_by_role("slider").press("Home")
         self.pause()
-        expect(self.main.get_by_label("Exact value")).to_have_value("0")
+        expect(self.main.get_by_role("textbox", name="Exact value")).to_have_value("0")
         self.main.get_by_role("button", name="Default").click()
         expect(self.page).not_to_have_url(re.compile("threshold"))
 

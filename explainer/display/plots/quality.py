@@ -19,7 +19,7 @@ def _mark(plot: go.Figure, x: float, name: str, dash: str = "dot") -> None:
 def score_against_effect(ranking: Ranking) -> go.Figure:
     """Each tested concept, with the ranking's top ten filled in."""
     tested = ranking.table.dropna(subset="effect")
-    plot = figure(270, "Score (TCAV)", "Measured effect (log-odds)")
+    plot = figure(270, "Score (TCAV)", "Measured effect")
     groups = [
         ("top ten", tested[:TOP], class_colour(ranking.class_id), "circle"),
         ("others", tested[TOP:], GREY, "circle-open"),
