@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from explainer.cli.check import EXIT_STATUS
+from explainer.audit.gate import EXIT_STATUS
 from explainer.jobs import queue
 from explainer.runs import workspace
 from tests import tiny
