@@ -1,4 +1,4 @@
-"""The check that we explain the user's model and no other: our answers beside those of the model's own library.
+"""Check that we explain the user's model and no other, by comparing our answers with those of its own library.
 
 We tokenize, pad and hook into a network ourselves, and a library may do anything around it: add a prompt, cut texts
 shorter, apply another activation. Comparing answers catches all such differences, foreseen or not.
@@ -57,20 +57,23 @@ def differing_texts(model: Model, predict: Predict, texts: Sequence[str], tolera
         except Exception as error:  # a library can fail in any way
             errors.append(error)
             continue
-        if not _same(model.head, our_log_odds, reply, tolerance):
+        if not _reply_matches(model.head, our_log_odds, reply, tolerance):
             differing.append(text)
     if errors and len(errors) == len(texts):
         raise errors[0]
     return differing
 
 
-def _same(head: Head, our_log_odds: np.ndarray, reply: Any, tolerance: float) -> bool:
+def _reply_matches(head: Head, our_log_odds: np.ndarray, reply: Any, tolerance: float) -> bool:
+    """Whether a library's reply for one text matches our (classes,) log-odds, within `tolerance`."""
     try:
         outputs = np.asarray(reply, dtype=float).reshape(1, -1)
     except (TypeError, ValueError):  # a reply of another shape is another answer
         return False
     if head.kind == "score":
-        return outputs.size == 1 and np.allclose(our_log_odds[1], outputs, tolerance / 10, tolerance / 10, True)
+        return outputs.size == 1 and np.allclose(
+            our_log_odds[1], outputs, rtol=tolerance / 10, atol=tolerance / 10, equal_nan=True
+        )
     probabilities = np.hstack([1 - outputs, outputs]) if outputs.size == 1 else outputs
     if probabilities.size != len(head.classes) or (head.kind != "multi-label" and abs(probabilities.sum() - 1) > 0.01):
         return False

@@ -10,6 +10,8 @@ from explainer.model.task import Task
 
 @dataclass(frozen=True)
 class Blueprint:
+    """A model's type, classes and size, known before any weights are downloaded."""
+
     source: str
     kind: str
     head: Head
@@ -20,7 +22,10 @@ class Blueprint:
 
 
 def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
-    """It downloads no weights, and runs no code of the model's. Answers that are yet to be found are no classes."""
+    """Read a model's configuration, without downloading weights or running its code.
+
+    A prompt whose answers are yet to be found has no classes.
+    """
     from explainer.model.files.hub import fetch, locate_model
     from explainer.model.kinds.embedded import pickled_head
     from explainer.model.kinds.zero_shot import entailment_of
@@ -32,13 +37,16 @@ def read_blueprint(model: str, task: Task | None = None) -> Blueprint:
     source, task = locate_model(model), task or Task()
     if head_file := pickled_head(Path(source)):
         raise NeedsOwnCode.of_pickle(head_file)
-    adapter, writes = Adapter.of(Path(source)) if is_adapter(Path(source)) else None, task.prompt is not None
+    adapter = Adapter.of(Path(source)) if is_adapter(Path(source)) else None
+    writes = task.prompt is not None
     config = fetch(
         base_of(adapter) if adapter else source, read_config, writes=writes, adapter=adapter, trust_remote_code=False
     )
     if task.zero_shot:
         entailment_of(config)
     head = Head("softmax", task.zero_shot or tuple(task.answers)) if task.asks else head_of(config, task)
-    text = config.get_text_config()
-    positions = getattr(text, "max_position_embeddings", None) or DEFAULT_MAX_TOKENS
-    return Blueprint(source, config.model_type, head, text.num_hidden_layers, text.hidden_size, positions, task)
+    text_config = config.get_text_config()
+    positions = getattr(text_config, "max_position_embeddings", None) or DEFAULT_MAX_TOKENS
+    return Blueprint(
+        source, config.model_type, head, text_config.num_hidden_layers, text_config.hidden_size, positions, task
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Capabilities:
-    """The defaults are those of a transformers checkpoint."""
+    """The abilities of one kind of model. The defaults are those of a transformers checkpoint."""
 
     has_gradients: bool = True  # and so layers and a tokenizer of its own, which we can read
     can_be_tuned: bool = True  # into a plain checkpoint

@@ -1,4 +1,4 @@
-"""All that the method may know of a model. Nothing here needs torch."""
+"""The protocols through which the rest of the code knows a model, and helpers over them. Nothing here needs torch."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from explainer.model.task import Task
 from explainer.texts.edits import Edit
 
 PROBES = 16  # calls by which a function is examined
-SUGGESTED = 12  # related words
+SUGGESTED = 12  # related words that are suggested by default
 
 Spans = Sequence[tuple[int, int]]
 
@@ -34,7 +34,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Encoded:
-    """One text inside a model. Layers and classes are those that were asked for, in that order."""
+    """One text's activations and gradients. Layers and classes are those that were asked for, in that order."""
 
     offsets: np.ndarray  # (tokens, 2) in characters; empty for a token that stands for none
     read_to: int  # the model read text[:read_to]
@@ -52,10 +52,11 @@ class Encoder(Protocol):
 
     @property
     def layers(self) -> int:
-        """How many there are. They count from 1."""
+        """The number of layers. Layers count from 1."""
 
     @property
-    def width(self) -> int: ...
+    def width(self) -> int:
+        """The length of an activation vector."""
 
     def encode(
         self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
@@ -67,7 +68,7 @@ class Encoder(Protocol):
 
 
 class LoadedModel(Model, Encoder, Protocol):
-    """What a run is made from."""
+    """A model with all that a run needs: answers, activations, and a source to load it from again."""
 
     @property
     def source(self) -> ModelSource:
@@ -75,7 +76,7 @@ class LoadedModel(Model, Encoder, Protocol):
 
     @property
     def family(self) -> str:
-        """Such as "bert"."""
+        """The model's type in transformers, such as "bert", or else "function"."""
 
     @property
     def open_head(self) -> bool:
@@ -96,10 +97,10 @@ class Tokenized(Protocol):
         """(texts,) booleans: whether the model leaves a part of each text unread."""
 
     def unknown_words(self, words: Sequence[str]) -> list[str]:
-        """Those in which the model reads its unknown token."""
+        """The words that the model reads, in whole or in part, as its unknown token."""
 
-    def related_words(self, words: Sequence[str], most: int) -> list[str]:
-        """Others that the model holds to be like these, the closest first. The commonest of `words` come first."""
+    def related_words(self, words: Sequence[str], limit: int) -> list[str]:
+        """Up to `limit` other words with embeddings like these, the closest first. Give the commonest `words` first."""
 
 
 @runtime_checkable
@@ -107,32 +108,36 @@ class Examined(Protocol):
     """A model that must meet some of its texts before it is known, such as a function of unknown shape."""
 
     def examined(self, texts: Sequence[str]) -> tuple[LoadedModel, list[Note]]:
-        """The model with all settled, and what the user should know of it."""
+        """The model with its head and task settled by trying these texts, and notes for the user."""
 
 
 def examined(model: LoadedModel, texts: Sequence[str]) -> tuple[LoadedModel, list[Note]]:
+    """Let a model that needs it try some texts, as `Examined` describes. Any other is returned as it is."""
     return model.examined(texts) if isinstance(model, Examined) else (model, [])
 
 
 def without_answers(encoder: Encoder) -> Encoder:
-    """For activations alone: a function's stand-in gives them without calling it."""
+    """The encoder to use when only activations are needed: a function's stand-in, which spares calls."""
     return getattr(encoder, "stand_in", encoder)
 
 
 def edited_log_odds(model: Model, questions: Sequence[tuple[str, Edit]]) -> np.ndarray:
-    """(questions, classes), for texts after their edits."""
+    """(questions, classes) log-odds of each text after its edit."""
     texts = [edit.apply(text) for text, edit in questions]
     if any(edit.masked for _, edit in questions):
         return masked_log_odds(model, texts, [edit.masked for _, edit in questions])
-    different = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-    return model.log_odds(list(different))[[different[text] for text in texts]]
+    row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    return model.log_odds(list(row_of))[[row_of[text] for text in texts]]
 
 
 def spread_log_odds(
-    workers: Workers, texts: Sequence[str], most: int | None = None, advance: Callable[[int], None] = lambda done: None
+    workers: Workers,
+    texts: Sequence[str],
+    shard_size: int | None = None,
+    advance: Callable[[int], None] = lambda done: None,
 ) -> np.ndarray:
-    """By the workers' model, in tasks of at most so many texts."""
-    tasks = (Work(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts, most))
+    """(texts, classes) log-odds from the workers' model, in tasks of at most `shard_size` texts."""
+    tasks = (Work(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts, shard_size))
     parts = dict(workers.map(_log_odds, tasks, advance))
     return np.concatenate([parts[start] for start in sorted(parts)])
 
@@ -148,7 +153,7 @@ def masked_log_odds(model: Model, texts: Sequence[str], masked: Sequence[Spans])
 
 
 def truncated(model: object, texts: Sequence[str]) -> np.ndarray:
-    """All False for a function, of which we cannot know."""
+    """(texts,) booleans: whether the model cuts each text short. All False for a function, where we cannot know."""
     return model.truncated(texts) if isinstance(model, Tokenized) else np.zeros(len(texts), dtype=bool)
 
 
@@ -156,17 +161,17 @@ def unknown_words(model: object, words: Sequence[str]) -> list[str]:
     return model.unknown_words(words) if isinstance(model, Tokenized) else []
 
 
-def related_words(model: object, words: Sequence[str], most: int = SUGGESTED) -> list[str]:
-    return model.related_words(words, most) if isinstance(model, Tokenized) else []
+def related_words(model: object, words: Sequence[str], limit: int = SUGGESTED) -> list[str]:
+    return model.related_words(words, limit) if isinstance(model, Tokenized) else []
 
 
 def encoded(encoder: Encoder, texts: Sequence[str], layer: int, class_id: int | None = None) -> list[Encoded]:
-    """A few texts at one layer, in their order, with the gradients of this class."""
-    found = dict(encoder.encode(texts, [layer], None if class_id is None else [[class_id]] * len(texts)))
-    return [found[row] for row in range(len(texts))]
+    """Encode a few texts at one layer, in their order, with the gradients of `class_id` if it is given."""
+    by_row = dict(encoder.encode(texts, [layer], None if class_id is None else [[class_id]] * len(texts)))
+    return [by_row[row] for row in range(len(texts))]
 
 
 def announce_calls(task: Task, texts: int, purpose: str) -> None:
-    """A function may cost money, so its user hears beforehand how much it will be asked."""
+    """Tell the user how many texts a function is about to be asked, since each call may cost money."""
     if task.capabilities.costs_money and texts:
         log.warning(f"The function will be asked about at most {texts:,} texts, {purpose}.")

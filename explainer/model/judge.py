@@ -18,44 +18,49 @@ _CUE = "\nAnswer:"
 
 
 class Judge:
+    """A language model from the hub or a folder, which scores given answers to questions."""
+
     def __init__(self, location: str, device: str) -> None:
         network, self._tokenizer = fetch(locate_model(location), _read, trust_remote_code=False)
         self._network, self._start_token = move(network, choose_device(device)), self._tokenizer.bos_token_id
 
     @torch.inference_mode()
     def log_probabilities(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> np.ndarray:
-        """(questions, answers). Each question has as many answers."""
+        """(questions, answers): each answer's log-probability. All questions must have equally many answers."""
         with needing_room(self._network.device, "the judge"):
-            ask = self._of_encoder_decoder if self._network.config.is_encoder_decoder else self._of_decoder
+            ask = self._run_encoder_decoder if self._network.config.is_encoder_decoder else self._run_decoder
             logits, targets = ask(questions, answers)
             losses = torch.nn.functional.cross_entropy(logits.transpose(1, 2), targets, reduction="none")
         return -losses.sum(dim=1).reshape(len(questions), -1).cpu().numpy()
 
-    def _of_encoder_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
-        """A question is read once for all its answers."""
-        asked, each = self._tokenizer(list(questions))["input_ids"], len(answers[0])
-        mask = self._padded([[1] * len(one) for one in asked], 0)
-        read = self._network.get_encoder()(input_ids=self._padded(asked, 0), attention_mask=mask).last_hidden_state
+    def _run_encoder_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
+        """The logits and target tokens of every answer. The encoder reads a question once for all its answers."""
+        question_ids = self._tokenizer(list(questions))["input_ids"]
+        answer_count = len(answers[0])
+        mask = self._padded([[1] * len(ids) for ids in question_ids], 0)
+        hidden = self._network.get_encoder()(
+            input_ids=self._padded(question_ids, 0), attention_mask=mask
+        ).last_hidden_state
         # BART begins every reply with <s>, and T5 with nothing.
-        begins = [token for token in self._tokenizer(text_target="a")["input_ids"][:1] if token == self._start_token]
-        replies = [begins + self._ids(answer) for choices in answers for answer in choices]
+        prefix = [token for token in self._tokenizer(text_target="a")["input_ids"][:1] if token == self._start_token]
+        replies = [prefix + self._ids(answer) for choices in answers for answer in choices]
         targets = self._padded(replies, _IGNORED)
         inputs = {
-            "encoder_outputs": (read.repeat_interleave(each, 0),),
-            "attention_mask": mask.repeat_interleave(each, 0),
+            "encoder_outputs": (hidden.repeat_interleave(answer_count, 0),),
+            "attention_mask": mask.repeat_interleave(answer_count, 0),
         }
         return self._network(**inputs, labels=targets, use_cache=False).logits, targets
 
-    def _of_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
-        """Padding on the right needs no mask, since no token sees a later one."""
+    def _run_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:
+        """The logits and target tokens of every answer. Padding needs no mask, since no token sees a later one."""
         cue_tokens = len(self._ids(_CUE))  # an answer is tokenized after the cue, since alone it may get other tokens
         pairs = [
             (self._tokenizer(question + _CUE)["input_ids"], self._ids(f"{_CUE} {answer}")[cue_tokens:])
             for question, choices in zip(questions, answers, strict=True)
             for answer in choices
         ]
-        logits = self._network(self._padded([asked + answer for asked, answer in pairs], 0), use_cache=False).logits
-        targets = self._padded([[_IGNORED] * len(asked) + answer for asked, answer in pairs], _IGNORED)
+        logits = self._network(self._padded([prompt + answer for prompt, answer in pairs], 0), use_cache=False).logits
+        targets = self._padded([[_IGNORED] * len(prompt) + answer for prompt, answer in pairs], _IGNORED)
         return logits[:, :-1], targets[:, 1:]
 
     def _ids(self, text: str) -> list[int]:
@@ -67,11 +72,12 @@ class Judge:
 
 
 def _read(source: str, **options: Any) -> tuple[Any, Any]:
+    """Load a language model and its tokenizer, and refuse a model that writes no text."""
     config = transformers.AutoConfig.from_pretrained(source, **options)
-    kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    auto_class = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
     if not any(map(writes_text, config.architectures or ())):
         raise ExplainerError(
             f"The model {source!r} writes no text, so it cannot be the judge. Give a language model that follows "
             "instructions, or 'auto'."
         )
-    return read_network(kind, source, **options), read_tokenizer(source, **options)
+    return read_network(auto_class, source, **options), read_tokenizer(source, **options)

@@ -1,4 +1,4 @@
-"""Settling a loaded model's head with the user's labels and cutoffs, in the same way for a run and for a check."""
+"""Fit a loaded model's head to the user's labels and cutoffs, in the same way for a run and for a check."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,13 +12,16 @@ from explainer.texts.labels import PROBE_TEXTS
 from explainer.texts.reading import Table
 from explainer.texts.sampling import spread_over
 
-SCORE_TEXTS, FEWEST_SCORE_TEXTS = 64, 16  # that tell a score from a logit
-INVERTED = 0.5  # the accuracy that another order of the classes would add, from which the given order is refused
+SCORE_TEXTS, FEWEST_SCORE_TEXTS = 64, 16  # asked to tell a score from a logit
+INVERTED = 0.5  # the order of the classes is refused if another order would add more accuracy than this
 LOWEST_SCORE = -0.25  # a model that was trained on scores from 0 up overshoots a little
 
 
 def score_labels(table: Table, head: Head, cutoffs: Mapping[str, float]) -> dict[str, str]:
-    """A label map for a model that gives a score: labels that are scores too are divided by the same cutoff."""
+    """Map numeric labels to the low and high class of a model that gives a score, by the model's cutoff.
+
+    The map is empty for any other model, and for labels that are not scores.
+    """
     if head.kind != "score" or table.labels is None:
         return {}
     (cutoff,) = head.with_cutoffs(cutoffs).cutoffs.values()
@@ -71,13 +74,14 @@ def check_class_order(model: LoadedModel, table: Table) -> None:
 
 
 def _best_order(model: LoadedModel, table: Table, count: int) -> tuple[float, float, list[str]]:
-    """On so many texts: the accuracy, that under the best order of the classes' names, and that order."""
+    """On `count` texts: the accuracy, the accuracy under the best order of the class names, and that order."""
     from scipy.optimize import linear_sum_assignment
 
-    classes, rows = model.head.classes, np.unique(np.linspace(0, len(table.texts) - 1, count).astype(int)).tolist()
+    classes = model.head.classes
+    rows = np.unique(np.linspace(0, len(table.texts) - 1, count).astype(int)).tolist()
     labels = [{label.casefold() for label in (table.labels or ())[row]} for row in rows]
     labelled = np.array([[name.casefold() in text_labels for name in classes] for text_labels in labels])
     answers = model.head.decide(model.log_odds([table.texts[row] for row in rows]))
-    shares = answers.T.astype(float) @ labelled / len(rows)  # (outputs, labels)
-    outputs, order = linear_sum_assignment(shares, maximize=True)
-    return np.trace(shares), shares[outputs, order].sum(), [classes[number] for number in order]
+    confusion = answers.T.astype(float) @ labelled / len(rows)  # (outputs, labels)
+    outputs, order = linear_sum_assignment(confusion, maximize=True)
+    return np.trace(confusion), confusion[outputs, order].sum(), [classes[number] for number in order]

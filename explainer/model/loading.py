@@ -62,22 +62,22 @@ def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
     given, probes = source.location, probe_texts(table.texts) if table else []
     if source.function:
         call, source = load_function(source, *source.function)
-        return _function(call, source)
+        return _black_box(call, source)
     if source.on_disk and (head_file := pickled_head(folder := Path(given).expanduser().resolve())):
         parts = read_parts(head_file, str(choose_device(source.device)), source.trust_remote_code)
         parts.body.max_seq_length = source.task.max_tokens or parts.body.max_seq_length
         source = replace(source, location=str(folder), task=replace(source.task, pickled=True))
-        return _embedded(parts, source, table)
+        return _load_embedded(parts, source, table)
     if handed_parts := Parts.of(given):
-        return _embedded(handed_parts, replace(source, location=""), table)
+        return _load_embedded(handed_parts, replace(source, location=""), table)
     if source.on_disk and (model := _served_cross_encoder(source, probes)):
         return model
     if wrapped := unwrapped(given, source.task):
-        return _wrapped(wrapped, source, probes)
+        return _load_wrapped(wrapped, source, probes)
     if is_wrapper(given):  # asked for something else than it was made for, so only its network counts
         source = replace(source, location=(given.model, given.tokenizer))
     elif not isinstance(given, torch.nn.Module) and (function := as_function(given)):  # a network takes no texts
-        return _function(function, replace(source, location=""))
+        return _black_box(function, replace(source, location=""))
     classifier = load_transformer(source)  # first, since it tells what is wrong with the location
     if source.task.encoder:
         raise needless_encoder()
@@ -87,22 +87,22 @@ def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
 
 
 def load_transformer(source: ModelSource) -> Classifier:
-    """A checkpoint from the hub or a folder, or a (model, tokenizer) pair."""
-    return on_a_working_device(source.device, lambda device: _transformer(replace(source, device=device)))
+    """Load a checkpoint from the hub or a folder, or take a (model, tokenizer) pair."""
+    return on_a_working_device(source.device, lambda device: _load_on_device(replace(source, device=device)))
 
 
-def _transformer(source: ModelSource) -> Classifier:
+def _load_on_device(source: ModelSource) -> Classifier:
     given = source.location
     if source.on_disk:
         target, checkpoint = choose_device(source.device), read_checkpoint(source)
         source = replace(source, location=checkpoint.location, revision=checkpoint.revision)
         return as_classifier(move(checkpoint.network, target), checkpoint.tokenizer, source)
-    if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(_bare(given[0]), "config")):
+    if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(_inner_network(given[0]), "config")):
         raise ExplainerError(
             "The model must be a hub id, a folder, a (model, tokenizer) pair or a pipeline from transformers, an "
             "(encoder, head) pair, or a function from texts to probabilities."
         )
-    network, tokenizer = _handed_over(given[0], given[1], source.device)
+    network, tokenizer = _prepare_handed_over(given[0], given[1], source.device)
     if type(network).__module__.startswith("transformers."):  # a class of the user's own may have any name
         (check_kind if source.task.prompt is None else check_writes)(type(network).__name__)
     location = network.name_or_path
@@ -110,16 +110,16 @@ def _transformer(source: ModelSource) -> Classifier:
     return as_classifier(network, tokenizer, replace(source, location=location, revision=None))
 
 
-def _bare(network: Any) -> Any:
+def _inner_network(network: Any) -> Any:
     """The network inside DataParallel or torch.compile, which change no answer, but hide its layers from hooks."""
     parallel = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
     network = network.module if isinstance(network, parallel) else network
     return getattr(network, "_orig_mod", network)
 
 
-def _handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
-    """The two as we run them: copied wherever we would change them."""
-    network = _bare(network)
+def _prepare_handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
+    """The user's network and tokenizer, in float32 on the device. Whatever we would change is copied first."""
+    network = _inner_network(network)
     check_config(network.config)
     check_tokenizer(tokenizer, network.name_or_path)
     target = network.device if device == "auto" else choose_device(device)
@@ -131,27 +131,30 @@ def _handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
 
 
 def as_classifier(network: Any, tokenizer: Any, source: ModelSource) -> Classifier:
-    """Of the kind that the source's task asks for."""
+    """Wrap a network in the class that the source's task asks for: prompted, zero-shot or plain."""
     task = source.task
     if task.prompt is not None:
         source = replace(source, task=replace(task, framed=task.framed or framed(tokenizer, task.prompt)))
-        return _settled(
+        return _build_classifier(
             Prompted, network, tokenizer, source, Head("softmax", tuple(task.answers)) if task.answers else _NO_HEAD
         )
     if task.zero_shot:
-        return _settled(ZeroShot, network, tokenizer, source, Head("softmax", task.zero_shot))
-    return _settled(Classifier, network, tokenizer, source, head_of(network.config, task))
+        return _build_classifier(ZeroShot, network, tokenizer, source, Head("softmax", task.zero_shot))
+    return _build_classifier(Classifier, network, tokenizer, source, head_of(network.config, task))
 
 
-def _settled(
-    kind: Callable[..., C], network: Any, tokenizer: Any, source: ModelSource, head: Head, more: object = None
+def _build_classifier(
+    kind: Callable[..., C], network: Any, tokenizer: Any, source: ModelSource, head: Head, head_weights: object = None
 ) -> C:
-    """With all that the source leaves open settled. `more` stands for weights that are not the network's."""
-    weights = fingerprint(network) if more is None else digest(fingerprint(network), more)
-    if source.fingerprint not in (None, weights):
+    """Check the source's fingerprints, make the choices that it leaves open, and construct `kind`.
+
+    `head_weights` are those of a head outside the network, which belong in the fingerprint too.
+    """
+    weights_digest = fingerprint(network) if head_weights is None else digest(fingerprint(network), head_weights)
+    if source.fingerprint not in (None, weights_digest):
         raise OtherModel(f"The weights of {source.location!r} are not those that made this run.")
-    reading = tokenizer_fingerprint(tokenizer)
-    if source.tokenizer_digest not in (None, reading):
+    tokenizer_digest = tokenizer_fingerprint(tokenizer)
+    if source.tokenizer_digest not in (None, tokenizer_digest):
         raise OtherModel(f"The tokenizer of {source.location!r} is not the one that made this run.")
     check_vocabulary(network, tokenizer)
     # The tokenizer is our own copy. It is told how the model reads, so that a model saved with it reads likewise.
@@ -164,8 +167,8 @@ def _settled(
         device=str(network.device),
         head=source.head or head,
         max_tokens=source.max_tokens or token_limit(network, tokenizer, task.max_tokens),
-        fingerprint=weights,
-        tokenizer_digest=reading,
+        fingerprint=weights_digest,
+        tokenizer_digest=tokenizer_digest,
         task=replace(task, cuts_start=cuts_start),
     )
     return kind(network, tokenizer, settled)
@@ -184,12 +187,12 @@ def _served_cross_encoder(source: ModelSource, probes: Sequence[str]) -> LoadedM
     encoder = read_cross_encoder(location, serving.revision, device, source.trust_remote_code, task.max_tokens)
     wrapped = unwrapped(encoder, task)
     assert wrapped is not None
-    model = _wrapped(wrapped, source, probes)
+    model = _load_wrapped(wrapped, source, probes)
     return model.read_as(location=location, revision=serving.revision)
 
 
-def _wrapped(wrapped: Wrapped, source: ModelSource, probes: Sequence[str]) -> LoadedModel:
-    """The network, if it answers as its wrapper does. Otherwise the wrapper, as a function."""
+def _load_wrapped(wrapped: Wrapped, source: ModelSource, probes: Sequence[str]) -> LoadedModel:
+    """Load a wrapper's network if it answers as the wrapper does, and otherwise the wrapper as a black box."""
     task = wrapped.task
     is_checkpoint = "SequenceClassification" in type(wrapped.network).__name__ or task.zero_shot
 
@@ -205,12 +208,12 @@ def _wrapped(wrapped: Wrapped, source: ModelSource, probes: Sequence[str]) -> Lo
                 if not differing_texts(model, predict, probes, _tolerance(wrapped.network)):
                     return model
     task = replace(task, zero_shot=(), hypothesis=None, max_tokens=None, score=wrapped.head.kind == "score")
-    as_function = replace(source, location="", task=replace(task, classes=wrapped.head.classes))
-    return _function_with_own_encoder(wrapped.predict, wrapped.network, wrapped.tokenizer, as_function)
+    function_source = replace(source, location="", task=replace(task, classes=wrapped.head.classes))
+    return _black_box_with_own_encoder(wrapped.predict, wrapped.network, wrapped.tokenizer, function_source)
 
 
-def _embedded(parts: Parts, source: ModelSource, table: Table | None) -> LoadedModel:
-    """With gradients if the head is linear. Any other is a function, whose concepts the embedding model still finds."""
+def _load_embedded(parts: Parts, source: ModelSource, table: Table | None) -> LoadedModel:
+    """Load an embedding model and its head: with gradients if the head is linear, and otherwise as a black box."""
     task = source.task
     _check_asks_nothing(task, "An embedding with a head")
     if task.pairs:
@@ -222,44 +225,51 @@ def _embedded(parts: Parts, source: ModelSource, table: Table | None) -> LoadedM
     if table:
         parts.check_normalisation(table)
     classes = parts.classes_named(task.classes)
-    as_function = replace(source, task=replace(task, classes=classes, max_tokens=None))
+    function_source = replace(source, task=replace(task, classes=classes, max_tokens=None))
     if parts.transformer is None:
-        return _function(parts.predict, as_function)
+        return _black_box(parts.predict, function_source)
     if task.encoder is None and not task.score and (affine := parts.affine()):
-        network, tokenizer = _handed_over(*parts.transformer, source.device)
+        network, tokenizer = _prepare_handed_over(*parts.transformer, source.device)
         limit = source.max_tokens or parts.body.max_seq_length
-        reading = replace(source, max_tokens=limit, task=replace(task, embedded=True))
-        kind, more = partial(Embedded, parts=parts, affine=affine), [part.round(3).tolist() for part in affine]
-        probes, tolerance = probe_texts(table.texts) if table else [], _tolerance(parts.transformer[0])
+        embedded_source = replace(source, max_tokens=limit, task=replace(task, embedded=True))
+        kind = partial(Embedded, parts=parts, affine=affine)
+        head_weights = [array.round(3).tolist() for array in affine]
+        probes = probe_texts(table.texts) if table else []
+        tolerance = _tolerance(parts.transformer[0])
         for head in heads_for(len(affine[1]), classes):
-            model = _settled(kind, network, tokenizer, reading, head, more)
+            model = _build_classifier(kind, network, tokenizer, embedded_source, head, head_weights)
             if not differing_texts(model, parts.predict, probes, tolerance):
                 return model
-    return _function_with_own_encoder(parts.predict, *parts.transformer, as_function, parts.body.max_seq_length)
+    return _black_box_with_own_encoder(parts.predict, *parts.transformer, function_source, parts.body.max_seq_length)
 
 
 def _tolerance(network: Any) -> float:
-    """For comparing with a library that runs this network as it is, while we run it in float32."""
+    """The gap in log-odds to allow between a library, which runs the network in its own dtype, and our float32."""
     return FLOAT32_TOLERANCE if network.dtype == torch.float32 else HALF_TOLERANCE
 
 
-def _function_with_own_encoder(
+def _black_box_with_own_encoder(
     call: Callable[..., Any], network: Any, tokenizer: Any, source: ModelSource, max_tokens: int | None = None
 ) -> Function:
-    """A library's own `call`, whose concepts are found in the network inside it.
+    """A library's `call` as a black box, with the network inside it as the stand-in that gives activations.
 
     The usual stand-in finds them where we cannot read that network, and so does an encoder that the user names.
     """
     if source.task.encoder in (None, OWN_ENCODER):
         with suppress(Unreadable):
-            reading = ModelSource("", max_tokens=max_tokens, task=Task(pairs=source.task.pairs))
-            stand_in = _settled(StandIn, *_handed_over(network, tokenizer, source.device), reading, _NO_HEAD)
+            encoder_source = ModelSource("", max_tokens=max_tokens, task=Task(pairs=source.task.pairs))
+            stand_in = _build_classifier(
+                StandIn, *_prepare_handed_over(network, tokenizer, source.device), encoder_source, _NO_HEAD
+            )
             check_activations(stand_in)
-            return _function(call, replace(source, task=replace(source.task, encoder=OWN_ENCODER)), lambda: stand_in)
-    return _function(call, source)
+            return _black_box(call, replace(source, task=replace(source.task, encoder=OWN_ENCODER)), lambda: stand_in)
+    return _black_box(call, source)
 
 
-def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None) -> Function:
+def _black_box(
+    call: Callable[..., Any], source: ModelSource, stand_in: Callable[[], StandIn] | None = None
+) -> Function:
+    """`call` as a model. Without a `stand_in`, the task's encoder or the default one is loaded on first use."""
     _check_asks_nothing(source.task, "A function")
     if source.task.max_tokens:
         cure = Cure("max_tokens", "Leave out --max-tokens, and cut the texts inside it.")
@@ -270,8 +280,8 @@ def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[
     def load(device: str) -> StandIn:
         checkpoint = fetch(locate_model(name), read_encoder, trust_remote_code=source.trust_remote_code)
         network = move(checkpoint.network, choose_device(device))
-        reading = ModelSource(name, precision=source.precision, task=Task(pairs=source.task.pairs))
-        return _settled(StandIn, network, checkpoint.tokenizer, reading, _NO_HEAD)
+        encoder_source = ModelSource(name, precision=source.precision, task=Task(pairs=source.task.pairs))
+        return _build_classifier(StandIn, network, checkpoint.tokenizer, encoder_source, _NO_HEAD)
 
     settled = replace(source, task=replace(source.task, encoder=name), tokenizer_digest=digest(name))
     settled = replace(settled, device=str(choose_device(source.device)))
@@ -279,6 +289,7 @@ def _function(call: Callable[..., Any], source: ModelSource, stand_in: Callable[
 
 
 def _check_asks_nothing(task: Task, what: str) -> None:
+    """Refuse a prompt or zero-shot classes. `what` names the kind of model in the error."""
     if task.asks:
         cure = Cure("prompt", "Leave out --prompt, --answers and --zero-shot; --classes names its classes.")
         raise ExplainerError(f"{what} takes no prompt and no zero-shot classes.", cure)

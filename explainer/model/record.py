@@ -1,4 +1,4 @@
-"""`training.json`: what a trained model's folder says of how it was made."""
+"""`training.json`: the record, in a trained model's folder, of how the model was made."""
 
 import json
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ class TrainedModel(Shown):
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    """None if `explainer train` did not finish a model here."""
+    """The folder's training record, or None if `explainer train` did not finish a model there."""
     with suppress(OSError, ValueError):
         record = json.loads((folder / FILE_NAME).read_text(encoding="utf-8"))
         if isinstance(record, dict) and {"key", "texts", "seed", "accuracy"} <= record.keys():
@@ -47,10 +47,10 @@ def draft_folders(folder: Path) -> list[Path]:
 
 
 def pass_on_record(model: str, folder: Path) -> None:
-    """A model that is made from a trained one has seen the same texts. Its accuracy is unknown."""
+    """Give `folder`, which holds a model derived from `model`, a record of the same training texts and no accuracy."""
     if model and (record := read_record(Path(model))):
-        kept = {"key": "derived", "texts": record["texts"], "seed": record["seed"], "accuracy": None}
-        write_json(folder / FILE_NAME, kept)
+        derived = {"key": "derived", "texts": record["texts"], "seed": record["seed"], "accuracy": None}
+        write_json(folder / FILE_NAME, derived)
 
 
 def training_notes(model: str, texts: Sequence[str], seed: int) -> list[Note]:
@@ -58,5 +58,9 @@ def training_notes(model: str, texts: Sequence[str], seed: int) -> list[Note]:
     record = read_record(Path(model)) if model else None
     if record is None or record["texts"] != digest(list(texts)):
         return []
-    flattered = Note("trained_on_these", {"accuracy": record["accuracy"]})
-    return [flattered] if record["seed"] == seed else [flattered, Note("tested_on_seen", {"seed": record["seed"]})]
+    trained_on_these = Note("trained_on_these", {"accuracy": record["accuracy"]})
+    return (
+        [trained_on_these]
+        if record["seed"] == seed
+        else [trained_on_these, Note("tested_on_seen", {"seed": record["seed"]})]
+    )

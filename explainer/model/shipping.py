@@ -1,4 +1,4 @@
-"""A model for a machine that shares no disk with this one."""
+"""Pack a model's files into bytes, for a Dask worker that shares no disk with this machine."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +17,8 @@ NO_CLUSTER = Cure("scheduler", "Leave out --scheduler to run it here.")
 
 @dataclass(frozen=True)
 class Parcel:
+    """A model in a form that can be sent to a worker."""
+
     source: ModelSource
     files: dict[str, bytes]  # none if the model is too large to send, and must come from its source
 
@@ -40,6 +42,7 @@ def pack(model: LoadedModel, device: str) -> Parcel:
 
 
 def unpack(parcel: Parcel) -> Classifier:
+    """Load a parcel's model from its files, or from its source if it came without any."""
     if not parcel.files:
         try:
             return load_transformer(parcel.source)

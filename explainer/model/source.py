@@ -14,7 +14,7 @@ from explainer.model.task import Task
 
 @dataclass(frozen=True)
 class ModelSource:
-    """None leaves a choice to the model. A loaded model's own `source` has all of them made."""
+    """Where a model is, and how to load it. None leaves a choice to the model; loading makes every choice."""
 
     location: Any  # a hub id, a folder, "file.py:function" or an object; once loaded, "" if it was never saved
     revision: str | None = None  # on the hub
@@ -24,20 +24,20 @@ class ModelSource:
     max_tokens: int | None = None
     precision: str = PRECISIONS[0]
     fingerprint: str | None = None  # of the weights; a model with others is refused
-    tokenizer_digest: str | None = None  # likewise
+    tokenizer_digest: str | None = None  # a model with another tokenizer is refused
     task: Task = field(default_factory=Task)
-    named_by_user: bool = False  # and so a function may be loaded from its file
+    named_by_user: bool = False  # the user gave this location, so a function may be loaded from its file
 
     @property
     def on_disk(self) -> bool:
-        """Whether another process could load it."""
+        """Whether the location is a path or a hub id, which another process could load, and not a Python object."""
         return isinstance(self.location, str | os.PathLike)
 
     @property
     def function(self) -> tuple[str, str] | None:
         """The file and the name, if the location is "file.py:function"."""
-        found = self.on_disk and re.fullmatch(r"(.+\.py):([\w.]+)", os.fspath(self.location))
-        return (found[1], found[2]) if found else None
+        match = self.on_disk and re.fullmatch(r"(.+\.py):([\w.]+)", os.fspath(self.location))
+        return (match[1], match[2]) if match else None
 
 
 class NeedsOwnCode(ExplainerError):

@@ -20,10 +20,12 @@ Answers = Mapping[str, str] | Iterable[str] | str
 
 @dataclass(frozen=True)
 class Task:
+    """How a model is asked: with a prompt, zero-shot, as a function or on pairs. The default is a plain classifier."""
+
     prompt: str | None = None
-    answers: Mapping[str, str] = field(default_factory=dict)  # by class; with a prompt, none are yet to be found
+    answers: Mapping[str, str] = field(default_factory=dict)  # by class; with a prompt, empty until they are found
     zero_shot: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()  # the user's names for those of a head or a function
+    classes: tuple[str, ...] = ()  # the user's names for the classes of a head or a function
     encoder: str | None = None  # what stands in for the layers of a function; a loaded function always has one
     pairs: bool = False
     max_tokens: int | None = None  # the limit that the user or a pipeline sets, in place of the tokenizer's
@@ -52,7 +54,7 @@ class Task:
         max_tokens: int | None = None,
         score: bool = False,
     ) -> "Task":
-        """From the public options."""
+        """Build a task from the public options, and refuse options that contradict each other."""
         kinds = {"a prompt": prompt, "zero-shot classes": zero_shot, "names for its classes": classes}
         if len(given := [name for name, value in kinds.items() if value is not None]) > 1:
             raise ExplainerError(f"A model takes {given[0]} or {given[1]}, not both. Leave out one of them.")
@@ -66,10 +68,10 @@ class Task:
             raise ExplainerError("Zero-shot pairs each text with a class, so it cannot take pairs of texts.", cure)
         if prompt is not None:
             _check_prompt(prompt, pairs)
-        named = _names("zero-shot classes", zero_shot), _names("classes", classes)
-        stand_in = None if encoder is None else os.fspath(encoder)
+        zero_shot_names, class_names = _names("zero-shot classes", zero_shot), _names("classes", classes)
+        encoder_name = None if encoder is None else os.fspath(encoder)
         limit = None if max_tokens is None else whole_number("The number of tokens", max_tokens, FEWEST_TOKENS)
-        return cls(prompt, _answers(answers), *named, stand_in, pairs, limit, score)
+        return cls(prompt, _answers(answers), zero_shot_names, class_names, encoder_name, pairs, limit, score)
 
     @property
     def asks(self) -> bool:
@@ -84,7 +86,7 @@ class Task:
         return Capabilities(can_be_tuned=not (self.embedded or self.pickled))
 
     def to_stored(self) -> dict[str, Any]:
-        """What is not as for a plain classifier."""
+        """The fields that differ from those of a plain classifier, ready for JSON."""
         return {name: value for name, value in asdict(self).items() if value}
 
     @classmethod
@@ -93,6 +95,7 @@ class Task:
 
     @property
     def identity(self) -> dict[str, Any]:
+        """The fields that go into a run's key: what the user chose, without what loading found out."""
         return {name: value for name, value in self.to_stored().items() if name not in _FOUND_OUT}
 
 
@@ -116,6 +119,7 @@ def _check_prompt(prompt: object, pairs: bool) -> None:
 
 
 def _names(what: str, given: Iterable[object] | None) -> tuple[str, ...]:
+    """Validate a user's list of at least two different names. `what` is the list's name in an error."""
     if given is None:
         return ()
     if isinstance(given, str) or not isinstance(given, Iterable):
@@ -127,6 +131,7 @@ def _names(what: str, given: Iterable[object] | None) -> tuple[str, ...]:
 
 
 def _answers(given: Answers | None) -> dict[str, str]:
+    """Each class's answer. Empty if the answers are to be found from what the model writes."""
     if given is None or (isinstance(given, str) and given == AUTO):
         return {}
     if isinstance(given, Mapping):

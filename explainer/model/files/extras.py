@@ -8,6 +8,7 @@ from explainer.core.errors import ExplainerError
 
 @contextmanager
 def needing(extra: str, what: str) -> Iterator[None]:
+    """Turn an ImportError into advice to install the project's `extra`. `what` names the model that needs it."""
     try:
         yield
     except ImportError as error:

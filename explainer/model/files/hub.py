@@ -22,15 +22,15 @@ T = TypeVar("T")
 
 
 def locate_model(model: str | os.PathLike[str]) -> str:
-    """A folder's absolute path, or a hub id."""
+    """Resolve a model's name to a folder's absolute path or a hub id, and refuse anything else."""
     folder, name = Path(model).expanduser(), os.fspath(model).strip()
     if name and folder.is_dir():
         if draft_folders(folder) and not read_record(folder):
             raise ExplainerError(f"The training of {name!r} is not finished. Wait for it, or repeat its command.")
         if holds(folder, "*.onnx", "onnx/*.onnx") and not holds(folder, "*.safetensors", "*_model*.bin"):
             raise NotFound(f"The model {name!r} is in ONNX's format, which we cannot look into. {_AS_FUNCTION}")
-        if not any((folder / one).is_file() for one in ("config.json", "adapter_config.json")):
-            raise NotFound(f"Cannot load the model {name!r}: {_instead_of_a_model(folder)}.")
+        if not any((folder / config).is_file() for config in ("config.json", "adapter_config.json")):
+            raise NotFound(f"Cannot load the model {name!r}: {_why_no_model(folder)}.")
         return str(folder.resolve())
     if folder.suffix == ".py":
         raise NotFound(f"Cannot load the model {name!r}: name the function too, as in {name}:predict.")
@@ -46,11 +46,14 @@ def holds(folder: Path, *patterns: str) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
-def _instead_of_a_model(folder: Path) -> str:
-    inside = {path.parent for pattern in ("*", "snapshots/*") for path in folder.glob(f"{pattern}/config.json")}
-    if not inside:
+def _why_no_model(folder: Path) -> str:
+    """The cause and cure for a folder without a configuration, naming any models in its subfolders."""
+    model_folders = {path.parent for pattern in ("*", "snapshots/*") for path in folder.glob(f"{pattern}/config.json")}
+    if not model_folders:
         return "it has no config.json. Give the folder that save_pretrained wrote"
-    *_, last = ordered = sorted(inside, key=lambda path: (len(path.name), path.name))  # checkpoint-1000 after -500
+    *_, last = ordered = sorted(
+        model_folders, key=lambda path: (len(path.name), path.name)
+    )  # checkpoint-1000 after -500
     names = listed((path.relative_to(folder) for path in ordered), 4)
     return f"it is no model, but holds {names}. Give the one that you want, such as {last}"
 
@@ -70,13 +73,14 @@ def fetch(source: str, read: Callable[..., T], **options: Any) -> T:
         except ExplainerError:
             raise
         except Exception as error:  # transformers, safetensors and the hub raise many kinds
-            raise _explained(source, error) from error
+            raise _loading_error(source, error) from error
 
 
-def read_network(kind: Any, source: str, **options: Any) -> Any:
-    """In float32, with `fetch`'s options. Where peft is installed, transformers would ask the hub for an adapter."""
+def read_network(model_class: Any, source: str, **options: Any) -> Any:
+    """Load a network in float32, with `fetch`'s options."""
+    # Where peft is installed, transformers would ask the hub for an adapter even so.
     offline = {"local_files_only": options.get("local_files_only", False)}
-    return kind.from_pretrained(source, dtype="float32", adapter_kwargs=offline, **options)
+    return model_class.from_pretrained(source, dtype="float32", adapter_kwargs=offline, **options)
 
 
 def commit_of(source: str, **options: Any) -> str | None:
@@ -93,18 +97,19 @@ def _is_final(error: Exception) -> bool:
     return refused or isinstance(error, ImportError) or "trust_remote_code" in str(error)
 
 
-def _explained(source: str, error: BaseException) -> ExplainerError:
+def _loading_error(source: str, error: BaseException) -> ExplainerError:
+    """Turn a failure of transformers or the hub into an error that names the cause and the cure."""
     if "trust_remote_code" in str(error):
         return NeedsOwnCode.of(source)
     chain = [error]
     while cause := chain[-1].__cause__:
         chain.append(cause)
-    for one in chain:
-        if type(one).__module__.startswith("http") or isinstance(one, hub.errors.HfHubHTTPError):
-            return _out_of_reach(source, one)
-    if any(isinstance(one, ImportError) for one in chain) or "pip install" in str(error):
-        said = " ".join(str(error).split())[:300].rstrip(".")
-        return ExplainerError(f"The model {source!r} needs another package: {said}. Install it beside this program.")
+    for link in chain:
+        if type(link).__module__.startswith("http") or isinstance(link, hub.errors.HfHubHTTPError):
+            return _hub_error(source, link)
+    if any(isinstance(link, ImportError) for link in chain) or "pip install" in str(error):
+        message = " ".join(str(error).split())[:300].rstrip(".")
+        return ExplainerError(f"The model {source!r} needs another package: {message}. Install it beside this program.")
     return ExplainerError(
         f"Cannot load the model {source!r}: {first_line(error)[:300]}. Give a text classifier that transformers can "
         "load, with all its files."
@@ -112,21 +117,22 @@ def _explained(source: str, error: BaseException) -> ExplainerError:
 
 
 def _check_reachable(source: str, revision: str | None) -> None:
-    """One request, where transformers would retry each of several files."""
+    """Fail fast if the hub cannot serve the model: one request, where transformers would retry several files."""
     try:
         url = hub.hf_hub_url(source, "config.json", revision=revision)
         hub.get_hf_file_metadata(url, timeout=min(hub.constants.HF_HUB_ETAG_TIMEOUT, HUB_SECONDS))
     except Exception as error:
-        raise _out_of_reach(source, error) from error
+        raise _hub_error(source, error) from error
 
 
-def _out_of_reach(source: str, error: BaseException) -> ExplainerError:
+def _hub_error(source: str, error: BaseException) -> ExplainerError:
+    """The error for a failed request to the hub, worded by its type or HTTP status."""
     status = getattr(getattr(error, "response", None), "status_code", None)
-    kind: type[ExplainerError] = ExplainerError
+    error_class: type[ExplainerError] = ExplainerError
     if isinstance(error, hub.errors.GatedRepoError):
         why = "it is gated. Ask for access on its page on the hub, then log in with `hf auth login`"
     elif isinstance(error, hub.errors.RevisionNotFoundError):
-        kind, why = NotFound, "the hub no longer has the revision that was used"
+        error_class, why = NotFound, "the hub no longer has the revision that was used"
     elif isinstance(error, hub.errors.EntryNotFoundError):
         why = "it is on the hub, but not in transformers' format. For an adapter, give a folder from `hf download`"
     elif isinstance(error, hub.errors.OfflineModeIsEnabled):
@@ -134,7 +140,7 @@ def _out_of_reach(source: str, error: BaseException) -> ExplainerError:
     elif status == 429:
         why = "the hub has had too many requests from here. Wait a few minutes, or log in with `hf auth login`"
     elif status in (401, 403, 404):
-        kind = NotFound
+        error_class = NotFound
         why = (
             "it is no folder here, and the hub has no such model, or it is private. Check the id, or log in with "
             "`hf auth login`"
@@ -145,7 +151,7 @@ def _out_of_reach(source: str, error: BaseException) -> ExplainerError:
             f"it is no folder here and not downloaded, and the hub cannot be reached ({first_line(error)[:100]}). "
             f"{cure}, or give a folder"
         )
-    return kind(f"Cannot load the model {source!r}: {why}.")
+    return error_class(f"Cannot load the model {source!r}: {why}.")
 
 
 @contextmanager

@@ -32,7 +32,7 @@ class Serving:
 
 
 def read_serving(location: str, revision: str | None) -> Serving:
-    """Of a hub id or a model's folder."""
+    """Read the serving files of a hub id or a model's folder."""
     return fetch(location, _read, revision=revision)
 
 
@@ -44,15 +44,15 @@ def _read(location: str, **options: Any) -> Serving:
             in_folder = Path(location).is_dir()
             files[name] = Path(location, name) if in_folder else Path(hub.hf_hub_download(location, name, **options))
     files = {name: path for name, path in files.items() if path.is_file()}
-    stated = {name: json.loads(path.read_bytes()) for name, path in files.items()}
-    reader, encoder = stated.get(_READER, {}), stated.get(_ENCODER, {})
+    contents = {name: json.loads(path.read_bytes()) for name, path in files.items()}
+    reader, encoder = contents.get(_READER, {}), contents.get(_ENCODER, {})
     adds_steps = (
         encoder.get("default_prompt_name")
-        or len(stated.get(_MODULES, ())) > 1
+        or len(contents.get(_MODULES, ())) > 1
         or reader.get("modality_config", {}).keys() - {"text"}
         or reader.get("do_lower_case")
         or reader.get("processing_kwargs")
     )
-    max_tokens = stated.get(_ARGUMENTS, {}).get("max_seq_length") or reader.get("max_seq_length")
+    max_tokens = contents.get(_ARGUMENTS, {}).get("max_seq_length") or reader.get("max_seq_length")
     is_cross_encoder = encoder.get("model_type") == "CrossEncoder"
     return Serving(files, options["revision"], max_tokens, is_cross_encoder, bool(adds_steps))

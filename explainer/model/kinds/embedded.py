@@ -28,6 +28,8 @@ NORMALISATION_TEXTS = 200  # on which the two ways to feed a head are compared
 
 @dataclass(frozen=True)
 class Parts:
+    """An embedding model and the head that classifies its embeddings, as the user gave them."""
+
     body: Any  # a SentenceTransformer
     head: Any  # of scikit-learn, or SetFit's of torch
     normalised: bool | None = None  # whether the head gets embeddings of length 1; None if nothing says so
@@ -62,9 +64,9 @@ class Parts:
         return self.body.encode(list(texts), normalize_embeddings=bool(self.normalised), show_progress_bar=False)
 
     def predict(self, texts: Sequence[str]) -> Any:
-        """As the libraries answer: probabilities, or labels if the head has none."""
+        """Answer as the libraries do: with probabilities, or with labels if the head has no probabilities."""
         if isinstance(self.head, torch.nn.Module):
-            return self._of_torch(self.embed(texts))[1]
+            return self._run_torch_head(self.embed(texts))[1]
         return getattr(self.head, "predict_proba", self.head.predict)(self.embed(texts))
 
     def check_normalisation(self, table: Table) -> None:
@@ -94,31 +96,36 @@ class Parts:
             )
 
     def affine(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The weights and the bias that the head's scores have, if it is linear; comparing answers tells."""
+        """The head's (width, outputs) weights and (outputs,) bias, read off its scores for the unit vectors and 0.
+
+        They are right only if the head is linear, which the caller checks by comparing answers. None if the head gives
+        no scores.
+        """
         width = self.embed(["a"]).shape[1]
         basis = np.eye(width + 1, width, dtype=np.float32)
         if isinstance(self.head, torch.nn.Module):
-            scores = self._of_torch(basis)[0]
+            scores = self._run_torch_head(basis)[0]
         elif hasattr(self.head, "decision_function") and hasattr(self.head, "predict_proba"):
             scores = self.head.decision_function(basis.astype(float)).reshape(width + 1, -1)
         else:
             return None
         return scores[:-1] - scores[-1], scores[-1]
 
-    def _of_torch(self, embeddings: np.ndarray) -> list[np.ndarray]:
+    def _run_torch_head(self, embeddings: np.ndarray) -> list[np.ndarray]:
+        """The logits and the probabilities of SetFit's torch head."""
         with torch.no_grad():
-            return [one.cpu().numpy() for one in self.head(torch.as_tensor(embeddings, device=self.head.device))]
+            return [output.cpu().numpy() for output in self.head(torch.as_tensor(embeddings, device=self.head.device))]
 
 
 def heads_for(outputs: int, classes: Sequence[str]) -> list[Head]:
-    """The ways in which so many scores may become probabilities."""
+    """The candidate heads for this many outputs: a sigmoid for one; a softmax or independent sigmoids for more."""
     unnamed = tuple(f"LABEL_{number}" for number in range(max(outputs, 2)))
     kinds: Any = ["single"] if outputs == 1 else ["softmax", "multi-label"]
     return [Head(kind, unnamed).named(classes) for kind in kinds]
 
 
 class Embedded(Classifier):
-    """The libraries' own pooling, and then the head as one linear map, so that gradients reach the words."""
+    """An embedding model with its pooling and a linear head, all in torch, so that gradients reach the words."""
 
     def __init__(
         self, network: Any, tokenizer: Any, source: ModelSource, parts: Parts, affine: Sequence[np.ndarray]
@@ -126,7 +133,7 @@ class Embedded(Classifier):
         super().__init__(network, tokenizer, source)
         self._pooling = copy.deepcopy(torch.nn.Sequential(*list(parts.body)[1:])).to(self.device, torch.float32)
         self._pooling.eval().requires_grad_(False)
-        self._weights, self._bias = (torch.tensor(one, dtype=torch.float32, device=self.device) for one in affine)
+        self._weights, self._bias = (torch.tensor(array, dtype=torch.float32, device=self.device) for array in affine)
         self._normalised = parts.normalised
 
     def logits(self, batch: Batch) -> torch.Tensor:
@@ -138,7 +145,7 @@ class Embedded(Classifier):
 
 
 class StandIn(Classifier):
-    """Any text encoder, for its activations alone."""
+    """A text encoder that gives activations in place of a black box's. Its logits are always 0."""
 
     def logits(self, batch: Batch) -> torch.Tensor:
         self.network(**batch.inputs)
@@ -150,17 +157,18 @@ class StandIn(Classifier):
 
 
 def pickled_head(folder: Path) -> Path | None:
-    """In a folder that sentence-transformers or SetFit wrote."""
-    found = sorted(path for pattern in _PICKLES for path in folder.glob(pattern))
-    if not (folder / "modules.json").is_file() or not found:
+    """The head's pickle in a folder that sentence-transformers or SetFit wrote. None for any other folder."""
+    pickles = sorted(path for pattern in _PICKLES for path in folder.glob(pattern))
+    if not (folder / "modules.json").is_file() or not pickles:
         return None
-    if len(found) > 1 and folder / "model_head.pkl" not in found:
-        names = listed(path.name for path in found)
+    if len(pickles) > 1 and folder / "model_head.pkl" not in pickles:
+        names = listed(path.name for path in pickles)
         raise ExplainerError(f"The head in {folder} could be any of {names}. Call it model_head.pkl.")
-    return found[0] if len(found) == 1 else folder / "model_head.pkl"
+    return pickles[0] if len(pickles) == 1 else folder / "model_head.pkl"
 
 
 def read_parts(head_file: Path, device: str, trusted: bool) -> Parts:
+    """Load a pickled head and the embedding model in its folder. A pickle runs code, so it must be `trusted`."""
     if not trusted:
         raise NeedsOwnCode.of_pickle(head_file)
     folder = head_file.parent
@@ -168,24 +176,24 @@ def read_parts(head_file: Path, device: str, trusted: bool) -> Parts:
         needing("setfit", "A SetFit model, or an embedding with a head"),
         quiet(),
         without_hub_services(),
-        _reading(folder),
+        _explaining_failures(folder),
     ):
         import joblib
         from sentence_transformers import SentenceTransformer
 
         body = SentenceTransformer(str(folder), device=device, trust_remote_code=True)
         path = folder / "config_setfit.json"
-        stated = json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+        setfit_config = json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
         head = joblib.load(head_file)
     if not hasattr(head, "predict"):
         raise ExplainerError(
             f"{head_file} holds a {type(head).__name__}, which predicts nothing. Save a classifier there."
         )
-    return Parts(body, head, stated.get(_NORMALISE), stated.get("labels") or ())
+    return Parts(body, head, setfit_config.get(_NORMALISE), setfit_config.get("labels") or ())
 
 
 @contextmanager
-def _reading(folder: Path) -> Iterator[None]:
+def _explaining_failures(folder: Path) -> Iterator[None]:
     try:
         yield
     except ImportError:

@@ -27,7 +27,7 @@ class Wrapped:
 
 
 def unwrapped(given: Any, task: Task) -> Wrapped | None:
-    """None unless `given` is a pipeline that classifies, or a CrossEncoder."""
+    """Take apart a pipeline that classifies, or a CrossEncoder. None for anything else."""
     if not is_wrapper(given) or task.prompt is not None:
         return None
     if hasattr(given, "activation_fn"):
@@ -45,15 +45,19 @@ def is_wrapper(given: Any) -> bool:
 
 
 def _classifying_pipeline(pipeline: Any, task: Task) -> Wrapped:
+    """Take apart a text-classification pipeline, with its token limit and its activation function."""
     # A pipeline has no public record of the options that it was made with.
-    reading, activation = pipeline._preprocess_params, pipeline._postprocess_params.get("function_to_apply")
-    activation, config = getattr(activation, "value", None), pipeline.model.config
-    limit = task.max_tokens or reading.get("max_length")
+    tokenizer_options, activation = pipeline._preprocess_params, pipeline._postprocess_params.get("function_to_apply")
+    activation = getattr(activation, "value", None)
+    config = pipeline.model.config
+    limit = task.max_tokens or tokenizer_options.get("max_length")
     options: dict[str, Any] = {"top_k": None}
-    if not limit and not reading.get("truncation"):  # then it reads on past its tokenizer's limit, until it fails
+    if not limit and not tokenizer_options.get(
+        "truncation"
+    ):  # then it reads on past its tokenizer's limit, until it fails
         limit = position_limit(pipeline.model)
-    if limit and limit != reading.get("max_length"):
-        options |= {"truncation": reading.get("truncation") or True, "max_length": limit}
+    if limit and limit != tokenizer_options.get("max_length"):
+        options |= {"truncation": tokenizer_options.get("truncation") or True, "max_length": limit}
 
     head = head_of(config, task)
     if config.num_labels > 1 and activation in ("sigmoid", "softmax"):
@@ -63,7 +67,7 @@ def _classifying_pipeline(pipeline: Any, task: Task) -> Wrapped:
     labels = [config.id2label[number] for number in range(config.num_labels)]
 
     def in_order(reply: Any) -> Any:
-        """A subclass may reply in a shape of its own, which is left as it is."""
+        """A reply's scores in the order of the classes. A subclass's reply of another shape is left as it is."""
         if isinstance(reply, list) and all(isinstance(entry, dict) and "score" in entry for entry in reply):
             scores = {entry.get("label"): entry["score"] for entry in reply}
             return [scores[label] for label in labels] if scores.keys() == set(labels) else reply
@@ -79,8 +83,8 @@ def _classifying_pipeline(pipeline: Any, task: Task) -> Wrapped:
 
 
 def _zero_shot_pipeline(pipeline: Any, task: Task) -> Wrapped:
-    stated = pipeline._preprocess_params
-    classes = task.zero_shot or tuple(stated.get("candidate_labels", ()))
+    pipeline_options = pipeline._preprocess_params
+    classes = task.zero_shot or tuple(pipeline_options.get("candidate_labels", ()))
     if len(classes) < 2 or task.pairs or task.classes:
         raise ExplainerError(
             "A zero-shot pipeline takes single texts, and needs at least two classes to choose among.",
@@ -94,7 +98,7 @@ def _zero_shot_pipeline(pipeline: Any, task: Task) -> Wrapped:
         return [[reply["scores"][reply["labels"].index(name)] for name in classes] for reply in replies]
 
     head = Head("multi-label" if pipeline._postprocess_params.get("multi_label") else "softmax", classes)
-    task = replace(task, zero_shot=classes, hypothesis=stated.get("hypothesis_template"))
+    task = replace(task, zero_shot=classes, hypothesis=pipeline_options.get("hypothesis_template"))
     return Wrapped(pipeline.model, pipeline.tokenizer, predict, task, head)
 
 
@@ -119,6 +123,7 @@ def _cross_encoder(encoder: Any, task: Task) -> Wrapped:
 
 
 def _check_own_limit(task: Task, own_limit: int | None, setting: str) -> None:
+    """Refuse a token limit that differs from the library's own, which only its `setting` can change."""
     if task.max_tokens not in (None, own_limit):
         cure = Cure("max_tokens", f"Leave out max_tokens, and set {setting} instead.")
         raise ExplainerError("This model's library decides how many tokens it reads.", cure)

@@ -19,6 +19,7 @@ _NO_LIMIT = 10**9
 
 
 def entailment_of(config: Any) -> int:
+    """The index of an NLI model's entailment class."""
     for number, name in config.id2label.items():
         if name.lower().startswith("entail"):
             return int(number)
@@ -30,31 +31,41 @@ def entailment_of(config: Any) -> int:
 
 
 class ZeroShot(Classifier):
-    """A text's tokens end where its hypothesis would begin."""
+    """A classifier whose logit for a class is the NLI model's logit that the text entails the class's hypothesis.
+
+    A text is tokenized once, up to where a hypothesis would begin. `logits` appends each hypothesis to a copy.
+    """
 
     def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
         super().__init__(network, tokenizer, source)
         self._entailment = entailment_of(network.config)
         self._sentences = [(source.task.hypothesis or HYPOTHESIS).format(name) for name in source.task.zero_shot]
         pairs = [joined("a", sentence) for sentence in self._sentences]
-        read = reader(tokenizer, pairs=True)(pairs, None)
-        self._hypotheses = [_part(one, slice(_second_side(one, 1), None)) for one in read]
+        pair_tokens = reader(tokenizer, pairs=True)(pairs, None)
+        self._hypotheses = [
+            _select_tokens(tokens, slice(_second_side_start(tokens, 1), None)) for tokens in pair_tokens
+        ]
         self._budget = max(self._budget // len(pairs) // 2, 1)  # a short text is hardly longer than its hypothesis
 
     def _reader(self) -> Reader:
         return partial(self._read_premises, reader(self.tokenizer, pairs=True))
 
-    def _read_premises(self, read_pairs: Reader, texts: Sequence[str], most: int | None) -> list[Tokens]:
-        room = most and most - max(map(len, self._hypotheses))
+    def _read_premises(self, read_pairs: Reader, texts: Sequence[str], max_tokens: int | None) -> list[Tokens]:
+        """Tokenize each text as the first side of a pair, cut to leave room for the longest hypothesis."""
+        room = max_tokens and max_tokens - max(map(len, self._hypotheses))
         cuts_start, premises = self.source.task.cuts_start, []
         # With no limit of the tokenizer's own, which would cut the hypothesis too.
         for text, pair in zip(texts, read_pairs([joined(text, "a") for text in texts], _NO_LIMIT), strict=True):
-            kept = np.arange(_second_side(pair, len(text.strip())))
-            of_text = kept[pair.offsets[kept, 1] > 0]
+            kept = np.arange(_second_side_start(pair, len(text.strip())))
+            text_positions = kept[pair.offsets[kept, 1] > 0]
             surplus = max(len(kept) - (room or len(kept)), 0)
-            kept = np.setdiff1d(kept, of_text[:surplus] if cuts_start else of_text[len(of_text) - surplus :])
-            offsets = pair.offsets[kept] + (pair.offsets[kept, 1:] > 0) * (len(text) - len(text.lstrip()))
-            premise, read_to = _part(pair, kept), int(offsets.max()) if surplus and not cuts_start else len(text)
+            kept = np.setdiff1d(
+                kept, text_positions[:surplus] if cuts_start else text_positions[len(text_positions) - surplus :]
+            )
+            leading_spaces = len(text) - len(text.lstrip())
+            offsets = pair.offsets[kept] + np.where(pair.offsets[kept, 1:] > 0, leading_spaces, 0)
+            premise = _select_tokens(pair, kept)
+            read_to = int(offsets.max()) if surplus and not cuts_start else len(text)
             premises.append(Tokens(premise.ids, offsets, read_to, surplus > 0, segments=premise.segments))
         return premises
 
@@ -71,15 +82,16 @@ class ZeroShot(Classifier):
         return self._class_logits(torch.stack(logits))
 
     def _class_logits(self, logits: torch.Tensor) -> torch.Tensor:
-        """From (..., classes, NLI labels) to (..., classes)."""
+        """Reduce NLI logits (..., classes, NLI labels) to one logit a class, (..., classes)."""
         if self.head.kind == "multi-label":
             return logits[..., self._entailment] - logits[..., -1 if self._entailment == 0 else 0]
         return logits[..., self._entailment]
 
 
-def _second_side(tokens: Tokens, first_characters: int) -> int:
+def _second_side_start(tokens: Tokens, first_characters: int) -> int:
+    """The position of the first token of a pair's second side, given the first side's length in characters."""
     return int(np.argmax(tokens.offsets[:, 1] > first_characters))
 
 
-def _part(tokens: Tokens, positions: Any) -> Ids:
+def _select_tokens(tokens: Tokens, positions: Any) -> Ids:
     return Ids(tokens.ids[positions], segments=None if tokens.segments is None else tokens.segments[positions])

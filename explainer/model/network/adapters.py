@@ -24,6 +24,8 @@ def is_adapter(folder: Path) -> bool:
 
 @dataclass(frozen=True)
 class Adapter:
+    """What an adapter's folder tells before its base model is loaded."""
+
     folder: Path
     base: str  # a hub id or a folder
     revision: str | None
@@ -34,8 +36,8 @@ class Adapter:
         with needing("lora", "An adapter"):
             from peft.utils import load_peft_weights
         try:
-            stated = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
-            weights, base = load_peft_weights(str(folder), device="cpu"), stated["base_model_name_or_path"]
+            config = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
+            weights, base = load_peft_weights(str(folder), device="cpu"), config["base_model_name_or_path"]
         except Exception as error:  # peft and safetensors raise many kinds
             raise ExplainerError(
                 f"Cannot read the adapter in {folder}: {first_line(error)[:200]}. Save it again."
@@ -44,23 +46,23 @@ class Adapter:
             raise ExplainerError(
                 f"The adapter in {folder} names no base model. Set base_model_name_or_path in its {CONFIG}."
             )
-        shapes = {name.removeprefix("base_model.model."): tuple(one.shape) for name, one in weights.items()}
-        return cls(folder, base, stated.get("revision"), shapes)
+        shapes = {name.removeprefix("base_model.model."): tuple(weight.shape) for name, weight in weights.items()}
+        return cls(folder, base, config.get("revision"), shapes)
 
     def fit(self, config: Any) -> None:
         """Give the base's configuration the adapter's classes. peft saves no names for them, but a user may have."""
         outputs = [
             shape[0]
             for name, shape in self.shapes.items()
-            if name.split(".")[-2:] in ([one, "weight"] for one in _HEADS)
+            if name.split(".")[-2:] in ([head, "weight"] for head in _HEADS)
         ]
         if outputs and outputs[0] != config.num_labels:
             config.num_labels = outputs[0]
         if (path := self.folder / "config.json").is_file():
-            stated = json.loads(path.read_text(encoding="utf-8"))
-            if len(names := stated.get("id2label", {})) == config.num_labels:
+            saved_config = json.loads(path.read_text(encoding="utf-8"))
+            if len(names := saved_config.get("id2label", {})) == config.num_labels:
                 config.id2label = {int(number): name for number, name in names.items()}
-            config.update({key: stated[key] for key in ("problem_type", "pad_token_id") if key in stated})
+            config.update({key: saved_config[key] for key in ("problem_type", "pad_token_id") if key in saved_config})
 
     def merged_into(self, network: Any) -> Any:
         """The base network with this adapter, as a plain network. Every weight of the adapter must find its place."""
@@ -78,7 +80,7 @@ class Adapter:
         return _merged(adapted.eval())
 
     def _resize_embeddings(self, network: Any) -> None:
-        """An adapter that was trained with added tokens holds the whole larger table of embeddings."""
+        """Resize the base's embeddings to the adapter's, which are more if it was trained with added tokens."""
         table = network.get_input_embeddings()
         name = next(name for name, module in network.named_modules() if module is table)
         shapes = (self.shapes.get(f"{name}.{key}") for key in ("weight", "base_layer.weight"))
@@ -121,7 +123,7 @@ def _merged(adapted: Any) -> Any:
 
 
 def _is_inside(network: Any, name: str, module: torch.nn.Module) -> bool:
-    """False for a module that went with a wrapper around it."""
+    """Whether `module` is still in the network under `name`, and was not removed with a wrapper around it."""
     try:
         return network.get_submodule(name) is module
     except AttributeError:
@@ -129,7 +131,7 @@ def _is_inside(network: Any, name: str, module: torch.nn.Module) -> bool:
 
 
 def _untie(network: Any) -> None:
-    """An adapter on the output layer must not reach the input embeddings through the weights that they share."""
+    """Give the output layer weights of its own, so that merging its adapter leaves the input embeddings alone."""
     layers = network.get_input_embeddings(), network.get_output_embeddings()
     if layers[1] is None or all(type(layer) in (torch.nn.Embedding, torch.nn.Linear) for layer in layers):
         return

@@ -12,6 +12,8 @@ from explainer.model.network.tokens import Ids
 
 @dataclass(frozen=True)
 class Batch:
+    """Token ids of several texts, padded to one length, with their attention mask."""
+
     rows: list[int]  # positions in the list that was batched
     ids: torch.Tensor  # (texts, tokens), padded on the right
     mask: torch.Tensor
@@ -19,10 +21,11 @@ class Batch:
 
     @classmethod
     def of(cls, inputs: Sequence[Ids], rows: Sequence[int], pad_id: int, device: torch.device) -> "Batch":
+        """Pad the `inputs` at these `rows` into a batch."""
         chosen = [inputs[row] for row in rows]
-        ids = padded([one.ids for one in chosen], pad_id, device)
-        mask = padded([np.ones(len(one), dtype=int) for one in chosen], 0, device)
-        segments = [one.segments for one in chosen if one.segments is not None]
+        ids = padded([text.ids for text in chosen], pad_id, device)
+        mask = padded([np.ones(len(text), dtype=int) for text in chosen], 0, device)
+        segments = [text.segments for text in chosen if text.segments is not None]
         return cls(list(rows), ids, mask, padded(segments, 0, device) if segments else None)
 
     @property
@@ -35,17 +38,20 @@ class Batch:
         return {"input_ids": self.ids, "attention_mask": self.mask, **segments}
 
     def followed_by(self, endings: Sequence[Ids], pad_id: int) -> "Batch":
-        """A copy of each text with each ending: first all those of the first text."""
+        """A batch with a copy of each text for each ending, ordered by text and then by ending."""
         copies, ids = [], self.ids.cpu().numpy()
         segments = None if self.segments is None else self.segments.cpu().numpy()
         for line, length in enumerate(self.lengths.tolist()):
             for ending in endings:
-                own = None if segments is None else np.append(segments[line, :length], ending.segments)  # type: ignore[arg-type]
-                copies.append(Ids(np.append(ids[line, :length], ending.ids), segments=own))
+                joined_segments = None
+                if segments is not None:
+                    joined_segments = np.append(segments[line, :length], ending.segments)  # type: ignore[arg-type]
+                copies.append(Ids(np.append(ids[line, :length], ending.ids), segments=joined_segments))
         return Batch.of(copies, range(len(copies)), pad_id, self.ids.device)
 
 
 def padded(rows: Sequence[Any], padding: int, device: torch.device) -> torch.Tensor:
+    """A (rows, longest) tensor of integers, with `padding` on the right of shorter rows."""
     matrix = np.full((len(rows), max(map(len, rows))), padding)
     for line, row in enumerate(rows):
         matrix[line, : len(row)] = row

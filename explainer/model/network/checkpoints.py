@@ -40,7 +40,7 @@ class Checkpoint:
 
 
 def read_checkpoint(source: ModelSource) -> Checkpoint:
-    """A classifier, or a language model if the source has a prompt."""
+    """Load a classifier, or a language model if the source has a prompt. An adapter is merged into its base."""
     location, writes = locate_model(source.location), source.task.prompt is not None
     options = {"trust_remote_code": source.trust_remote_code, "writes": writes}
     if not is_adapter(Path(location)):
@@ -49,11 +49,14 @@ def read_checkpoint(source: ModelSource) -> Checkpoint:
         checkpoint.tokenizer.model_max_length = serving.max_tokens or checkpoint.tokenizer.model_max_length
         return checkpoint
     adapter = Adapter.of(Path(location))
-    found = fetch(base_of(adapter), _read, revision=source.revision or adapter.revision, adapter=adapter, **options)
-    return replace(found, location=location)
+    checkpoint = fetch(
+        base_of(adapter), _read, revision=source.revision or adapter.revision, adapter=adapter, **options
+    )
+    return replace(checkpoint, location=location)
 
 
 def base_of(adapter: Adapter) -> str:
+    """The folder or hub id of an adapter's base model."""
     try:
         return locate_model(adapter.base)
     except NotFound as error:
@@ -61,7 +64,7 @@ def base_of(adapter: Adapter) -> str:
 
 
 def read_config(source: str, *, writes: bool, adapter: Adapter | None, **options: Any) -> Any:
-    """With all refused that can be before any weights are fetched."""
+    """Load a configuration, and refuse what it shows to be unusable. `writes` asks for a language model."""
     config = transformers.AutoConfig.from_pretrained(source, **options)
     if adapter and not writes:
         adapter.fit(config)
@@ -73,16 +76,17 @@ def read_config(source: str, *, writes: bool, adapter: Adapter | None, **options
 
 
 def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any) -> Checkpoint:
+    """Load a network and its tokenizer with `fetch`'s options, and refuse missing or unused weights."""
     options["revision"] = commit_of(source, **options)
     config = read_config(source, writes=writes, adapter=adapter, **options)
-    own = adapter and holds(adapter.folder, *_TOKENIZER_FILES)
-    tokenizer = read_tokenizer(str(adapter.folder) if adapter and own else source, **options)
+    has_own_tokenizer = adapter and holds(adapter.folder, *_TOKENIZER_FILES)
+    tokenizer = read_tokenizer(str(adapter.folder) if adapter and has_own_tokenizer else source, **options)
     kind = "SequenceClassification" if not writes else "Seq2SeqLM" if is_encoder_decoder(config) else "CausalLM"
-    fitted = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
-    network, report = read_network(
-        getattr(transformers, f"AutoModelFor{kind}"), source, output_loading_info=True, **fitted, **options
+    adapter_options = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
+    network, loading_info = read_network(
+        getattr(transformers, f"AutoModelFor{kind}"), source, output_loading_info=True, **adapter_options, **options
     )
-    absent = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    absent = {*loading_info["missing_keys"], *(key for key, *_ in loading_info["mismatched_keys"])}
     if missing := absent - set(adapter.shapes if adapter else ()):
         # Unless its code is trusted, a model of a known family silently gets that family's usual class.
         untrusted = f"AutoModelFor{kind}" in getattr(config, "auto_map", {}) and not options["trust_remote_code"]
@@ -90,7 +94,7 @@ def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any)
         raise NeedsOwnCode.of(source) if untrusted else no_head(f"The model {name!r}", missing, writes)
     if adapter:
         return Checkpoint(adapter.merged_into(network), tokenizer, source, options["revision"])
-    _check_same_class(source, network, report["unexpected_keys"], options["trust_remote_code"])
+    _check_same_class(source, network, loading_info["unexpected_keys"], options["trust_remote_code"])
     return Checkpoint(network, tokenizer, source, options["revision"])
 
 
@@ -116,7 +120,7 @@ def _check_same_class(source: str, network: Any, unexpected_keys: list[str], tru
 
 
 def read_encoder(source: str, **options: Any) -> Checkpoint:
-    """Any model's layers, without its head."""
+    """Load any model's layers without its head; of an encoder-decoder model, only the encoder."""
     options["revision"] = commit_of(source, **options)
     check_config(transformers.AutoConfig.from_pretrained(source, **options))
     tokenizer = read_tokenizer(source, **options)
@@ -134,9 +138,9 @@ def read_tokenizer(source: str, **options: Any) -> Any:
 
 
 def head_of(config: Any, task: Task, outputs: int | None = None) -> Head:
-    """From a transformers configuration, with the task's names. Classes without a name of their own get a number.
+    """The head that a configuration describes, with the task's class names. Unnamed classes get a number.
 
-    `outputs` is their number, where a wrapper has another one than the network inside it.
+    `outputs` is the number of outputs, for a wrapper that may differ in this from the network inside it.
     """
     names = tuple(str(config.id2label.get(index, "")) for index in range(config.num_labels))
     if len(set(names)) < len(names) or not all(names) or outputs not in (None, len(names)):

@@ -33,12 +33,13 @@ _LEFTOVERS = re.compile(
 
 
 def check_config(config: Any) -> None:
-    kind = config.model_type
+    """Refuse a model without transformer layers, with several regression outputs, or with too many classes."""
+    family = config.model_type
     if not isinstance(getattr(config.get_text_config(), "num_hidden_layers", None), int):
-        raise Unreadable(f"A {kind} model has no stack of transformer layers. {_SUPPORTED}.")
+        raise Unreadable(f"A {family} model has no stack of transformer layers. {_SUPPORTED}.")
     if config.problem_type == "regression" and config.num_labels > 1:
         raise ExplainerError(
-            f"This {kind} model predicts several numbers (regression).",
+            f"This {family} model predicts several numbers (regression).",
             Cure("cutoff", "Hand over the one that you want as a function, with its --cutoff."),
         )
     if config.num_labels > limits.MAX_CLASSES:
@@ -48,22 +49,27 @@ def check_config(config: Any) -> None:
 
 
 def check_kind(name: str) -> None:
-    """`name` is one of transformers' model classes."""
+    """Refuse a transformers class, given by name, that does not classify whole texts."""
     if "Classification" not in name or any(other in name for other in ("Token", "Image", "Audio", "Video")):
         raise no_head(f"A {name}", prompt=writes_text(name))
 
 
 def writes_text(name: str) -> bool:
+    """Whether the transformers class of this name generates text."""
     return name.endswith(("ConditionalGeneration", "CausalLM", "LMHeadModel"))
 
 
 def check_writes(name: str) -> None:
+    """Refuse a transformers class, given by name, that generates no text."""
     if not writes_text(name):
         raise no_head(f"A {name}", writes=True)
 
 
 def no_head(model: str, missing: Iterable[str] = (), writes: bool = False, prompt: bool = False) -> ExplainerError:
-    """`writes`: it was asked to. `prompt`: it could."""
+    """The error for a model that lacks the head it needs.
+
+    `writes` means that it was asked to generate text, and `prompt` that it could take a prompt instead.
+    """
     lacks = f" (it lacks {listed(sorted(missing), 3)})" if missing else ""
     if writes:
         return ExplainerError(f"{model} writes no text{lacks}, so it takes no prompt.", _NO_PROMPT)
@@ -75,11 +81,12 @@ def no_head(model: str, missing: Iterable[str] = (), writes: bool = False, promp
 
 
 def unused_weights(unexpected: Iterable[str]) -> list[str]:
-    """Those of a checkpoint's weights without which the model may answer otherwise."""
+    """Of a checkpoint's weights that were not loaded, those without which the model may answer otherwise."""
     return sorted(key for key in unexpected if not _LEFTOVERS.search(key))
 
 
 def check_tokenizer(tokenizer: Any, source: str) -> None:
+    """Refuse a tokenizer of an unknown type, or one with hardly more than its special tokens."""
     if not (getattr(tokenizer, "is_fast", False) or isinstance(tokenizer, transformers.PreTrainedTokenizer)):
         raise ExplainerError(
             f"The tokenizer of {source!r} is a {type(tokenizer).__name__}, which cannot tell where its tokens lie in "
@@ -97,6 +104,7 @@ def no_tokenizer(source: str) -> NoTokenizer:
 
 
 def check_vocabulary(network: Any, tokenizer: Any) -> None:
+    """Refuse a tokenizer with more tokens than the network has embeddings."""
     with refusing_failures(network.config.model_type):
         rows = network.get_input_embeddings().weight.shape[0]
     if tokenizer.vocab_size > rows:
@@ -108,7 +116,7 @@ def check_vocabulary(network: Any, tokenizer: Any) -> None:
 
 @contextmanager
 def refusing_failures(family: str) -> Iterator[None]:
-    """For a model's first passes. An unknown architecture can fail in any way."""
+    """Turn any failure of a model's first passes into `Unreadable`: an unknown architecture can fail in any way."""
     try:
         yield
     except ExplainerError:
@@ -128,6 +136,7 @@ def check_plain_answers(model: LoadedModel, plain_answers: Predict, texts: Seque
 
 
 def answers_otherwise(family: str, differing: Sequence[str], compared: int) -> ExplainerError:
+    """The error for a model whose answers in our batches differ from those of transformers alone."""
     return ExplainerError(
         f"This {family} model answers {len(differing)} of {compared} texts otherwise in our batches, which are padded "
         f"on the right, than transformers does alone, such as {shortened(differing[0], 60)!r}. So we would explain "
@@ -144,23 +153,24 @@ def check_activations(model: LoadedModel) -> None:
 
 
 def check_behaviour(model: LoadedModel, layer: int) -> None:
-    """Try the model pass on two short texts: alone, and padded in one batch."""
+    """Refuse a model that fails on a short text, gives NaN, or changes its answer when the text is padded."""
     if not model.source.task.capabilities.has_gradients:  # a function has been examined on real texts
         return
-    kind = model.family
+    family = model.family
     text = " ".join(["we saw the film today"] * 4)  # long enough to share a batch with a slightly longer one
     texts = [text, f"{text} ."]
-    with refusing_failures(kind):
+    with refusing_failures(family):
         together, alone = (encoded(model, texts[:count], layer, 0)[0] for count in (2, 1))
     if not np.isfinite(alone.log_odds).all():
         raise ExplainerError(
-            f"This {kind} model's output is not a number. Its weights are damaged: save or train it again."
+            f"This {family} model's output is not a number. Its weights are damaged: save or train it again."
         )
     if not np.allclose(together.log_odds, alone.log_odds, atol=1e-2, rtol=1e-2):
-        raise Unreadable(f"This {kind} model's answer changes when a text is padded on the right. {_SUPPORTED}.")
+        raise Unreadable(f"This {family} model's answer changes when a text is padded on the right. {_SUPPORTED}.")
 
 
 def check_precision(model: LoadedModel, layer: int) -> None:
+    """Refuse a reduced precision in which the model cannot run on its device."""
     if model.source.precision == PRECISIONS[0] or not model.source.task.capabilities.has_gradients:
         return
     try:

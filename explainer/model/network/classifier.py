@@ -57,13 +57,13 @@ def log_odds_of(head: Head, logits: torch.Tensor) -> torch.Tensor:
 
 
 class Classifier:
-    """It fulfils `LoadedModel` and `Tokenized`, where its methods are described.
+    """A transformers network with its tokenizer. `LoadedModel` and `Tokenized` describe its public methods.
 
     Other kinds of model extend it with their own way to read a text and to get logits.
     """
 
     def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
-        """The source has its head and its number of tokens settled."""
+        """`source` must have its `head` and `max_tokens` set."""
         self.network, self.tokenizer, self._source = network, tokenizer, source
         self.family: str = network.config.model_type
         self.open_head: bool = type(self) is Classifier and network.config.problem_type is None
@@ -96,7 +96,7 @@ class Classifier:
 
     @property
     def stated_settings(self) -> dict[str, Any]:
-        """What the configuration of a model that is made from this one must say, to be read as this one is."""
+        """The configuration entries that a model derived from this one needs, to pad and answer as this one does."""
         problem = {"multi-label": "multi_label_classification", "score": "regression"}.get(self.head.kind)
         return {"pad_token_id": self.pad_id} | ({"problem_type": problem} if problem and self.open_head else {})
 
@@ -127,7 +127,7 @@ class Classifier:
         return np.ones(len(tokens), dtype=bool)
 
     def _pad_id(self) -> int:
-        """GPT-style heads read the last token that is not padding, so the pad must not be what ends a text."""
+        """The token to pad with. It must not be one that ends texts: GPT-style heads read the last token before it."""
         if getattr(self.network.config, "pad_token_id", None) in range(len(self.tokenizer)):
             return int(self.network.config.pad_token_id)
         last = self.tokenizer("a")["input_ids"][-1:]
@@ -144,12 +144,12 @@ class Classifier:
 
     @contextmanager
     def borrowed(self, *, whole: bool = False) -> Iterator[None]:
-        """Sole use of the model, frozen and in evaluation mode. Afterwards it is as its owner left it.
+        """Lock the model, freeze it and put it in evaluation mode. Afterwards it is as its owner left it.
 
         Unless `whole`, the last layer's output is right only for the tokens that the head reads.
         """
         with self._lock, evaluating(self.network):
-            learning = {weight: weight.requires_grad for weight in self.network.parameters()}
+            required_grad = {weight: weight.requires_grad for weight in self.network.parameters()}
             config = self.network.config
             overrides = {"pad_token_id": self.pad_id, "use_cache": False}
             saved = {key: getattr(config, key) for key in overrides if hasattr(config, key)}
@@ -160,28 +160,28 @@ class Classifier:
                     yield
             finally:
                 config.update(saved)
-                for weight, flag in learning.items():
+                for weight, flag in required_grad.items():
                     weight.requires_grad_(flag)
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         if not texts:
             return []
         with self._lock:
-            read = self._read(texts, self.source.max_tokens)
+            tokenized = self._read(texts, self.source.max_tokens)
         # An empty text has no tokens, if the tokenizer adds none.
         blank = np.array([self.pad_id]), np.zeros((1, 2), dtype=int)
-        return [one if len(one.ids) else Tokens(*blank, one.read_to) for one in read]
+        return [tokens if len(tokens.ids) else Tokens(*blank, tokens.read_to) for tokens in tokenized]
 
     def token_ids(self, texts: Sequence[str]) -> list[Ids]:
-        """Of any number of texts: their offsets are not kept."""
-        read = (one for shard in shards(texts) for one in self.tokenize(texts[shard]))
-        return [Ids(one.ids.astype(np.int32), segments=one.segments) for one in read]
+        """Tokenize any number of texts, and keep only their ids, to save memory."""
+        tokenized = (tokens for shard in shards(texts) for tokens in self.tokenize(texts[shard]))
+        return [Ids(tokens.ids.astype(np.int32), segments=tokens.segments) for tokens in tokenized]
 
     def truncated(self, texts: Sequence[str]) -> np.ndarray:
         return np.array([tokens.truncated for shard in shards(texts) for tokens in self.tokenize(texts[shard])], bool)
 
     def batches(self, ids: Sequence[Ids], alike: float = 0.9) -> Iterator[Batch]:
-        """Texts together, as many as fit the token budget and are about `alike` times as long as the longest."""
+        """Group texts into batches within the token budget, each text at least about `alike` times the longest."""
         # BART's and T5's heads refuse a batch whose texts hold different numbers of end tokens, as when one is typed.
         config = self.network.config
         end_token = config.eos_token_id if is_encoder_decoder(config) else None
@@ -212,6 +212,7 @@ class Classifier:
                     log.warning(f"The device ran out of memory, so a batch now holds at most {self._budget:,} tokens.")
 
     def logits(self, batch: Batch) -> torch.Tensor:
+        """(texts, outputs) logits in float32. Call it inside `borrowed`, unless the model is being trained."""
         return self.network(**batch.inputs, return_dict=True).logits.float()
 
     def plain_answers(self, texts: Sequence[str]) -> np.ndarray:
@@ -223,6 +224,7 @@ class Classifier:
         return (logits.softmax(dim=1) if self.head.kind == "softmax" else logits.sigmoid()).numpy()
 
     def _plain_logits(self, text: str) -> torch.Tensor:
+        """(outputs,) logits for one text, from transformers alone."""
         return self._plain_call(*(halves(text) if self.source.task.pairs else [text]))
 
     def _plain_call(self, *sides: str, truncation: str = "longest_first") -> torch.Tensor:
@@ -254,34 +256,37 @@ class Classifier:
 
         # Each backward pass yields one gradient per text, so texts that need equally many go together.
         for passes in sorted(set(map(len, wanted))):
-            waiting = {row: None for row, own in enumerate(wanted) if len(own) == passes}
+            waiting = {row: None for row, class_ids in enumerate(wanted) if len(class_ids) == passes}
             while waiting:
-                rows, found = self.within_memory(partial(first_batch, list(waiting)))
+                rows, swept = self.within_memory(partial(first_batch, list(waiting)))
                 for line, row in enumerate(rows):
                     del waiting[row]
-                    one, own = tokens[row], slice(len(tokens[row].ids))
-                    inside = [layer[line, own] for layer in found.activations], found.gradients[line]
-                    yield (
-                        row,
-                        Encoded(one.offsets, one.read_to, found.log_odds[line], *inside, found.reached[line, ..., own]),
+                    length = len(tokens[row])
+                    encoding = Encoded(
+                        offsets=tokens[row].offsets,
+                        read_to=tokens[row].read_to,
+                        log_odds=swept.log_odds[line],
+                        activations=[layer[line, :length] for layer in swept.activations],
+                        gradients=swept.gradients[line],
+                        reached=swept.reached[line, ..., :length],
                     )
+                    yield row, encoding
 
     def unknown_words(self, words: Sequence[str]) -> list[str]:
-        read = (tokens.ids[tokens.offsets[:, 1] > 0].tolist() for tokens in self.tokenize(words))
-        return [word for word, ids in zip(words, read, strict=True) if self.tokenizer.unk_token_id in ids]
+        word_ids = (tokens.ids[tokens.offsets[:, 1] > 0].tolist() for tokens in self.tokenize(words))
+        return [word for word, ids in zip(words, word_ids, strict=True) if self.tokenizer.unk_token_id in ids]
 
-    def related_words(self, words: Sequence[str], most: int) -> list[str]:
+    def related_words(self, words: Sequence[str], limit: int) -> list[str]:
         with self._lock:
-            return nearest_words(
-                self.tokenizer, self.network.get_input_embeddings().weight.detach().cpu().numpy(), words, most
-            )
+            embeddings = self.network.get_input_embeddings().weight.detach().cpu().numpy()
+            return nearest_words(self.tokenizer, embeddings, words, limit)
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
         ids = self.token_ids(texts)
         return self.within_memory(lambda: self._log_odds(ids))
 
     def masked_log_odds(self, texts: Sequence[str], masked: Sequence[Spans]) -> np.ndarray:
-        ids = [self._mask(one, spans) for one, spans in zip(self.tokenize(texts), masked, strict=True)]
+        ids = [self._mask(tokens, spans) for tokens, spans in zip(self.tokenize(texts), masked, strict=True)]
         return self.within_memory(lambda: self._log_odds(ids))
 
     def _log_odds(self, ids: Sequence[Ids]) -> np.ndarray:
@@ -292,6 +297,7 @@ class Classifier:
         return result
 
     def _mask(self, tokens: Tokens, spans: Spans) -> Ids:
+        """Replace each token that overlaps a span by the mask token, or failing that the unknown or the pad token."""
         ids = tokens.ids.copy()
         blanks = (self.tokenizer.mask_token_id, self.tokenizer.unk_token_id, self.pad_id)
         for start, end in spans:

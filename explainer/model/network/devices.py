@@ -21,7 +21,7 @@ def _best_device() -> str:
 
 
 def choose_device(name: str) -> torch.device:
-    """The name "auto" means CUDA if there is one, else Apple's MPS, else the CPU."""
+    """The torch device of this name, tried once. "auto" means CUDA if there is one, else MPS, else the CPU."""
     name = _best_device() if name == "auto" else name
     try:
         return torch.ones(1, device=name).device
@@ -30,7 +30,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def on_a_working_device(name: str, load: Callable[[str], M], *, gradients: bool = True) -> M:
-    """`load(name)`. With "auto", a model that its device cannot hold or run is loaded again, on the CPU."""
+    """Call `load(name)`. With "auto", a model that its device cannot hold or run is loaded again, on the CPU."""
     if name != "auto" or (best := _best_device()) == "cpu":
         return load(name)
     try:
@@ -50,7 +50,8 @@ def on_a_working_device(name: str, load: Callable[[str], M], *, gradients: bool 
 
 @contextmanager
 def own_random_state() -> Iterator[None]:
-    """Afterwards torch's generators are as they were. Unless told, torch before 2.13 takes every GPU for CUDA's."""
+    """Restore torch's random generators afterwards."""
+    # Unless it is told the type, torch before 2.13 takes every GPU for CUDA's.
     gpu = torch.accelerator.current_accelerator(check_available=True)
     devices = range(torch.accelerator.device_count() if gpu else 0)
     with torch.random.fork_rng(devices, device_type=gpu.type if gpu else "cpu"):
@@ -58,14 +59,14 @@ def own_random_state() -> Iterator[None]:
 
 
 def move(network: Any, device: torch.device) -> Any:
-    """The same model, on the device and in float32."""
+    """Move a network to the device and to float32, in place."""
     with needing_room(device, "this model"):
         return network.to(device, torch.float32)
 
 
 @contextmanager
 def needing_room(device: object, work: str) -> Iterator[None]:
-    """For work that cannot be made smaller."""
+    """Turn running out of memory into an error for the user, around work that cannot be made smaller."""
     try:
         yield
     except RuntimeError as error:
@@ -75,7 +76,7 @@ def needing_room(device: object, work: str) -> Iterator[None]:
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """Only CUDA has an error type for it."""
+    """Whether the error says that memory ran out. Only CUDA has a type for that, so the message is read too."""
     signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED", "Invalid buffer size")
     return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
@@ -88,8 +89,8 @@ def no_room(device: object, work: str) -> ExplainerError:
 _PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)
 
 
-class _Widened(TorchDispatchMode):
-    """Multiplies bfloat16 matrices in float32 and rounds the result, which is what such instructions do."""
+class _Float32Products(TorchDispatchMode):
+    """Multiplies bfloat16 matrices in float32 and rounds the result, as a CPU's bfloat16 instructions do."""
 
     def __torch_dispatch__(self, operation: Any, _types: Any, arguments: Any = (), options: Any = None) -> Any:
         if operation in _PRODUCTS and arguments[0].dtype == torch.bfloat16:
@@ -98,8 +99,8 @@ class _Widened(TorchDispatchMode):
 
 
 def quick_products(device: torch.device, precision: str) -> AbstractContextManager[Any]:
-    """On a CPU without instructions for bfloat16, torch's own products are tens of times slower."""
+    """A context that emulates bfloat16 products on a CPU that lacks them, where torch's are tens of times slower."""
     if precision != "bfloat16" or device.type != "cpu":
         return nullcontext()
     native = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    return nullcontext() if native else _Widened()
+    return nullcontext() if native else _Float32Products()

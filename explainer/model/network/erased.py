@@ -1,4 +1,4 @@
-"""A model with some directions projected out of a layer: for a while, or saved as an architecture of ours.
+"""Concept erasure: a model with some directions projected out of a layer, by hooks or as a saved architecture.
 
 A projection cannot be folded into a transformer's weights. So a saved model has a type of its own, and transformers
 refuses it, rather than load it uncorrected: its Auto classes until this module is imported, and a family's own always.
@@ -44,7 +44,7 @@ _thread = threading.local()  # by eraser, how often this thread's forward pass h
 
 
 class Eraser(torch.nn.Module):
-    """h − ((h − mean) @ detect) @ remove, for every token of one layer."""
+    """Projects directions out of every token h of one layer: h − ((h − mean) @ detect) @ remove."""
 
     mean: torch.Tensor  # (width,)
     detect: torch.Tensor  # (width, rank)
@@ -52,7 +52,7 @@ class Eraser(torch.nn.Module):
 
     def __init__(self, layer: int, width: int, rank: int) -> None:
         super().__init__()
-        self.layer, self._shared, self._wanted = layer, False, 0
+        self.layer, self._shared, self._call_index = layer, False, 0
         for name, shape in (("mean", (width,)), ("detect", (width, rank)), ("remove", (rank, width))):
             self.register_buffer(name, torch.zeros(shape))
 
@@ -64,18 +64,20 @@ class Eraser(torch.nn.Module):
         return eraser
 
     def attach(self, network: Any) -> list[Any]:
-        """Gives the hooks' handles. They are methods, so a copy of the model gets hooks of its own."""
-        block, self._wanted = block_of(network, self.layer)
+        """Hook into the network, and return the handles. The hooks are methods, so a copied model gets its own."""
+        block, self._call_index = block_of(network, self.layer)
         self._shared = hasattr(network.config, "num_hidden_groups")  # ALBERT calls one block for every layer
         return [network.base_model.register_forward_pre_hook(self._begin), block.register_forward_hook(self._erase)]
 
     def _begin(self, _module: Any, _inputs: Any) -> None:
+        """Reset this thread's count of calls to the block, at the start of a forward pass."""
         vars(_thread)[str(id(self))] = 0
 
     def _is_due(self) -> bool:
+        """Count a call to a shared block, and tell whether it computes the eraser's layer."""
         calls, key = vars(_thread), str(id(self))
         calls[key] = calls.get(key, 0) + 1
-        return calls[key] == self._wanted + 1
+        return calls[key] == self._call_index + 1
 
     def _erase(self, _module: Any, _inputs: Any, output: Any) -> Any:
         if self._shared and not self._is_due():
@@ -87,7 +89,7 @@ class Eraser(torch.nn.Module):
 
 @dataclass(frozen=True)
 class Erased:
-    """A Model: the classifier with an erasure, for as long as it answers."""
+    """A `Model` that answers as `classifier` does with the eraser attached. The hooks last for one call."""
 
     classifier: Classifier
     eraser: Eraser
@@ -104,13 +106,14 @@ class Erased:
 
 
 def erasable(model: LoadedModel) -> Classifier:
+    """The model as a `Classifier`. A black box is refused."""
     if not isinstance(model, Classifier):
         raise ExplainerError("Only a transformers model has layers to erase from. Retrain this one instead.")
     return model
 
 
 @cache
-def _classes(family: str) -> tuple[Any, Any]:
+def _erased_classes(family: str) -> tuple[Any, Any]:
     """A family's configuration and classifier, each extended by erasers. They are made when first needed."""
     plain_config = CONFIG_MAPPING[family]
     plain_model: Any = MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[plain_config]
@@ -120,14 +123,16 @@ def _classes(family: str) -> tuple[Any, Any]:
 
         @classmethod
         def from_dict(cls, config_dict: dict[str, Any], **options: Any) -> Any:
-            return super().from_dict({key: one for key, one in config_dict.items() if key not in _BARRIER}, **options)
+            return super().from_dict(
+                {key: value for key, value in config_dict.items() if key not in _BARRIER}, **options
+            )
 
         def to_diff_dict(self) -> dict[str, Any]:
             """What config.json holds."""
             return super().to_diff_dict() | _BARRIER
 
         def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
-            return _blank, (family, 0), self.__getstate__()
+            return _new_instance, (family, 0), self.__getstate__()
 
     class ErasedForSequenceClassification(plain_model):
         config_class = ErasedConfig
@@ -135,13 +140,16 @@ def _classes(family: str) -> tuple[Any, Any]:
         def __init__(self, config: Any) -> None:
             super().__init__(config)
             width = config.get_text_config().hidden_size
-            erasers = {str(n): Eraser(one["layer"], width, one["rank"]) for n, one in enumerate(config.erasures)}
+            erasers = {
+                str(number): Eraser(erasure["layer"], width, erasure["rank"])
+                for number, erasure in enumerate(config.erasures)
+            }
             self.erasers = torch.nn.ModuleDict(erasers)
             for eraser in erasers.values():
                 eraser.attach(self)
 
         def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
-            return _blank, (family, 1), self.__getstate__()
+            return _new_instance, (family, 1), self.__getstate__()
 
     if plain_config in MODEL_MAPPING:  # some classifiers ask AutoModel for their body
         MODEL_MAPPING.register(ErasedConfig, MODEL_MAPPING[plain_config], exist_ok=True)
@@ -149,9 +157,9 @@ def _classes(family: str) -> tuple[Any, Any]:
     return ErasedConfig, ErasedForSequenceClassification
 
 
-def _blank(family: str, which: int) -> Any:
-    """For pickle, which cannot import a class that was made on demand."""
-    return object.__new__(_classes(family)[which])
+def _new_instance(family: str, which: int) -> Any:
+    """A blank configuration (0) or model (1) for pickle, which cannot import a class that was made on demand."""
+    return object.__new__(_erased_classes(family)[which])
 
 
 class _AnyFamily(PreTrainedConfig):
@@ -161,11 +169,11 @@ class _AnyFamily(PreTrainedConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **options: Any) -> Any:
-        return _classes(config_dict["erased_family"])[0].from_dict(config_dict, **options)
+        return _erased_classes(config_dict["erased_family"])[0].from_dict(config_dict, **options)
 
 
 def family_of(classifier: Classifier) -> str:
-    """The type of the model, or of the one that it was made from. One that cannot be saved so is refused."""
+    """The model's type before any erasure, such as "bert". A model that cannot be saved erased is refused."""
     family = getattr(classifier.network.config, "erased_family", classifier.family)
     if type(classifier) is not Classifier or is_encoder_decoder(classifier.network.config):
         raise ExplainerError(
@@ -181,20 +189,20 @@ def family_of(classifier: Classifier) -> str:
 
 
 def save_erased(classifier: Classifier, eraser: Eraser, names: list[str], folder: Path) -> None:
-    """The model with this erasure after any that it has. `classifier` itself stays as it is."""
+    """Save the model with this erasure after any that it has. `classifier` itself stays as it is."""
     network = classifier.network
-    check_space(
-        folder.parent, sum(one.nbytes for one in network.parameters()), "Make room, or choose a folder on another disk."
-    )
+    needed = sum(weight.nbytes for weight in network.parameters())
+    check_space(folder.parent, needed, "Make room, or choose a folder on another disk.")
     earlier = getattr(network.config, "erasures", [])
-    config_class, model_class = _classes(family := family_of(classifier))
+    family = family_of(classifier)
+    config_class, model_class = _erased_classes(family)
     added = {"layer": eraser.layer, "rank": len(eraser.remove), "concepts": names}
     fields = {key: value for key, value in copy.deepcopy(network.config.to_dict()).items() if key != "model_type"}
     fields |= classifier.stated_settings
     with torch.device("meta"):
         erased = model_class(config_class(**fields | {"erased_family": family, "erasures": [*earlier, added]}))
-    own = {f"erasers.{len(earlier)}.{name}": array for name, array in eraser.state_dict().items()}
-    erased.load_state_dict(network.state_dict() | own, assign=True)
+    eraser_state = {f"erasers.{len(earlier)}.{name}": array for name, array in eraser.state_dict().items()}
+    erased.load_state_dict(network.state_dict() | eraser_state, assign=True)
     with quiet():
         erased.save_pretrained(folder)
     classifier.tokenizer.save_pretrained(folder)

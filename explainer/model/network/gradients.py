@@ -13,7 +13,7 @@ from explainer.model.network.hooks import tapped
 
 @dataclass(frozen=True)
 class Sweep:
-    """A turn is one backward pass, for one class of each text."""
+    """A batch's log-odds, activations and gradients. A turn is one backward pass, for one class of each text."""
 
     log_odds: np.ndarray  # (texts, classes)
     activations: list[np.ndarray]  # for each layer: (texts, tokens, width)
@@ -28,7 +28,7 @@ def sweep(
     layers: Sequence[int],
     turns: Sequence[list[int]],
 ) -> Sweep:
-    """One forward pass by `log_odds`, and a backward one for each turn. The network must be frozen.
+    """Run one forward pass by `log_odds`, and a backward pass for each turn. The network must be frozen.
 
     `counted` has (texts, tokens) booleans: those that a gradient is averaged over. The pass may read each text several
     times, with different endings. Its activations are then the copies' mean, and its gradients their sum.
@@ -43,6 +43,7 @@ def sweep(
         return outputs[None]
 
     def by_copy(values: torch.Tensor) -> torch.Tensor:
+        """Reshape to (texts, copies, tokens, width), without the tokens of the endings."""
         return values.detach().float().unflatten(0, (len(counted), -1))[:, :, : counted.shape[1]]
 
     gradients = []
@@ -54,8 +55,8 @@ def sweep(
             from captum.attr import LayerGradientXActivation
 
             captum = LayerGradientXActivation(forward, taps, multiply_by_inputs=False)
-            more = {"retain_graph": len(turns) > 1}
-            gradients.append(captum.attribute(counted.long(), target=turns[0], grad_kwargs=more))
+            options = {"retain_graph": len(turns) > 1}
+            gradients.append(captum.attribute(counted.long(), target=turns[0], grad_kwargs=options))
         else:
             forward(counted)
         for classes in turns[1:]:  # Captum would run the forward pass again for each
@@ -66,7 +67,7 @@ def sweep(
     means = np.empty((len(counted), len(turns), len(layers), hidden[0].shape[2]), dtype=np.float32)
     reached = np.empty((*means.shape[:3], counted.shape[1]), dtype=bool)
     for turn, index in np.ndindex(len(turns), len(layers)):
-        own = by_copy(gradients[turn][index]).sum(dim=1).masked_fill(~counted[:, :, None], 0)
-        means[:, turn, index] = (own.sum(dim=1) / counted.sum(dim=1).clamp(min=1)[:, None]).cpu().numpy()
-        reached[:, turn, index] = own.any(dim=2).cpu().numpy()
+        by_token = by_copy(gradients[turn][index]).sum(dim=1).masked_fill(~counted[:, :, None], 0)
+        means[:, turn, index] = (by_token.sum(dim=1) / counted.sum(dim=1).clamp(min=1)[:, None]).cpu().numpy()
+        reached[:, turn, index] = by_token.any(dim=2).cpu().numpy()
     return Sweep(answers, hidden, means, reached)

@@ -21,7 +21,7 @@ def is_encoder_decoder(config: Any) -> bool:
 
 @contextmanager
 def evaluating(network: Module) -> Iterator[None]:
-    """The network without dropout. Afterwards each of its modules is in the mode that its owner left it in."""
+    """Put the network in evaluation mode, and afterwards each module back in the mode that it had."""
     was_training = {module: module.training for module in network.modules()}
     network.eval()
     try:
@@ -58,12 +58,12 @@ def tapped(network: Any, layer: int) -> Iterator[Module]:
     Captum needs a module that returns a plain tensor, which not every block does. Since the weights are frozen, the
     graph starts here, and no backward pass runs below the layer.
     """
-    block, wanted = block_of(network, layer)
+    block, call_index = block_of(network, layer)
     tap = torch.nn.Identity()
     calls = count()
 
     def reroute(_module: Module, _inputs: Any, output: Any) -> Any:
-        if next(calls) != wanted:
+        if next(calls) != call_index:
             return output
         hidden = output if isinstance(output, torch.Tensor) else output[0]
         if torch.is_grad_enabled() and not hidden.requires_grad:
@@ -76,7 +76,7 @@ def tapped(network: Any, layer: int) -> Iterator[Module]:
 
 @contextmanager
 def first_token_only(modules: Sequence[Module]) -> Iterator[None]:
-    """These position-wise modules compute their first token, and repeat it for the others."""
+    """Make these position-wise modules compute only their first token, and repeat it for the others."""
     lengths: dict[Module, int] = {}
 
     def narrow(module: Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -94,9 +94,9 @@ def first_token_only(modules: Sequence[Module]) -> Iterator[None]:
 
 
 def unread_modules(block: Module, logits: Callable[[], torch.Tensor]) -> list[Module]:
-    """The block's linear maps of whose output only the first token reaches the logits of a probe.
+    """The block's linear maps whose output matters to `logits()` only at the first token.
 
-    It is found by trial, so it holds for any architecture: NaN in the other tokens shows in whatever depends on them.
+    They are found by trial, so any architecture works: NaN in the other tokens shows in whatever depends on them.
     """
 
     def poison(_module: Module, _inputs: Any, output: torch.Tensor) -> torch.Tensor:

@@ -19,7 +19,7 @@ _PROBE = "The Film wasn't GREAT:  a naïve café, 1,234.50 $ (e-mail @me #tag)!\
 
 @dataclass(frozen=True)
 class Ids:
-    """One input of a network."""
+    """The token ids of one input to a network."""
 
     ids: np.ndarray
     segments: np.ndarray | None = field(default=None, kw_only=True)  # for a pair, if the network takes them
@@ -30,7 +30,7 @@ class Ids:
 
 @dataclass(frozen=True)
 class Tokens(Ids):
-    """One text as the model reads it."""
+    """One text's token ids, with each token's place in the text."""
 
     offsets: np.ndarray  # (tokens, 2) character offsets; empty for the tokens that frame the text
     read_to: int  # the model reads text[:read_to], or, if it cuts the start, the end of that
@@ -41,15 +41,15 @@ Reader = Callable[[Sequence[str], int | None], list[Tokens]]  # texts, and the m
 
 
 def tokenizer_fingerprint(tokenizer: Any) -> str:
-    """A digest of what it does rather than of its files, which change whenever another version saves them."""
+    """A digest of a tokenizer's behaviour. Its files would not do: they change whenever another version saves them."""
     vocabulary = sorted(tokenizer.get_vocab().items())
-    spread = " ".join(re.sub("[^A-Za-z]", "", token) for token, _ in vocabulary[:: len(vocabulary) // 500 + 1])
-    read = tokenizer([_PROBE, spread], split_special_tokens=True, verbose=False)["input_ids"]
-    return digest(vocabulary, read, tokenizer.mask_token_id)
+    sample = " ".join(re.sub("[^A-Za-z]", "", token) for token, _ in vocabulary[:: len(vocabulary) // 500 + 1])
+    ids = tokenizer([_PROBE, sample], split_special_tokens=True, verbose=False)["input_ids"]
+    return digest(vocabulary, ids, tokenizer.mask_token_id)
 
 
 def reader(tokenizer: Any, pairs: bool = False) -> Reader:
-    """A text that is too long loses the side that the tokenizer's `truncation_side` names."""
+    """The function that tokenizes texts or pairs for this tokenizer, cutting long ones on its `truncation_side`."""
     if pairs:
         need_offsets(tokenizer, "pairs of texts")
     if not tokenizer.is_fast:
@@ -60,6 +60,7 @@ def reader(tokenizer: Any, pairs: bool = False) -> Reader:
 
 
 def need_offsets(tokenizer: Any, purpose: str) -> None:
+    """Refuse a tokenizer that gives no character offsets. `purpose` names what needs them."""
     if not tokenizer.is_fast:
         raise ExplainerError(
             f"This model's {type(tokenizer).__name__} does not say where its tokens lie, which {purpose} need. Use a "
@@ -67,48 +68,53 @@ def need_offsets(tokenizer: Any, purpose: str) -> None:
         )
 
 
-def _read(tokenizer: Any, segmented: bool, texts: Sequence[str], most: int | None) -> list[Tokens]:
-    read = []
-    for text, encoding in zip(texts, tokenizer(list(texts), truncation=True, max_length=most).encodings, strict=True):
+def _read(tokenizer: Any, segmented: bool, texts: Sequence[str], max_tokens: int | None) -> list[Tokens]:
+    """Tokenize single texts with a fast tokenizer. `segmented` keeps their token type ids."""
+    tokenized = []
+    for text, encoding in zip(
+        texts, tokenizer(list(texts), truncation=True, max_length=max_tokens).encodings, strict=True
+    ):
         offsets = np.array(encoding.offsets, dtype=int).reshape(-1, 2)
         offsets[np.array(encoding.special_tokens_mask, dtype=bool)] = 0
         truncated = bool(encoding.overflowing)
         read_to = int(offsets.max()) if truncated and tokenizer.truncation_side == "right" else len(text)
         segments = np.array(encoding.type_ids) if segmented else None
-        read.append(Tokens(np.array(encoding.ids), offsets, read_to, truncated, segments=segments))
-    return read
+        tokenized.append(Tokens(np.array(encoding.ids), offsets, read_to, truncated, segments=segments))
+    return tokenized
 
 
-def _read_pairs(tokenizer: Any, segmented: bool, texts: Sequence[str], most: int | None) -> list[Tokens]:
-    """The longer side is cut first. `read_to` can tell only of the second."""
+def _read_pairs(tokenizer: Any, segmented: bool, texts: Sequence[str], max_tokens: int | None) -> list[Tokens]:
+    """Tokenize pairs with a fast tokenizer, cutting the longer side first. `read_to` tells only of the second."""
     all_sides = [*map(split, texts)]
     firsts, seconds = ([sides[number][1] for sides in all_sides] for number in (0, 1))
-    encodings = tokenizer(firsts, seconds, truncation=True, max_length=most).encodings
-    read = []
+    encodings = tokenizer(firsts, seconds, truncation=True, max_length=max_tokens).encodings
+    tokenized = []
     for text, sides, encoding in zip(texts, all_sides, encodings, strict=True):
         offsets = np.zeros((len(encoding.ids), 2), dtype=int)
         for position, (side, span) in enumerate(zip(encoding.sequence_ids, encoding.offsets, strict=True)):
             if side is not None:
                 offsets[position] = np.add(span, sides[side][0])
         end = max(int(offsets.max(initial=0)), sides[1][0])
-        read_to = end if len(offsets) == most and text[end:].strip() else len(text)
+        read_to = end if len(offsets) == max_tokens and text[end:].strip() else len(text)
         segments = np.array(encoding.type_ids) if segmented else None
-        read.append(Tokens(np.array(encoding.ids), offsets, read_to, bool(encoding.overflowing), segments=segments))
-    return read
+        tokenized.append(
+            Tokens(np.array(encoding.ids), offsets, read_to, bool(encoding.overflowing), segments=segments)
+        )
+    return tokenized
 
 
-def _read_in_python(tokenizer: Any, texts: Sequence[str], most: int | None) -> list[Tokens]:
-    """Such a tokenizer does not say where its tokens lie, so they are aligned with the text."""
+def _read_in_python(tokenizer: Any, texts: Sequence[str], max_tokens: int | None) -> list[Tokens]:
+    """Tokenize with a slow tokenizer, which gives no offsets, so its tokens are aligned with the text here."""
     frame = tokenizer.build_inputs_with_special_tokens([-1])
     before, after = frame[: frame.index(-1)], frame[frame.index(-1) + 1 :]
-    cuts_start, read = tokenizer.truncation_side == "left", []
+    cuts_start, tokenized = tokenizer.truncation_side == "left", []
     for text in texts:
         pieces = tokenizer.tokenize(text)
-        room = min(most - len(before) - len(after), len(pieces)) if most else len(pieces)
+        room = min(max_tokens - len(before) - len(after), len(pieces)) if max_tokens else len(pieces)
         kept = slice(len(pieces) - room, len(pieces)) if cuts_start else slice(0, room)
         offsets = align(pieces[: kept.stop], text, tokenizer.unk_token)[kept]
         offsets = np.pad(offsets, ((len(before), len(after)), (0, 0)))
         ids = np.array([*before, *tokenizer.convert_tokens_to_ids(pieces[kept]), *after])
         read_to = int(offsets.max()) if kept.stop < len(pieces) else len(text)
-        read.append(Tokens(ids, offsets, read_to, room < len(pieces)))
-    return read
+        tokenized.append(Tokens(ids, offsets, read_to, room < len(pieces)))
+    return tokenized

@@ -21,14 +21,14 @@ from explainer.model.source import ModelSource
 from explainer.texts.pairs import halves
 from explainer.texts.sampling import spread_over
 
-LEAST = 1e-6  # a probability of 0 would have infinite log-odds
-STEADY = 0.01  # in probability
+MIN_PROBABILITY = 1e-6  # a probability of 0 would have infinite log-odds
+STEADY_TOLERANCE = 0.01  # by which a steady function's probabilities for one text may differ between calls
 SUSPICIOUS_TIE = 8  # texts in one call that all get the same answer
 SUM_TOLERANCE = 0.05  # by which probabilities of classes that exclude each other may miss 1, since services round
 
 
 class Function:
-    """It fulfils `LoadedModel`, once it is `examined`. It asks for no text twice."""
+    """A black box as a `LoadedModel`, once it is `examined`. Answers are cached, so no text is asked twice."""
 
     family, open_head = "function", False
 
@@ -36,7 +36,7 @@ class Function:
         """The stand-in is loaded only when it is needed."""
         self._call, self._stand_in, self.source = call, cache(stand_in), source
         self._names = renamed(_stated_classes(call), source.task.classes)
-        self._shares: dict[str, np.ndarray] = {}
+        self._cache: dict[str, np.ndarray] = {}
         self._lock = threading.Lock()
 
     @property
@@ -62,66 +62,70 @@ class Function:
         return other
 
     def examined(self, texts: Sequence[str]) -> tuple["Function", list[Note]]:
-        """Some texts are asked twice, to see the function's shape and whether it is steady."""
+        """Ask some texts twice, to learn the function's classes, its kind of head, and whether its answers vary."""
         probe = list(dict.fromkeys(spread_over(texts, PROBES // 2)))
         first, second = self._ask(probe), self._ask(probe)
-        self._shares.update(zip(probe, first.shares, strict=True))
-        is_score, several = self.source.task.score, not _add_up(first.shares).all()
-        if several and not is_score and not np.ptp(first.shares, axis=1).any():
+        self._cache.update(zip(probe, first.shares, strict=True))
+        is_score = self.source.task.score
+        multi_label = not _sums_to_one(first.shares).all()
+        if multi_label and not is_score and not np.ptp(first.shares, axis=1).any():
             raise ExplainerError(
                 f"The function gives all classes the same probability, such as {first.shares[0].round(3).tolist()}, "
                 "so it decides nothing. Some builds of fastText do that for a list of texts: ask about each alone."
             )
-        kind: HeadKind = "score" if is_score else "multi-label" if several else "softmax"
+        kind: HeadKind = "score" if is_score else "multi-label" if multi_label else "softmax"
         classes = first.classes or tuple(f"LABEL_{number}" for number in range(first.shares.shape[1]))
         change = float(np.abs(first.shares - second.shares).max())
-        told = {
+        applicable = {
             "function_multi_label": kind == "multi-label",
             "bare_labels": first.bare,
             "certain": np.isin(first.shares, (0, 1)).any() and not first.bare and not is_score,
         }
-        notes = [Note(name) for name, applies in told.items() if applies]
-        if change > STEADY:
+        notes = [Note(name) for name, applies in applicable.items() if applies]
+        if change > STEADY_TOLERANCE:
             notes.append(Note("answers_vary", {"change": change}))
         # A function has no weights to know it by, only its name and its answers.
-        answers = None if change > STEADY / 10 else np.round(first.shares, 2).tolist()
+        answers = None if change > STEADY_TOLERANCE / 10 else np.round(first.shares, 2).tolist()
         name = self.source.location or getattr(self._call, "__qualname__", type(self._call).__name__)
-        task = replace(self.source.task, classes=first.classes, varies=change > STEADY)
+        task = replace(self.source.task, classes=first.classes, varies=change > STEADY_TOLERANCE)
         return self.read_as(head=Head(kind, classes), task=task, fingerprint=digest(name, answers)), notes
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
         with self._lock:
-            new = [text for text in dict.fromkeys(texts) if text not in self._shares]
-            for start in range(0, len(new), FUNCTION_TEXTS):
-                some = new[start : start + FUNCTION_TEXTS]
-                shares = self._ask(some).shares
+            unasked = [text for text in dict.fromkeys(texts) if text not in self._cache]
+            for start in range(0, len(unasked), FUNCTION_TEXTS):
+                batch = unasked[start : start + FUNCTION_TEXTS]
+                shares = self._ask(batch).shares
                 self._check_still_answering(shares)
-                self._shares.update(zip(some, shares, strict=True))
-            found = [self._shares[text] for text in texts]
-        if odd := {len(row) for row in found} - {len(self.head.classes)}:
+                self._cache.update(zip(batch, shares, strict=True))
+            rows = [self._cache[text] for text in texts]
+        if lengths := {len(row) for row in rows} - {len(self.head.classes)}:
             raise ExplainerError(
-                f"The function returned {odd.pop()} probabilities a text, and earlier {len(self.head.classes)}. It "
+                f"The function returned {lengths.pop()} probabilities a text, and earlier {len(self.head.classes)}. It "
                 "must always give one for each class."
             )
-        shares = np.array(found).reshape(len(texts), len(self.head.classes))
+        shares = np.array(rows).reshape(len(texts), len(self.head.classes))
         if self.head.kind == "score":
             return shares.astype(np.float32)
-        if self.head.kind != "multi-label" and len(astray := np.flatnonzero(~_add_up(shares))):
+        if self.head.kind != "multi-label" and len(wrong_sums := np.flatnonzero(~_sums_to_one(shares))):
             raise ExplainerError(
                 f"The function's probabilities added up to 1 at first, but they add up to "
-                f"{shares[astray[0]].sum():.2f} for {shortened(texts[astray[0]], 60)!r}.",
+                f"{shares[wrong_sums[0]].sum():.2f} for {shortened(texts[wrong_sums[0]], 60)!r}.",
                 Cure("multi_label", "If a text can have several classes or none, give --multi-label."),
             )
-        shares = shares.clip(LEAST, 1 - LEAST)
+        shares = shares.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
         log_odds = np.log(shares / (1 - shares)) if self.head.kind == "multi-label" else from_probabilities(shares)
         return log_odds.astype(np.float32)
 
     def _check_still_answering(self, shares: np.ndarray) -> None:
-        """A service that is down may give every text a default. A text with a known answer tells that from a tie."""
+        """Refuse a batch of equal answers if a text with another known answer now gets that answer too.
+
+        A service that is down may give every text a default, which must not be cached.
+        """
         if len(shares) < SUSPICIOUS_TIE or np.ptp(shares, axis=0).any() or self.source.task.varies:
             return
-        for text, known in self._shares.items():
-            if known.shape == shares[0].shape and not np.allclose(known, shares[0], atol=5 * STEADY):
+        for text, known in self._cache.items():
+            if known.shape == shares[0].shape and not np.allclose(known, shares[0], atol=5 * STEADY_TOLERANCE):
                 if np.array_equal(self._ask([text]).shares[0], shares[0]):
                     raise ExplainerError(
                         f"The function has begun to give every text the same answer, even {shortened(text, 60)!r}, "
@@ -131,6 +135,7 @@ class Function:
                 return
 
     def _ask(self, texts: Sequence[str]) -> Replies:
+        """Call the function once, and parse what it returns."""
         task = self.source.task
         try:
             with waiting_for(f"the function, which was asked about {len(texts)} texts"):
@@ -149,20 +154,20 @@ class Function:
     def encode(
         self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
     ) -> Iterator[tuple[int, Encoded]]:
-        """The function reads all of a text, however much of it the stand-in does."""
+        """The stand-in's activations with the function's log-odds. The function counts as reading each text whole."""
         if any(map(len, classes or ())):
             raise ExplainerError("A function has no gradients. Use the measured method, which needs none.")
         log_odds = self.log_odds(texts)
-        for row, found in self.stand_in.encode(texts, layers):
-            yield row, replace(found, log_odds=log_odds[row], read_to=len(texts[row]))
+        for row, encoding in self.stand_in.encode(texts, layers):
+            yield row, replace(encoding, log_odds=log_odds[row], read_to=len(texts[row]))
 
 
-def _add_up(shares: np.ndarray) -> np.ndarray:
+def _sums_to_one(shares: np.ndarray) -> np.ndarray:
     """(texts,) booleans: whether each row of probabilities adds up to 1."""
     return np.abs(shares.sum(axis=1) - 1) <= SUM_TOLERANCE
 
 
 def _stated_classes(call: Any) -> tuple[str, ...]:
-    """Those of a scikit-learn model, whose method this is. Bare labels need them even if they are numbers."""
+    """The classes of the scikit-learn model whose method `call` is. Mere numbers count only for `predict`."""
     classes, named = stated_classes(getattr(call, "__self__", None))
     return classes if named or getattr(call, "__name__", "") == "predict" else ()

@@ -19,19 +19,21 @@ _NAME_THEM = Cure("classes", "Name all its classes with --classes a,b, or in Pyt
 
 @dataclass(frozen=True)
 class Replies:
+    """A function's answers to a list of texts, in one shape."""
+
     shares: np.ndarray  # (texts, classes) probabilities; of a score, minus and plus it
     classes: tuple[str, ...]  # none if neither the function nor the user names them
     bare: bool = False  # they were labels
 
 
 def read_replies(returned: Any, count: int, classes: Sequence[str]) -> Replies:
-    """To `count` texts. `classes` are those that are known already, in order."""
-    rows = _rows(returned, count)
+    """Parse what a function returned for `count` texts. `classes` are the names known so far, in order."""
+    rows = _reply_rows(returned, count)
     if all(isinstance(row, str | Integral | np.bool_) for row in rows):
-        return _of_labels(rows, classes)
+        return _read_labels(rows, classes)
     if all(isinstance(row, Mapping) for row in rows):
         classes = classes or list(dict.fromkeys(str(name) for row in rows for name in row))
-        rows = [_in_order({str(name): share for name, share in row.items()}, classes) for row in rows]
+        rows = [_in_class_order({str(name): share for name, share in row.items()}, classes) for row in rows]
     try:
         shares = np.array(rows, dtype=float).reshape(count, -1)
     except (TypeError, ValueError):
@@ -53,8 +55,8 @@ def read_replies(returned: Any, count: int, classes: Sequence[str]) -> Replies:
 
 
 def read_scores(returned: Any, count: int, classes: Sequence[str]) -> Replies:
-    """To `count` texts, from a function that the user says gives one score for each."""
-    rows = _rows(returned, count)
+    """Parse what a function returned for `count` texts, where the user says that it gives one score for each."""
+    rows = _reply_rows(returned, count)
     try:
         scores = np.array([[*row.values()] if isinstance(row, Mapping) else row for row in rows], dtype=float)
     except (TypeError, ValueError):
@@ -66,7 +68,8 @@ def read_scores(returned: Any, count: int, classes: Sequence[str]) -> Replies:
     return Replies(np.outer(scores, [-1, 1]), Head.of_score().named(classes).classes)
 
 
-def _rows(returned: Any, count: int) -> list[Any]:
+def _reply_rows(returned: Any, count: int) -> list[Any]:
+    """Split a return value, such as a list, an array, a DataFrame or fastText's tuple, into one row a text."""
     if _is_fasttext(returned):
         returned = [
             {label.removeprefix(_FASTTEXT): share for label, share in sorted(zip(labels, shares, strict=True))}
@@ -79,11 +82,15 @@ def _rows(returned: Any, count: int) -> list[Any]:
     if isinstance(rows, str | bytes | Mapping) or not hasattr(rows, "__iter__"):
         raise ExplainerError(f"The function returned {returned!r:.80} for a list of {count} texts. {_SHAPE}")
     rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
-    if isinstance(returned, list) and returned and all(getattr(one, "shape", None) == (count, 2) for one in returned):
+    if (
+        isinstance(returned, list)
+        and returned
+        and all(getattr(array, "shape", None) == (count, 2) for array in returned)
+    ):
         return np.array(rows)[:, :, 1].T.tolist()  # scikit-learn's several labels: an array for each
     if len(rows) != count:
         raise ExplainerError(f"The function returned {len(rows)} answers for {count} texts. {_SHAPE}")
-    return [*map(_unscored, rows)]
+    return [*map(_scores_by_label, rows)]
 
 
 def _is_fasttext(returned: Any) -> bool:
@@ -94,18 +101,18 @@ def _is_fasttext(returned: Any) -> bool:
         return False
 
 
-def _unscored(row: Any) -> Any:
-    """transformers' pipelines give {"label": …, "score": …}, for the best class or in a list for each."""
+def _scores_by_label(row: Any) -> Any:
+    """Turn a pipeline's {"label": …, "score": …}, or a list of them, into {label: score}. Other rows pass as is."""
     entries = row if isinstance(row, list) else [row]
-    if entries and all(isinstance(one, Mapping) and {"label", "score"} <= one.keys() for one in entries):
-        return {one["label"]: one["score"] for one in entries}
+    if entries and all(isinstance(entry, Mapping) and {"label", "score"} <= entry.keys() for entry in entries):
+        return {entry["label"]: entry["score"] for entry in entries}
     return row
 
 
-def _in_order(row: Mapping[str, Any], classes: Sequence[str]) -> list[Any]:
-    """Of two classes, one's probability tells the other's."""
+def _in_class_order(row: Mapping[str, Any], classes: Sequence[str]) -> list[Any]:
+    """A row's probabilities in the order of `classes`. Of two classes, one may be left out."""
     if unknown := [name for name in row if name not in classes]:
-        raise _unknown(unknown, classes)
+        raise _unknown_class(unknown, classes)
     if len(classes) < 2 or len(row) < len(classes) - (len(classes) == 2):
         raise ExplainerError(
             f"The function returned a probability only for {listed(row)}. It must give one for each class: a "
@@ -114,29 +121,30 @@ def _in_order(row: Mapping[str, Any], classes: Sequence[str]) -> list[Any]:
     return [row[name] if name in row else 1 - sum(row.values()) for name in classes]
 
 
-def _of_labels(labels: Sequence[Any], classes: Sequence[str]) -> Replies:
+def _read_labels(labels: Sequence[Any], classes: Sequence[str]) -> Replies:
+    """Turn bare labels into probabilities: `SURE` for the label's class, and the rest shared among the others."""
     if not classes:
         raise ExplainerError(f"The function returns bare labels, such as {labels[0]!r}.", _NAME_THEM)
     numbers = {str(number): number for number in range(len(classes))} | {"false": 0, "true": 1}
     numbers |= {spelt(name): number for spelt in (str.casefold, str) for number, name in enumerate(classes)}
     # A guard model writes its label on the first line, and the reason below.
     first_lines = [str(label).strip().partition("\n")[0].strip().casefold() for label in labels]
-    found = [numbers.get(str(label), numbers.get(line)) for label, line in zip(labels, first_lines, strict=True)]
-    if None in found:
+    class_ids = [numbers.get(str(label), numbers.get(line)) for label, line in zip(labels, first_lines, strict=True)]
+    if None in class_ids:
         raise ExplainerError(
-            f"The function returned the class {listed([labels[found.index(None)]])}, besides {listed(classes)}.",
+            f"The function returned the class {listed([labels[class_ids.index(None)]])}, besides {listed(classes)}.",
             Cure("classes", "If that is a class, name it in --classes too. Otherwise, return the label alone."),
         )
     shares = np.where(np.eye(len(classes), dtype=bool), SURE, (1 - SURE) / (len(classes) - 1))
-    return Replies(shares[np.array(found)], tuple(classes), bare=True)
+    return Replies(shares[np.array(class_ids)], tuple(classes), bare=True)
 
 
-def _unknown(names: Sequence[object], classes: Sequence[str]) -> ExplainerError:
+def _unknown_class(names: Sequence[object], classes: Sequence[str]) -> ExplainerError:
     return ExplainerError(f"The function returned the class {listed(names)}, besides {listed(classes)}.", _NAME_THEM)
 
 
 def stated_classes(estimator: object) -> tuple[tuple[str, ...], bool]:
-    """Those of a scikit-learn model, and whether they are names: mere numbers from 0 are none."""
+    """A scikit-learn model's classes, and whether they are names rather than the numbers from 0."""
     classes = getattr(estimator, "classes_", ())
     names = tuple(map(str, classes)) if isinstance(classes, np.ndarray) else ()
     return names, names != tuple(map(str, range(len(names))))

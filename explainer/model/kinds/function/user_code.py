@@ -17,12 +17,15 @@ from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
 
 
 def as_function(given: Any) -> Callable[..., Any] | None:
-    """A scikit-learn model stands for its method."""
+    """The callable that answers for an object: its `predict_proba`, itself, or its `predict`. None if it has none."""
     return next(filter(callable, (getattr(given, "predict_proba", None), given, getattr(given, "predict", None))), None)
 
 
 def load_function(source: ModelSource, file: str, name: str) -> tuple[Callable[..., Any], ModelSource]:
-    """With a source that finds it from any folder. The file may import its neighbours, as a script does."""
+    """Run a Python file, and return its function `name` with a source that holds the file's absolute path.
+
+    The file may import its neighbours, as a script does.
+    """
     if NO_CODE_VARIABLE in os.environ or not (source.named_by_user or source.trust_remote_code):
         raise NeedsOwnCode.of_function(source.location)
     path = Path(file).expanduser().resolve()

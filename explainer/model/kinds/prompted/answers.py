@@ -59,38 +59,41 @@ def unusual_spellings(
 
 @dataclass(frozen=True)
 class Spellings:
+    """The token sequences that count as a prompt's answers, and how their probabilities add up to the classes'."""
+
     all: list[Spelling]
     weights: np.ndarray  # (spellings, classes): what turns their probabilities into the classes'
-    stems: list[Spelling]  # what must be read on after the prompt: each spelling, but for its last token, begins one
+    stems: list[Spelling]  # fed in after the prompt; every spelling, less its last token, is a prefix of a stem
 
     @classmethod
     def of(
         cls, tokenizer: Any, answers: Mapping[str, str], prompt_ending: str, unusual: Mapping[str, list[list[int]]]
     ) -> "Spellings":
-        """`answers` and their `unusual` spellings are by class."""
-        owners: dict[Spelling, int] = {}
+        """Collect the spellings of each answer. `answers` and their `unusual` spellings are keyed by class."""
+        class_of: dict[Spelling, int] = {}
         for form in _USUAL_FORMS:
             for class_id, answer in enumerate(answers.values()):
                 for spelling in continuations(tokenizer, prompt_ending, form(answer)):
-                    owners.setdefault(spelling, class_id)
+                    class_of.setdefault(spelling, class_id)
         for class_id, name in enumerate(answers):
             for ids in unusual.get(name, ()):
-                owners.setdefault(tuple(ids), class_id)
+                class_of.setdefault(tuple(ids), class_id)
         for class_id, answer in enumerate(answers.values()):
-            if class_id not in owners.values():
+            if class_id not in class_of.values():
                 raise ExplainerError(
                     f"The model cannot write the answer {answer!r}, or cannot tell it from another answer.",
                     Cure("prompt", "Choose another word for it in --answers."),
                 )
-        weights = np.zeros((len(owners), len(answers)), dtype=np.float32)
-        for row, (spelling, class_id) in enumerate(owners.items()):
+        weights = np.zeros((len(class_of), len(answers)), dtype=np.float32)
+        for row, (spelling, class_id) in enumerate(class_of.items()):
             weights[row, class_id] += 1
             # "good enough" begins with "good", whose probability therefore holds its own.
-            if shorter := [spelling[:end] for end in range(1, len(spelling)) if spelling[:end] in owners]:
-                weights[row, owners[shorter[-1]]] -= 1
-        stems = sorted({one[:-1] for one in owners if len(one) > 1})
-        longest = [one for one in stems if not any(other != one and other[: len(one)] == one for other in stems)]
-        return cls(list(owners), weights, longest)
+            if shorter := [spelling[:end] for end in range(1, len(spelling)) if spelling[:end] in class_of]:
+                weights[row, class_of[shorter[-1]]] -= 1
+        stems = sorted({spelling[:-1] for spelling in class_of if len(spelling) > 1})
+        longest = [stem for stem in stems if not any(other != stem and other[: len(stem)] == stem for other in stems)]
+        return cls(list(class_of), weights, longest)
 
     def stem_of(self, spelling: Spelling) -> int:
+        """The index of a stem that begins with all but the last token of `spelling`."""
         return next(number for number, stem in enumerate(self.stems) if stem[: len(spelling) - 1] == spelling[:-1])

@@ -28,9 +28,12 @@ def decoder_start(network: Any) -> tuple[int, ...]:
 
 
 def generate(network: Any, tokenizer: Any, filled_prompt: str, in_chat: bool, pad_id: int) -> Written:
-    """`filled_prompt` has the text in its slot. `in_chat`, it is the user's turn in the model's chat template."""
-    whole = framed(tokenizer, filled_prompt) if in_chat else filled_prompt
-    ids = torch.tensor([tokenizer(whole, add_special_tokens=not in_chat)["input_ids"]], device=network.device)
+    """Decode `NEW_TOKENS` greedily after a prompt that has its text filled in.
+
+    With `in_chat`, the prompt is the user's turn in the model's chat template.
+    """
+    prompt = framed(tokenizer, filled_prompt) if in_chat else filled_prompt
+    ids = torch.tensor([tokenizer(prompt, add_special_tokens=not in_chat)["input_ids"]], device=network.device)
     inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
     if is_encoder_decoder(network.config):
         inputs["decoder_input_ids"] = ids.new_tensor([decoder_start(network)])

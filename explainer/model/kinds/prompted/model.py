@@ -28,14 +28,18 @@ from explainer.model.source import ModelSource
 from explainer.model.task import TEXT
 from explainer.texts.sampling import spread_over
 
-AUTO_TEXTS, AUTO_ANSWERS, AUTO_SHARE = 200, 6, 0.03  # that are asked; at most; of the texts, that each must lead
-OUTSIDE_TEXTS, OUTSIDE_WORDS = 48, 3
+AUTO_TEXTS = 200  # asked to find the answers, where the user gives none
+AUTO_ANSWERS = 6  # found at most
+AUTO_SHARE = 0.03  # of the texts, after which a third or later answer must be the likeliest word
+OUTSIDE_TEXTS, OUTSIDE_WORDS = 48, 3  # asked for the probability outside the answers; words that are named
 MOST_OUTSIDE = 0.98  # of the probability; with more outside the answers, the model is not answering the question
 GENERATED_TEXTS = 6  # on which our answers are compared with those of `generate`
 _CANDIDATES = 50  # of a text's likeliest tokens
 
 
 class Prompted(Classifier):
+    """A classifier whose logit for a class is the log of the summed probabilities of its answer's spellings."""
+
     def __init__(self, network: Any, tokenizer: Any, source: ModelSource) -> None:
         super().__init__(network, tokenizer, source)
         task = source.task
@@ -44,21 +48,22 @@ class Prompted(Classifier):
             raise no_score(max(len(task.answers), 2))
         ending = "" if is_encoder_decoder(network.config) else self._prompt.ending
         self._spellings = Spellings.of(tokenizer, task.answers, ending, task.written)
-        self._after = max(map(len, self._spellings.stems), default=0)
-        if self._prompt.length + self._after + 8 > (source.max_tokens or 0):
+        self._longest_stem = max(map(len, self._spellings.stems), default=0)
+        if self._prompt.length + self._longest_stem + 8 > (source.max_tokens or 0):
             raise ExplainerError(
                 f"The prompt takes {self._prompt.length:,} of the {source.max_tokens:,} tokens that this model reads, "
                 "which leaves no room for a text. Shorten it."
             )
-        taken = inspect.signature(network.forward).parameters
-        self._cache_argument = next((name for name in ("cache", "past_key_values") if name in taken), "")  # by version
-        self._start = None if task.uncached or is_encoder_decoder(network.config) else self._read_start()
+        parameters = inspect.signature(network.forward).parameters
+        # The cache's parameter has another name in some versions of transformers.
+        self._cache_argument = next((name for name in ("cache", "past_key_values") if name in parameters), "")
+        self._prefix_cache = None if task.uncached or is_encoder_decoder(network.config) else self._cache_prefix()
         self.unread = []
 
     def _reader(self) -> Reader:
-        def read(texts: Sequence[str], most: int | None) -> list[Tokens]:
-            skipped = 0 if self._start is None else len(self._prompt.start)
-            return self._prompt.read(texts, (most or 0) - self._after, skipped)
+        def read(texts: Sequence[str], max_tokens: int | None) -> list[Tokens]:
+            skipped = 0 if self._prefix_cache is None else len(self._prompt.start)
+            return self._prompt.read(texts, (max_tokens or 0) - self._longest_stem, skipped)
 
         return read
 
@@ -73,11 +78,11 @@ class Prompted(Classifier):
 
     def for_tuning(self) -> "Prompted":
         other = super().for_tuning()
-        other._start = None  # its keys and values would change with the weights
+        other._prefix_cache = None  # its keys and values would change with the weights
         return other
 
-    def _read_start(self) -> DynamicCache | None:
-        """The keys and values of what precedes every text. None if the model's memory is of another kind.
+    def _cache_prefix(self) -> DynamicCache | None:
+        """The key-value cache of the tokens that precede every text. None if the model's cache is of another kind.
 
         A sliding window or a recurrent state would count the padding between a text and its answer.
         """
@@ -87,71 +92,78 @@ class Prompted(Classifier):
             return None
         with self.borrowed(whole=True), torch.inference_mode(False), torch.no_grad():
             ids = padded([self._prompt.start or [self.pad_id]], 0, self.device)
-            self._ask(ids.new_zeros(1, 1), cache, input_ids=ids, attention_mask=torch.ones_like(ids))
-        return None if cache.get_seq_length() != ids.shape[1] else cache if self._prompt.start else empty
+            self._forward(ids.new_zeros(1, 1), cache, input_ids=ids, attention_mask=torch.ones_like(ids))
+        if cache.get_seq_length() != ids.shape[1]:
+            return None
+        return cache if self._prompt.start else empty
 
     def logits(self, batch: Batch) -> torch.Tensor:
-        spellings, (first, later) = self._spellings, self._log_probabilities(batch, self._spellings.stems)
-        each = []
+        spellings = self._spellings
+        first, later = self._log_probabilities(batch, spellings.stems)
+        by_spelling = []
         for spelling in spellings.all:
-            each.append(first[:, spelling[0]])
+            by_spelling.append(first[:, spelling[0]])
             for step, token in enumerate(spelling[1:]):
-                each[-1] = each[-1] + later[spellings.stem_of(spelling)][:, step, token]
-        scores, weights = torch.stack(each, dim=1), torch.as_tensor(spellings.weights, device=self.device)
+                by_spelling[-1] = by_spelling[-1] + later[spellings.stem_of(spelling)][:, step, token]
+        scores = torch.stack(by_spelling, dim=1)
+        weights = torch.as_tensor(spellings.weights, device=self.device)
         # Each class is summed on its own scale, since it may be far less likely than another.
         terms = scores[:, :, None].masked_fill(weights == 0, -torch.inf)
         scale = terms.detach().amax(dim=1, keepdim=True)
         return ((terms - scale).exp() * weights).sum(dim=1).clamp(min=1e-12).log() + scale[:, 0]
 
     def _log_probabilities(self, batch: Batch, stems: Sequence[Spelling]) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """(texts, vocabulary) for the first token; for each stem, (texts, tokens, vocabulary) after its tokens."""
-        if self._start is not None:
-            first, *later = self._from_memory(batch, stems)
+        """Next-token log-probabilities after the prompt, and after each token of each stem that follows the prompt.
+
+        The first is (texts, vocabulary). The second has (texts, tokens, vocabulary) for each stem.
+        """
+        if self._prefix_cache is not None:
+            first, *later = self._log_probabilities_from_cache(batch, stems)
             return first[:, 0], later
         endings = stems or [()]
         if is_encoder_decoder(self.network.config):
-            read = self.network.get_encoder()(**batch.inputs).last_hidden_state.repeat_interleave(len(endings), dim=0)
+            hidden = self.network.get_encoder()(**batch.inputs).last_hidden_state.repeat_interleave(len(endings), dim=0)
             start = decoder_start(self.network)
-            begun = padded([(*start, *ending) for ending in endings], 0, self.device)
-            found = self._ask(
+            decoder_ids = padded([(*start, *ending) for ending in endings], 0, self.device)
+            outputs = self._forward(
                 None,
-                encoder_outputs=(read,),
+                encoder_outputs=(hidden,),
                 attention_mask=batch.mask.repeat_interleave(len(endings), dim=0),
-                decoder_input_ids=begun.repeat(len(batch.ids), 1),
+                decoder_input_ids=decoder_ids.repeat(len(batch.ids), 1),
             )[:, len(start) - 1 :]
         else:
-            copies = batch.followed_by([Ids(np.array(one, dtype=int)) for one in endings], self.pad_id)
+            copies = batch.followed_by([Ids(np.array(ending, dtype=int)) for ending in endings], self.pad_id)
             steps = torch.arange(max(map(len, endings)) + 1, device=self.device)
-            at = batch.lengths.repeat_interleave(len(endings))[:, None] - 1 + steps
-            found = self._ask(at.clamp(max=copies.ids.shape[1] - 1), **copies.inputs)
-        found = found.unflatten(0, (len(batch.ids), -1))
-        return found[:, 0, 0], list(found[:, :, 1:].unbind(dim=1))
+            positions = batch.lengths.repeat_interleave(len(endings))[:, None] - 1 + steps
+            outputs = self._forward(positions.clamp(max=copies.ids.shape[1] - 1), **copies.inputs)
+        outputs = outputs.unflatten(0, (len(batch.ids), -1))
+        return outputs[:, 0, 0], list(outputs[:, :, 1:].unbind(dim=1))
 
-    def _from_memory(self, batch: Batch, stems: Sequence[Spelling]) -> Iterator[torch.Tensor]:
-        """The prompt's start is never read again, nor is a text for each stem."""
-        count, before = len(batch.ids), len(self._prompt.start)
-        memory = _fork(self._start)
-        memory.batch_repeat_interleave(count)
-        mask = torch.cat([batch.mask.new_ones(count, before), batch.mask], dim=1)
-        yield self._ask(batch.lengths[:, None] - 1, memory, input_ids=batch.ids, attention_mask=mask)
+    def _log_probabilities_from_cache(self, batch: Batch, stems: Sequence[Spelling]) -> Iterator[torch.Tensor]:
+        """Yield the log-probabilities after the prompt, then after each stem, reading prefix and text only once."""
+        count, prefix_length = len(batch.ids), len(self._prompt.start)
+        cache = _fork_cache(self._prefix_cache)
+        cache.batch_repeat_interleave(count)
+        mask = torch.cat([batch.mask.new_ones(count, prefix_length), batch.mask], dim=1)
+        yield self._forward(batch.lengths[:, None] - 1, cache, input_ids=batch.ids, attention_mask=mask)
         for stem in stems:
-            yield self._ask(
+            yield self._forward(
                 None,
-                _fork(memory),
+                _fork_cache(cache),
                 input_ids=batch.ids.new_tensor(stem).expand(count, -1),
                 attention_mask=torch.cat([mask, mask.new_ones(count, len(stem))], dim=1),
-                position_ids=before + batch.lengths[:, None] + torch.arange(len(stem), device=self.device),
+                position_ids=prefix_length + batch.lengths[:, None] + torch.arange(len(stem), device=self.device),
             )
 
-    def _ask(self, positions: torch.Tensor | None, memory: Any = None, **inputs: Any) -> torch.Tensor:
+    def _forward(self, positions: torch.Tensor | None, cache: Any = None, **inputs: Any) -> torch.Tensor:
         """(texts, positions, vocabulary) log-probabilities. Logits are computed at those positions alone."""
 
-        def narrow(_module: Any, given: tuple[torch.Tensor, ...]) -> torch.Tensor:
-            return given[0] if positions is None else given[0].take_along_dim(positions[:, :, None], dim=1)
+        def narrow(_module: Any, hidden: tuple[torch.Tensor, ...]) -> torch.Tensor:
+            return hidden[0] if positions is None else hidden[0].take_along_dim(positions[:, :, None], dim=1)
 
-        inputs |= {} if memory is None else {self._cache_argument: memory}
+        inputs |= {} if cache is None else {self._cache_argument: cache}
         with self.network.get_output_embeddings().register_forward_pre_hook(narrow):
-            logits = self.network(**inputs, use_cache=memory is not None, return_dict=True).logits
+            logits = self.network(**inputs, use_cache=cache is not None, return_dict=True).logits
         return logits.float().log_softmax(dim=2)
 
     def examined(self, texts: Sequence[str]) -> tuple["Prompted", list[Note]]:
@@ -163,13 +175,13 @@ class Prompted(Classifier):
             model = self._agreeing_with(probes, replies)
         if not task.answers:
             answers = {word: word for word in model._commonest_words(spread_over(texts, AUTO_TEXTS))}
-            model = model._asked_otherwise(Head("softmax", tuple(answers)), answers=answers)
+            model = model._with_task(Head("softmax", tuple(answers)), answers=answers)
         replied = [reply.ids for reply in replies]
         is_next_word = (task.prompt or "").strip() == TEXT  # then the position is right whatever the model writes there
         unusual = unusual_spellings(self.tokenizer, model.source.task.answers, model._spellings.all, replied)
         if unusual and not is_next_word:
-            model = model._asked_otherwise(model.head, written=unusual)
-        outside = model._outside(spread_over(texts, OUTSIDE_TEXTS))
+            model = model._with_task(model.head, written=unusual)
+        outside = model._outside_answers_note(spread_over(texts, OUTSIDE_TEXTS))
         if outside.facts["share"] > MOST_OUTSIDE and not is_next_word:
             beginnings = dict.fromkeys(self.tokenizer.decode(ids) for ids in replied)
             raise ExplainerError(
@@ -179,7 +191,7 @@ class Prompted(Classifier):
             )
         return model, [outside]
 
-    def _asked_otherwise(self, head: Head, **changes: Any) -> "Prompted":
+    def _with_task(self, head: Head, **changes: Any) -> "Prompted":
         """The same network, with these changes to its task."""
         task = replace(self.source.task, **changes)
         return Prompted(self.network, self.tokenizer, replace(self.source, task=task, head=head))
@@ -190,7 +202,7 @@ class Prompted(Classifier):
             return generate(self.network, self.tokenizer, filled_in(prompt, text), in_chat, self.pad_id)
 
     def _agreeing_with(self, texts: Sequence[str], replies: Sequence[Written]) -> "Prompted":
-        """This model, or else one without its cache, if it gives the probabilities that `generate` gave."""
+        """This model, or else a copy without the cache, if it gives the probabilities of `generate`'s `replies`."""
         ids, differing = self.token_ids(texts), []
         with self.borrowed(), torch.no_grad():
             for row, (text, reply) in enumerate(zip(texts, replies, strict=True)):
@@ -199,49 +211,53 @@ class Prompted(Classifier):
                 ours = torch.cat([first[:1], later[0, :-1]])
                 if not torch.allclose(ours, reply.log_probabilities, FLOAT32_TOLERANCE / 10, FLOAT32_TOLERANCE):
                     differing.append(text)
-        if differing and self._start is None:
+        if differing and self._prefix_cache is None:
             raise answers_otherwise(self.family, differing, len(texts))
-        return self._asked_otherwise(self.head, uncached=True)._agreeing_with(texts, replies) if differing else self
+        return self._with_task(self.head, uncached=True)._agreeing_with(texts, replies) if differing else self
 
-    def _likeliest(self, texts: Sequence[str]) -> list[dict[str, float]]:
+    def _likeliest_words(self, texts: Sequence[str]) -> list[dict[str, float]]:
         """For each text, its likeliest first tokens as they are written, with their probabilities."""
-        found: list[dict[str, float]] = []
+        by_text: list[dict[str, float]] = []
         for first in self._by_batch(texts, lambda batch: self._log_probabilities(batch, [])[0]):
             shares, tokens = first[: len(self.tokenizer)].exp().topk(min(_CANDIDATES, len(self.tokenizer)))
-            found.append(own := defaultdict[str, float](float))
+            by_word = defaultdict[str, float](float)
             for word, share in zip(self.tokenizer.batch_decode(tokens[:, None]), shares.tolist(), strict=True):
-                own[word.strip().lower()] += share
-        return found
+                by_word[word.strip().lower()] += share
+            by_text.append(by_word)
+        return by_text
 
     def _by_batch(self, texts: Sequence[str], ask: Callable[[Batch], torch.Tensor]) -> torch.Tensor:
-        """The rows come in any order."""
+        """Apply `ask` to the texts batch by batch, and concatenate the results. The rows come in any order."""
         with self.borrowed(), torch.no_grad():
             return self.within_memory(lambda: torch.cat([*map(ask, self.batches(self.token_ids(texts)))]))
 
     def _commonest_words(self, texts: Sequence[str]) -> list[str]:
-        """Those that lead after the most texts."""
-        words = [{word: share for word, share in own.items() if word.isalpha()} for own in self._likeliest(texts)]
-        leads = Counter(max(own, key=own.__getitem__) for own in words if own)
-        ranked = sorted(mass := _summed(words), key=lambda word: (-leads[word], -mass[word]))
+        """The answers to use where the user gives none: the words that are most often the likeliest first token."""
+        likeliest = self._likeliest_words(texts)
+        words = [{word: share for word, share in shares.items() if word.isalpha()} for shares in likeliest]
+        leads = Counter(max(shares, key=shares.__getitem__) for shares in words if shares)
+        mass = _total_shares(words)
+        ranked = sorted(mass, key=lambda word: (-leads[word], -mass[word]))
         if len(ranked) < 2:
             cure = Cure("prompt", "Name them with --answers, or change the prompt.")
             raise ExplainerError("The model writes no two words after this prompt that could be its answers.", cure)
         return ranked[:2] + [word for word in ranked[2:AUTO_ANSWERS] if leads[word] >= AUTO_SHARE * len(texts)]
 
-    def _outside(self, texts: Sequence[str]) -> Note:
+    def _outside_answers_note(self, texts: Sequence[str]) -> Note:
+        """A note of the mean probability that falls outside the answers, and of the words that take most of it."""
         answers = [answer.lower() for answer in self.source.task.answers.values()]
-        others = [word for word, _ in _summed(self._likeliest(texts[:8])).most_common() if word]
+        others = [word for word, _ in _total_shares(self._likeliest_words(texts[:8])).most_common() if word]
         others = [word for word in others if not any(answer.startswith(word) for answer in answers)]
         share = max(1 - self._by_batch(texts, self.logits).exp().sum().item() / len(texts), 0)
         return Note("outside_answers", {"share": share, "words": others[:OUTSIDE_WORDS]})
 
 
-def _summed(shares: Sequence[dict[str, float]]) -> Counter[str]:
+def _total_shares(shares: Sequence[dict[str, float]]) -> Counter[str]:
     return sum(map(Counter, shares), Counter())
 
 
-def _fork(cache: Any) -> Any:
-    """A layer replaces its tensors and never writes into them, so they can be shared."""
+def _fork_cache(cache: Any) -> Any:
+    """A copy of a cache that can grow by itself. Layers replace their tensors, so the tensors can be shared."""
     fork = copy.copy(cache)
     fork.layers = [copy.copy(layer) for layer in cache.layers]
     return fork

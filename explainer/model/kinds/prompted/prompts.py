@@ -15,19 +15,19 @@ _SLOT = re.compile(f"({re.escape(TEXT)}|{re.escape(PAIR)})")
 
 
 def framed(tokenizer: Any, prompt: str) -> str:
-    """In the model's chat template, if it has one. A text alone asks for its next word, and gets none."""
+    """The prompt inside the model's chat template, if it has one. A bare {text} stays bare, to get its next word."""
     if not tokenizer.chat_template or prompt.strip() == TEXT:
         return prompt
     turn = [{"role": "user", "content": prompt}]
     try:
-        whole = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+        chat = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
     except Exception as error:  # a template is a program of its own
         raise ExplainerError(
             f"This model's chat template cannot take the prompt as a user's turn: {first_line(error)[:200]}. Use "
             "another model."
         ) from error
-    # Some templates always open a thought. It is closed as those close it that can turn thinking off.
-    return f"{whole.rstrip()}\n\n</think>\n\n" if whole.rstrip().endswith("<think>") else whole
+    # Some templates always open a <think> block. Close it empty, as templates do that can turn thinking off.
+    return f"{chat.rstrip()}\n\n</think>\n\n" if chat.rstrip().endswith("<think>") else chat
 
 
 def filled_in(prompt: str, text: str) -> str:
@@ -37,53 +37,62 @@ def filled_in(prompt: str, text: str) -> str:
 
 
 class Prompt:
-    """The whole is tokenized at once, as in real use. Only the text's own tokens have offsets."""
+    """A prompt's template, which tokenizes texts inside it.
+
+    Prompt and text are tokenized together, as in real use. Only the text's tokens have offsets. `start` holds the
+    tokens that precede every text, and `length` counts the template's tokens.
+    """
 
     def __init__(self, tokenizer: Any, template: str, chat: bool, pairs: bool) -> None:
         need_offsets(tokenizer, "prompts")
-        self._tokenizer, self._parts, self._chat, self._pairs = tokenizer, _SLOT.split(template), chat, pairs
+        self._tokenizer, self._chat, self._pairs = tokenizer, chat, pairs
+        self._parts = _SLOT.split(template)  # literal text and slots, in turn
         self.ending: str = self._parts[-1]  # what follows the last slot, and so precedes the answer
-        (bare,) = self._encodings([self._filled("")[0]])
+        (bare,) = self._encodings([self._fill("")[0]])
         self.length = len(bare.ids)
         # The last token before the text may merge with it, as a space does with the next word.
-        own = [
-            at
-            for at, (_, end) in enumerate(bare.offsets)
-            if end >= len(self._parts[0]) and not bare.special_tokens_mask[at]
+        from_slot_on = [
+            position
+            for position, (_, end) in enumerate(bare.offsets)
+            if end >= len(self._parts[0]) and not bare.special_tokens_mask[position]
         ]
-        self.start: list[int] = bare.ids[: max(own[0] - 1, 0)] if own and self._parts[0] else []
+        self.start: list[int] = bare.ids[: max(from_slot_on[0] - 1, 0)] if from_slot_on and self._parts[0] else []
 
-    def read(self, texts: Sequence[str], most: int, skipped: int) -> list[Tokens]:
-        """Without the first `skipped` tokens. A long text loses its end, and the prompt stays whole."""
-        filled = [*map(self._filled, texts)]
-        found = []
-        for text, (_, slots), encoding in zip(texts, filled, self._encodings([one for one, _ in filled]), strict=True):
+    def read(self, texts: Sequence[str], max_tokens: int, skipped: int) -> list[Tokens]:
+        """Tokenize each text in the prompt, less the first `skipped` tokens. Only the text is cut, at its end."""
+        filled = [*map(self._fill, texts)]
+        tokenized = []
+        encodings = self._encodings([prompt for prompt, _ in filled])
+        for text, (_, slots), encoding in zip(texts, filled, encodings, strict=True):
             spans = np.array(encoding.offsets, dtype=int).reshape(-1, 2)
-            offsets, own = np.zeros_like(spans), []
+            offsets, slot_tokens = np.zeros_like(spans), []
             for start, end, shift in slots:
-                own.append(inside := np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start) & (start < end)))
+                inside = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start) & (start < end))
+                slot_tokens.append(inside)
                 offsets[inside] = spans[inside].clip(start, end) + shift
             kept = np.ones(len(spans), dtype=bool)
-            # By how far into its side it lies, so that the longer of two is cut first.
-            order = np.concatenate(own)[np.argsort(np.concatenate([np.arange(len(one)) for one in own]), kind="stable")]
-            kept[order[::-1][: max(len(spans) - most, 0)]] = False
-            last = max(own, key=lambda one: offsets[one].max(initial=0))
-            read_to = len(text) if kept[last].all() else int(offsets[kept].max())
+            # Tokens are dropped by their depth in their slot, so that the longer side of a pair is cut first.
+            depths = np.concatenate([np.arange(len(positions)) for positions in slot_tokens])
+            order = np.concatenate(slot_tokens)[np.argsort(depths, kind="stable")]
+            kept[order[::-1][: max(len(spans) - max_tokens, 0)]] = False
+            last_slot = max(slot_tokens, key=lambda positions: offsets[positions].max(initial=0))
+            read_to = len(text) if kept[last_slot].all() else int(offsets[kept].max())
             kept[:skipped] = False
-            found.append(Tokens(np.array(encoding.ids, dtype=int)[kept], offsets[kept], read_to, len(spans) > most))
-        return found
+            ids = np.array(encoding.ids, dtype=int)
+            tokenized.append(Tokens(ids[kept], offsets[kept], read_to, len(spans) > max_tokens))
+        return tokenized
 
-    def _filled(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
-        """With each slot's start and end, and what turns a place there into one in the text."""
+    def _fill(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
+        """The prompt with a text in it, and each slot's (start, end, shift from prompt offsets to text offsets)."""
         values = dict(zip((TEXT, PAIR), split(text) if self._pairs else [(0, text)], strict=False))
-        whole, slots = "", []
+        prompt, slots = "", []
         for number, part in enumerate(self._parts):
             if number % 2:
                 start, part = values[part]
-                slots.append((len(whole), len(whole) + len(part), start - len(whole)))
-            whole += part
-        return whole, slots
+                slots.append((len(prompt), len(prompt) + len(part), start - len(prompt)))
+            prompt += part
+        return prompt, slots
 
-    def _encodings(self, wholes: list[str]) -> list[Any]:
-        """A chat template brings its own first token."""
-        return self._tokenizer(wholes, add_special_tokens=not self._chat, verbose=False).encodings
+    def _encodings(self, prompts: list[str]) -> list[Any]:
+        """Tokenize filled prompts. A chat template already holds its special tokens, so then none are added."""
+        return self._tokenizer(prompts, add_special_tokens=not self._chat, verbose=False).encodings
