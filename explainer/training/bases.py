@@ -30,7 +30,7 @@ def seed_torch(seed: int, *purpose: object) -> None:
 def load_base(
     base: str | os.PathLike[str], head: Head, seed: int, *, paper: bool, device: str, pairs: bool = False
 ) -> Classifier:
-    """It seeds torch's global generator, from which the new head's weights come."""
+    """Load a pretrained model with a new `head`. This seeds torch's global generator, which draws its weights."""
     if not isinstance(base, str | os.PathLike):
         raise ExplainerError("The base model must be a hub id or a folder. Save yours with save_pretrained first.")
     return on_a_working_device(device, partial(_load, locate_model(base), head, seed, paper, pairs))
@@ -50,10 +50,12 @@ def _load(source: str, head: Head, seed: int, paper: bool, pairs: bool, device: 
 
 
 def head_modules(network: Any) -> list[torch.nn.Module]:
+    """The network's top-level modules outside its pretrained body."""
     return [module for module in network.children() if module is not network.base_model]
 
 
 def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any, Any, str | None]:
+    """Load the network with a freshly initialised head, its tokenizer and its hub revision."""
     options["revision"] = commit_of(source, **options)
     config = transformers.AutoConfig.from_pretrained(source, **options)
     if hasattr(config, "erasures"):
@@ -77,10 +79,10 @@ def _read(source: str, *, head: Head, paper: bool, **options: Any) -> tuple[Any,
     config.problem_type = f"{'multi' if head.kind == 'multi-label' else 'single'}_label_classification"
     check_config(config)
     tokenizer = read_tokenizer(source, **options)
-    network, report = read_network(
+    network, loading_info = read_network(
         loader, source, config=config, ignore_mismatched_sizes=True, output_loading_info=True, **options
     )
-    absent = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    absent = [*loading_info["missing_keys"], *(key for key, *_ in loading_info["mismatched_keys"])]
     if lost := [key for key in absent if key.startswith(f"{network.base_model_prefix}.") and "pooler" not in key]:
         raise ExplainerError(
             f"The weights of {source!r} do not fit its configuration: it lacks {listed(sorted(lost), 3)}. Use a "

@@ -1,4 +1,4 @@
-"""A copy of a model learns to give texts the log-odds that it is told. It needs no labels."""
+"""Distillation: a copy of a model learns to give texts the target log-odds. It needs no labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +22,7 @@ BATCH = 16  # texts
 
 
 def tunable(model: LoadedModel) -> Classifier:
+    """The model as a `Classifier`. One that cannot be tuned into a plain checkpoint is refused."""
     if not (isinstance(model, Classifier) and model.source.task.capabilities.can_be_tuned):
         cure = Cure("data_out", "Give --data-out instead of --out, and train on that file.")
         raise ExplainerError("Only a transformers checkpoint can be tuned here, and this model is none.", cure)
@@ -34,14 +35,14 @@ def tunable(model: LoadedModel) -> Classifier:
 
 
 class Distillation(FineTune):
-    """Without dropout, so that a text which is answered rightly already changes nothing."""
+    """Fine-tuning towards target log-odds. Dropout is off, so a text that already has its target changes nothing."""
 
     def __init__(self, student: Classifier, texts: Sequence[str], log_odds: np.ndarray) -> None:
         rate = RATE * min(BODY_WIDTH / student.width, 2)
         super().__init__(student, texts, log_odds, BATCH, (rate, rate))
 
     def loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        """Among many classes, those that are likely in either answer count most."""
+        """Smooth L1 loss on the log-odds, summed over texts. Classes likely in the answer or the target weigh most."""
         log_odds = log_odds_of(self.classifier.head, logits)
         weights = torch.maximum(log_odds.detach(), targets).sigmoid() + 1 / targets.shape[1]
         errors = functional.smooth_l1_loss(log_odds, targets, reduction="none")
@@ -51,7 +52,10 @@ class Distillation(FineTune):
 def distil(
     model: Classifier, texts: Sequence[str], log_odds: np.ndarray, seed: int, draft: Path, report: Report
 ) -> None:
-    """Tune a copy, and save it in `draft`. From the checkpoints that it keeps there meanwhile, it resumes."""
+    """Tune a copy of the model for one epoch towards (texts, classes) `log_odds`, and save it in `draft`.
+
+    An interrupted call resumes from the checkpoints that it left in `draft`.
+    """
     with own_random_state(), torch.inference_mode(False), needing_room(model.device, "tuning this model"):
         student = model.for_tuning()
         learner = Distillation(student, texts, log_odds)

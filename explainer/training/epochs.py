@@ -24,7 +24,10 @@ _CHECKPOINT = "checkpoint.safetensors"
 
 
 def fit(learner: Learner, epochs: int, seed: int, folder: Path, report: Report) -> list[float]:
-    """Each epoch's mean loss. Every step is seeded by its number, so a resumed training ends as an unbroken one."""
+    """Train, and return each epoch's mean loss. Checkpoints go into `folder`.
+
+    Every step is seeded by its number, so a resumed training ends as an unbroken one does.
+    """
     losses = _restore(learner.optimiser, folder / _CHECKPOINT)  # one per step
     saved_at = time.monotonic()
     for epoch in range(epochs):
@@ -56,11 +59,12 @@ def _weights(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
 
 
 def checkpoint_bytes(optimiser: torch.optim.Optimizer) -> int:
-    """At most: the weights and two moments, in the old checkpoint and in the new one."""
+    """The most disk space that checkpoints take: the weights and two moments, in the old file and the new."""
     return 2 * 3 * sum(weight.nbytes for weight in _weights(optimiser))
 
 
 def _save(optimiser: torch.optim.Optimizer, losses: list[float], path: Path) -> None:
+    """Replace the checkpoint atomically with the weights, the optimiser's state and the losses so far."""
     tensors: dict[str, torch.Tensor] = {}
     for number, weight in enumerate(_weights(optimiser)):
         parts = {"weight": weight, **optimiser.state.get(weight, {})}
@@ -73,7 +77,7 @@ def _save(optimiser: torch.optim.Optimizer, losses: list[float], path: Path) -> 
 
 
 def _restore(optimiser: torch.optim.Optimizer, path: Path) -> list[float]:
-    """The losses of the steps that a checkpoint holds; none if it is missing or damaged."""
+    """Load a checkpoint into the optimiser and its weights, and return its losses: none if missing or damaged."""
     saved: dict[int, dict[str, torch.Tensor]] = {}
     losses = []
     with suppress(OSError, SafetensorError), safe_open(path, "pt") as file:

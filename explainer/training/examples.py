@@ -21,6 +21,8 @@ FEW_TEXTS = 10  # to learn a class from
 
 @dataclass(frozen=True)
 class Examples:
+    """Labelled texts of one side of the split."""
+
     texts: list[str]
     labels: np.ndarray  # (texts, classes) booleans
     weights: np.ndarray  # how many texts of the source each stands for
@@ -28,6 +30,8 @@ class Examples:
 
 @dataclass(frozen=True)
 class Split:
+    """The head to train, the texts to train and test it on, and notes about them for the user."""
+
     head: Head
     training: Examples
     held_out: Examples
@@ -35,8 +39,9 @@ class Split:
 
 
 def split_table(table: Table, recipe: Recipe) -> Split:
-    head, matrix = _classes(table)
-    corpus = draw_corpus(table, matrix, Settings(max_texts=recipe.max_texts, seed=recipe.seed))
+    """Sample a table and hold out a fifth of it. A table with too few texts is refused."""
+    head, label_sets = _classes(table)
+    corpus = draw_corpus(table, label_sets, Settings(max_texts=recipe.max_texts, seed=recipe.seed))
     assert corpus.labels is not None
     training, held_out = (
         Examples([corpus.texts[row] for row in rows], corpus.labels[rows], corpus.weights[rows])
@@ -75,12 +80,12 @@ def _classes(table: Table) -> tuple[Head, LabelSets]:
             f"texts. Training takes at most {limits.MAX_CLASSES:,} classes, with several texts for each.",
             Cure("label_column", "Choose another column with --label-column."),
         )
-    matrix = LabelSets.of(table.labels, {label: index for index, label in enumerate(labels)}, len(labels))
+    label_sets = LabelSets.of(table.labels, {label: index for index, label in enumerate(labels)}, len(labels))
     names = tuple(table.label_names.get(label, label) for label in labels)
-    return Head("softmax" if (matrix.counts == 1).all() else "multi-label", names), matrix
+    return Head("softmax" if (label_sets.counts == 1).all() else "multi-label", names), label_sets
 
 
 def _in_order(labels: Sequence[str]) -> list[str]:
-    """Numbers by their value, so that the label 2 is the model's output 2; anything else alphabetically."""
-    numbers = all(re.fullmatch(r"(LABEL_)?-?\d{1,9}", label) for label in labels)
-    return sorted(labels, key=(lambda label: int(label.removeprefix("LABEL_"))) if numbers else str.casefold)
+    """Sort labels: numbers by value, so that the label 2 is the model's output 2, and others alphabetically."""
+    are_numbers = all(re.fullmatch(r"(LABEL_)?-?\d{1,9}", label) for label in labels)
+    return sorted(labels, key=(lambda label: int(label.removeprefix("LABEL_"))) if are_numbers else str.casefold)

@@ -19,7 +19,7 @@ _STORED = np.dtype("<f2")  # a block's output is layer-normalised, so it is far 
 
 
 class FrozenStates:
-    """One file with a row for each token, text after text. It only grows, so its size says how far the work got."""
+    """A file of hidden states, a row for each token, text after text. It only grows, so its size shows the progress."""
 
     def __init__(self, classifier: Classifier, ids: Sequence[Ids], path: Path) -> None:
         self.classifier, self.ids, self.path = classifier, ids, path
@@ -31,11 +31,13 @@ class FrozenStates:
         return int(self.offsets[-1] - self.offsets[self._texts_done()])
 
     def _texts_done(self) -> int:
+        """How many texts need not be computed again: all of them, or the whole chunks that the file holds."""
         size = self.path.stat().st_size if self.path.exists() else 0
-        whole = int(np.searchsorted(self.offsets, size, side="right")) - 1
-        return whole if whole == len(self.ids) else whole // TEXTS_AT_ONCE * TEXTS_AT_ONCE
+        complete = int(np.searchsorted(self.offsets, size, side="right")) - 1
+        return complete if complete == len(self.ids) else complete // TEXTS_AT_ONCE * TEXTS_AT_ONCE
 
     def fill(self, report: Report) -> None:
+        """Compute and append the states that the file lacks."""
         done = self._texts_done()
         with self.path.open("ab") as file:
             file.truncate(self.offsets[done])
@@ -45,7 +47,10 @@ class FrozenStates:
                 os.fsync(file.fileno())
 
     def _compute(self, start: int, report: Report) -> list[bytes]:
-        ids, bert, states = self.ids[start : start + TEXTS_AT_ONCE], self.classifier.network.bert, dict[int, bytes]()
+        """The float16 states of the chunk of texts from `start` on, as bytes for each text."""
+        ids = self.ids[start : start + TEXTS_AT_ONCE]
+        bert = self.classifier.network.bert
+        states: dict[int, bytes] = {}
         with self.classifier.borrowed(whole=True), torch.no_grad(), _all_but_last(bert):
             for batch in self.classifier.batches(ids):
                 report("Running the frozen blocks", start + len(states), len(self.ids))
@@ -66,6 +71,7 @@ class FrozenStates:
 
 @contextmanager
 def _all_but_last(bert: Any) -> Iterator[None]:
+    """Take BERT's last block out for a while."""
     blocks = bert.encoder.layer
     bert.encoder.layer = blocks[:-1]
     try:

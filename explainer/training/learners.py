@@ -21,20 +21,22 @@ POOL = 32  # batches whose texts are sorted by length together
 
 
 class Learner(Protocol):
+    """One way to train, as the training loop needs it."""
+
     optimiser: torch.optim.Optimizer
     cache_bytes: int  # what `prepare` has yet to write
 
     def prepare(self, report: Report) -> None:
-        """The work that all epochs share."""
+        """Do the work that all epochs share."""
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
-        """One epoch's texts."""
+        """One epoch's batches, each an array of text positions."""
 
     def step(self, rows: np.ndarray, progress: float) -> float:
         """Learn from these texts, at this share of the way through, and give their mean loss."""
 
 
-def _split(order: np.ndarray, size: int) -> list[np.ndarray]:
+def _chunks(order: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(order, range(size, len(order), size))
 
 
@@ -46,7 +48,7 @@ class FineTune:
     def __init__(
         self, classifier: Classifier, texts: Sequence[str], targets: np.ndarray, batch_size: int, rates: Sequence[float]
     ) -> None:
-        """`targets` is (texts, classes). `rates` are those of the body and of the head."""
+        """`targets` is (texts, classes). `rates` are the peak learning rates of the body and of the head."""
         self.classifier, self.batch_size, self.rates = classifier, batch_size, rates
         self.ids = classifier.token_ids(texts)
         self.targets = torch.as_tensor(targets, dtype=torch.float32, device=classifier.device)
@@ -64,11 +66,12 @@ class FineTune:
         """Nothing is frozen, so the epochs share no work."""
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
-        """Texts of like length go together, which saves most of the padding."""
+        """Shuffled batches of texts of similar length, which saves most of the padding."""
         lengths = np.array([len(ids) for ids in self.ids])
-        pools = _split(rng.permutation(len(lengths)), POOL * self.batch_size)
-        alike = _split(np.concatenate([p[np.argsort(lengths[p], kind="stable")] for p in pools]), self.batch_size)
-        return [alike[index] for index in rng.permutation(len(alike))]
+        pools = _chunks(rng.permutation(len(lengths)), POOL * self.batch_size)
+        order = np.concatenate([pool[np.argsort(lengths[pool], kind="stable")] for pool in pools])
+        batches = _chunks(order, self.batch_size)
+        return [batches[index] for index in rng.permutation(len(batches))]
 
     def step(self, rows: np.ndarray, progress: float) -> float:
         for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
@@ -79,13 +82,13 @@ class FineTune:
         return total
 
     def loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        """Summed over the texts."""
-        several = self.classifier.head.kind == "multi-label"
-        loss = functional.binary_cross_entropy_with_logits if several else functional.cross_entropy
+        """The cross-entropy, summed over the texts."""
+        is_multi_label = self.classifier.head.kind == "multi-label"
+        loss = functional.binary_cross_entropy_with_logits if is_multi_label else functional.cross_entropy
         return loss(logits, targets, reduction="sum")
 
     def _learn(self, rows: np.ndarray) -> float:
-        """The batch's mean loss and its gradients, gathered in parts that fit the token budget."""
+        """Accumulate a batch's gradients in parts that fit the token budget, and return its mean loss."""
         self.optimiser.zero_grad()
         total = 0.0
         for part in self.classifier.batches([self.ids[row] for row in rows], alike=0):
@@ -107,14 +110,16 @@ class PaperTraining:
         self.labels = torch.as_tensor(examples.labels, dtype=torch.float32, device=classifier.device)
         self.model.requires_grad_(False)
         learning = {"block": self.model.bert.encoder.layer[-1], **self.model.head}
-        groups = [{"params": part.requires_grad_().parameters(), "lr": PAPER_RATES[k]} for k, part in learning.items()]
+        groups = [
+            {"params": part.requires_grad_().parameters(), "lr": PAPER_RATES[name]} for name, part in learning.items()
+        ]
         self.optimiser: torch.optim.Optimizer = torch.optim.SGD(groups)
 
     def prepare(self, report: Report) -> None:
         self.frozen.fill(report)
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
-        return _split(rng.permutation(len(self.labels)), self.batch_size)
+        return _chunks(rng.permutation(len(self.labels)), self.batch_size)
 
     def logits(self, rows: Sequence[int]) -> torch.Tensor:
         lengths = [len(self.frozen.ids[row]) for row in rows]
@@ -141,8 +146,8 @@ def _first_tokens(block: Any, tokens: torch.Tensor, lengths: list[int]) -> torch
     queries = attention.query(hidden[:, 0]).view(-1, heads, size)
     probes = torch.einsum("bhs,hsw->bhw", queries, attention.key.weight.view(heads, size, -1))
     scores = (probes @ hidden.mT / size**0.5).masked_fill(padding[:, None].to(hidden.device), -torch.inf)
-    shares = attention.dropout(scores.softmax(dim=2))
-    values = torch.einsum("bhw,hsw->bhs", shares @ hidden, attention.value.weight.view(heads, size, -1))
-    values = values + shares.sum(dim=2, keepdim=True) * attention.value.bias.view(heads, size)
+    attention_weights = attention.dropout(scores.softmax(dim=2))
+    values = torch.einsum("bhw,hsw->bhs", attention_weights @ hidden, attention.value.weight.view(heads, size, -1))
+    values = values + attention_weights.sum(dim=2, keepdim=True) * attention.value.bias.view(heads, size)
     attended = block.attention.output(values.flatten(1), hidden[:, 0])
     return block.output(block.intermediate(attended), attended)

@@ -34,6 +34,6 @@ def evaluate(model: Model, held_out: Examples, report: Report) -> dict[str, Any]
         "f1_low": f1_low,
         "f1_high": f1_high,
         "by_class": [
-            {"class": name, "texts": n, "f1": None if np.isnan(score) else score} for name, n, score in by_class
+            {"class": name, "texts": count, "f1": None if np.isnan(score) else score} for name, count, score in by_class
         ],
     }

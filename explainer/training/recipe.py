@@ -19,6 +19,8 @@ LEAST_STEPS, MOST_EPOCHS = 200, 20  # a small file gets more epochs
 
 @dataclass(frozen=True)
 class Defaults:
+    """A preset's values for what a recipe leaves open."""
+
     epochs: int
     max_tokens: int
     batch_size: int
@@ -30,7 +32,7 @@ DEFAULTS = {"default": Defaults(3, 256, 16), "paper": Defaults(10, 512, 32)}
 
 @dataclass(frozen=True)
 class Recipe:
-    """With the base model and the texts, these decide the trained model. None leaves the choice to the preset."""
+    """A training's settings. With the base and the texts, they decide the model. None leaves a choice to the preset."""
 
     preset: str = "default"
     epochs: int | None = None
@@ -62,12 +64,17 @@ class Recipe:
         return DEFAULTS[self.preset].batch_size
 
     def settled(self, texts: int, width: int, token_limit: int | None) -> "Recipe":
-        """With every choice made, for this many training texts and a model of this width."""
-        usual = DEFAULTS[self.preset]
-        wanted = self.max_tokens or usual.max_tokens
+        """The recipe with every choice made, for this many training texts and a model of this width."""
+        defaults = DEFAULTS[self.preset]
+        wanted = self.max_tokens or defaults.max_tokens
         max_tokens = min(wanted, token_limit or wanted)
         if self.preset == "paper":
-            return replace(self, epochs=self.epochs or usual.epochs, max_tokens=max_tokens)
-        enough = min(math.ceil(LEAST_STEPS / math.ceil(texts / self.batch_size)), MOST_EPOCHS)
+            return replace(self, epochs=self.epochs or defaults.epochs, max_tokens=max_tokens)
+        epochs_for_least_steps = min(math.ceil(LEAST_STEPS / math.ceil(texts / self.batch_size)), MOST_EPOCHS)
         rate = self.learning_rate or BODY_RATE * BODY_WIDTH / width
-        return replace(self, epochs=self.epochs or max(usual.epochs, enough), learning_rate=rate, max_tokens=max_tokens)
+        return replace(
+            self,
+            epochs=self.epochs or max(defaults.epochs, epochs_for_least_steps),
+            learning_rate=rate,
+            max_tokens=max_tokens,
+        )

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 def train_table(
     base: str | os.PathLike[str], table: Table, folder: Path, recipe: Recipe, device: str, report: Report, tell: Tell
 ) -> dict[str, Any]:
-    """Gives the record that it leaves in the folder. The caller's random state is left as it was."""
+    """Train a classifier into `folder`, or resume or reuse the same training there, and return its record.
+
+    The caller's random state is left as it was.
+    """
     split = split_table(table, recipe)
     if not (is_empty(folder) or read_record(folder) or draft_folders(folder)):
         raise not_ours(folder)
@@ -51,10 +54,10 @@ def train_table(
         with writing_to(folder):
             record = read_record(folder)
             draft = draft_folder(folder, key)
-            for idle in (one for one in draft_folders(folder) if is_empty(one) and one != draft):
+            for idle in (path for path in draft_folders(folder) if is_empty(path) and path != draft):
                 idle.rmdir()
-            ours = record["key"] == key if record else draft.is_dir() or is_empty(folder)
-            if not ours:
+            is_ours = record["key"] == key if record else draft.is_dir() or is_empty(folder)
+            if not is_ours:
                 raise ExplainerError(
                     f"The folder {folder} holds {'a model' if record else 'an unfinished training'} from another "
                     "base, data or settings.",
@@ -73,6 +76,7 @@ def train_table(
 
 
 def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, report: Report) -> dict[str, Any]:
+    """Fit the classifier, test it on the held-out texts, and return what its record says of both."""
     import torch
 
     from explainer.model.network.devices import needing_room
@@ -113,7 +117,7 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
 
 
 def _save(classifier: "Classifier", record: dict[str, Any], folder: Path, report: Report) -> None:
-    """The record comes last, and marks the model as finished."""
+    """Save the model, and then the record, which marks it as finished."""
     report("Saving the model", 0, 1)
     classifier.save(folder)
     record["files"] = sorted(path.name for pattern in ("*.json", "*.safetensors") for path in folder.glob(pattern))
