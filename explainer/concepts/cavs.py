@@ -43,6 +43,7 @@ def paper_cavs(
             return svm_normal(activations[inside], activations[neutral]) if len(neutral) else np.zeros(width)
 
     def sides_of(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The SVM's two sides: a sample of the set's words, and as many neutral words."""
         neutral = neutral_words(words, class_words, rng)
         return rng.choice(words, len(neutral), replace=False), neutral
 
@@ -62,14 +63,16 @@ def paper_cavs(
 
 
 def neutral_words(words: np.ndarray, class_words: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """As many words from outside the set as it holds, or as exist, spread over the classes as evenly as can be."""
+    """Draw as many words from outside the set as it holds, up to `MAX_SVM_WORDS`, evenly from the classes."""
     wanted, inside = min(len(words), MAX_SVM_WORDS), set(words.tolist())
-    drawn, giving = list[list[int]](), 0
+    drawn, classes_with_words = list[list[int]](), 0
     for index in rng.permutation(len(class_words)):
         pool = class_words[index]
         candidates = rng.choice(pool, min(wanted + len(words), len(pool)), replace=False)
         drawn.append([word for word in candidates.tolist() if word not in inside][:wanted])
-        if (giving := giving + bool(drawn[-1])) == wanted:  # one word from each is enough
+        if drawn[-1]:
+            classes_with_words += 1
+        if classes_with_words == wanted:  # one word from each is enough
             break
     turns = (word for turn in zip_longest(*drawn) for word in turn if word is not None)  # while their words last
     return np.fromiter(islice(turns, wanted), dtype=int)
@@ -90,7 +93,7 @@ def svm_normal(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
 
 
 def random_word_sets(sizes: Sequence[int], all_words: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Sets of random words, each as large as some concept: what a score is compared with."""
+    """Sets of random words, each as large as some concept. Their scores are the null distribution."""
     if not sizes:
         return []
     return [rng.choice(all_words, size, replace=False) for size in rng.choice(sizes, RANDOM_SETS)]

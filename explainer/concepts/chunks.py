@@ -25,6 +25,7 @@ class Chunk:
 
 
 def save_chunk(chunk: Chunk, path: Path) -> None:
+    """Write a chunk atomically, so that a killed run leaves the whole file or none."""
     arrays = {"log_odds": chunk.log_odds, "read_to": chunk.read_to, "words": chunk.words}
     for layer, part in chunk.layers.items():
         arrays[f"half{layer}"], arrays[f"scale{layer}"] = part.activations.half[:], part.activations.scale

@@ -20,9 +20,12 @@ from explainer.core.vectors import unit, usable
 
 TIE = 1e-6  # similarities this close are equal: float32 cannot tell them apart
 _PAIRS = 128  # products of scattered rows at once: their copies stay in the cache
-_SLOW_ROUND = 500  # clusters per merge, from which the unsure ones are searched again
-_FIRST_SEARCH = 0.8  # its share of the work, roughly
-_BY_SLOT = "means sizes nodes heights merged_in listed_in listed similarities bound nearest best sure bereft".split()
+_SLOW_ROUND = 500  # search again after a round with at most one merge for this many clusters
+_FIRST_SEARCH = 0.8  # the first search's share of the work, roughly
+# The arrays of `_Clusters` that have a row for each slot.
+_BY_SLOT = (
+    "means sizes nodes heights merged_in listed_in listed similarities bound nearest best sure lost_nearest".split()
+)
 
 
 def average_linkage(vectors: ArrayLike) -> np.ndarray:
@@ -58,11 +61,14 @@ def link(units: np.ndarray, advance: Callable[[float], None] = lambda share: Non
         if len(kept) <= clusters.count // _SLOW_ROUND and clusters.count > 1:
             clusters.search_again()
         advance(1 - (1 - _FIRST_SEARCH) * (clusters.count - 1) / len(units))
-    return _in_order(clusters.merges)
+    return _as_linkage(clusters.merges)
 
 
 class _Clusters:
-    """Each cluster has a slot in every array. The slot of one that has merged names its `owner`, until `_compact`."""
+    """The state of the clustering. Each cluster has a slot in every array.
+
+    The slot of a cluster that has merged into another names that one as its `owner`, until `_compact` reuses the slot.
+    """
 
     def __init__(self, units: np.ndarray, device: str) -> None:
         self.count = self.leaves = len(units)
@@ -72,39 +78,41 @@ class _Clusters:
         self.nodes = np.arange(self.count)  # leaves, then merges in the order made
         self.heights = np.zeros(self.count)
         self.merged_in = np.zeros(self.count, dtype=np.int32)  # the round of its last merge
-        self.listed_in = np.zeros(self.count, dtype=np.int32)  # and that in which its list was last right
+        self.listed_in = np.zeros(self.count, dtype=np.int32)  # the round in which its list was last revised
         self.listed = np.zeros((self.count, neighbours.KEPT), dtype=np.int32)
         self.similarities = np.zeros(self.listed.shape, dtype=np.float32)  # −inf where the list has a gap
-        self.bound = np.zeros(self.count, dtype=np.float32)  # for any cluster that holds none of the listed
+        self.bound = np.zeros(self.count, dtype=np.float32)  # upper bound on the similarity to the unlisted
         self.nearest = np.zeros(self.count, dtype=np.int32)
-        self.best = np.zeros(self.count, dtype=np.float32)  # the similarity to it
+        self.best = np.zeros(self.count, dtype=np.float32)  # the similarity to `nearest`
         self.sure = np.zeros(self.count, dtype=bool)  # if not, `nearest` is unknown and `best` an upper bound
-        self.bereft = np.zeros(self.count, dtype=bool)  # unsure, but its list may still tell
+        self.lost_nearest = np.zeros(self.count, dtype=bool)  # `nearest` has merged; the list may name the next
         self.searched_at, self.searched = self.count, 0  # the count at the last search, and how many it served
         self.merges = np.empty((self.count - 1, 4))
 
     def search(self, slots: np.ndarray, advance: neighbours.Advance = lambda share: None) -> None:
-        """Compare these clusters with all. No slot may be empty."""
+        """Make these clusters' neighbour lists anew, by comparing them with all clusters. No slot may be empty."""
         listed, similarities = neighbours.search(self.means[: self.count], slots, self.device, advance)
         self._set_lists(slots, listed, similarities, similarities.min(axis=1))
 
     def search_again(self) -> None:
-        """For the unsure clusters that another one waits for, and for those that may be closest."""
+        """Search for the unsure clusters that are another's nearest neighbour, and for those that may be closest."""
         self._compact()
         unsure, awaited = np.flatnonzero(~self.sure), self.nearest[self.sure]
         # While one cluster swallows the rest one by one, the next merge would undo most of a wide search.
         merged = self.searched_at - self.count
         self.searched = min(max(64, len(unsure) // 4), 2 * (merged or self.searched + 1))
         self.searched_at = self.count
-        self.search(np.union1d(awaited[~self.sure[awaited]], self._likeliest(unsure, self.searched)))
+        self.search(np.union1d(awaited[~self.sure[awaited]], self._closest(unsure, self.searched)))
 
-    def _likeliest(self, slots: np.ndarray, most: int) -> np.ndarray:
-        return slots if len(slots) <= most else slots[np.argpartition(self.best[slots], -most)[-most:]]
+    def _closest(self, slots: np.ndarray, count: int) -> np.ndarray:
+        """The `count` of these slots whose similarity to a neighbour may be highest."""
+        return slots if len(slots) <= count else slots[np.argpartition(self.best[slots], -count)[-count:]]
 
     def _set_lists(self, slots: np.ndarray, listed: np.ndarray, similarities: np.ndarray, bound: np.ndarray) -> None:
+        """Store neighbour lists. A list's best is surely the nearest neighbour if it reaches the bound."""
         self.listed[slots], self.similarities[slots], self.bound[slots] = listed, similarities, bound
         top = np.arange(len(slots)), similarities.argmax(axis=1)
-        self.nearest[slots], self.listed_in[slots], self.bereft[slots] = listed[top], self.round, False
+        self.nearest[slots], self.listed_in[slots], self.lost_nearest[slots] = listed[top], self.round, False
         self.sure[slots] = (similarities[top] >= bound - TIE) & (similarities[top] > -np.inf)
         self.best[slots] = np.where(self.sure[slots], similarities[top], bound)
 
@@ -115,10 +123,11 @@ class _Clusters:
         # Identical vectors all name the same neighbour, and would merge one a round. They can pair with each other.
         first = mutual[np.argsort(self.nearest[mutual], kind="stable")]
         second = self.nearest[first]
-        one, other = first[:-1][second[:-1] == second[1:]], first[1:][second[:-1] == second[1:]]
-        close = self._similarity(one, other) >= np.maximum(self.best[one], self.best[other]) - TIE
+        same_neighbour = second[:-1] == second[1:]
+        left, right = first[:-1][same_neighbour], first[1:][same_neighbour]
+        close = self._similarity(left, right) >= np.maximum(self.best[left], self.best[right]) - TIE
 
-        candidates = np.concatenate([[first, second], [one[close], other[close]]], axis=1)
+        candidates = np.concatenate([[first, second], [left[close], right[close]]], axis=1)
         taken: set[int] = set()
         pairs = []
         for pair in candidates.T.tolist():
@@ -129,6 +138,7 @@ class _Clusters:
         return chosen.min(axis=1), chosen.max(axis=1)
 
     def _similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The average cosine similarity of each pair of clusters, `first[i]` with `second[i]`."""
         similarity = np.empty(len(first), dtype=np.float32)
         for start in range(0, len(first), _PAIRS):
             part = slice(start, start + _PAIRS)
@@ -136,28 +146,30 @@ class _Clusters:
         return similarity
 
     def merge(self, kept: np.ndarray, gone: np.ndarray) -> None:
-        made = self.leaves - self.count + np.arange(len(kept))
+        """Merge each cluster of `gone` into its partner in `kept`, and revise the lists that are needed next."""
+        merge_ids = self.leaves - self.count + np.arange(len(kept))
         sizes = self.sizes[kept] + self.sizes[gone]
         share = self.sizes[gone] / sizes
         # Rounding must not put a merge below its own parts.
         heights = np.max([1 - self._similarity(kept, gone), self.heights[kept], self.heights[gone]], axis=0)
-        self.merges[made] = np.column_stack([self.nodes[kept], self.nodes[gone], heights, sizes])
+        self.merges[merge_ids] = np.column_stack([self.nodes[kept], self.nodes[gone], heights, sizes])
         for start in range(0, len(kept), _PAIRS):
             part = slice(start, start + _PAIRS)
             self.means[kept[part]] += share[part, None] * (self.means[gone[part]] - self.means[kept[part]])
-        self.sizes[kept], self.heights[kept], self.nodes[kept] = sizes, heights, self.leaves + made
+        self.sizes[kept], self.heights[kept], self.nodes[kept] = sizes, heights, self.leaves + merge_ids
 
         self.count, self.round = self.count - len(kept), self.round + 1
         self.owner[gone], self.merged_in[kept] = kept, self.round
         self.owner = self.owner[self.owner]
-        self.bereft |= self.sure & (self.merged_in[self.owner[self.nearest]] == self.round)
-        self.sure &= ~self.bereft
-        self.sure[gone] = self.bereft[gone] = False
+        self.lost_nearest |= self.sure & (self.merged_in[self.owner[self.nearest]] == self.round)
+        self.sure &= ~self.lost_nearest
+        self.sure[gone] = self.lost_nearest[gone] = False
         listed, similarities = (np.hstack([part[kept], part[gone]]) for part in (self.listed, self.similarities))
         self._revise(kept, listed, similarities, (1 - share) * self.bound[kept] + share * self.bound[gone])
-        # A hub is the nearest neighbour of thousands, and would bereave them all again at its next merge.
+        # A hub is the nearest neighbour of thousands, and its next merge would outdate all their lists again.
         awaited = self.nearest[self.sure]
-        due = np.union1d(awaited[self.bereft[awaited]], self._likeliest(np.flatnonzero(self.bereft), 8 * len(kept)))
+        closest = self._closest(np.flatnonzero(self.lost_nearest), 8 * len(kept))
+        due = np.union1d(awaited[self.lost_nearest[awaited]], closest)
         self._revise(due, self.listed[due], self.similarities[due], self.bound[due])
 
     def _revise(self, slots: np.ndarray, listed: np.ndarray, similarities: np.ndarray, bound: np.ndarray) -> None:
@@ -190,8 +202,8 @@ class _Clusters:
         self.owner = np.arange(self.count, dtype=np.int32)
 
 
-def _in_order(merges: np.ndarray) -> np.ndarray:
-    """Merges sorted by distance and renumbered, as SciPy has them."""
+def _as_linkage(merges: np.ndarray) -> np.ndarray:
+    """SciPy's linkage matrix: the merges sorted by distance, with their clusters renumbered to match."""
     leaves = len(merges) + 1
     order = np.argsort(merges[:, 2], kind="stable")
     number = np.arange(2 * leaves - 1)

@@ -28,6 +28,8 @@ class Tree:
 
 @dataclass(frozen=True)
 class Concept:
+    """A cluster of word occurrences, as a region around its centroid."""
+
     class_id: int  # the class that it was found in
     word_ids: np.ndarray
     centroid: np.ndarray  # the unit mean of its words' directions
@@ -44,6 +46,7 @@ def directions(activations: Activations, word_ids: np.ndarray, mean: np.ndarray)
 
 
 def sample_words(word_ids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """At most `MAX_WORDS` of these words, drawn at random."""
     return np.sort(rng.choice(word_ids, MAX_WORDS, replace=False)) if len(word_ids) > MAX_WORDS else word_ids
 
 
@@ -54,7 +57,10 @@ def grow_tree(
     advance: Callable[[float], None] = lambda share: None,
     device: str = "cpu",
 ) -> Tree:
-    """`activations` are those of `word_ids` alone, since they may have to travel to another machine."""
+    """Cluster words by average linkage, after subtracting their mean if `centre`.
+
+    `activations` has rows for `word_ids` alone, since they may have to travel to another machine.
+    """
     rows = np.arange(len(word_ids))
     mean = activations.mean(rows if centre else rows[:0])
     linkage = link(directions(activations, rows, mean), advance, device) if len(rows) else np.empty((0, 4))

@@ -19,6 +19,8 @@ from store.vectors import Activations
 
 @dataclass(frozen=True)
 class Extraction:
+    """All classes' concepts at one layer, with their names and CAVs."""
+
     trees: list[Tree]  # one per class
     concepts: list[Concept]
     names: list[str]
@@ -26,16 +28,18 @@ class Extraction:
 
 
 def grow_trees(
-    workers: Workers, seen: Observations, held_out: np.ndarray, settings: Settings, report: Report
+    workers: Workers, observations: Observations, held_out: np.ndarray, settings: Settings, report: Report
 ) -> list[Tree]:
+    """Cluster each class's words on the workers, leaving out the held-out texts."""
     class_words = [
         sample_words(
-            np.flatnonzero((member & ~held_out)[seen.words[:, 0]]), stream(settings.seed, "discovery", class_id)
+            np.flatnonzero((in_class & ~held_out)[observations.words[:, 0]]),
+            stream(settings.seed, "discovery", class_id),
         )
-        for class_id, member in enumerate(seen.labels.T)
+        for class_id, in_class in enumerate(observations.labels.T)
     ]
     tasks = (
-        Task(class_id, len(words), (seen.activations.select(words), words, settings.choices.centre))
+        Task(class_id, len(words), (observations.activations.select(words), words, settings.choices.centre))
         for class_id, words in enumerate(class_words)
     )
     total = sum(map(len, class_words))
@@ -54,28 +58,31 @@ def _grow(
 
 
 def extract(
-    seen: Observations,
+    observations: Observations,
     held_out: np.ndarray,
     trees: list[Tree],
     classes: Sequence[str],
     settings: Settings,
     report: Report,
 ) -> Extraction:
+    """Cut the trees into concepts, name them, and fit both kinds of CAV for them and for random word sets."""
     concepts = []
     for class_id, (name, tree) in enumerate(zip(classes, trees, strict=True)):
         clusters = settings.clusters_for(name, len(tree.word_ids))
-        concepts += find_concepts(tree, class_id, seen.activations, clusters, settings.choices.split_large)
-    all_words = np.flatnonzero(~held_out[seen.words[:, 0]])
-    overall = Counter(seen.spellings[word] for word in all_words)
-    names = [name_concept([seen.spellings[word] for word in concept.word_ids], overall) for concept in concepts]
+        concepts += find_concepts(tree, class_id, observations.activations, clusters, settings.choices.split_large)
+    all_words = np.flatnonzero(~held_out[observations.words[:, 0]])
+    overall = Counter(observations.spellings[word] for word in all_words)
+    names = [name_concept([observations.spellings[word] for word in concept.word_ids], overall) for concept in concepts]
 
     sets = [concept.word_ids for concept in concepts]
     sets += random_word_sets([len(words) for words in sets], all_words, stream(settings.seed, "random sets"))
-    unlabelled = all_words[~seen.labels[seen.words[all_words, 0]].any(axis=1)]  # a multi-label model has such texts
+    unlabelled = all_words[
+        ~observations.labels[observations.words[all_words, 0]].any(axis=1)
+    ]  # a multi-label model has such texts
     cavs = {
-        "pattern": pattern_cavs(seen.activations, sets, all_words),
+        "pattern": pattern_cavs(observations.activations, sets, all_words),
         "paper": paper_cavs(
-            seen.activations,
+            observations.activations,
             sets,
             [*(tree.word_ids for tree in trees), unlabelled],
             stream(settings.seed, "neutral words"),

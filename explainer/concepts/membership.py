@@ -29,12 +29,15 @@ class Membership:
     class_means: np.ndarray  # (classes, width)
 
     def of(self, activations: Activations, class_ids: Iterable[int]) -> np.ndarray:
-        """Each word's concept, or NO_CONCEPT: the nearest in reach, from the first of these classes that has one."""
-        found = np.full(len(activations), NO_CONCEPT, dtype=self.ids.dtype)
+        """Each word's concept, or NO_CONCEPT: the nearest within its radius, from the first class that has one."""
+        concept_ids = np.full(len(activations), NO_CONCEPT, dtype=self.ids.dtype)
         for class_id in class_ids:
-            free, candidates = np.flatnonzero(found == NO_CONCEPT), np.flatnonzero(self.class_ids == class_id)
+            unassigned, candidates = (
+                np.flatnonzero(concept_ids == NO_CONCEPT),
+                np.flatnonzero(self.class_ids == class_id),
+            )
             if len(candidates):
-                units = directions(activations, free, self.class_means[class_id])
+                units = directions(activations, unassigned, self.class_means[class_id])
                 nearest = assign(units, self.centroids[candidates], self.radii[candidates])
-                found[free] = np.where(nearest < 0, NO_CONCEPT, self.ids[candidates[nearest]])
-        return found
+                concept_ids[unassigned] = np.where(nearest < 0, NO_CONCEPT, self.ids[candidates[nearest]])
+        return concept_ids

@@ -1,4 +1,4 @@
-"""What the model pass saw in a whole corpus, gathered shard by shard and resumed where it stopped."""
+"""Run the model pass over a corpus shard by shard, resuming where it stopped, and read its results back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -22,6 +22,8 @@ from store.vectors import Activations, RowFile
 
 @dataclass(frozen=True)
 class Observations:
+    """The model pass's results at one layer, for the whole corpus."""
+
     layer: int
     log_odds: np.ndarray  # (texts, classes)
     labels: np.ndarray  # (texts, classes) booleans: the given labels, or else the model's predictions
@@ -53,11 +55,13 @@ def log_layers(
     folders: Mapping[int, Path],
     report: Report,
 ) -> Logged:
-    """One pass for all the layers. Each has chunks of its own, which go when its run is finished."""
+    """Run the model once for all layers, and save a chunk for each shard in each layer's folder.
+
+    Chunks that are there already are kept. A layer's chunks are deleted when its run is finished.
+    """
     texts, labels = corpus.texts, corpus.labels
-    if (
-        labels is None and not head.binary and options.gradients
-    ):  # the classes decide which gradients to take, so they must come first
+    # The classes decide which gradients to take, so they must come first.
+    if labels is None and not head.binary and options.gradients:
         labels = head.decide(
             spread_log_odds(workers, texts, None, lambda done: report("Predicting classes", done, len(texts)))
         )
@@ -68,9 +72,11 @@ def log_layers(
     else:
         wanted = scored_texts(labels, corpus.held_out, seed)
 
-    tasks, parts = [], list(shards(texts, None if options.gradients else FUNCTION_TEXTS))
-    for shard in parts:
-        if missing := tuple(layer for layer, at in folders.items() if not load_chunk(_path(at, shard.start), layer)):
+    tasks = []
+    text_shards = list(shards(texts, None if options.gradients else FUNCTION_TEXTS))
+    for shard in text_shards:
+        paths = {layer: _chunk_path(folder, shard.start) for layer, folder in folders.items()}
+        if missing := tuple(layer for layer, path in paths.items() if not load_chunk(path, layer)):
             arguments = texts[shard], wanted[shard], replace(options, layers=missing)
             tasks.append(Task(shard.start, shard.stop - shard.start, arguments))
     if kept := len(texts) - sum(task.size for task in tasks):
@@ -79,31 +85,37 @@ def log_layers(
         run_shard, tasks, lambda done: report("Running the model", kept + done, len(texts))
     ):
         for layer, part in chunk.layers.items():
-            save_chunk(replace(chunk, layers={layer: part}), _path(folders[layer], start))
-    return Logged(folders, labels, wanted, [shard.start for shard in parts])
+            save_chunk(replace(chunk, layers={layer: part}), _chunk_path(folders[layer], start))
+    return Logged(folders, labels, wanted, [shard.start for shard in text_shards])
 
 
-def _path(folder: Path, first_text: int) -> Path:
+def _chunk_path(folder: Path, first_text: int) -> Path:
     return folder / f"{first_text:08d}.npz"
 
 
 def observe(logged: Logged, layer: int, head: Head, corpus: Corpus, seed: int) -> Observations:
-    """One layer's chunks, read back. The activations go into one file beside them, and stay there."""
-    path, parts, dropped = logged.folders[layer] / "activations.f16", list[tuple[np.ndarray, ...]](), 0
-    spellings, spelt = list[str](), dict[str, str]()
+    """Read one layer's chunks back. The activations go into one file beside the chunks, and stay on disk."""
+    path = logged.folders[layer] / "activations.f16"
+    parts: list[tuple[np.ndarray, ...]] = []
+    spellings: list[str] = []
+    interned: dict[str, str] = {}
+    dropped = 0
     with path.open("wb") as file:
         for start in logged.starts:
-            if not (chunk := load_chunk(_path(path.parent, start), layer)):
+            if not (chunk := load_chunk(_chunk_path(path.parent, start), layer)):
                 raise ExplainerError(
                     f"Files in {path.parent} were deleted or damaged during the run. Repeat the command."
                 )
-            own = chunk.layers[layer]
-            good = usable(own.activations.half[:])
-            file.write(own.activations.half[good].tobytes())
-            words, dropped = chunk.words[good] + np.array([start, 0, 0], np.int32), dropped + int((~good).sum())
+            at_layer = chunk.layers[layer]
+            is_usable = usable(at_layer.activations.half[:])
+            file.write(at_layer.activations.half[is_usable].tobytes())
+            words = chunk.words[is_usable] + np.array([start, 0, 0], np.int32)
+            dropped += int((~is_usable).sum())
             written = (spelling(corpus.texts[text][first:end]) for text, first, end in words.tolist())
-            spellings += (spelt.setdefault(word, word) for word in written)  # equal words share one string
-            parts.append((chunk.log_odds, chunk.read_to, words, own.activations.scale[good], own.gradients))
+            spellings += (interned.setdefault(word, word) for word in written)  # equal words share one string
+            parts.append(
+                (chunk.log_odds, chunk.read_to, words, at_layer.activations.scale[is_usable], at_layer.gradients)
+            )
     log_odds, read_to, words, scales, gradients = map(np.concatenate, zip(*parts, strict=True))
     labels = head.decide(log_odds) if logged.labels is None else logged.labels
     scored = scored_texts(labels, corpus.held_out, seed)[logged.wanted] & np.isfinite(gradients).all(axis=1)

@@ -26,7 +26,7 @@ def p_values(scores: np.ndarray, random_scores: np.ndarray) -> np.ndarray:
 
 
 def default_threshold(sensitivity: np.ndarray, method: str) -> float:
-    """0 for the paper's method; for ours, the push that only a tenth of all pushes exceed in size."""
+    """0 for the paper's method, and otherwise the `DEFAULT_PERCENTILE` of the absolute sensitivities."""
     if method == "paper" or not sensitivity.size:
         return 0.0
     return float(np.percentile(np.abs(sensitivity), DEFAULT_PERCENTILE, overwrite_input=True))
@@ -39,7 +39,7 @@ class Scores:
     concepts: np.ndarray  # (texts, concepts)
     random: np.ndarray  # (texts, random word sets)
     default_threshold: float
-    discovered: int | None = None  # how many of the concepts are; the user's own follow, and move no threshold
+    discovered: int | None = None  # the number of discovered concepts; the user's follow, and move no threshold
     tried: np.ndarray | None = None  # (concepts,): on how many of the texts each was measured, if not on all
 
     @cached_property
