@@ -27,12 +27,14 @@ _SPECIFICITY = 0.958, {10: (0.934, 0.873, 0.944), 15: (0.866, 0.870, 0.944), 20:
 _WORDNET = {"path_similarity": (0.435, 0.129), "common_synsets": (0.062, 0.041)}
 _SIDES = ("positive", "negative")
 
-Found = Mapping[str, Any]  # the study's results.json
+Study = Mapping[str, Any]  # the study's results.json
 Verdict = Literal["agrees", "differs", "too little data", "set so", ""]
 
 
 @dataclass(frozen=True)
 class Claim:
+    """One row of the report, with its cells in the order of `HEADERS`."""
+
     claim: str
     paper: str
     preset: str
@@ -48,78 +50,84 @@ class Section:
 
 
 def compare(paper: float, low: float, high: float, rival: float | None = None) -> Verdict:
-    """RULE, for an interval. `rival` is what the paper sets its value against."""
+    """Judge a 95% interval against the paper's value, by `RULE`. `rival` is what the paper compares that with."""
     if not low <= paper <= high:
         return "differs"
     return "too little data" if rival is not None and low <= rival <= high else "agrees"
 
 
-def sections(found: Found) -> list[Section]:
+def sections(study: Study) -> list[Section]:
     changes = "Changes are in percentage points, and are what the verdict compares. "
     thresholds = "The raised threshold is 1e-12 for the paper and its preset, and the default threshold for ours."
     return [
-        Section("The model (sections 4.1, 4.3)", "Both runs explain this one model.", list(_model(found))),
+        Section("The model (sections 4.1, 4.3)", "Both runs explain this one model.", list(_model_claims(study))),
         Section(
             "Concepts (section 4.4, figure 3)",
             "The preset is told the paper's numbers of clusters. Equations 3 and 5 can be read as pairing different "
             "words, or all occurrences, so both are given. The intervals are over concepts.",
-            list(_concepts(found)),
+            list(_concept_claims(study)),
         ),
         Section(
-            "Scores (section 4.5, figures 5 and 6)", f"{thresholds} The intervals resample texts.", list(_scores(found))
+            "Scores (section 4.5, figures 5 and 6)",
+            f"{thresholds} The intervals resample texts.",
+            list(_score_claims(study)),
         ),
-        Section("Ablation: recall (table 2)", changes + thresholds, list(_test(found, "ablation"))),
-        Section("Injection: specificity (table 3)", changes + thresholds, list(_test(found, "injection"))),
+        Section("Ablation: recall (table 2)", changes + thresholds, list(_causal_claims(study, "ablation"))),
+        Section("Injection: specificity (table 3)", changes + thresholds, list(_causal_claims(study, "injection"))),
         Section(
             "Cost (table 1)",
             "The paper gives orders of growth in the number of samples n, and no times. Ours are CPU seconds. Both "
             "runs cluster with our algorithm, which gives the tree of the paper's.",
-            list(_costs(found)),
+            list(_cost_claims(study)),
         ),
     ]
 
 
-def _spread(figures: Sequence[float], form: str = ".3f") -> str:
+def _with_interval(figures: Sequence[float], form: str = ".3f") -> str:
+    """Format (value, low, high) as "value (low to high)"."""
     value, low, high = figures
     return f"{value:{form}} ({low:{form}} to {high:{form}})"
 
 
-def _both(describe: Callable[[str], str]) -> tuple[str, str]:
+def _for_presets(describe: Callable[[str], str]) -> tuple[str, str]:
+    """The cells for the paper preset and for our default."""
     preset, default = map(describe, PRESETS)
     return preset, default
 
 
-def _model(found: Found) -> Iterator[Claim]:
-    model, length = found["model"], found["length"]
+def _model_claims(study: Study) -> Iterator[Claim]:
+    model, length = study["model"], study["length"]
     for key, name in (("accuracy", "accuracy"), ("f1", "F1")):
         figures = [model[key], model[f"{key}_low"], model[f"{key}_high"]]
         verdict = compare(0.97, round(figures[1], 2), round(figures[2], 2))  # the paper gives whole percents
-        yield Claim(f"{name} on held-out texts", "0.97", _spread(figures), "the same", verdict)
+        yield Claim(f"{name} on held-out texts", "0.97", _with_interval(figures), "the same", verdict)
     share = length["truncated"] / length["texts"]
     low, high = share_interval(share, length["texts"])
     verdict = compare(0.04, round(low, 2), round(high, 2))
-    yield Claim("texts longer than 512 tokens", "4%", _spread([share, low, high], ".1%"), "the same", verdict)
+    yield Claim("texts longer than 512 tokens", "4%", _with_interval([share, low, high], ".1%"), "the same", verdict)
 
 
-def _concepts(found: Found) -> Iterator[Claim]:
-    for side, papers in zip(_SIDES, PAPER_CLUSTERS, strict=True):
-        cuts = {preset: found[f"{preset} {side} quality"]["clustering"] for preset in PRESETS}
-        told = (f"{cut['clusters']} ({cut['concepts']} of 10 words or more)" for cut in cuts.values())
-        verdict: Verdict = "set so" if cuts["paper"]["clusters"] == papers else "too little data"
-        yield Claim(f"clusters, {side}", str(papers), next(told), next(told), verdict)
+def _concept_claims(study: Study) -> Iterator[Claim]:
+    for side, paper_clusters in zip(_SIDES, PAPER_CLUSTERS, strict=True):
+        cuts = {preset: study[f"{preset} {side} quality"]["clustering"] for preset in PRESETS}
+        cells = (f"{cut['clusters']} ({cut['concepts']} of 10 words or more)" for cut in cuts.values())
+        verdict: Verdict = "set so" if cuts["paper"]["clusters"] == paper_clusters else "too little data"
+        yield Claim(f"clusters, {side}", str(paper_clusters), next(cells), next(cells), verdict)
     for measure, papers_means in _WORDNET.items():
         for side, paper in zip(_SIDES, papers_means, strict=True):
             for suffix, pairs in (("", "different words"), ("_all_pairs", "all occurrences")):
-                means = [found[f"{preset} {side} quality"]["wordnet"].get(measure + suffix) for preset in PRESETS]
-                preset, default = (_spread(mean) if mean else "not measured" for mean in means)
+                means = [study[f"{preset} {side} quality"]["wordnet"].get(measure + suffix) for preset in PRESETS]
+                preset, default = (_with_interval(mean) if mean else "not measured" for mean in means)
                 verdict = compare(paper, *means[0][1:]) if means[0] else "too little data"
                 yield Claim(f"{measure.replace('_', ' ')}, {side}: {pairs}", f"{paper:.3f}", preset, default, verdict)
-    yield from _separation(found)
+    yield from _separation_claims(study)
 
 
-def _separation(found: Found) -> Iterator[Claim]:
+def _separation_claims(study: Study) -> Iterator[Claim]:
+    """Claims on silhouette and Davies-Bouldin, which agree if both classes trend alike and silhouette is low."""
+
     def curve(preset: str, side: str, key: str) -> list[float]:
-        cuts = found[f"{preset} {side} quality"]["clustering"]["cuts"]
+        cuts = study[f"{preset} {side} quality"]["clustering"]["cuts"]
         return [cut[key] for cut in cuts if cut[key] is not None]
 
     def span(preset: str, key: str) -> str:
@@ -130,28 +138,31 @@ def _separation(found: Found) -> Iterator[Claim]:
         curves = [curve("paper", side, key) for side in _SIDES]
         verdict: Verdict = "too little data"
         if min(map(len, curves)) > 2:
-            alike = len({np.polyfit(range(len(values)), values, 1)[0] > 0 for values in curves}) == 1
+            same_trend = len({np.polyfit(range(len(values)), values, 1)[0] > 0 for values in curves}) == 1
             low = key != "silhouette" or max(map(max, curves)) < LOW_SILHOUETTE
-            verdict = "agrees" if alike and low else "differs"
+            verdict = "agrees" if same_trend and low else "differs"
         claim = f"{name}, from the fewest clusters to the most"
         yield Claim(claim, f"{paper}a like trend in both classes", span("paper", key), span("default", key), verdict)
 
 
-def _scores(found: Found) -> Iterator[Claim]:
+def _score_claims(study: Study) -> Iterator[Claim]:
     def counted(step: str, key: str) -> tuple[str, str]:
-        return _both(lambda preset: f"{_spread((one := found[f'{preset} {step}'])[key], 'd')} of {one['concepts']}")
+        scores = (study[f"{preset} {step}"] for preset in PRESETS)
+        preset, default = (f"{_with_interval(entry[key], 'd')} of {entry['concepts']}" for entry in scores)
+        return preset, default
 
-    zero = found["paper scores at 0"]
+    zero = study["paper scores at 0"]
     _, low, high = zero["polarised"]
     half = zero["concepts"] / 2
     verdict: Verdict = "agrees" if low > half else "differs" if high <= half else "too little data"
     yield Claim("scores above 0.9 or below 0.1, t = 0", "most", *counted("scores at 0", "polarised"), verdict)
     for step, name, paper in (("scores at 0", "t = 0", 194), ("scores", "raised threshold", 135)):
         possible = zero["concepts"] >= paper
-        verdict = compare(paper, *found[f"paper {step}"]["high"][1:]) if possible else "too little data"
+        verdict = compare(paper, *study[f"paper {step}"]["high"][1:]) if possible else "too little data"
         yield Claim(f"positive concepts above 0.9, {name}", str(paper), *counted(step, "high"), verdict)
     for end in ("highest", "lowest"):
-        preset, default = (" · ".join(row["name"] for row in found[f"{one} scores"][end]) for one in PRESETS)
+        rankings = (study[f"{preset} scores"][end] for preset in PRESETS)
+        preset, default = (" · ".join(row["name"] for row in ranking) for ranking in rankings)
         yield Claim(f"the {end} 15, raised threshold", "shown only as word clouds", preset, default, "too little data")
 
 
@@ -161,19 +172,26 @@ def _at_least_wilson(row: Mapping[str, Any], low: str, high: str) -> tuple[float
     return min(row[low], centre - least), max(row[high], centre + least)
 
 
-def _test(found: Found, kind: str) -> Iterator[Claim]:
+def _causal_claims(study: Study, kind: str) -> Iterator[Claim]:
+    """The rows of the paper's table 2 or 3, as `kind` is "ablation" or "injection"."""
     before, table = _RECALL if kind == "ablation" else _SPECIFICITY
     column, unit = ("top", "concepts") if kind == "ablation" else ("words", "words")
     control = ("lowest", "the lowest") if kind == "ablation" else ("random", "random")
 
     def rows(threshold: str, amount: int, condition: str) -> list[Mapping[str, Any]]:
-        tables = (found[f"{preset} {kind}"][threshold] for preset in PRESETS)
-        return [next(row for row in one if (row[column], row["condition"]) == (amount, condition)) for one in tables]
+        """The matching row of each preset's table."""
+        tables = (study[f"{preset} {kind}"][threshold] for preset in PRESETS)
+        return [
+            next(row for row in measured if (row[column], row["condition"]) == (amount, condition))
+            for measured in tables
+        ]
 
     first = rows("raised", min(table), "top")[0]
     interval = share_interval(first["before"], first["texts"])
-    told = _spread([first["before"], *interval])
-    yield Claim(f"before, on {first['texts']:,} texts", f"{before:.3f}", told, "the same", compare(before, *interval))
+    before_cell = _with_interval([first["before"], *interval])
+    yield Claim(
+        f"before, on {first['texts']:,} texts", f"{before:.3f}", before_cell, "the same", compare(before, *interval)
+    )
     for amount, (zero, raised, controlled) in table.items():
         for name, threshold, condition, paper, rival in (
             ("top, t = 0", "zero", "top", zero, before),
@@ -190,29 +208,29 @@ def _test(found: Found, kind: str) -> Iterator[Claim]:
                 f"{amount} {unit}: {name}", f"{paper:.3f}: {100 * (paper - before):+.1f}", preset, default, verdict
             )
 
-    most = max(table)
-    ours = rows("raised", most, "top")
+    largest = max(table)
+    ours = rows("raised", largest, "top")
     preset, default = (points(row["net"], row["net_low"], row["net_high"]) for row in ours)
-    net = table[most][1] - table[most][2]  # in its ablation the paper's only control is the lowest concepts
+    net = table[largest][1] - table[largest][2]  # in its ablation the paper's only control is the lowest concepts
     low, high = _at_least_wilson(ours[0], "net_low", "net_high")
     verdict = compare(net, low, high, 0)
-    paper_told = f"{100 * net:+.1f}" + " (beyond the lowest)" * (kind == "ablation")
-    yield Claim(f"{most} {unit}, raised threshold, beyond random words", paper_told, preset, default, verdict)
+    paper_cell = f"{100 * net:+.1f}" + (" (beyond the lowest)" if kind == "ablation" else "")
+    yield Claim(f"{largest} {unit}, raised threshold, beyond random words", paper_cell, preset, default, verdict)
 
     gain = float(np.mean([zero - raised for zero, raised, _ in table.values()]))
-    _, low, high = found[f"paper {kind}"]["gain"]
+    _, low, high = study[f"paper {kind}"]["gain"]
     yield Claim(
         "a raised threshold picks more telling concepts (sections 4.6.2, 4.7.3): the further loss, mean of all amounts",
         f"{100 * gain:+.1f}",
-        *_both(lambda preset: points(*found[f"{preset} {kind}"]["gain"])),
+        *_for_presets(lambda preset: points(*study[f"{preset} {kind}"]["gain"])),
         compare(gain, low, high, 0),
     )
 
 
-def _costs(found: Found) -> Iterator[Claim]:
+def _cost_claims(study: Study) -> Iterator[Claim]:
     def seconds(step: str, stage: str) -> tuple[str, str]:
-        costs = {preset: found["costs"][f"{preset} {step}"].get(stage) for preset in PRESETS}
-        return _both(lambda preset: f"{costs[preset][1]:,.1f} s" if costs[preset] else "not timed")
+        costs = {preset: study["costs"][f"{preset} {step}"].get(stage) for preset in PRESETS}
+        return _for_presets(lambda preset: f"{costs[preset][1]:,.1f} s" if costs[preset] else "not timed")
 
     yield Claim(
         "A: activations, and D's gradients", "time and space grow as n", *seconds("run", "Running the model"), ""
@@ -221,12 +239,11 @@ def _costs(found: Found) -> Iterator[Claim]:
         "B: CAVs, and ours for 999 random sets", "time and space grow as n", *seconds("run", "Fitting CAVs"), ""
     )
     yield Claim("C: discovery", "time and space grow as n³", *seconds("run", "Clustering words"), "")
-    growth = found["paper growth"]
+    growth = study["paper growth"]
     verdict: Verdict = "too little data" if not growth["enough"] else "agrees" if growth["power"] > 2.5 else "differs"
     claim = f"C: the power of n in its time, from {growth['words'][0]:,} to {growth['words'][1]:,} words"
-    yield Claim(claim, "3", *_both(lambda preset: f"{found[f'{preset} growth']['power']:.1f}"), verdict)
+    yield Claim(claim, "3", *_for_presets(lambda preset: f"{study[f'{preset} growth']['power']:.1f}"), verdict)
     yield Claim("D: scores", "time and space grow as n", *seconds("scores at 0", "Scoring concepts"), "")
-    stored = _both(
-        lambda preset: f"{(run := found[f'{preset} run'])['bytes'] / 1e6:,.0f} MB for {run['words']:,} words"
-    )
+    runs = {preset: study[f"{preset} run"] for preset in PRESETS}
+    stored = _for_presets(lambda preset: f"{runs[preset]['bytes'] / 1e6:,.0f} MB for {runs[preset]['words']:,} words")
     yield Claim("storage", "grows as n", *stored, "")

@@ -17,7 +17,7 @@ SAVE_SECONDS = 10
 
 
 def read_ledger(folder: Path) -> dict[str, Any]:
-    """What an earlier study left; nothing in a new or empty folder. Any other folder is refused."""
+    """The entries that an earlier study left; none in a new or empty folder. Any other folder is refused."""
     if is_empty(folder):
         return {}
     with suppress(OSError, ValueError):
@@ -28,7 +28,10 @@ def read_ledger(folder: Path) -> dict[str, Any]:
 
 
 class Ledger:
-    """Each step is done once. `plan` is all that decides the results, so a study with another cannot add to them."""
+    """The study's results by step, saved as they come, so that each step is done once.
+
+    `plan` is all that decides the results, so a study with another plan cannot add to them.
+    """
 
     def __init__(self, folder: Path, plan: dict[str, Any], report: Report) -> None:
         self._path, self._report = folder / FILE_NAME, report
@@ -47,15 +50,19 @@ class Ledger:
         self._save()
 
     def step(self, name: str, work: Callable[[Report], Any], *, again: bool = False) -> Any:
-        """The stored result, or else that of `work`, whose stages are timed in seconds and in CPU seconds."""
+        """A step's stored result, or else that of `work`, whose stages are timed in seconds and in CPU seconds."""
         if name in self.entries and not again:
             return self.entries[name]
         costs = self.entries["costs"].setdefault(name, {}) if name not in self.entries else {}
-        current, since, saved_at = "Starting", (time.monotonic(), time.process_time()), time.monotonic()
+        current = "Starting"
+        since = time.monotonic(), time.process_time()
+        saved_at = time.monotonic()
 
         def timed(stage: str, done: int, total: int) -> None:
+            """Charge the time since the last report to the stage that was running, and pass the report on."""
             nonlocal current, since, saved_at
-            now, cost = (time.monotonic(), time.process_time()), costs.setdefault(current, [0.0, 0.0])
+            now = time.monotonic(), time.process_time()
+            cost = costs.setdefault(current, [0.0, 0.0])
             cost[:] = (spent + end - start for spent, start, end in zip(cost, since, now, strict=True))
             current, since = stage, now
             if now[0] - saved_at > SAVE_SECONDS:  # so that a resumed study counts its earlier attempts

@@ -29,14 +29,17 @@ GROWTH_WORDS = (4_000, 16_000)
 
 
 def raised_threshold(results: Results, class_id: int) -> float:
-    """The threshold that is set against 0: the paper's under its preset, and else our default."""
+    """The threshold that the study compares with 0: the paper's under its preset, and otherwise our default."""
     if results.settings.preset == "paper":
         return PAPER_THRESHOLD
     return results.scores(class_id, preset_method(results)).default_threshold
 
 
 def quality(results: Results, class_id: int, report: Report) -> dict[str, Any]:
-    """Sections 4.4.1 and 4.4.2. The WordNet means are over concepts, with their 95% intervals."""
+    """A class's clustering quality and WordNet coherence (the paper's sections 4.4.1 and 4.4.2).
+
+    The WordNet means are over concepts, with their 95% intervals.
+    """
     report("Measuring quality", 0, 1)
     wordnet, means = wordnet_of(results, class_id), {}
     concepts = wordnet["concepts"] if wordnet else []
@@ -47,15 +50,21 @@ def quality(results: Results, class_id: int, report: Report) -> dict[str, Any]:
     return {"clustering": clustering_of(results, class_id), "wordnet": means}
 
 
-def count_interval(pushed: np.ndarray, counts: Callable[[np.ndarray], np.ndarray]) -> list[int]:
-    """From (texts, concepts) booleans: how many concepts' scores count, and its 95% interval by resampling texts."""
+def count_interval(pushed: np.ndarray, is_counted: Callable[[np.ndarray], np.ndarray]) -> list[int]:
+    """[count, low, high]: how many concepts have a TCAV score that `is_counted`, with a 95% bootstrap interval.
+
+    `pushed` has (texts, concepts) booleans: whether the sensitivity exceeds the threshold. Texts are resampled.
+    """
     draws = stream(0, "resampled texts").multinomial(len(pushed), [1 / len(pushed)] * len(pushed), RESAMPLES)
-    again = counts(draws @ pushed.astype(float) / len(pushed)).sum(axis=1)
-    return [int(counts(pushed.mean(axis=0)).sum()), *np.percentile(again, [2.5, 97.5]).round().astype(int).tolist()]
+    resampled = is_counted(draws @ pushed.astype(float) / len(pushed)).sum(axis=1)
+    return [
+        int(is_counted(pushed.mean(axis=0)).sum()),
+        *np.percentile(resampled, [2.5, 97.5]).round().astype(int).tolist(),
+    ]
 
 
 def scores(results: Results, class_id: int, threshold: float, report: Report) -> dict[str, Any]:
-    """Section 4.5, and the concepts of figures 5 and 6."""
+    """Count the high and the polarised TCAV scores (section 4.5), and list the concepts of figures 5 and 6."""
     report("Scoring concepts", 0, 1)
     ranking = rank(results, class_id, threshold=threshold, method=preset_method(results))
     report("Resampling texts", 0, 1)
@@ -74,11 +83,13 @@ def scores(results: Results, class_id: int, threshold: float, report: Report) ->
 
 
 def causal_test(run: Run, class_id: int, kind: str, test_texts: int | None, report: Report) -> dict[str, Any]:
-    """Table 2 or 3 at both thresholds, and for each amount how much more the raised one takes, text by text.
+    """Run ablation (table 2) or injection (table 3) at a threshold of 0 and at the raised one.
 
-    With our defaults, the threshold of 0 is only there for that comparison, and goes without controls.
+    "gain" is the further loss under the raised threshold, paired by text and averaged over the amounts. With our
+    defaults, the threshold of 0 serves only that comparison, and goes without controls.
     """
-    results, designer = run.results, design_ablation if kind == "ablation" else design_injection
+    results = run.results
+    designer = design_ablation if kind == "ablation" else design_injection
     zero, raised = (
         designer(
             results, rank(results, class_id, threshold=threshold, method=preset_method(results)), max_texts=test_texts
@@ -86,27 +97,34 @@ def causal_test(run: Run, class_id: int, kind: str, test_texts: int | None, repo
         for threshold in (0.0, raised_threshold(results, class_id))
     )
     if results.settings.preset != "paper":
-        zero = replace(zero, conditions=[one for one in zero.conditions if one.name == "top"])
-    found: dict[str, Any] = {}
+        zero = replace(zero, conditions=[condition for condition in zero.conditions if condition.name == "top"])
+    tables: dict[str, Any] = {}
     outcomes = []
     for name, design in (("zero", zero), ("raised", raised)):
         experiment = Experiment(results, run.model, design)  # made now, so that it finds the trials that the two share
-        found[name] = experiment.finish(report)
-        outcomes.append({one.amount: experiment.outcomes(one) for one in design.conditions if one.name == "top"})
+        tables[name] = experiment.finish(report)
+        outcomes.append(
+            {
+                condition.amount: experiment.outcomes(condition)
+                for condition in design.conditions
+                if condition.name == "top"
+            }
+        )
     gains = {amount: outcomes[0][amount] - outcomes[1][amount] for amount in outcomes[0]}
     pooled = np.mean(list(gains.values()), axis=0)
-    return found | {"gain": [float(pooled.mean()), *paired_interval(pooled)]}
+    return tables | {"gain": [float(pooled.mean()), *paired_interval(pooled)]}
 
 
 def clustering_growth(results: Results, class_id: int, report: Report) -> dict[str, Any]:
-    """The power of the number of words with which clustering's time grows, for table 1."""
+    """The exponent p in time ∝ wordsᵖ, from timing the clustering at two sizes, for table 1."""
     report("Timing the clustering", 0, 1)
     tree, seconds = results.tree(class_id), []
     word_ids = stream(0, "timed words").permutation(tree.word_ids)[: GROWTH_WORDS[1]]
     sizes = [len(word_ids) * GROWTH_WORDS[0] // GROWTH_WORDS[1], len(word_ids)]
     activations = results.words.activations(word_ids)
     for size in sizes:
-        units, start = directions(activations, np.arange(size), tree.mean), time.perf_counter()
+        units = directions(activations, np.arange(size), tree.mean)
+        start = time.perf_counter()
         link(units)
         seconds.append(time.perf_counter() - start)
     power = float(np.log(seconds[1] / seconds[0]) / np.log(sizes[1] / sizes[0]))

@@ -35,6 +35,8 @@ _WORD_SHARE = 0.4  # about how much of a text is left by the usual stop list
 
 @dataclass(frozen=True)
 class Plan:
+    """The user's options for a study."""
+
     base: str
     positive: str | None
     max_texts: int | None
@@ -44,12 +46,15 @@ class Plan:
 
 
 def conduct(table: Table, plan: Plan, folder: Path, device: str, report: Report) -> dict[str, Any]:
-    """Gives what it leaves in `results.json`. The model goes into the folder, and the two runs into the workspace."""
+    """Run the study, or resume it, and return the entries of its `results.json`.
+
+    The model goes into the folder, and the two runs into the workspace.
+    """
     recipe = Recipe("paper", max_tokens=plan.max_tokens, max_texts=plan.max_texts, seed=plan.seed)
     if plan.test_texts is not None:
         whole_number("The number of test texts", plan.test_texts)
     split = split_table(table, recipe)
-    sides = _sides(split, plan.positive)
+    sides = _positive_and_negative(split, plan.positive)
     described = _IDENTITY.of(asdict(plan)) | {
         "positive": sides[0],
         "negative": sides[1],
@@ -60,17 +65,19 @@ def conduct(table: Table, plan: Plan, folder: Path, device: str, report: Report)
     with writing_to(folder):
         ledger, model = Ledger(folder, described, report), folder / "model"
         ledger.step("model", partial(train_table, plan.base, table, model, recipe, device, tell=tell), again=True)
-        ledger.step("length", lambda _: _too_long(model, split))
+        ledger.step("length", lambda _: _count_truncated(model, split))
         for preset in PRESETS:
-            clusters = _clusters(split, sides) if preset == "paper" else None
+            clusters = _cluster_counts(split, sides) if preset == "paper" else None
             settings = Settings(preset, clusters=clusters, max_texts=plan.max_texts, seed=plan.seed)
-            made = ledger.step(f"{preset} run", partial(_explain, model, table, settings, device), again=True)
-            _measure(ledger, Run(workspace.run_folder(made["name"]), ModelSource(model, device=device)), sides, plan)
+            run_facts = ledger.step(f"{preset} run", partial(_explain, model, table, settings, device), again=True)
+            _measure(
+                ledger, Run(workspace.run_folder(run_facts["name"]), ModelSource(model, device=device)), sides, plan
+            )
     return ledger.entries
 
 
-def _sides(split: Split, positive: str | None) -> tuple[str, str]:
-    """The positive class and the negative."""
+def _positive_and_negative(split: Split, positive: str | None) -> tuple[str, str]:
+    """The names of the positive class and the negative. Without `positive`, they are told from their names."""
     classes = split.head.classes
     if len(classes) != 2 or split.head.kind == "multi-label":
         raise ExplainerError(
@@ -78,30 +85,30 @@ def _sides(split: Split, positive: str | None) -> tuple[str, str]:
             Cure("label_column", "Choose another --label-column, or use `explainer train` and `explainer run`."),
         )
     if positive is None:
-        negative = [bool(re.match(r"(0|false|no|not|non|neg|negative)\b|non", key(name))) for name in classes]
-        if sum(negative) != 1:
+        is_negative = [bool(re.match(r"(0|false|no|not|non|neg|negative)\b|non", key(name))) for name in classes]
+        if sum(is_negative) != 1:
             raise ExplainerError(
                 f"It is not clear which of {listed(classes)} is the class to detect.",
                 Cure("positive", "Name it with --positive."),
             )
-        positive = classes[negative.index(False)]
+        positive = classes[is_negative.index(False)]
     first = find_class(positive, classes)
     return classes[first], classes[1 - first]
 
 
-def _clusters(split: Split, sides: tuple[str, str]) -> dict[str, int]:
-    """The paper's numbers, unless a class has so few words that nearly all its clusters would be outliers."""
-    found = {}
-    for name, most in zip(sides, PAPER_CLUSTERS, strict=True):
-        own = split.training.labels[:, split.head.classes.index(name)]
+def _cluster_counts(split: Split, sides: tuple[str, str]) -> dict[str, int]:
+    """Clusters by class: the paper's numbers, or fewer where nearly all clusters would be outliers."""
+    counts = {}
+    for name, paper_count in zip(sides, PAPER_CLUSTERS, strict=True):
+        in_class = split.training.labels[:, split.head.classes.index(name)]
         words = _WORD_SHARE * sum(
-            len(text.split()) for text, wanted in zip(split.training.texts, own, strict=True) if wanted
+            len(text.split()) for text, wanted in zip(split.training.texts, in_class, strict=True) if wanted
         )
-        found[name] = max(min(most, round(words / WORDS_PER_CLUSTER)), 2)
-    return found
+        counts[name] = max(min(paper_count, round(words / WORDS_PER_CLUSTER)), 2)
+    return counts
 
 
-def _too_long(model: Path, split: Split) -> dict[str, int]:
+def _count_truncated(model: Path, split: Split) -> dict[str, int]:
     """How many texts the paper's limit would truncate, whatever this study's is."""
     from explainer.model.loading import load_transformer
 
@@ -111,6 +118,7 @@ def _too_long(model: Path, split: Split) -> dict[str, int]:
 
 
 def _explain(model: Path, table: Table, settings: Settings, device: str, report: Report) -> dict[str, Any]:
+    """Make a run with these settings, or find it again, and return its name and size."""
     stem = f"{table.source.split('.')[0][:30]}-{settings.preset}"
     (folder,), _ = make_runs(Request(ModelSource(model, device=device), None, settings), table, report, stem)
     results = Results(folder)
@@ -123,6 +131,7 @@ def _explain(model: Path, table: Table, settings: Settings, device: str, report:
 
 
 def _measure(ledger: Ledger, run: Run, sides: tuple[str, str], plan: Plan) -> None:
+    """Take all the study's measurements of one run, each as a step of the ledger."""
     results, preset = run.results, run.results.settings.preset
     positive, negative = map(results.class_id, sides)
     if len(results.concepts.class_ids) < 2:
