@@ -31,6 +31,8 @@ _WRONG_LABELS = ["row", "text", "label", "predicted", "probability"]
 
 @dataclass(frozen=True)
 class Errors(Shown):
+    """A run's errors, as tables."""
+
     confusions: pd.DataFrame  # the commonest first
     concepts: pd.DataFrame  # by confusion, the most striking first
     wrong_labels: pd.DataFrame  # the errors whose label is doubted, the model's surest first
@@ -38,6 +40,8 @@ class Errors(Shown):
 
 @dataclass(frozen=True)
 class _Confusion:
+    """One kind of error: texts with `label` that the model calls `predicted`."""
+
     label: str
     predicted: str
     class_ids: tuple[int, ...]  # whose concepts matter, the wrongly given class first
@@ -60,33 +64,36 @@ class _Lead:
 
 
 def _confusions(results: Results) -> Iterator[_Confusion]:
+    """Yield every kind of error. A multi-label model has two for each label: missing it, and wrongly giving it."""
     labels, predicted, names = results.texts.labels, results.texts.predicted, results.classes
     answered = results.texts.answered
 
     def confusion(
         sides: tuple[str, str], class_ids: tuple[int, ...], masks: list[np.ndarray], margins: np.ndarray
     ) -> _Confusion:
-        """`masks`: labelled with the first side, given it, labelled with the second, and given that."""
+        """`masks` select the texts labelled with the first side, predicted as it, and the same for the second."""
         labelled, kept, other, given = (mask & answered for mask in masks)
-        wrong, rows = np.flatnonzero(labelled & given), np.flatnonzero
-        doubted = are_doubted(results, wrong, rows(labelled), rows(other), margins[wrong], margins[other & given])
-        return _Confusion(*sides, class_ids, wrong, rows(labelled & kept), wrong[doubted], margins)
+        wrong, right = np.flatnonzero(labelled & given), np.flatnonzero(labelled & kept)
+        labelled_ids, other_ids = np.flatnonzero(labelled), np.flatnonzero(other)
+        doubted = are_doubted(results, wrong, labelled_ids, other_ids, margins[wrong], margins[other & given])
+        return _Confusion(*sides, class_ids, wrong, right, wrong[doubted], margins)
 
     if results.head.kind == "multi-label":
-        for k, name in enumerate(names):
-            has, lacks = [labels[:, k], predicted[:, k]], [~labels[:, k], ~predicted[:, k]]
-            every = (k, *(other for other in results.concepts.class_ids if other != k))
-            yield confusion((name, f"not {name}"), every, has + lacks, -results.texts.log_odds[:, k])
-            yield confusion((f"not {name}", name), every, lacks + has, results.texts.log_odds[:, k])
+        for class_id, name in enumerate(names):
+            has, lacks = [labels[:, class_id], predicted[:, class_id]], [~labels[:, class_id], ~predicted[:, class_id]]
+            all_classes = (class_id, *(other for other in results.concepts.class_ids if other != class_id))
+            yield confusion((name, f"not {name}"), all_classes, has + lacks, -results.texts.log_odds[:, class_id])
+            yield confusion((f"not {name}", name), all_classes, lacks + has, results.texts.log_odds[:, class_id])
         return
-    for a, b in np.argwhere(labels.T.astype(int) @ predicted).tolist():
-        if a != b:
-            masks = [labels[:, a], predicted[:, a], labels[:, b], predicted[:, b]]
-            yield confusion((names[a], names[b]), (b, a), masks, results.texts.log_odds[:, b])
+    for label_id, predicted_id in np.argwhere(labels.T.astype(int) @ predicted).tolist():
+        if label_id != predicted_id:
+            masks = [labels[:, label_id], predicted[:, label_id], labels[:, predicted_id], predicted[:, predicted_id]]
+            sides = names[label_id], names[predicted_id]
+            yield confusion(sides, (predicted_id, label_id), masks, results.texts.log_odds[:, predicted_id])
 
 
 def _leads(results: Results, confusion: _Confusion) -> tuple[list[_Lead], list[float]]:
-    """The leads, and the p-values of all that were tested.
+    """The concepts that are clearly commoner in a confusion's errors, and the p-values of all that were tested.
 
     Errors and right answers get their concepts in the same way, whichever of them discovery clustered.
     """
@@ -97,38 +104,47 @@ def _leads(results: Results, confusion: _Confusion) -> tuple[list[_Lead], list[f
         return [], []
     word_ids = np.flatnonzero(np.isin(results.words.text_of, [*errors, *right]))
     concepts = results.concepts.table
-    found = concepts.index.get_indexer(
+    concept_of = concepts.index.get_indexer(
         results.concepts.membership.of(results.words.activations(word_ids), confusion.class_ids)
     )
     holds = np.zeros((len(results.texts), len(results.concepts)), dtype=bool)
-    holds[results.words.text_of[word_ids[found >= 0]], found[found >= 0]] = True
+    holds[results.words.text_of[word_ids[concept_of >= 0]], concept_of[concept_of >= 0]] = True
     for concept_id in results.concepts.own.index:
         holds[list(results.concepts.holdings(concept_id)), concepts.index.get_loc(concept_id)] = True
-    wrong, fine = holds[errors].sum(axis=0), holds[right].sum(axis=0)
-    tested = np.flatnonzero(wrong + fine >= FEWEST_ERRORS)
+    in_errors, in_right = holds[errors].sum(axis=0), holds[right].sum(axis=0)
+    in_either = in_errors + in_right
+    tested = np.flatnonzero(in_either >= FEWEST_ERRORS)
     # Fisher's exact test, one-sided.
-    p_values = hypergeom.sf(wrong[tested] - 1, len(errors) + len(right), (wrong + fine)[tested], len(errors))
-    p_values, leads = np.clip(p_values, 0, 1), []
+    p_values = hypergeom.sf(in_errors[tested] - 1, len(errors) + len(right), in_either[tested], len(errors))
+    p_values = np.clip(p_values, 0, 1)
+    leads = []
     for index in np.argsort(p_values, kind="stable"):
         position = int(tested[index])
         concept_id = concepts.index[position]
-        shares = wrong[position] / len(errors), fine[position] / len(right)
+        shares = in_errors[position] / len(errors), in_right[position] / len(right)
         low, high = difference_interval(shares[0], len(errors), shares[1], len(right))
-        if wrong[position] < FEWEST_ERRORS or low <= 0:
+        if in_errors[position] < FEWEST_ERRORS or low <= 0:
             continue
-        texts, own = errors[holds[errors, position]].tolist(), word_ids[found == position]
-        places = {one: results.words.places[own[results.words.text_of[own] == one]].tolist() for one in texts}
+        texts = errors[holds[errors, position]].tolist()
+        members = word_ids[concept_of == position]
+        places = {
+            text_id: results.words.places[members[results.words.text_of[members] == text_id]].tolist()
+            for text_id in texts
+        }
         if results.concepts.is_own(concept_id):
-            places = {one: [*map(list, results.concepts.holdings(concept_id)[one])] for one in texts}
+            places = {text_id: [*map(list, results.concepts.holdings(concept_id)[text_id])] for text_id in texts}
         row = {"id": concept_id, "name": concepts["name"][concept_id], "texts": len(texts)}
         row |= {"in_errors": shares[0], "in_right": shares[1], "low": low, "high": high}
-        leads.append(
-            _Lead(confusion, row, p_values[index], texts, *_arms(results, concept_id, confusion.class_ids, places))
-        )
+        removed, random = _removal_and_control(results, concept_id, confusion.class_ids, places)
+        leads.append(_Lead(confusion, row, p_values[index], texts, removed, random))
     return leads, p_values.tolist()
 
 
-def _arms(results: Results, concept_id: str, class_ids: tuple[int, ...], places: dict[int, Any]) -> tuple[Arm, Arm]:
+def _removal_and_control(
+    results: Results, concept_id: str, class_ids: tuple[int, ...], places: dict[int, Any]
+) -> tuple[Arm, Arm]:
+    """Two edits of the errors: deleting the concept's words at `places`, and deleting as many random words."""
+
     def random(text_id: int) -> list[Edit]:
         hits = single_words(results.texts.read[text_id], places[text_id])
         return random_removals(results, text_id, hits, "delete", stream(results.settings.seed, "repair", text_id))
@@ -139,7 +155,10 @@ def _arms(results: Results, concept_id: str, class_ids: tuple[int, ...], places:
 
 
 class ErrorAnalysis:
-    """A run's errors. Only the repairs need the model, and their trials are stored."""
+    """A run's errors and their likely causes. A repair deletes a concept from an error, to see if it comes right.
+
+    Only the repairs need the model, and their trials are stored.
+    """
 
     def __init__(self, results: Results, model: Model, top: int | None = None) -> None:
         """`top` limits the concepts of each confusion."""
@@ -148,19 +167,21 @@ class ErrorAnalysis:
         self.results, self._model = results, model
         if not results.meta.labelled:
             raise ExplainerError("This run's data has no labels, so it has no errors. Make a run with labelled texts.")
-        confusions = [one for one in _confusions(results) if len(one.errors)]
-        self._confusions = sorted(confusions, key=lambda one: -len(one.errors))
+        confusions = [confusion for confusion in _confusions(results) if len(confusion.errors)]
+        self._confusions = sorted(confusions, key=lambda confusion: -len(confusion.errors))
         with results.file.kept_open():
-            found = [_leads(results, one) for one in self._confusions]
-        self._leads = [lead for leads, _ in found for lead in leads[:top]]
-        p_values = [p_value for _, tested in found for p_value in tested]  # of all confusions, which are read together
+            by_confusion = [_leads(results, confusion) for confusion in self._confusions]
+        self._leads = [lead for leads, _ in by_confusion for lead in leads[:top]]
+        # All confusions are read together, so their tests are corrected together.
+        p_values = [p_value for _, tested in by_confusion for p_value in tested]
         self._q_values = dict(zip(p_values, false_discovery_control(p_values), strict=True))
 
     def _trials(self) -> Trials:
         return Trials(self.results, self._model, [arm for lead in self._leads for arm in (lead.removed, lead.random)])
 
     def finish(self, report: Report, tell: Tell) -> "ErrorAnalysis":
-        steps = [[(one.removed, one.texts), (one.random, one.texts)] for one in self._leads]
+        """Try the repairs that are not stored yet. If the model fails, the user is told, and they stay untried."""
+        steps = [[(lead.removed, lead.texts), (lead.random, lead.texts)] for lead in self._leads]
         try:
             for step in self._trials().run(steps):
                 report("Trying repairs", step + 1, len(steps))
@@ -169,31 +190,29 @@ class ErrorAnalysis:
         return self
 
     def tables(self) -> Errors:
-        """Repairs that have not been tried are NaN."""
+        """The confusions, their concepts and the doubted labels. Repairs that have not been tried are NaN."""
         trials, texts = self._trials(), self.results.texts.table
-        confusions = [
-            [one.label, one.predicted, len(one.errors), len(one.right), len(one.doubted)]
-            + [
-                [
-                    self._example(one, text_id)
-                    for text_id in sorted(one.errors, key=lambda t: -one.margins[t])[:EXAMPLES]
-                ]
-            ]
-            for one in self._confusions
-        ]
+        confusions = [self._confusion_row(confusion) for confusion in self._confusions]
         doubted = [
-            [texts["row"][text_id], texts["text"][text_id], one.label, one.predicted, margin]
-            for one in self._confusions
-            for text_id, margin in zip(one.doubted, one.margins[one.doubted], strict=True)
+            [texts["row"][text_id], texts["text"][text_id], confusion.label, confusion.predicted, margin]
+            for confusion in self._confusions
+            for text_id, margin in zip(confusion.doubted, confusion.margins[confusion.doubted], strict=True)
         ]
         wrong_labels = pd.DataFrame(doubted, columns=_WRONG_LABELS).sort_values(
             "probability", ascending=False, ignore_index=True
         )
         return Errors(
             pd.DataFrame(confusions, columns=_CONFUSIONS),
-            pd.DataFrame([self._row(lead, trials) for lead in self._leads], columns=_CONCEPTS.split()),
+            pd.DataFrame([self._concept_row(lead, trials) for lead in self._leads], columns=_CONCEPTS.split()),
             wrong_labels.assign(probability=self._outputs(wrong_labels)),
         )
+
+    def _confusion_row(self, confusion: _Confusion) -> list[Any]:
+        """A row of `Errors.confusions`, with the model's surest errors as its examples."""
+        surest = sorted(confusion.errors, key=lambda text_id: -confusion.margins[text_id])[:EXAMPLES]
+        counts = len(confusion.errors), len(confusion.right), len(confusion.doubted)
+        examples = [self._example(confusion, text_id) for text_id in surest]
+        return [confusion.label, confusion.predicted, *counts, examples]
 
     def _outputs(self, wrong_labels: pd.DataFrame) -> np.ndarray:
         """The probability of each wrong answer, from its log-odds; of a model that gives a score, that score."""
@@ -206,13 +225,14 @@ class ErrorAnalysis:
         row, text = self.results.texts.table.loc[text_id, ["row", "text"]]
         return {"row": int(row), "text": text, "doubted": bool(text_id in confusion.doubted)}
 
-    def _row(self, lead: _Lead, trials: Trials) -> dict[str, Any]:
+    def _concept_row(self, lead: _Lead, trials: Trials) -> dict[str, Any]:
+        """A row of `Errors.concepts`. Its examples are errors that the deletion repairs, where there are any."""
         results, confusion = self.results, lead.confusion
         judged = [confusion.class_ids[0]] if results.head.kind == "multi-label" else slice(None)
 
         def repairs(arm: Arm) -> np.ndarray:
             """For each text, the share of its draws that come right."""
-            if not all(one in trials[arm] for one in lead.texts):
+            if not all(text_id in trials[arm] for text_id in lead.texts):
                 return np.full(len(lead.texts), np.nan)
             log_odds = trials.log_odds([arm], lead.texts)
             pairs = zip(map(results.head.decide, log_odds), results.texts.labels[lead.texts], strict=True)
@@ -221,8 +241,8 @@ class ErrorAnalysis:
         repaired = repairs(lead.removed)
         shown = [lead.texts[index] for index in np.argsort(-repaired, kind="stable")[:EXAMPLES]]
         examples = [
-            self._example(confusion, one) | {"places": [*map(list, lead.removed.edits(one)[0].deleted)]}
-            for one in shown
+            self._example(confusion, text_id) | {"places": [*map(list, lead.removed.edits(text_id)[0].deleted)]}
+            for text_id in shown
         ]
         figures = {"repaired": repaired.sum(), "random_repaired": repairs(lead.random).sum(), "examples": examples}
         known_as = {"label": confusion.label, "predicted": confusion.predicted}

@@ -22,13 +22,15 @@ from explainer.texts.pairs import MARK, joined
 from explainer.texts.words import spelling
 from store.vectors import Activations
 
-LOOSE_WORDS = 20  # in no concept, that are removed one by one; more go together
+LOOSE_WORDS = 20  # up to this many words in no concept are removed one by one; more are removed together
 OTHERS = "all other words"
 COLUMNS = ["id", "name", "found_in", "words", "places", "removal_effect", "probability", "flips"]
 
 
 @dataclass(frozen=True)
 class Prediction(Shown):
+    """The model's answer to one text, and the effect of removing each concept from the text."""
+
     text: str
     read_to: int  # the model read text[:read_to]
     predicted: list[str]
@@ -58,6 +60,7 @@ class ReadText:
 
 
 def read_text(results: Results, encoder: Encoder, text: str) -> ReadText:
+    """Check a user's text, and run the model on it at the run's layer."""
     if not isinstance(text, str) or not text.strip() or len(text) > limits.MAX_TEXT_CHARACTERS:
         raise ExplainerError(f"Give a text of 1 to {limits.MAX_TEXT_CHARACTERS:,} characters.")
     if results.task.pairs and MARK not in text:
@@ -72,15 +75,20 @@ def read_text(results: Results, encoder: Encoder, text: str) -> ReadText:
 def concept_edit(
     results: Results, text: ReadText, class_id: int, remove: Collection[str], insert: Sequence[str]
 ) -> Edit:
-    """Delete some concepts' words, as this class sees them, and insert the commonest word of each of some others."""
-    deleted = removal([at for at, one in text.concepts(results, [class_id]) if one in remove], "delete").deleted
+    """An edit that deletes the words of the concepts `remove`, and inserts the commonest word of each of `insert`.
+
+    Words are assigned to the concepts of the class `class_id`.
+    """
+    places = [place for place, concept_id in text.concepts(results, [class_id]) if concept_id in remove]
+    deleted = removal(places, "delete").deleted
     free, concepts = gaps(text.read), results.concepts.table
-    draws = (stream(results.settings.seed, "sentence", concepts.index.get_loc(one)) for one in insert)
-    words = [next(iter(concepts["words"][one])) for one in insert]
+    draws = (stream(results.settings.seed, "sentence", concepts.index.get_loc(concept_id)) for concept_id in insert)
+    words = [next(iter(concepts["words"][concept_id])) for concept_id in insert]
     return Edit(deleted=deleted, inserted=insertion([rng.choice(free[:-1] or free) for rng in draws], words).inserted)
 
 
 def explain_text(results: Results, model: RunModel, text: str, class_name: str | None, pair: str | None) -> Prediction:
+    """Explain the prediction for any text or pair, for `class_name` or else for the predicted class."""
     if pair is not None:
         if not results.task.pairs:
             raise ExplainerError("This run's model reads single texts.", Cure("no_pair", "Leave out --pair."))
@@ -88,18 +96,20 @@ def explain_text(results: Results, model: RunModel, text: str, class_name: str |
             raise ExplainerError("Both sides of a pair must be texts.")
         text = joined(text, pair)
     class_id = None if class_name is None else results.class_id(class_name)
-    return _explained(results, read_text(results, model, text), class_id, model)
+    return _explain(results, read_text(results, model, text), class_id, model)
 
 
 def stored_text(results: Results, text_id: int, class_id: int | None) -> Prediction:
-    """One of the run's texts without the model, and so without effects."""
-    texts, words, own = results.texts, results.words, results.words.of_text(text_id)
+    """Explain one of the run's texts from stored results. That needs no model, and so gives no removal effects."""
+    texts, words = results.texts, results.words
+    word_ids = words.of_text(text_id)
     text, read_to = texts.table["text"][text_id], len(texts.read[text_id])
-    stored = ReadText(text, read_to, texts.log_odds[text_id], words.places[own], words.activations(own))
-    return _explained(results, stored, class_id, None)
+    stored = ReadText(text, read_to, texts.log_odds[text_id], words.places[word_ids], words.activations(word_ids))
+    return _explain(results, stored, class_id, None)
 
 
-def _explained(results: Results, source: ReadText, class_id: int | None, model: Model | None) -> Prediction:
+def _explain(results: Results, source: ReadText, class_id: int | None, model: Model | None) -> Prediction:
+    """Group a text's words by concept, and measure each group's removal if there is a `model`."""
     text, read, log_odds = source.text, source.read, source.log_odds
     if np.isnan(log_odds).any():
         raise ExplainerError("The model's output for this text is not a number. Try another text.")
@@ -111,24 +121,25 @@ def _explained(results: Results, source: ReadText, class_id: int | None, model: 
         return float(results.head.output(np.array(class_log_odds), class_id))
 
     # The order does not depend on the class asked about, so that the text looks the same for every class.
-    groups = _groups(read, source.concepts(results, likeliest))
+    groups = _removal_groups(read, source.concepts(results, likeliest))
     after = np.full((len(groups), len(log_odds)), np.nan)
     if model is not None:
-        after = edited_log_odds(model, [(read, removal(at, "delete")) for at in groups.values()])
-    flips, concepts, rows = (results.head.decide(after) != given).any(axis=1), results.concepts.table, []
-    for ((key, word), at), new, flipped in zip(
+        after = edited_log_odds(model, [(read, removal(places, "delete")) for places in groups.values()])
+    flips = (results.head.decide(after) != given).any(axis=1)
+    concepts, rows = results.concepts.table, []
+    for ((key, word), places), log_odds_after, flipped in zip(
         groups.items(), after[:, class_id].tolist(), flips.tolist(), strict=True
     ):
         known = [key, concepts["name"][key], results.found_in(concepts["class_id"][key])] if key else [None, word, None]
-        figures = [new - float(log_odds[class_id]), output(new), flipped and model is not None]
-        rows.append([*known, [text[start:end] for start, end in at], [*map(list, at)], *figures])
+        figures = [log_odds_after - float(log_odds[class_id]), output(log_odds_after), flipped and model is not None]
+        rows.append([*known, [text[start:end] for start, end in places], [*map(list, places)], *figures])
     table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype(
         {"removal_effect": float, "probability": float, "flips": bool}
     )
     return Prediction(
         text,
         len(read),
-        [name for name, own in zip(results.classes, given, strict=True) if own],
+        [name for name, is_given in zip(results.classes, given, strict=True) if is_given],
         results.classes[class_id],
         float(log_odds[class_id]),
         output(log_odds[class_id]),
@@ -137,11 +148,14 @@ def _explained(results: Results, source: ReadText, class_id: int | None, model: 
     )
 
 
-def _groups(text: str, found: Sequence[tuple[Place, str]]) -> dict[tuple[str, str], list[Place]]:
-    """By (concept, "") or, for a word in none, by (NO_CONCEPT, its spelling). Where places overlap, the first wins."""
+def _removal_groups(text: str, concept_places: Sequence[tuple[Place, str]]) -> dict[tuple[str, str], list[Place]]:
+    """The places to remove together, keyed by (concept id, ""), or (NO_CONCEPT, spelling) for a word in no concept.
+
+    Where places overlap, the first wins.
+    """
     groups: dict[tuple[str, str], list[Place]] = {}
     taken = np.zeros(len(text), dtype=bool)
-    for (start, end), concept_id in found:
+    for (start, end), concept_id in concept_places:
         if not taken[start:end].any():
             taken[start:end] = True
             groups.setdefault((concept_id, "" if concept_id else spelling(text[start:end])), []).append((start, end))

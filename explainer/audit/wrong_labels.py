@@ -1,4 +1,4 @@
-"""Errors in which the label may be what is wrong."""
+"""Find the errors in which the label, and not the model, may be wrong."""
 
 from functools import lru_cache
 from typing import Any
@@ -23,19 +23,30 @@ def _presence(results: Results) -> Any:
 
 
 def are_doubted(
-    results: Results, wrong: np.ndarray, labelled: np.ndarray, other: np.ndarray, margins: np.ndarray, usual: np.ndarray
+    results: Results,
+    wrong: np.ndarray,
+    labelled: np.ndarray,
+    other: np.ndarray,
+    margins: np.ndarray,
+    usual_margins: np.ndarray,
 ) -> np.ndarray:
-    """For the texts `wrong`, which are among the texts `labelled`: whether they belong with the texts `other`.
+    """(wrong,) booleans: whether each misclassified text seems to belong to the class that the model gave it.
 
-    `margins` are the model's log-odds for that side, and `usual` those where it is rightly given. A shortcut makes a
-    model sure too, so naive Bayes on the other texts' words must agree, and in it no one word can outvote another.
+    `wrong`, `labelled` and `other` are text ids: the errors, all texts with their label, and all texts labelled with
+    the class that they were given. `margins` are the errors' log-odds for that class, and `usual_margins` those of the
+    texts that rightly get it.
+
+    A shortcut makes a model sure too, so naive Bayes on the words must agree, and in it no one word can outvote
+    another.
     """
-    if not len(usual):
+    if not len(usual_margins):
         return np.zeros(len(wrong), dtype=bool)
     presence = _presence(results)
-    there, here = (presence[rows].sum(axis=0) for rows in (other, labelled))
+    in_other, in_labelled = (presence[rows].sum(axis=0) for rows in (other, labelled))
     # Each side counts one text more. On the label's side, that is the text itself.
-    weights = np.log((there + 1) / max(there.sum(), 1)) - np.log(np.maximum(here, 1) / max(here.sum(), 1))
-    weights[there + here <= 1] = 0  # a word of no other text is no evidence
+    share_in_other = (in_other + 1) / max(in_other.sum(), 1)
+    share_in_labelled = np.maximum(in_labelled, 1) / max(in_labelled.sum(), 1)
+    weights = np.log(share_in_other) - np.log(share_in_labelled)
+    weights[in_other + in_labelled <= 1] = 0  # a word of no other text is no evidence
     evidence = presence[wrong] @ np.clip(weights, -MOST_EVIDENCE, MOST_EVIDENCE)
-    return (margins >= np.percentile(usual, SURE_PERCENTILE)) & (evidence > ENOUGH_EVIDENCE)
+    return (margins >= np.percentile(usual_margins, SURE_PERCENTILE)) & (evidence > ENOUGH_EVIDENCE)

@@ -52,7 +52,7 @@ def test_words_that_are_absent_or_stop_words_are_placed_in_sample_texts(run, add
 def test_what_the_sample_texts_contribute_is_taken_out(run, add, monkeypatch):
     """A word that is placed must point where its real occurrences do."""
     real = run.cav(add("real", words=["awful"]))
-    monkeypatch.setattr("explainer.audit.own_concepts._real", lambda *_: [])
+    monkeypatch.setattr("explainer.audit.own_concepts._real_occurrences", lambda *_: [])
     assert run.cav(add("placed", words=["awful"])) @ real > 0.95
 
 
