@@ -18,34 +18,42 @@ from explainer.texts.reading import ReadOptions
 TEXTS_FILE = "check-texts.json"
 
 
-def _named_by_labels(results: Results) -> dict[str, str]:
-    """The number of each class that has labelled texts. A model that names no classes gets their names from this."""
+def _label_map(results: Results) -> dict[str, str]:
+    """The label map for the check: each named class with labelled texts, and its number.
+
+    A model that names no classes gets their names from this.
+    """
     class_ids = np.flatnonzero(results.texts.labels.any(axis=0) & results.meta.labelled)
-    return {results.classes[k]: str(k) for k in class_ids if results.classes[k] != f"LABEL_{k}"}
+    return {
+        results.classes[class_id]: str(class_id)
+        for class_id in class_ids
+        if results.classes[class_id] != f"LABEL_{class_id}"
+    }
 
 
 def checked_texts(results: Results) -> bytes:
-    """In the run's order, on which the check's sample depends."""
+    """The content of `TEXTS_FILE`: the run's texts and labels in its order, on which the check's sample depends."""
     rows: list[dict[str, object]] = [
         dict(zip(("text", "pair"), halves(text), strict=True)) if results.task.pairs else {"text": text}
         for text in results.texts.table["text"]
     ]
-    if _named_by_labels(results):
-        for row, own in zip(rows, results.texts.labels, strict=True):
-            row["labels"] = [results.classes[k] for k in np.flatnonzero(own)]
+    if _label_map(results):
+        for row, has_label in zip(rows, results.texts.labels, strict=True):
+            row["labels"] = [results.classes[class_id] for class_id in np.flatnonzero(has_label)]
     return json.dumps(rows, ensure_ascii=False, indent=0).encode()
 
 
 def checking_command(results: Results, paths: bool = True, repaired: Path | None = None) -> str:
-    """For a POSIX shell, in the folder of both files. Without `paths`, a model's folder is left to the reader.
+    """The `explainer check` command, for a POSIX shell in the folder that holds the texts and the rules.
 
-    A `repaired` model is checked by its own rules, on the file that the run was made from.
+    Without `paths`, a model's folder is left to the reader. A `repaired` model is checked by its own rules, on the file
+    that the run was made from.
     """
-    source, label_map = str(repaired or results.meta.model.source), _named_by_labels(results)
+    source, label_map = str(repaired or results.meta.model.source), _label_map(results)
     model = source if source and (paths or not Path(source).is_absolute()) else "MODEL"
-    usual = Request(ModelSource(None), None, Settings())
-    given = replace(
-        usual,
+    defaults = Request(ModelSource(None), None, Settings())
+    request = replace(
+        defaults,
         model=ModelSource(model, task=replace(results.task, encoder=None)),
         data=TEXTS_FILE,
         settings=Settings(cutoffs=results.settings.cutoffs),
@@ -58,6 +66,6 @@ def checking_command(results: Results, paths: bool = True, repaired: Path | None
     if repaired:
         data = results.meta.data
         reading = replace(data.reading, id_column=None)
-        given = replace(given, data=data.source or "FILE", reading=reading, label_map=data.label_map)
-    options = {option: value for option, value in given.options().items() if value != usual.options()[option]}
+        request = replace(request, data=data.source or "FILE", reading=reading, label_map=data.label_map)
+    options = {option: value for option, value in request.options().items() if value != defaults.options()[option]}
     return shlex.join(["explainer", "check", *flags(options), f"--rules={Path(repaired or '', RULES_FILE)}"])

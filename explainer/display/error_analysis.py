@@ -1,4 +1,4 @@
-"""A model's errors, for people."""
+"""The wording of an error analysis: its headline, and its table's cells."""
 
 from typing import Any
 
@@ -22,18 +22,20 @@ WRONG_LABELS_MEANING = (
 )
 
 
-def concepts_of(found: Errors, label: str, predicted: str) -> list[dict[str, Any]]:
-    own = (found.concepts["label"] == label) & (found.concepts["predicted"] == predicted)
-    return found.concepts[own].to_dict("records")
+def concepts_of(errors: Errors, label: str, predicted: str) -> list[dict[str, Any]]:
+    """The rows of `errors.concepts` for one confusion."""
+    in_confusion = (errors.concepts["label"] == label) & (errors.concepts["predicted"] == predicted)
+    return errors.concepts[in_confusion].to_dict("records")
 
 
-def headline(found: Errors) -> str:
-    if found.confusions.empty:
+def headline(errors: Errors) -> str:
+    """The commonest error, and the concept that best explains any kind of error."""
+    if errors.confusions.empty:
         return "The model makes no errors here."
-    first, total = found.confusions.iloc[0], found.confusions["errors"].sum()
+    first, total = errors.confusions.iloc[0], errors.confusions["errors"].sum()
     kind = f"calls {first['label']} texts {first['predicted']}"
     sentence = f"The model's commonest error ({first['errors']:,} of {total:,}) is that it {kind}."
-    clear = found.concepts[found.concepts["q_value"] < FALSE_DISCOVERIES]
+    clear = errors.concepts[errors.concepts["q_value"] < FALSE_DISCOVERIES]
     if clear.empty:
         return f"{sentence} No concept is commoner in any kind of error than chance explains."
     causes = clear[clear["repaired"] > clear["random_repaired"]]
@@ -51,12 +53,13 @@ def headline(found: Errors) -> str:
 
 
 def cells(row: dict[str, Any]) -> list[str]:
-    """One row of `Errors.concepts` for people, under HEADERS."""
+    """One row of `Errors.concepts` as cells, under `HEADERS`."""
     repaired = f"{row['repaired']:.0f} of {row['texts']} (random: {row['random_repaired']:.1f})"
     difference = points(
         row["in_errors"] - row["in_right"], row["low"], row["high"], round(row["texts"] / row["in_errors"])
     )
     q_value = f"{row['q_value']:.2f}" if row["q_value"] >= 0.01 else "< 0.01"
-    q_value += ", may be chance" * (row["q_value"] >= FALSE_DISCOVERIES)
+    if row["q_value"] >= FALSE_DISCOVERIES:
+        q_value += ", may be chance"
     shares = [f"{row[key]:.1%}" for key in ("in_errors", "in_right")]
     return [row["name"], *shares, difference, q_value, "not tried" if pd.isna(row["repaired"]) else repaired]

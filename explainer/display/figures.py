@@ -1,4 +1,4 @@
-"""Figures with their intervals, for people."""
+"""Numbers and their intervals, formatted for reading."""
 
 import math
 
@@ -8,12 +8,12 @@ from explainer.core.intervals import FEW_TEXTS
 
 
 def few(texts: float) -> str:
-    """What to append to an interval that rests on so many texts."""
+    """The caveat for an interval that rests on few texts, and otherwise nothing."""
     return ", few texts" if texts < FEW_TEXTS else ""
 
 
 def spread(value: float, low: float, high: float, form: str, texts: float = math.inf) -> str:
-    """Such as `+1.20 (+0.80 to +1.60)`; nothing if there is no value."""
+    """A value with its interval, such as `+1.20 (+0.80 to +1.60)`; nothing if there is no value."""
     return "" if pd.isna(value) else f"{value:{form}} ({low:{form}} to {high:{form}}{few(texts)})"
 
 
@@ -23,7 +23,7 @@ def points(change: float, low: float, high: float, texts: float = math.inf) -> s
 
 
 def percent(probability: float) -> str:
-    """With as many digits as tell it from 0% and from 100%."""
+    """A probability as a percentage, with as many digits as tell it from 0% and from 100%."""
     nearest = min(probability, 1 - probability)
     if not nearest >= 1e-7:
         return "over 99.99999%" if probability > 0.5 else "under 0.00001%"
@@ -31,6 +31,6 @@ def percent(probability: float) -> str:
 
 
 def times(log_odds: float) -> str:
-    """By how much the odds are multiplied."""
+    """The factor by which adding these log-odds multiplies the odds."""
     factor = math.exp(min(log_odds, 20))
     return f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}"

@@ -14,11 +14,12 @@ class Html(str):
 
 
 def join(parts: Iterable[object]) -> Html:
+    """Concatenate the parts, escaping each that is not `Html` already."""
     return Html("".join([part if isinstance(part, Html) else html.escape(str(part)) for part in parts]))
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
-    """`tag("span.big.red", "text", data_pick="c1")`. Attributes that are None are left out."""
+    """An element, as in `tag("span.big.red", "text", data_pick="c1")`. Attributes that are None are left out."""
     element, _, classes = name.partition(".")
     written = f' class="{classes.replace(".", " ")}"' if classes else ""
     for key, value in attributes.items():
@@ -27,7 +28,7 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
 
 
 def marked(text: str, places: Sequence[Sequence[int]]) -> Html:
-    """A text with these (start, end) marked. Of a long one, only what surrounds them, or else its beginning."""
+    """A text with these (start, end) places marked. A long text keeps only their context, or else its beginning."""
     if not places:
         return tag("span.typed", shortened(text, 3 * CONTEXT))
     parts: list[object] = []
@@ -43,13 +44,13 @@ def marked(text: str, places: Sequence[Sequence[int]]) -> Html:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], long: bool = False) -> Html:
-    """A `long` table scrolls."""
+    """An HTML table. A `long` one scrolls."""
     head = tag("tr", *(tag("th", header) for header in headers)) if headers else ""
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
     return tag("div.table.long" if long else "div.table", tag("table", tag("thead", head), tag("tbody", *body)))
 
 
 def listing(parts: Sequence[object]) -> Html:
-    """a, b and c."""
+    """Join the parts as in "a, b and c"."""
     separators = [", "] * (len(parts) - 2) + [" and ", ""]
     return join(piece for pair in zip(parts, separators[-len(parts) :], strict=False) for piece in pair)

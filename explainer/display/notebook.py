@@ -28,13 +28,14 @@ _STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8") + findin
 
 
 def _output(*parts: object) -> Html:
-    """Its style reaches nothing else, and MathJax leaves the user's dollar signs alone."""
+    """Wrap a cell's output, so that our style reaches nothing else and MathJax leaves dollar signs alone."""
     style = tag("style", Html(f".concept-explainer {{ {_STYLE} }}"))
     return tag("div.concept-explainer.tex2jax_ignore.mathjax_ignore", style, *parts)
 
 
-def _shows(parts: Callable[[Any], list[object]]) -> Callable[[Any], list[object]]:
-    html_of.register(get_type_hints(parts)["found"], lambda found: _output(*parts(found)))
+def _register_html(parts: Callable[[Any], list[object]]) -> Callable[[Any], list[object]]:
+    """Make the decorated function the HTML of the type with which its parameter `result` is annotated."""
+    html_of.register(get_type_hints(parts)["result"], lambda result: _output(*parts(result)))
     return parts
 
 
@@ -42,7 +43,9 @@ def _lead(text: str) -> Html:
     return tag("p", tag("b", text))
 
 
-def _rows(rows: pd.DataFrame, columns: str) -> Html:
+def _table_head(rows: pd.DataFrame, columns: str) -> Html:
+    """The first `ROWS` rows as an HTML table. `columns` are separated by spaces."""
+
     def cell(value: Any) -> str:
         if pd.isna(value):
             return ""
@@ -51,89 +54,95 @@ def _rows(rows: pd.DataFrame, columns: str) -> Html:
         return shortened(str(value), 200)
 
     shown = rows[columns.split()][:ROWS].itertuples(index=False)
-    more = tag("p.hint", f"These are the first {ROWS} of {len(rows):,} rows.") if len(rows) > ROWS else ""
-    return tag("div", table(columns.split(), (map(cell, row) for row in shown)), more) if len(rows) else Html()  # type: ignore[misc]
+    hint = tag("p.hint", f"These are the first {ROWS} of {len(rows):,} rows.") if len(rows) > ROWS else ""
+    return tag("div", table(columns.split(), (map(cell, row) for row in shown)), hint) if len(rows) else Html()  # type: ignore[misc]
 
 
 def run_html(results: Results) -> str:
-    model, found = Path(results.meta.model.source).name or "a model from Python", stored_findings(results)
+    """A run's summary, with cards of its leading findings if it has any."""
+    model = Path(results.meta.model.source).name or "a model from Python"
+    stored = stored_findings(results)
     sizes = f"{len(results.texts):,} texts, with {len(results.concepts):,} concepts"
     facts = f"Run “{results.folder.name}”: {model} on {sizes}."
-    if found is None:
+    if stored is None:
         return _output(_lead(facts), tag("p.hint", "It has no findings yet: run.findings() seeks them."))
-    some = [*found.suspects[:CARDS], *findings.leading(found, 1)][:CARDS]
-    cards = (finding_cards.card(one, results.classes[one.class_id], examples=1) for one in some)
+    shown = [*stored.suspects[:CARDS], *findings.leading(stored, 1)][:CARDS]
+    cards = (finding_cards.card(finding, results.classes[finding.class_id], examples=1) for finding in shown)
     return _output(
-        _lead(findings.answer(found)),
+        _lead(findings.answer(stored)),
         tag("div.finding-cards", *cards),
         tag("p.hint", facts, " run.findings() lists all."),
     )
 
 
-@_shows
-def _prediction(found: Prediction) -> list[object]:
-    pieces = (piece if row is None else tag("mark", piece) for piece, row in prediction.pieces(found))
-    rows = found.concepts.assign(words=found.concepts["words"].map(", ".join))
+@_register_html
+def _prediction(result: Prediction) -> list[object]:
+    pieces = (piece if row is None else tag("mark", piece) for piece, row in prediction.pieces(result))
+    rows = result.concepts.assign(words=result.concepts["words"].map(", ".join))
     text = tag("p.typed", *pieces)
-    return [_lead(prediction.headline(found)), text, _rows(rows, "words name removal_effect probability flips")]
+    return [_lead(prediction.headline(result)), text, _table_head(rows, "words name removal_effect probability flips")]
 
 
-@_shows
-def _errors(found: Errors) -> list[object]:
-    concepts = _rows(found.concepts, "label predicted name in_errors in_right q_value repaired")
-    return [_lead(error_analysis.headline(found)), _rows(found.confusions, "label predicted errors right"), concepts]
+@_register_html
+def _errors(result: Errors) -> list[object]:
+    concepts = _table_head(result.concepts, "label predicted name in_errors in_right q_value repaired")
+    return [
+        _lead(error_analysis.headline(result)),
+        _table_head(result.confusions, "label predicted errors right"),
+        concepts,
+    ]
 
 
-@_shows
-def _comparison(found: Comparison) -> list[object]:
-    changed = found.findings[found.findings["change"] != "unchanged"]
-    rows = _rows(changed, "class change name_before name_after flipped_before flipped_after")
-    return [rows, *(tag("p", comparison.headline(found, name)) for name in found.classes["class"][:ROWS])]
+@_register_html
+def _comparison(result: Comparison) -> list[object]:
+    changed = result.findings[result.findings["change"] != "unchanged"]
+    rows = _table_head(changed, "class change name_before name_after flipped_before flipped_after")
+    return [rows, *(tag("p", comparison.headline(result, name)) for name in result.classes["class"][:ROWS])]
 
 
-@_shows
-def _check(found: Check) -> list[object]:
+@_register_html
+def _check(result: Check) -> list[object]:
     lines = (
         tag("p", tag("b", row["outcome"].upper()), " ", checking.headline(row))
-        for row in found.rules.to_dict("records")
+        for row in result.rules.to_dict("records")
     )
-    return [_lead(checking.ANSWERS[found.outcome]), *lines]
+    return [_lead(checking.ANSWERS[result.outcome]), *lines]
 
 
-@_shows
-def _trace(found: Trace) -> list[object]:
+@_register_html
+def _trace(result: Trace) -> list[object]:
     return [
-        _lead(tracing.headline(found)),
-        table(tracing.HEADERS, tracing.cells(found)),
+        _lead(tracing.headline(result)),
+        table(tracing.HEADERS, tracing.cells(result)),
         tag("p.hint", tracing.MEANING),
     ]
 
 
-@_shows
-def _erasure(found: Erasure) -> list[object]:
-    rows = _rows(found.figures, "measure name class texts before after random_after")
-    return [repair.figure(repair.erasure_bars(found.flips.dropna())), tag("p", share_removed(found)), rows]
+@_register_html
+def _erasure(result: Erasure) -> list[object]:
+    rows = _table_head(result.figures, "measure name class texts before after random_after")
+    return [repair.figure(repair.erasure_bars(result.flips.dropna())), tag("p", share_removed(result)), rows]
 
 
-@_shows
-def _proof(found: Proof) -> list[object]:
-    return [_lead(repair.headline(found)), repair.details(found)]
+@_register_html
+def _proof(result: Proof) -> list[object]:
+    return [_lead(repair.headline(result)), repair.details(result)]
 
 
-@_shows
-def _data(found: BalancedData) -> list[object]:
-    return [tag("p", repair.data_sentence(found))]
+@_register_html
+def _data(result: BalancedData) -> list[object]:
+    return [tag("p", repair.data_sentence(result))]
 
 
-@_shows
-def _repair(found: Repair) -> list[object]:
-    return [*(_proof(found.proof) if found.proof else ()), *(_data(found.data) if found.data else ())]
+@_register_html
+def _repair(result: Repair) -> list[object]:
+    return [*(_proof(result.proof) if result.proof else ()), *(_data(result.data) if result.data else ())]
 
 
-@_shows
-def _trained(found: TrainedModel) -> list[object]:
-    marks = f"The model gets {found.accuracy:.1%} of the held-out texts right, and its mean F1 is {found.f1:.3f}."
+@_register_html
+def _trained(result: TrainedModel) -> list[object]:
+    marks = f"The model gets {result.accuracy:.1%} of the held-out texts right, and its mean F1 is {result.f1:.3f}."
     return [
         _lead(marks),
-        tag("p", f"It is in {found.folder}. Its classes are {shortened(', '.join(found.classes), 300)}."),
+        tag("p", f"It is in {result.folder}. Its classes are {shortened(', '.join(result.classes), 300)}."),
     ]

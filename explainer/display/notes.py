@@ -13,7 +13,11 @@ from explainer.runs.results import Results
 
 
 def _swapped_labels(now: float, best: float, class_of: Mapping[str, int]) -> str:
-    pairs = ",".join(f"{label}={own}" for label, own in class_of.items()) if len(class_of) <= 12 else "LABEL=CLASS,…"
+    pairs = (
+        ",".join(f"{label}={class_id}" for label, class_id in class_of.items())
+        if len(class_of) <= 12
+        else "LABEL=CLASS,…"
+    )
     return (
         f"The labels may be swapped: accuracy is {now:.0%}, and would be {best:.0%} in another order. If so, make the "
         f"run again with --label-map {pairs} (classes count from 0)."
@@ -30,10 +34,12 @@ def _one_answer(answer: str, share: float, cutoffs: Mapping[str, float], accurac
 
 
 def _outside_answers(share: float, words: Sequence[str]) -> str:
-    said = f"On average, {share:.0%} of the model's probability falls outside the answers"
+    sentence = f"On average, {share:.0%} of the model's probability falls outside the answers"
     if share < 0.5 or not words:
-        return f"{said}."
-    return f"{said}: it would rather begin with {listed(words)}. The figures compare only the answers with each other."
+        return f"{sentence}."
+    return (
+        f"{sentence}: it would rather begin with {listed(words)}. The figures compare only the answers with each other."
+    )
 
 
 def _other_questions(before: str, after: str, same: float | None) -> str:
@@ -46,9 +52,18 @@ def _trained_on_these(accuracy: float | None) -> str:
     return f"The model was trained on these texts, which flatters its accuracy here{unseen}."
 
 
+def _no_gradient(layer: int, last: bool, share: float) -> str:
+    where = f"At layer {layer}, the last layer," if last else f"At layer {layer}"
+    return (
+        f"{where} {share:.0%} of the words get no gradient: the model's head reads one pooled token, and only that "
+        "token's is left. The ranking says little here. Prefer a middle layer."
+    )
+
+
 def _training_texts(by_class: Mapping[str, int]) -> str:
     sizes = ", ".join(f"{name!r} ({count:,})" for name, count in list(by_class.items())[:8])
-    return f"{len(by_class)} classes, with their training texts: {sizes}{', …' * (len(by_class) > 8)}."
+    ellipsis = ", …" if len(by_class) > 8 else ""
+    return f"{len(by_class)} classes, with their training texts: {sizes}{ellipsis}."
 
 
 # By kind. Each takes a note's facts. Runs store some of these notes, so a kind keeps its name and its facts.
@@ -132,10 +147,7 @@ _WORDING: dict[str, Callable[..., str]] = {
         "The model is near chance on this data: its balanced accuracy is {accuracy:.0%}, and guessing gives "
         "{chance:.0%}. Its concepts say little about the classes. Check that the model and the labels belong together."
     ).format,
-    "no_gradient": lambda layer, last, share: (
-        f"At layer {layer}{', the last layer,' * last} {share:.0%} of the words get no gradient: the model's head "
-        "reads one pooled token, and only that token's is left. The ranking says little here. Prefer a middle layer."
-    ),
+    "no_gradient": _no_gradient,
     "few_texts": (
         "{class_name!r} has only {texts} texts, {held_out} of them held out, so its concepts and tests are uncertain. "
         "A few hundred texts a class give steady answers."
@@ -161,11 +173,12 @@ def worded(note: Note) -> str:
 
 
 def tell(note: Note) -> None:
+    """Log a note as a warning."""
     log.warning(worded(note))
 
 
 def warning_rows(results: Results) -> list[dict[str, str | None]]:
-    """kind, class and message, for each of a run's warnings."""
+    """A run's warnings, as rows of kind, class and message."""
     return [
         {"kind": note.kind, "class": note.facts.get("class_name"), "message": worded(note)}
         for note in cautions.of_all(results)
@@ -173,12 +186,14 @@ def warning_rows(results: Results) -> list[dict[str, str | None]]:
 
 
 def warnings_of(results: Results) -> list[str]:
-    """Where many classes share a warning, the first stands for the rest."""
+    """A run's warnings in words. Where four or more classes share a warning, the first stands for the rest."""
     by_kind: dict[str, list[str]] = {}
     for note in cautions.of_all(results):
         by_kind.setdefault(note.kind, []).append(worded(note))
     return [
         message
-        for alike in by_kind.values()
-        for message in (alike if len(alike) < 4 else [f"{alike[0]} Likewise for {len(alike) - 1} more classes."])
+        for messages in by_kind.values()
+        for message in (
+            messages if len(messages) < 4 else [f"{messages[0]} Likewise for {len(messages) - 1} more classes."]
+        )
     ]

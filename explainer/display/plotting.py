@@ -19,7 +19,7 @@ from explainer.runs.maps import concept_map
 from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 
-# Each with what must have been called before.
+# Each kind of plot, with what must have been called before it can be drawn.
 _NEEDS = {
     "findings": "run.findings()",
     "concepts": "explain() with more texts",
@@ -34,17 +34,20 @@ _NEEDS = {
 
 
 def plot(results: Results, kind: str, class_name: str | None, finding_id: str | None) -> Any:
+    """A Plotly figure of this kind. If the run has nothing to draw yet, the error says what to call first."""
     class_id = None if class_name is None else results.class_id(class_name)
-    if (found := _plot(results, one_of("plot", kind, list(_NEEDS)), class_id, finding_id)) is None:
+    figure = _figure(results, one_of("plot", kind, list(_NEEDS)), class_id, finding_id)
+    if figure is None:
         raise ExplainerError(f"This run has nothing to draw as {kind!r} yet. First call {_NEEDS[kind]}.")
-    return found
+    return figure
 
 
-def _plot(results: Results, kind: str, class_id: int | None, finding_id: str | None) -> Any:
+def _figure(results: Results, kind: str, class_id: int | None, finding_id: str | None) -> Any:
+    """The figure, or None if the run lacks what it shows."""
     match kind:
         case "findings":
-            found = stored_findings(results)
-            return found and bars.findings_chart(found, results.classes, class_id)
+            findings = stored_findings(results)
+            return findings and bars.findings_chart(findings, results.classes, class_id)
         case "concepts" | "map" if results.concepts.class_ids:
             first = results.concepts.class_ids[0] if class_id is None else class_id
             ranking = rank(results, first)
@@ -56,17 +59,21 @@ def _plot(results: Results, kind: str, class_id: int | None, finding_id: str | N
         case "confusion" if results.meta.labelled and results.head.kind != "multi-label":
             return confusion_chart(confusion(results))
         case "ablation" | "injection":
-            alike = [
-                one
-                for one in finished_experiments(results)
-                if one["kind"] == kind and class_id in (None, one["class_id"])
+            matching = [
+                experiment
+                for experiment in finished_experiments(results)
+                if experiment["kind"] == kind and class_id in (None, experiment["class_id"])
             ]
-            for stored in alike[-1:]:
+            for stored in matching[-1:]:
                 rows = pd.DataFrame(stored["rows"])
                 amounts = rows["top" if kind == "ablation" else "words"]
                 return outcome_chart(rows, amounts, measure_of(results, kind), class_colour(stored["class_id"]), 0)
         case "repair":
-            proofs = [one.proof for one in stored_repairs(results) if one.proof and finding_id in (None, *one.findings)]
+            proofs = [
+                repair.proof
+                for repair in stored_repairs(results)
+                if repair.proof and finding_id in (None, *repair.findings)
+            ]
             return bars.proof_chart(proofs[-1]) if proofs else None
         case "heads" | "restored" if finding_id:
             (finding,) = chosen_findings(results, [finding_id])

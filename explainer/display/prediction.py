@@ -1,4 +1,4 @@
-"""One prediction, for people."""
+"""The wording of one explained prediction."""
 
 from explainer.audit.prediction import OTHERS, Prediction
 from explainer.display.figures import percent
@@ -11,39 +11,42 @@ MEANING = (
 NO_WORDS = "This text has no words but stop words, so there is nothing to remove."
 
 
-def pieces(found: Prediction) -> list[tuple[str, int | None]]:
-    """The text that the model read, in order, each piece with its row in `concepts`."""
-    marks = sorted((start, end, row) for row, at in enumerate(found.concepts["places"]) for start, end in at)
+def pieces(prediction: Prediction) -> list[tuple[str, int | None]]:
+    """The text that the model read, in pieces, each with its row in `concepts` or None."""
+    marks = sorted(
+        (start, end, row) for row, places in enumerate(prediction.concepts["places"]) for start, end in places
+    )
     parts: list[tuple[str, int | None]] = []
     done = 0
     for start, end, row in marks:
-        parts += [(found.text[done:start], None), (found.text[start:end], row)]
+        parts += [(prediction.text[done:start], None), (prediction.text[start:end], row)]
         done = end
-    return [*parts, (found.text[done : found.read_to], None)]
+    return [*parts, (prediction.text[done : prediction.read_to], None)]
 
 
-def output(found: Prediction, value: float) -> str:
-    """One of a prediction's probabilities, or scores."""
-    return f"{value:.2f}" if found.of_score else percent(value)
+def output(prediction: Prediction, value: float) -> str:
+    """Format a value as a percentage, or as a score if the model gives scores."""
+    return f"{value:.2f}" if prediction.of_score else percent(value)
 
 
-def headline(found: Prediction) -> str:
-    called = " and ".join(found.predicted) or "by none of its labels"
-    what = "it the score" if found.of_score else found.class_name
-    sentence = f"The model calls this text {called}; it gives {what} {output(found, found.probability)}."
-    effects = found.concepts["removal_effect"][
-        found.concepts["id"].notna() | (found.concepts["name"] != OTHERS)
-    ].dropna()
+def headline(prediction: Prediction) -> str:
+    """What the model answers, and which words that answer leans on most."""
+    called = " and ".join(prediction.predicted) or "by none of its labels"
+    what = "it the score" if prediction.of_score else prediction.class_name
+    sentence = f"The model calls this text {called}; it gives {what} {output(prediction, prediction.probability)}."
+    is_single = prediction.concepts["id"].notna() | (prediction.concepts["name"] != OTHERS)
+    effects = prediction.concepts["removal_effect"][is_single].dropna()
     if effects.empty:
         return sentence
     # What speaks for the decision that was made, which for a class that was not given is against it.
-    given = found.class_name in found.predicted
+    given = prediction.class_name in prediction.predicted
     pulls = effects if given else -effects
-    best = found.concepts.loc[pulls.idxmin()]
-    without = output(found, best["probability"])
-    if pulls.min() >= 0 or (without == output(found, found.probability) and not best["flips"]):
-        return f"{sentence} No single concept's removal weakens that{' visibly' * bool(pulls.min() < 0)}."
+    best = prediction.concepts.loc[pulls.idxmin()]
+    without = output(prediction, best["probability"])
+    if pulls.min() >= 0 or (without == output(prediction, prediction.probability) and not best["flips"]):
+        visibly = " visibly" if pulls.min() < 0 else ""
+        return f"{sentence} No single concept's removal weakens that{visibly}."
     words = ", ".join(f"“{word}”" for word in list(dict.fromkeys(best["words"]))[:4])
     changes = ", and the prediction flips" if best["flips"] else ""
-    lead = "It leans most on" if given else f"What speaks most against {found.class_name} is"
+    lead = "It leans most on" if given else f"What speaks most against {prediction.class_name} is"
     return f"{sentence} {lead} {words}: without that, it gives {without}{changes}."

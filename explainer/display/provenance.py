@@ -12,17 +12,18 @@ from explainer.runs.results import Results
 from explainer.texts.words import GERMAN_STOP_WORDS, STOP_WORDS, default_stop_words
 
 
-def _model(results: Results, paths: bool) -> str:
+def _model_name(results: Results, paths: bool) -> str:
     source = results.meta.model.source
     return Path(source).name if not paths and Path(source).is_absolute() else source
 
 
 def facts(results: Results, paths: bool) -> dict[str, object]:
-    """Without `paths`, a model's folder goes by its name alone."""
+    """A run's model, data and settings, by heading. Without `paths`, a model's folder goes by its name alone."""
     model, data, settings, task = results.meta.model, results.meta.data, results.settings, results.task
-    renamed = [f"{label} → {results.classes[k]}" for label, k in data.class_of.items() if label != results.classes[k]]
-    found = {
-        "Model": f"{_model(results, paths) or 'handed over in Python'} ({model.type})",
+    class_names = {label: results.classes[class_id] for label, class_id in data.class_of.items()}
+    renamed = [f"{label} → {name}" for label, name in class_names.items() if label != name]
+    by_heading = {
+        "Model": f"{_model_name(results, paths) or 'handed over in Python'} ({model.type})",
         "Prompt": task.prompt,
         "Answers": ", ".join(word if name == word else f"{word} for {name}" for name, word in task.answers.items()),
         "Zero-shot classes": ", ".join(task.zero_shot),
@@ -33,7 +34,7 @@ def facts(results: Results, paths: bool) -> dict[str, object]:
         "Columns": ", ".join(
             filter(None, [data.text_column, data.reading.pair_column, *data.label_columns, data.id_column])
         ),
-        "Labels": ", ".join(renamed[:8]) + ", …" * (len(renamed) > 8),
+        "Labels": ", ".join(renamed[:8]) + (", …" if len(renamed) > 8 else ""),
         "Cutoffs": ", ".join(f"{name} {cutoff:g}".strip() for name, cutoff in settings.cutoffs.items()),
         "Texts": f"{len(results.texts):,} of {data.rows:,}; "
         f"{results.texts.held_out.sum():,} held out, {overview.truncated(results):,} truncated",
@@ -43,16 +44,14 @@ def facts(results: Results, paths: bool) -> dict[str, object]:
         "Made": results.meta.created.replace("T", " ").replace("+00:00", " UTC"),
         "Versions": ", ".join(f"{name} {version}" for name, version in results.meta.versions.items() if version),
     }
-    return {name: value for name, value in found.items() if value}
+    return {name: value for name, value in by_heading.items() if value}
 
 
 def _options(results: Results, model: str) -> dict[str, object]:
-    """Those of `explainer run` that are no defaults, but for a stop list of the user's own."""
-    data, settings = (
-        results.meta.data,
-        replace(results.settings, stop_words=None if results.settings.stop_words else ()),
-    )
-    given = Request(
+    """The run's options of `explainer run` that differ from the defaults, leaving out a custom stop list."""
+    data = results.meta.data
+    settings = replace(results.settings, stop_words=None if results.settings.stop_words else ())
+    request = Request(
         ModelSource(model, task=results.task),
         data.source or "FILE",
         settings,
@@ -60,17 +59,22 @@ def _options(results: Results, model: str) -> dict[str, object]:
         label_map=data.label_map,
         multi_label=results.head.kind == "multi-label",
     )
-    usual = Request(ModelSource(None), None, Settings()).options()
-    return {option: value for option, value in given.options().items() if value != usual[option]}
+    defaults = Request(ModelSource(None), None, Settings()).options()
+    return {option: value for option, value in request.options().items() if value != defaults[option]}
 
 
 def repeating_command(results: Results, paths: bool = True, model: str | None = None) -> str:
-    """For a POSIX shell, in the folder of the data: this run again, or its like for another model."""
+    """The command that makes this run again, or the same run of another `model`.
+
+    It is for a POSIX shell in the folder of the data.
+    """
     stops = results.settings.stop_words or ()
-    usual = (
+    built_in = (
         [default_stop_words([], True)] if results.settings.choices.usual_stop_list else [STOP_WORDS, GERMAN_STOP_WORDS]
     )
-    command = shlex.join(["explainer", "run", *flags(_options(results, model or _model(results, paths) or "MODEL"))])
-    if stops and set(stops) not in map(set, usual):
+    command = shlex.join(
+        ["explainer", "run", *flags(_options(results, model or _model_name(results, paths) or "MODEL"))]
+    )
+    if stops and set(stops) not in map(set, built_in):
         return f"printf '%s\\n' {shlex.join(stops)} > stop-words.txt\n{command} --stop-words=stop-words.txt"
     return command
