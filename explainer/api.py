@@ -1,4 +1,7 @@
-"""The public functions. They turn their arguments into typed values, and delegate."""
+"""The public functions. They turn their arguments into typed values, and delegate.
+
+A function with many options hands them on by name, as `locals()`, and `pipeline/request.py` picks out each one.
+"""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,17 +14,15 @@ from explainer.audit.rules import read_rules
 from explainer.core.errors import whole_number
 from explainer.core.outputs import output_folder
 from explainer.core.progress import reporting
-from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SCORE, SEED, Settings, cutoffs_of
+from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Settings, cutoffs_of
 from explainer.display.notes import tell
 from explainer.findings.search import conclude
 from explainer.model.record import TrainedModel
-from explainer.model.source import ModelSource
-from explainer.model.task import Task
-from explainer.pipeline.request import Request
+from explainer.pipeline.request import Options, Request, model_source, read_options
 from explainer.pipeline.spreading import spread
 from explainer.pipeline.stages import make_runs
 from explainer.run import Run, open_run
-from explainer.texts.reading import ReadOptions, read_table
+from explainer.texts.reading import read_table
 from explainer.training.recipe import Recipe
 from explainer.training.trainer import train_table
 
@@ -105,47 +106,13 @@ def explain(
         trust_remote_code: Let the model run code of its own.
         progress: Show progress on standard error.
     """
-    request = Request.of(
-        model,
-        data,
-        name=name,
-        pair_column=pair_column,
-        prompt=prompt,
-        answers=answers,
-        zero_shot=zero_shot,
-        classes=classes,
-        encoder=encoder,
-        layer=layer,
-        clusters=clusters,
-        max_texts=max_texts,
-        max_tokens=max_tokens,
-        preset=preset,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        separator=separator,
-        encoding=encoding,
-        header=header,
-        sheet=sheet,
-        label_map=label_map,
-        cutoffs=cutoffs,
-        multi_label=multi_label,
-        stop_words=stop_words,
-        seed=seed,
-        device=device,
-        precision=precision,
-        scheduler=scheduler,
-        budget=budget,
-        judge=judge,
-        trust_remote_code=trust_remote_code,
-    )
-    return runs_of(request, progress)[0]
+    return _explain(dict(locals()))[0]
 
 
 def explain_layers(
     model: Any, data: Any, *, layers: Iterable[int] | Literal["all"] = "all", **options: Any
 ) -> list[Run]:
-    """One run for each of several layers, lowest first, from a single model pass.
+    """Make a run for each of several layers, lowest first, from a single model pass.
 
     The runs are called NAME-layer2, NAME-layer4 and so on.
 
@@ -153,15 +120,17 @@ def explain_layers(
         model: As in `explain`.
         data: As in `explain`.
         layers: Their numbers, from 1, or "all".
-        **options: Those of `explain`, but for `layer`.
+        **options: The options of `explain`, except `layer`.
     """
-    for unknown in options.keys() - ((explain.__kwdefaults__ or {}).keys() - {"layer"}):
+    defaults = explain.__kwdefaults__ or {}
+    for unknown in options.keys() - (defaults.keys() - {"layer"}):
         raise TypeError(f"explain_layers() got an unexpected keyword argument {unknown!r}")
-    progress = options.pop("progress", True)
-    return runs_of(Request.of(model, data, layers=layers, **options), progress)
+    return _explain({"model": model, "data": data, **defaults, **options}, layers)
 
 
-def runs_of(request: Request, progress: bool = True) -> list[Run]:
+def _explain(options: Options, layers: Iterable[int] | str | None = None) -> list[Run]:
+    """Make or resume a run for each layer, and seek its findings. `options` has every argument of `explain`."""
+    request, progress = Request.of(options, layers), options["progress"]
     table = read_table(request.data, request.reading)
     with reporting(progress) as report:
         folders, model = make_runs(request, table, report, tell=tell if progress else None)
@@ -180,13 +149,13 @@ def compare(
     baseline: Run | str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Which findings and concepts rose, fell, appeared and vanished.
+    """Compare two runs: which findings and concepts rose, fell, appeared and vanished.
 
     Your own concepts, and those that you erased, are measured on both models. The rest needs no model.
 
     Args:
         before: The earlier model's run, or its name or folder.
-        after: The later one's.
+        after: The later model's run.
         baseline: A run that differs from `before` only in a seed, such as that of training. Without one, the first
             run's concepts are found and scored again with another seed.
         progress: Show progress on standard error.
@@ -238,7 +207,7 @@ def check(
         prompt: For a language model.
         answers: To the prompt.
         zero_shot: The classes, for an NLI model.
-        classes: Names for those of a function or a head.
+        classes: Names for the classes of a function or a head.
         text_column: As in `explain`, like the next five.
         label_column: The column of labels.
         separator: Of a delimited file.
@@ -254,17 +223,14 @@ def check(
         trust_remote_code: Let the model run code of its own.
         progress: Show progress on standard error.
     """
-    read = read_rules(rules)
-    most = None if max_texts == "all" else whole_number("The number of texts", max_texts, least=2)
-    settings = Settings(max_texts=most, seed=seed, cutoffs=cutoffs_of(cutoffs))
-    pairs, score = pair_column is not None, SCORE in settings.cutoffs
-    task = Task.of(prompt, answers, zero_shot, classes, pairs=pairs, max_tokens=max_tokens, score=score)
-    table = read_table(
-        data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column)
-    )
-    source = ModelSource(model, device=device, trust_remote_code=trust_remote_code, task=task, named_by_user=True)
+    options = dict(locals())
+    parsed_rules = read_rules(rules)
+    sample_size = None if max_texts == "all" else whole_number("The number of texts", max_texts, least=2)
+    settings = Settings(max_texts=sample_size, seed=seed, cutoffs=cutoffs_of(cutoffs))
+    source = model_source(options)
+    table = read_table(data, read_options(options))
     with reporting(progress) as report:
-        return check_model(source, table, read, label_map or {}, multi_label, settings, report, tell)
+        return check_model(source, table, parsed_rules, label_map or {}, multi_label, settings, report, tell)
 
 
 def train(
@@ -312,11 +278,10 @@ def train(
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
         progress: Show progress on standard error.
     """
+    reading = read_options(locals())
     recipe = Recipe(preset, epochs, learning_rate, max_tokens, None if max_texts == "all" else max_texts, seed)
     folder = output_folder(out)
-    table = read_table(
-        data, ReadOptions(text_column, label_column, None, separator, encoding, header, sheet, pair_column), "training"
-    )
+    table = read_table(data, reading, "training")
     with reporting(progress) as report:
         record = train_table(base, table, folder, recipe, device, report, tell)
     return TrainedModel(folder, record["classes"], record["accuracy"], record["f1"])

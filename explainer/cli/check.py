@@ -27,7 +27,7 @@ def check(
     header: options.Header = None,
     sheet: options.Sheet = None,
     label_map: options.LabelMap = None,
-    cutoff: options.Cutoff = None,
+    cutoffs: options.Cutoffs = None,
     multi_label: options.MultiLabel = False,
     seed: options.Seed = SEED,
     device: options.Device = "auto",
@@ -35,32 +35,13 @@ def check(
     as_json: options.AsJson = False,
 ) -> None:
     """Test a model against rules, in CI. It exits with 0 if they hold, 1 if one is broken, and 3 if it cannot tell."""
+    arguments = options.python_arguments(locals())
     from explainer import api
     from explainer.audit.gate import EXIT_STATUS
     from explainer.display import checking, word_effects
 
     with gate_status():
-        found = api.check(
-            model,
-            data,
-            rules,
-            max_texts=options.number_or_all("--max-texts", max_texts),
-            max_tokens=max_tokens,
-            pair_column=pair_column,
-            **options.task(prompt, answers, zero_shot, classes),
-            text_column=text_column,
-            label_column=label_column,
-            separator=separator,
-            encoding=encoding,
-            header=header,
-            sheet=sheet,
-            label_map=options.pairs("--label-map", label_map or ""),
-            cutoffs=options.cutoffs(cutoff),
-            multi_label=multi_label,
-            seed=seed,
-            device=device,
-            trust_remote_code=trust_remote_code,
-        )
+        found = api.check(**arguments)
     if as_json:
         print_json(found)
     else:
@@ -71,6 +52,6 @@ def check(
         wants_texts = any(
             doubt["kind"] in ("holds_limit", "few_texts") for doubts in found.rules["doubts"] for doubt in doubts
         )
-        if wants_texts and found.words["texts"].max() == options.number_or_all("--max-texts", max_texts):
+        if wants_texts and found.words["texts"].max() == arguments["max_texts"]:
             say("Raise --max-texts to use more texts.")
     raise Exit(EXIT_STATUS[found.outcome])

@@ -1,5 +1,7 @@
-"""The options that several commands share, and the reading of their values."""
+"""The options that several commands share, and the parsing of their values."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -46,9 +48,10 @@ MultiLabel = Annotated[
     bool, Option("--multi-label", help="A text can have several classes, though the model does not say so.")
 ]
 LabelMap = Annotated[str | None, Option(metavar="a=X,b=Y", help="The class that each label means.")]
-Cutoff = Annotated[
+Cutoffs = Annotated[
     list[str] | None,
     Option(
+        "--cutoff",
         metavar="LABEL=P|N",
         help="The probability from which a label is given, or the number from which a score is high. [default: 0.5]",
     ),
@@ -76,6 +79,7 @@ Sheet = Annotated[
 
 
 def number(option: str, value: str) -> int:
+    """Parse a whole number. `option` is its flag, for the error message."""
     try:
         return int(value)
     except ValueError:
@@ -91,22 +95,28 @@ def numbers(option: str, value: str) -> list[int]:
 
 
 def pairs(option: str, value: str) -> dict[str, str]:
-    """`a=x,b=y` as a dict."""
+    """Parse `a=x,b=y` into a dict."""
     split = [item.rpartition("=") for item in items(value)]
     if not all(key and right for key, _, right in split):
         raise ExplainerError(f"{option} takes pairs such as a=x,b=y, not {value!r}.")
     return {key.strip(): right.strip() for key, _, right in split}
 
 
-def task(prompt: str | None, answers: str | None, zero_shot: str | None, classes: str | None) -> dict[str, Any]:
-    """As the functions of the package take these."""
-    lists = {"zero_shot": zero_shot, "classes": classes, "answers": answers}
-    found: dict[str, Any] = {name: None if value is None else items(value) for name, value in lists.items()}
-    return found | {"prompt": prompt} | ({} if answers is None else {"answers": read_answers(answers)})
+def clusters(value: str) -> int | dict[str, int]:
+    """Parse `--clusters`: one number for all classes, or `a=K,b=K`."""
+    if "=" not in value:
+        return number("--clusters", value)
+    return {name: number("--clusters", count) for name, count in pairs("--clusters", value).items()}
 
 
-def cutoffs(values: list[str] | None) -> dict[str, float]:
-    given = ",".join(values or [])
+def _layer_or_layers(value: str) -> int | list[int] | Literal["all"]:
+    """Parse `--layer`. A comma makes it a list, even of one layer."""
+    return numbers("--layer", value) if "," in value else number_or_all("--layer", value)
+
+
+def _cutoffs(values: list[str]) -> dict[str, float]:
+    """Parse every `--cutoff`: `class=probability` pairs, or one number for a model that gives a score."""
+    given = ",".join(values)
     try:
         if given and "=" not in given:
             return {SCORE: float(given)}
@@ -116,4 +126,30 @@ def cutoffs(values: list[str] | None) -> dict[str, float]:
 
 
 def joined(values: tuple[int, ...]) -> str:
+    """Write numbers as `1,2,3`, for a default."""
     return ",".join(map(str, values))
+
+
+# The options whose typed text is not yet the value that the Python function takes.
+_PARSERS: dict[str, Callable[[Any], object]] = {
+    "answers": read_answers,
+    "classes": items,
+    "clusters": clusters,
+    "cutoffs": _cutoffs,
+    "label_map": partial(pairs, "--label-map"),
+    "layer": _layer_or_layers,
+    "max_texts": partial(number_or_all, "--max-texts"),
+    "zero_shot": items,
+}
+
+
+def python_arguments(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn a command's parameters into the arguments of its function in `api.py`, which have the same names.
+
+    Call it with `locals()` on the command's first line, where the parameters are the only local names.
+    """
+    return {
+        name: _PARSERS[name](value) if name in _PARSERS and value is not None else value
+        for name, value in parameters.items()
+        if name != "as_json"
+    }

@@ -39,17 +39,18 @@ def reproduce(
     from explainer.core.outputs import output_folder
     from explainer.core.progress import reporting
     from explainer.display.quality import WORDNET_MISSING
+    from explainer.pipeline.request import read_options
     from explainer.reproduction.claims import HEADERS
     from explainer.reproduction.report import write_report
     from explainer.reproduction.study import Plan, conduct
-    from explainer.texts.reading import ReadOptions, read_table
+    from explainer.texts.reading import read_table
 
     texts, tests = (
         None if (count := options.number_or_all(flag, value)) == "all" else count
         for flag, value in (("--max-texts", max_texts), ("--test-texts", test_texts))
     )
     folder = output_folder(out)
-    reading = ReadOptions(text_column, label_column, None, separator, encoding, header, sheet)
+    reading = read_options(locals())
     table = read_table(data, reading, "training")
     with reporting() as report:
         found = conduct(table, Plan(base, positive, texts, max_tokens, tests, seed), folder, device, report)

@@ -8,7 +8,6 @@ from typer import Option
 from explainer.cli import options
 from explainer.cli.concepts import print_overview
 from explainer.cli.findings import print_summary
-from explainer.cli.options import number, pairs
 from explainer.cli.output import command_line, print_json, print_table, remark, say
 from explainer.core.settings import MAX_TEXTS, PRECISIONS, PRESETS, SEED
 
@@ -45,7 +44,7 @@ def run(
     header: options.Header = None,
     sheet: options.Sheet = None,
     label_map: options.LabelMap = None,
-    cutoff: options.Cutoff = None,
+    cutoffs: options.Cutoffs = None,
     multi_label: options.MultiLabel = False,
     stop_words: Annotated[str | None, Option(metavar="none|FILE", help="Words that join no concept.")] = None,
     seed: options.Seed = SEED,
@@ -58,46 +57,14 @@ def run(
     as_json: options.AsJson = False,
 ) -> None:
     """Find a model's concepts, measure what it relies on, and store all that as a run."""
-    from explainer.api import runs_of
-    from explainer.pipeline.request import Request
+    arguments = options.python_arguments(locals())
+    from explainer import api
 
-    every, several = (layer or "").lower() == "all", "," in (layer or "")
-    request = Request.of(
-        model,
-        data,
-        name=name,
-        pair_column=pair_column,
-        **options.task(prompt, answers, zero_shot, classes),
-        encoder=encoder,
-        layer=None if layer is None or every or several else number("--layer", layer),
-        layers="all" if every else options.numbers("--layer", layer) if layer and several else None,
-        clusters=None if clusters is None else _clusters(clusters),
-        max_texts=options.number_or_all("--max-texts", max_texts),
-        max_tokens=max_tokens,
-        label_map=None if label_map is None else pairs("--label-map", label_map),
-        cutoffs=options.cutoffs(cutoff),
-        multi_label=multi_label,
-        preset=preset,
-        text_column=text_column,
-        label_column=label_column,
-        id_column=id_column,
-        separator=separator,
-        encoding=encoding,
-        header=header,
-        sheet=sheet,
-        stop_words=stop_words,
-        seed=seed,
-        device=device,
-        precision=precision,
-        scheduler=scheduler,
-        budget=budget,
-        judge=judge,
-        trust_remote_code=trust_remote_code,
-    )
-    if request.layers is None:
-        _announce(runs_of(request)[0], as_json)
+    layers = arguments.pop("layer")
+    if layers is None or isinstance(layers, int):
+        _announce(api.explain(layer=layers, **arguments), as_json)
     else:
-        _announce_layers(runs_of(request), as_json)
+        _announce_layers(api.explain_layers(layers=layers, **arguments), as_json)
 
 
 def recut(
@@ -113,15 +80,9 @@ def recut(
 
     source = open_run(run_name)
     with reporting() as report:
-        made = Run(recutting.recut(source.results, _clusters(clusters), name, report), source.model.asked)
+        made = Run(recutting.recut(source.results, options.clusters(clusters), name, report), source.model.asked)
         recutting.measure_likewise(source.results, made.results, made.model, report)
     _announce(made, as_json)
-
-
-def _clusters(value: str) -> int | dict[str, int]:
-    if "=" not in value:
-        return number("--clusters", value)
-    return {name: number("--clusters", count) for name, count in pairs("--clusters", value).items()}
 
 
 def demo(device: options.Device = "auto", as_json: options.AsJson = False) -> None:

@@ -46,28 +46,11 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Train a classifier on labelled texts, and test it on a fifth of them. It resumes where it stopped."""
+    arguments = options.python_arguments(locals())
     from explainer import api
     from explainer.model.record import read_record
 
-    model = api.train(
-        base,
-        data,
-        out,
-        preset=preset,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        max_tokens=max_tokens,
-        max_texts=options.number_or_all("--max-texts", max_texts),
-        pair_column=pair_column,
-        text_column=text_column,
-        label_column=label_column,
-        separator=separator,
-        encoding=encoding,
-        header=header,
-        sheet=sheet,
-        seed=seed,
-        device=device,
-    )
+    model = api.train(**arguments)
     record = read_record(model.folder) or {}
     if as_json:
         print_json({"folder": str(model.folder)} | {key: record[key] for key in _JSON_KEYS})

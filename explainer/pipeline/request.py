@@ -1,22 +1,52 @@
 """All that a user asks of a run, and the command line that says the same."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from explainer.core.lists import typed_list
-from explainer.core.settings import MAX_TEXTS, PRECISIONS, SCORE, SEED, STAND_IN, Measuring, Settings, cutoffs_of
+from explainer.core.settings import SCORE, STAND_IN, Measuring, Settings, cutoffs_of
 from explainer.model.source import ModelSource
-from explainer.model.task import AUTO, OWN_ENCODER, Answers, Task
+from explainer.model.task import AUTO, OWN_ENCODER, Task
 from explainer.runs import workspace
 from explainer.texts.reading import ReadOptions
 from explainer.texts.words import read_stop_words
 
+Options = Mapping[str, Any]  # the arguments of `explain`, `check` or `train`, by name
+
+
+def read_options(options: Options) -> ReadOptions:
+    """Pick out the options that say how the data is read. One that the function does not offer is None."""
+    return ReadOptions(**{option.name: options.get(option.name) for option in fields(ReadOptions)})
+
+
+def model_source(options: Options) -> ModelSource:
+    """Pick out the model and its task from the arguments of `explain` or `check`."""
+    task = Task.of(
+        prompt=options["prompt"],
+        answers=options["answers"],
+        zero_shot=options["zero_shot"],
+        classes=options["classes"],
+        encoder=options.get("encoder"),  # `check` finds no concepts, and so takes none
+        pairs=options["pair_column"] is not None,
+        max_tokens=options["max_tokens"],
+        score=SCORE in cutoffs_of(options["cutoffs"]),
+    )
+    return ModelSource(
+        options["model"],
+        device=options["device"],
+        trust_remote_code=options["trust_remote_code"],
+        task=task,
+        named_by_user=True,
+    )
+
 
 @dataclass(frozen=True)
 class Request:
+    """The model, the data and the checked options of one call of `explain`."""
+
     model: ModelSource
     data: Any
     settings: Settings
@@ -29,60 +59,38 @@ class Request:
     measuring: Measuring = field(default_factory=Measuring)
 
     @classmethod
-    def of(
-        cls,
-        model: Any,
-        data: Any,
-        *,
-        name: str | None = None,
-        layer: int | None = None,
-        layers: Iterable[int] | str | None = None,
-        clusters: int | Mapping[str, int] | None = None,
-        max_texts: int | Literal["all"] = MAX_TEXTS,
-        max_tokens: int | None = None,
-        preset: str = "default",
-        text_column: str | Sequence[str] | None = None,
-        label_column: str | None = None,
-        id_column: str | None = None,
-        separator: str | None = None,
-        encoding: str | None = None,
-        header: bool | None = None,
-        sheet: str | None = None,
-        label_map: Mapping[str, str] | None = None,
-        cutoffs: Mapping[str, float] | float | None = None,
-        multi_label: bool = False,
-        stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
-        seed: int = SEED,
-        device: str = "auto",
-        precision: str = PRECISIONS[0],
-        scheduler: str | None = None,
-        budget: int | None = None,
-        judge: str | os.PathLike[str] | None = None,
-        trust_remote_code: bool = False,
-        pair_column: str | None = None,
-        prompt: str | None = None,
-        answers: Answers | None = None,
-        zero_shot: Iterable[str] | None = None,
-        classes: Iterable[str] | None = None,
-        encoder: str | os.PathLike[str] | None = None,
-    ) -> "Request":
-        """From the public options, which `explain` describes. What is wrong in them is refused before any slow work."""
-        most, stops = (
-            None if max_texts == "all" else max_texts,
-            None if stop_words is None else read_stop_words(stop_words),
+    def of(cls, options: Options, layers: Iterable[int] | str | None = None) -> "Request":
+        """Build a request from all the arguments of `explain`. A wrong value is refused here, before any slow work."""
+        settings = Settings(
+            preset=options["preset"],
+            layer=options["layer"],
+            clusters=options["clusters"],
+            max_texts=None if options["max_texts"] == "all" else options["max_texts"],
+            stop_words=None if options["stop_words"] is None else read_stop_words(options["stop_words"]),
+            seed=options["seed"],
+            cutoffs=cutoffs_of(options["cutoffs"]),
+            precision=options["precision"],
         )
-        settings = Settings(preset, layer, clusters, most, stops, seed, cutoffs_of(cutoffs), precision)
-        reading = ReadOptions(text_column, label_column, id_column, separator, encoding, header, sheet, pair_column)
-        if name is not None:
-            workspace.run_folder(name)
-        pairs, score = pair_column is not None, SCORE in settings.cutoffs
-        task = Task.of(prompt, answers, zero_shot, classes, encoder, pairs=pairs, max_tokens=max_tokens, score=score)
-        source = ModelSource(model, device=device, trust_remote_code=trust_remote_code, task=task, named_by_user=True)
-        measuring = Measuring.of(budget, judge)
-        return cls(source, data, settings, name, reading, label_map or {}, layers, scheduler, multi_label, measuring)
+        if options["name"] is not None:
+            workspace.run_folder(options["name"])  # refuses a name that no folder can have
+        return cls(
+            model=model_source(options),
+            data=options["data"],
+            settings=settings,
+            name=options["name"],
+            reading=read_options(options),
+            label_map=options["label_map"] or {},
+            layers=layers,
+            scheduler=options["scheduler"],
+            multi_label=options["multi_label"],
+            measuring=Measuring.of(options["budget"], options["judge"]),
+        )
 
     def options(self) -> dict[str, object]:
-        """The values of `explainer run`, by flag. The scheduler is left out, since it may be gone by then."""
+        """The options of `explainer run` that repeat this request, by flag.
+
+        The scheduler is left out, since it may be gone by then.
+        """
         settings, reading = self.settings, asdict(self.reading)
         header, task = reading.pop("header"), self.model.task
         answers = (name if name == word else f"{name}={word}" for name, word in task.answers.items())
@@ -96,13 +104,15 @@ class Request:
             "data": self.data,
             "name": self.name,
             **{option.replace("_", "-"): value for option, value in reading.items()},
-            "label-map": _pairs(self.label_map),
+            "label-map": _typed_pairs(self.label_map),
             "preset": settings.preset,
-            "layer": settings.layer if self.layers is None else _layers(self.layers),
-            "clusters": _pairs(settings.clusters) if isinstance(settings.clusters, Mapping) else settings.clusters,
+            "layer": settings.layer if self.layers is None else _typed_layers(self.layers),
+            "clusters": _typed_pairs(settings.clusters)
+            if isinstance(settings.clusters, Mapping)
+            else settings.clusters,
             "max-texts": settings.max_texts or "all",
             "max-tokens": task.max_tokens,
-            "cutoff": settings.cutoffs.get(SCORE, _pairs(settings.cutoffs)),
+            "cutoff": settings.cutoffs.get(SCORE, _typed_pairs(settings.cutoffs)),
             "multi-label": self.multi_label or None,
             "seed": settings.seed,
             "precision": settings.precision,
@@ -114,7 +124,7 @@ class Request:
         }
 
     def arguments(self) -> list[str] | None:
-        """Those of `explainer`: how the dashboard starts this run, and what resumes it. None if no command can."""
+        """The command line, after `explainer`, that starts or resumes this run. None if only Python can express it."""
         on_disk = self.model.on_disk and isinstance(self.data, str | os.PathLike)
         if not on_disk or self.settings.stop_words or self.model.trust_remote_code or self.model.function:
             return None
@@ -122,7 +132,7 @@ class Request:
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
-    """Each value is joined to its flag, whatever it holds. None is left out."""
+    """Write options as `--flag=value`, which is safe for a value that begins with a dash. None is left out."""
     return [
         f"--{'' if value else 'no-'}{option}" if isinstance(value, bool) else f"--{option}={value}"
         for option, value in options.items()
@@ -130,10 +140,11 @@ def flags(options: Mapping[str, object]) -> list[str]:
     ]
 
 
-def _layers(layers: Iterable[int] | str) -> str:
-    """The comma tells a list of one layer from a single layer."""
+def _typed_layers(layers: Iterable[int] | str) -> str:
+    """The value of `--layer` for several runs. A trailing comma tells a list of one layer from a single layer."""
     return layers if isinstance(layers, str) else "".join(f"{layer}," for layer in layers)
 
 
-def _pairs(mapping: Mapping[str, object]) -> str | None:
+def _typed_pairs(mapping: Mapping[str, object]) -> str | None:
+    """A mapping as `a=x,b=y`, or None if it is empty."""
     return typed_list(f"{key}={value}" for key, value in mapping.items())
