@@ -19,7 +19,7 @@ from explainer.display.notes import tell
 from explainer.findings.search import conclude
 from explainer.model.record import TrainedModel
 from explainer.pipeline.request import Options, Request, model_source, read_options
-from explainer.pipeline.spreading import spread
+from explainer.pipeline.spreading import on_cluster
 from explainer.pipeline.stages import make_runs
 from explainer.run import Run, open_run
 from explainer.texts.reading import read_table
@@ -137,7 +137,7 @@ def _explain(options: Options, layers: Iterable[int] | str | None = None) -> lis
         # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
         runs = [Run(folder, replace(request.model, location=None), at_hand=model) for folder in folders]
         for run in runs:
-            with spread(run.model, request.scheduler):
+            with on_cluster(run.model, request.scheduler):
                 conclude(run.results, run.model, request.measuring, report)
     return runs
 

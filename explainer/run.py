@@ -33,7 +33,7 @@ from explainer.findings.stored import annotate
 from explainer.model.interface import LoadedModel
 from explainer.model.source import ModelSource
 from explainer.pipeline.repairing import repair
-from explainer.pipeline.spreading import spread
+from explainer.pipeline.spreading import on_cluster
 from explainer.repair.erasure import Erasure, erase
 from explainer.repair.stored import Repair
 from explainer.runs import workspace
@@ -123,7 +123,7 @@ class Run:
         earlier = baseline if baseline is None or isinstance(baseline, Run) else open_run(baseline)
         if earlier:
             gate.check_same_classes(earlier.results, self.results)
-        with reporting(progress) as report, spread(self.model, scheduler):
+        with reporting(progress) as report, on_cluster(self.model, scheduler):
             find(self.results, self.model, Measuring.of(budget, judge), report)
             if earlier:
                 find(earlier.results, earlier.model, Measuring(), report)
@@ -280,7 +280,7 @@ class Run:
         names = [self.classes[k] for k in self.results.concepts.class_ids] if class_name is None else [class_name]
         chosen = self._ids(concepts)
         rankings = [self._rank(name, threshold, method, rank_by, found_in, chosen) for name in names]
-        with reporting(progress) as report, spread(self.model, scheduler):
+        with reporting(progress) as report, on_cluster(self.model, scheduler):
             return verify(self.results, self.model, rankings, top, report)
 
     def explain_text(self, text: str, *, class_name: str | None = None, pair: str | None = None) -> Prediction:

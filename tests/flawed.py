@@ -11,7 +11,7 @@ from explainer.core.progress import silent
 from explainer.core.settings import Settings
 from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request
-from explainer.pipeline.stages import compute_runs, plan_runs
+from explainer.pipeline.stages import compute_runs, prepare_runs
 from explainer.texts.reading import read_table
 from tests import tiny
 from tests.plain_models import SIGNS, SOURCE, PlainModel
@@ -73,5 +73,5 @@ def make_run(name, flaws, data=None, head=SOURCE.head, **settings):
     request = Request(model.source, texts() if data is None else data, Settings(**settings), name)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("explainer.concepts.cavs.RANDOM_SETS", 19)
-        (folder,), model = compute_runs(plan_runs(model, read_table(request.data), request), request, silent, name)
+        (folder,), model = compute_runs(prepare_runs(model, read_table(request.data), request), request, silent, name)
     return explainer.Run(folder, at_hand=model)

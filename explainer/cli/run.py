@@ -81,7 +81,7 @@ def recut(
     source = open_run(run_name)
     with reporting() as report:
         made = Run(recutting.recut(source.results, options.clusters(clusters), name, report), source.model.asked)
-        recutting.measure_likewise(source.results, made.results, made.model, report)
+        recutting.repeat_search_for_findings(source.results, made.results, made.model, report)
     _announce(made, as_json)
 
 

@@ -12,7 +12,7 @@ from explainer.concepts.observations import Observations
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.core.settings import Settings
-from explainer.core.workers import Task, Workers
+from explainer.core.workers import Workers, WorkItem
 from explainer.model.interface import LoadedModel
 from store.vectors import Activations
 
@@ -39,7 +39,7 @@ def grow_trees(
         for class_id, in_class in enumerate(observations.labels.T)
     ]
     tasks = (
-        Task(class_id, len(words), (observations.activations.select(words), words, settings.choices.centre))
+        WorkItem(class_id, len(words), (observations.activations.select(words), words, settings.choices.centre))
         for class_id, words in enumerate(class_words)
     )
     total = sum(map(len, class_words))

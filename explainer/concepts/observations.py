@@ -13,7 +13,7 @@ from explainer.core.heads import Head
 from explainer.core.progress import Report, log
 from explainer.core.settings import FUNCTION_TEXTS
 from explainer.core.vectors import usable
-from explainer.core.workers import Task, Workers, shards
+from explainer.core.workers import Workers, WorkItem, shards
 from explainer.model.interface import spread_log_odds
 from explainer.texts.sampling import Corpus, scored_texts
 from explainer.texts.words import spelling
@@ -78,7 +78,7 @@ def log_layers(
         paths = {layer: _chunk_path(folder, shard.start) for layer, folder in folders.items()}
         if missing := tuple(layer for layer, path in paths.items() if not load_chunk(path, layer)):
             arguments = texts[shard], wanted[shard], replace(options, layers=missing)
-            tasks.append(Task(shard.start, shard.stop - shard.start, arguments))
+            tasks.append(WorkItem(shard.start, shard.stop - shard.start, arguments))
     if kept := len(texts) - sum(task.size for task in tasks):
         log.warning(f"Run resumed: {kept} of {len(texts)} texts kept from the earlier attempt.")
     for start, chunk in workers.map(

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Task:
+class WorkItem:
     key: int
     size: int  # for the progress bar
     arguments: tuple[Any, ...]
@@ -19,7 +19,7 @@ class Task:
 
 class Workers(Protocol):
     def map(
-        self, work: Callable[..., T], tasks: Iterable[Task], advance: Callable[[int], None]
+        self, work: Callable[..., T], tasks: Iterable[WorkItem], advance: Callable[[int], None]
     ) -> Iterator[tuple[int, T]]:
         """Each task's key and `work(model, *arguments, advance)`, in any order.
 
@@ -32,7 +32,7 @@ class ThisProcess:
     model: Any
 
     def map(
-        self, work: Callable[..., T], tasks: Iterable[Task], advance: Callable[[int], None]
+        self, work: Callable[..., T], tasks: Iterable[WorkItem], advance: Callable[[int], None]
     ) -> Iterator[tuple[int, T]]:
         done = 0
         advance(done)

@@ -14,7 +14,7 @@ from explainer.core.settings import FUNCTION_TEXTS
 from explainer.findings.arms import TEST
 from explainer.model.interface import Model
 from explainer.runs.results import Results
-from explainer.runs.siblings import answering_alike
+from explainer.runs.siblings import runs_with_same_answers
 from explainer.texts.edits import Edit
 from store.extras import ExtrasFile
 
@@ -43,7 +43,7 @@ class Budget:
         self._results, self._model, self._calls, self._report = results, model, calls, report
         self._counted: set[tuple[int, Edit]] = set()
         self._answers: Answers = {}
-        for folder in (*answering_alike(results), results.folder):
+        for folder in (*runs_with_same_answers(results), results.folder):
             with suppress(ExplainerError):  # a neighbour's faults are no reason to stop
                 stored = ExtrasFile(folder).answers(TEST)
                 self._answers |= {(text_id, Edit.from_json(edit)): answer for text_id, edit, answer in stored}

@@ -10,8 +10,7 @@ from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
 from explainer.core.notes import Note
 from explainer.core.progress import log
-from explainer.core.workers import Task as Work
-from explainer.core.workers import Workers, shards
+from explainer.core.workers import Workers, WorkItem, shards
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
 from explainer.texts.edits import Edit
@@ -137,7 +136,7 @@ def spread_log_odds(
     advance: Callable[[int], None] = lambda done: None,
 ) -> np.ndarray:
     """(texts, classes) log-odds from the workers' model, in tasks of at most `shard_size` texts."""
-    tasks = (Work(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts, shard_size))
+    tasks = (WorkItem(shard.start, shard.stop - shard.start, (texts[shard],)) for shard in shards(texts, shard_size))
     parts = dict(workers.map(_log_odds, tasks, advance))
     return np.concatenate([parts[start] for start in sorted(parts)])
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.progress import log
-from explainer.core.workers import Task
+from explainer.core.workers import WorkItem
 from explainer.model.interface import LoadedModel
 from explainer.model.shipping import pack, unpack
 
@@ -76,7 +76,7 @@ class _Cluster:
         self._client = client
 
     def map(
-        self, work: Callable[..., T], tasks: Iterable[Task], advance: Callable[[int], None]
+        self, work: Callable[..., T], tasks: Iterable[WorkItem], advance: Callable[[int], None]
     ) -> Iterator[tuple[int, T]]:
         """Dask gives the tasks of a worker that dies to another."""
         waiting, under_way, done, staffed_at = iter(tasks), dict[Any, tuple[int, int]](), 0, time.monotonic()
@@ -102,7 +102,7 @@ class _Cluster:
                     f"with `{START_WORKERS}`, and repeat the command: the run resumes where it stopped."
                 )
 
-    def _submit(self, work: Callable[..., T], task: Task) -> Any:
+    def _submit(self, work: Callable[..., T], task: WorkItem) -> Any:
         # A task carries its data, so that the scheduler can send it again: scattered data dies with its worker.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")

@@ -11,11 +11,11 @@ from explainer.model.interface import LoadedModel
 from explainer.runs import workspace
 from explainer.runs.drafts import draft_of, draft_tokenizer
 from explainer.runs.results import Results
-from explainer.runs.sameness import answers_alike, is_same_model
+from explainer.runs.sameness import gives_stored_answers, is_same_model
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierAttempt:
     """What an earlier attempt at one layer's run may have left in a run's folder."""
 
     model: LoadedModel
@@ -23,7 +23,7 @@ class Earlier:
     key: str
     layer: int
 
-    def fits(self, folder: Path) -> bool:
+    def is_by_this_model(self, folder: Path) -> bool:
         """Whether all that is stored in the folder came from this model."""
         tokenizer = self.model.source.tokenizer_digest
         if workspace.is_finished(folder):
@@ -40,4 +40,4 @@ class Earlier:
             if chunk := load_chunk(path, self.layer):
                 texts += self.texts[int(path.stem) :][: len(chunk.log_odds)]
                 log_odds += list(chunk.log_odds)
-        return draft_tokenizer(draft) == tokenizer and answers_alike(self.model, texts, np.array(log_odds))
+        return draft_tokenizer(draft) == tokenizer and gives_stored_answers(self.model, texts, np.array(log_odds))

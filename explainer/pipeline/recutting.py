@@ -61,7 +61,7 @@ def _carry_concept_notes(source: Results, made: Results) -> None:
     made.extras.inherit_annotations(inherited)
 
 
-def measure_likewise(source: Results, made: Results, model: RunModel, report: Report) -> None:
+def repeat_search_for_findings(source: Results, made: Results, model: RunModel, report: Report) -> None:
     """Give the new run findings if its source has them, with the user's names, notes and dismissals.
 
     Without the model, the run is whole but for its findings, and says so.

@@ -16,9 +16,9 @@ from explainer.findings.baseline import paired
 from explainer.findings.reliance import Reliance
 from explainer.findings.stored import Finding, chosen_findings, neutral_words, stored_findings
 from explainer.model.source import ModelSource
-from explainer.pipeline.recutting import measure_likewise, stored_corpus
+from explainer.pipeline.recutting import repeat_search_for_findings, stored_corpus
 from explainer.pipeline.request import Request
-from explainer.pipeline.stages import Plan, compute_runs
+from explainer.pipeline.stages import PreparedRuns, compute_runs
 from explainer.repair.data import data_path, write_data
 from explainer.repair.families import Family
 from explainer.repair.proof import costs, flip_table, flips
@@ -114,8 +114,13 @@ def _run_of(results: Results, model: RunModel, folder: Path, report: Report) -> 
     origin = Origin(inputs_digest(facts, repaired.head, corpus), results.settings, facts, results.meta.data)
     request = Request(repaired.source, None, results.settings)
     (made,), _ = compute_runs(
-        Plan(repaired, corpus, origin), request, report, f"{results.folder.name[:31].replace('.', '-')}-repaired"
+        PreparedRuns(repaired, corpus, origin),
+        request,
+        report,
+        f"{results.folder.name[:31].replace('.', '-')}-repaired",
     )
     after = Results(made)
-    measure_likewise(results, after, own := RunModel(after, ModelSource(None, device=model.device), repaired), report)
+    repeat_search_for_findings(
+        results, after, own := RunModel(after, ModelSource(None, device=model.device), repaired), report
+    )
     return after, own

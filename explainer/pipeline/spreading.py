@@ -17,7 +17,7 @@ def workers_for(scheduler: str | None, model: LoadedModel, device: str) -> Abstr
 
 
 @contextmanager
-def spread(model: RunModel, scheduler: str | None) -> Iterator[None]:
+def on_cluster(model: RunModel, scheduler: str | None) -> Iterator[None]:
     """Meanwhile the cluster, if there is one, answers for the model."""
     if scheduler is None:
         yield

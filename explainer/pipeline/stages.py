@@ -20,7 +20,7 @@ from explainer.model.interface import PROBES, LoadedModel, announce_calls, exami
 from explainer.model.labelling import check_class_order, score_labels, with_cutoffs
 from explainer.model.record import training_notes
 from explainer.pipeline import first_look
-from explainer.pipeline.earlier import Earlier
+from explainer.pipeline.earlier import EarlierAttempt
 from explainer.pipeline.request import Request
 from explainer.pipeline.spreading import workers_for
 from explainer.runs import workspace
@@ -34,7 +34,7 @@ from explainer.texts.words import default_stop_words
 
 
 @dataclass(frozen=True)
-class Plan:
+class PreparedRuns:
     """What the runs of all the layers share, with nothing left open."""
 
     model: LoadedModel
@@ -66,11 +66,11 @@ def make_runs(
     check_precision(model.read_as(precision=request.settings.precision), lowest)
     if request.model.on_disk:
         request = replace(request, model=replace(request.model, location=model.source.location))
-    plan = plan_runs(model, table, request)
+    plan = prepare_runs(model, table, request)
     return compute_runs(plan, request, report, stem or table.source, tell)
 
 
-def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
+def prepare_runs(model: LoadedModel, table: Table, request: Request) -> PreparedRuns:
     """Decide all that was left open, the model's head too, so that whatever is refused is refused now."""
     model = model.read_as(head=model.head.as_multi_label()) if request.multi_label else model
     label_map = request.label_map or score_labels(table, model.head, request.settings.cutoffs)
@@ -98,19 +98,21 @@ def plan_runs(model: LoadedModel, table: Table, request: Request) -> Plan:
         notes=table.warnings + labelling.notes + training_notes(facts.source, table.texts, settings.seed),
         split_rows=rows_by_role(table, corpus),
     )
-    return Plan(model, corpus, Origin(inputs_digest(facts, model.head, corpus), settings, facts, data))
+    return PreparedRuns(model, corpus, Origin(inputs_digest(facts, model.head, corpus), settings, facts, data))
 
 
 def compute_runs(
-    plan: Plan, request: Request, report: Report, stem: str, tell: Tell | None = None
+    plan: PreparedRuns, request: Request, report: Report, stem: str, tell: Tell | None = None
 ) -> tuple[list[Path], LoadedModel]:
     """Name the runs, and compute those that are not finished already."""
     layers = request.settings.layers_among(plan.model.layers, request.layers)
     keys = {layer: plan.origin.with_settings(layer=layer).key for layer in layers}
-    earlier = {layer: Earlier(plan.model, plan.corpus.texts, keys[layer], layer) for layer in layers}
+    earlier = {layer: EarlierAttempt(plan.model, plan.corpus.texts, keys[layer], layer) for layer in layers}
     suffixes = {layer: "" if request.layers is None else f"-layer{layer}" for layer in layers}
     names = {
-        layer: request.name + suffix if request.name else free_name(stem, keys[layer], (), suffix, earlier[layer].fits)
+        layer: request.name + suffix
+        if request.name
+        else free_name(stem, keys[layer], (), suffix, earlier[layer].is_by_this_model)
         for layer, suffix in suffixes.items()
     }
     folders = {layer: workspace.run_folder(name) for layer, name in names.items()}
@@ -120,7 +122,7 @@ def compute_runs(
     resuming, drafts = again.arguments() if len(stems) == 1 else None, {}
     with ExitStack() as stack:
         for layer, name in names.items():
-            drafts[layer] = stack.enter_context(drafting(name, keys[layer], resuming, earlier[layer].fits))
+            drafts[layer] = stack.enter_context(drafting(name, keys[layer], resuming, earlier[layer].is_by_this_model))
         for layer in layers:
             if not drafts[layer]:
                 log.warning(f"The run {names[layer]!r} is finished already, with this model, data and settings.")
@@ -136,7 +138,7 @@ def compute_runs(
     return list(folders.values()), plan.model
 
 
-def _looks_first(plan: Plan, request: Request) -> bool:
+def _looks_first(plan: PreparedRuns, request: Request) -> bool:
     """A function is asked nothing that was not announced, and a cluster may outrun this machine."""
     budget, local = (
         request.measuring.budget,
@@ -147,7 +149,7 @@ def _looks_first(plan: Plan, request: Request) -> bool:
     )
 
 
-def _compute(plan: Plan, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
+def _compute(plan: PreparedRuns, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
     """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
     model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
     options = replace(pass_options(settings, *drafts), gradients=model.source.task.capabilities.has_gradients)

@@ -54,7 +54,7 @@ class Concepts:
         return self._annotated(self._extras.stamp())
 
     def _annotate(self, _stamp: object) -> pd.DataFrame:
-        frame = self.under_first_names
+        frame = self.unannotated
         given = _by_id(self._extras.annotations()).reindex(frame.index)
         if self._redacted:
             redactor = self._texts.redactor
@@ -63,7 +63,7 @@ class Concepts:
         return frame.assign(name=given["name"].fillna(frame["name"]), note=given["note"].fillna(""))
 
     @property
-    def under_first_names(self) -> pd.DataFrame:
+    def unannotated(self) -> pd.DataFrame:
         """All the concepts, under their first names."""
         own = self.own
         return pd.concat([self.discovered, own[self.discovered.columns]]) if len(own) else self.discovered

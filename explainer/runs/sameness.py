@@ -28,18 +28,20 @@ def is_same_model(model: LoadedModel, results: Results, *, thorough: bool = Fals
     """
     texts, stored = results.texts.table["text"].tolist(), results.texts.log_odds
     if results.task.capabilities.can_be_fingerprinted:
-        return answers_alike(model, texts, stored)
+        return gives_stored_answers(model, texts, stored)
     thorough |= model.source.task.code_digest != results.task.code_digest
     trials = results.extras.all_answers()
     if thorough and not results.task.varies:
         announce_calls(results.task, len(texts) + len(trials), f"to see if it is still that of {results.folder.name!r}")
-    if not answers_alike(model, texts, stored, thorough=thorough):
+    if not gives_stored_answers(model, texts, stored, thorough=thorough):
         return False
     edited = [Edit.from_json(edit).apply(results.texts.read[text_id]) for text_id, edit, _ in trials]
-    return answers_alike(model, edited, np.array([log_odds for *_, log_odds in trials]), thorough=thorough)
+    return gives_stored_answers(model, edited, np.array([log_odds for *_, log_odds in trials]), thorough=thorough)
 
 
-def answers_alike(model: LoadedModel, texts: Sequence[str], stored: np.ndarray, *, thorough: bool = False) -> bool:
+def gives_stored_answers(
+    model: LoadedModel, texts: Sequence[str], stored: np.ndarray, *, thorough: bool = False
+) -> bool:
     """Whether the model gives a sample of the texts their `stored` (texts, classes) log-odds.
 
     If we are `thorough`, a function is asked about every text, and one whose answers vary is never the same.

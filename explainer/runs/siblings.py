@@ -31,7 +31,7 @@ def _beside(results: Results) -> dict[Path, Metadata]:
     return {folder: meta for folder in others if (meta := _meta(folder, file_stamp(folder / FILE_NAME)))}
 
 
-def answering_alike(results: Results) -> list[Path]:
+def runs_with_same_answers(results: Results) -> list[Path]:
     """The runs beside this one whose model reads the same texts in the same way, whatever their layer or cut."""
 
     def shaping(meta: Metadata) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from pages.widgets.markup import notice
 
 
 def concept_form(results: Results, concept_id: str) -> None:
-    concept, first_name = results.concepts.table.loc[concept_id], results.concepts.under_first_names["name"][concept_id]
+    concept, first_name = results.concepts.table.loc[concept_id], results.concepts.unannotated["name"][concept_id]
     annotation_form(results, concept["id"], first_name, (concept["name"], concept["note"]))
 
 

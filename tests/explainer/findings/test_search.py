@@ -105,7 +105,7 @@ def test_a_recut_shares_what_was_measured_and_inherits_dismissals(flawed_run, se
     flawed_run.annotate(marker, dismissed=True)
     model = flawed.FlawedModel(ALL)
     made = explainer.Run(recutting.recut(flawed_run.results, 30, "cut", silent), at_hand=model)
-    recutting.measure_likewise(flawed_run.results, made.results, made.model, silent)
+    recutting.repeat_search_for_findings(flawed_run.results, made.results, made.model, silent)
     assert len(model.asked) < stored_findings(made.results).calls / 2
     assert stored_findings(made.results).budget == flawed.BUDGET
     assert findings(made).set_index("id").loc[marker, ["dismissed", "suspect"]].tolist() == [True, False]

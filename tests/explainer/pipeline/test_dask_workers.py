@@ -185,7 +185,7 @@ def test_without_dask_the_extra_is_named(planted, cli, monkeypatch):
 def test_a_delivered_result_leaves_the_cluster_so_that_no_workers_death_repeats_it(scheduler, tmp_path):
     import distributed
 
-    from explainer.core.workers import Task
+    from explainer.core.workers import WorkItem
     from explainer.pipeline.dask_workers import _Cluster
 
     options = ["--no-nanny", "--nthreads", "1", "--dashboard-address", "127.0.0.1:0"]
@@ -196,6 +196,6 @@ def test_a_delivered_result_leaves_the_cluster_so_that_no_workers_death_repeats_
         client.wait_for_workers(1, timeout=120)
         cluster, futures = _Cluster(client), []  # the list stands for any reference that lingers
         cluster._submit = lambda work, task: futures.append(client.submit(work, task.key, pure=False)) or futures[-1]
-        tasks = [Task(key, 1, ()) for key in (-1, -2, -3)]
+        tasks = [WorkItem(key, 1, ()) for key in (-1, -2, -3)]
         assert dict(cluster.map(abs, tasks, lambda done: None)) == {-1: 1, -2: 2, -3: 3}
         assert wait_for(lambda: not any(client.has_what().values()))

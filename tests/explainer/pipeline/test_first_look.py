@@ -5,7 +5,7 @@ from explainer.core.progress import silent
 from explainer.core.settings import Settings
 from explainer.pipeline.first_look import first_suspects
 from explainer.pipeline.request import Request
-from explainer.pipeline.stages import compute_runs, plan_runs
+from explainer.pipeline.stages import compute_runs, prepare_runs
 from explainer.texts.reading import read_table
 from tests import flawed
 
@@ -13,7 +13,7 @@ from tests import flawed
 def make(name, report=silent, tell=None):
     model = flawed.FlawedModel(tuple(flawed.FLAWS))
     request = Request(model.source, flawed.texts(1200), Settings(), name)
-    (folder,), model = compute_runs(plan_runs(model, read_table(request.data), request), request, report, name, tell)
+    (folder,), model = compute_runs(prepare_runs(model, read_table(request.data), request), request, report, name, tell)
     return explainer.Run(folder, at_hand=model)
 
 

@@ -14,7 +14,7 @@ from explainer.causal.word_effects import WordTest
 from explainer.core.progress import silent
 from explainer.core.settings import Settings
 from explainer.pipeline.request import Request
-from explainer.pipeline.stages import compute_runs, plan_runs
+from explainer.pipeline.stages import compute_runs, prepare_runs
 from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 from explainer.texts.reading import read_table
@@ -34,7 +34,7 @@ def results(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EXPLAINER_HOME", str(tmp_path_factory.mktemp("plain")))
         patch.setattr("explainer.concepts.cavs.RANDOM_SETS", 99)
-        (folder,), _ = compute_runs(plan_runs(model, read_table(TEXTS), request), request, silent, "plain")
+        (folder,), _ = compute_runs(prepare_runs(model, read_table(TEXTS), request), request, silent, "plain")
     return Results(folder)
 
 
