@@ -151,8 +151,8 @@ def created(path: Path, schema: str, meta: Mapping[str, Any]) -> Iterator[Connec
                 leftover.unlink()
 
 
-def read_meta(connection: Connection, path: Path) -> dict[str, Any]:
-    """The file's `meta` table, if this version can read the file."""
+def read_meta(connection: Connection, path: Path) -> tuple[int, dict[str, Any]]:
+    """The file's format version, and the rest of its `meta` table. A file of a later format is refused."""
     meta = {key: json.loads(value) for key, value in connection.execute("SELECT key, value FROM meta").fetchall()}
     version = meta.pop("format_version", None)
     if not isinstance(version, int):
@@ -162,7 +162,7 @@ def read_meta(connection: Connection, path: Path) -> dict[str, Any]:
             f"{path} was written by a newer version of Concept Explainer (format {version}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade Concept Explainer to open it."
         )
-    return meta
+    return version, meta
 
 
 def insert(connection: Connection, table: str, columns: Mapping[str, Any]) -> None:

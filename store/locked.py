@@ -10,13 +10,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 from filelock import FileLock
 
 from store import schema
 from store.database import Connection, attached, changing, created, empty_result, file_stamp, log_of, read_meta
 from store.errors import ExplainerError
+from store.migration import overlay_extras, upgrade_extras
 from store.results import FILE_NAME
 
 _CURE = "restore it from a copy, or move that one file away, which loses the run's tests, maps and all that you added"
@@ -48,11 +48,10 @@ class LockedFile:
         if not self.path.exists():
             return empty_result(schema.EXTRAS, sql, parameters)
         with self._lock(), attached(self.path, cure=_CURE) as connection:
-            read_meta(connection, self.path)
-            try:
-                return connection.sql(sql, params=parameters or None).to_arrow_table()
-            except duckdb.CatalogException:  # the file is older than the table
-                return empty_result(schema.EXTRAS, sql, parameters)
+            version, _ = read_meta(connection, self.path)
+            if version < schema.FORMAT_VERSION:
+                overlay_extras(connection, sql)
+            return connection.sql(sql, params=parameters or None).to_arrow_table()
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
@@ -63,9 +62,10 @@ class LockedFile:
                 with created(self.path, schema.EXTRAS, {}):
                     pass
             with _dated_later(self.path), attached(self.path, write=True) as connection:
-                read_meta(connection, self.path)
+                version, _ = read_meta(connection, self.path)
                 connection.begin()
-                connection.execute(schema.EXTRAS)
+                if version < schema.FORMAT_VERSION:
+                    upgrade_extras(connection)
                 yield connection
                 connection.commit()
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 from store import schema
 from store.database import attached, created, errors_named, file_stamp, insert, read_meta
 from store.errors import ExplainerError
+from store.migration import upgraded_meta
 from store.vectors import Activations, from_blobs, from_lists
 
 FILE_NAME = "results.duckdb"
@@ -37,7 +38,8 @@ class ResultsFile:
         self.stamp = file_stamp(self.path)
         self._thread = threading.local()
         with attached(self.path) as connection:
-            self.meta = read_meta(connection, self.path)
+            version, meta = read_meta(connection, self.path)
+        self.meta = meta if version == schema.FORMAT_VERSION else upgraded_meta(meta)
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """The tables of both files. docs/storage.md describes each column."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # store/migration.py upgrades the earlier one
 # DuckDB's own on-disk format: pinned, so that upgrading DuckDB does not lock colleagues out of new runs.
 STORAGE_VERSION = "v1.4.0"
 
@@ -27,7 +27,6 @@ CREATE TABLE cavs (concept_id VARCHAR, method VARCHAR, vector FLOAT[]);
 CREATE TABLE random_cavs (set_id INTEGER, method VARCHAR, vector FLOAT[]);
 """
 
-# Every write runs this, so an older file gains the tables that it lacks. Until then they read as empty.
 EXTRAS = f"""
 {_META}
 CREATE TABLE arms (arm_id VARCHAR PRIMARY KEY, definition JSON);
@@ -50,4 +49,4 @@ CREATE TABLE members (
     vector FLOAT[]
 );
 CREATE TABLE cavs (concept_id VARCHAR, method VARCHAR, vector FLOAT[]);
-""".replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS")
+"""

@@ -1,6 +1,6 @@
 """What ablation and injection share: conditions on held-out texts, and the table of their results."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
@@ -10,13 +10,14 @@ import pandas as pd
 
 from explainer.causal.trials import Arm, Step, Trial, Trials
 from explainer.core.errors import ExplainerError, whole_number
-from explainer.core.intervals import paired_interval, recentred
+from explainer.core.intervals import paired_interval
 from explainer.core.plain import plain
 from explainer.core.progress import Report
 from explainer.core.seeds import digest
 from explainer.model.interface import Model
 from explainer.runs.ranking import Ranking
 from explainer.runs.results import Results
+from store.measures import Measure, reader
 
 FIRST_TEXTS = 8  # the first results come from this many
 LATER_TEXTS = 24  # and each later round adds this many
@@ -41,6 +42,17 @@ class Design:
         return "top" if self.kind == "ablation" else "words"
 
 
+@dataclass(frozen=True)
+class FinishedExperiment:
+    kind: Literal["ablation", "injection"]
+    class_id: int
+    tested: list[dict[str, Any]]  # the definitions of the edits with the top concepts, one for each amount
+    rows: list[dict[str, Any]]  # of `Experiment.table`
+
+
+EXPERIMENT = Measure("experiment", reader(FinishedExperiment))  # keyed by its texts and edits
+
+
 def amounts(what: str, values: int | Sequence[int]) -> list[int]:
     checked = sorted({whole_number(what, value, least=0) for value in np.atleast_1d(np.array(values, dtype=object))})
     if not checked:
@@ -57,16 +69,14 @@ def ranked_concepts(results: Results, ranking: Ranking) -> list[str]:
     return ranking.table.index.tolist()
 
 
-def finished_experiments(results: Results) -> Iterator[dict[str, Any]]:
-    """kind, class_id, tested (the arms' definitions) and rows; of those whose concepts are all still there."""
-    for stored in results.extras.measures("experiment"):
-        if not all(one in results.concepts.table.index for arm in stored["tested"] for one in arm["concepts"]):
-            continue
-        for row in () if stored.get("centred") else stored["rows"]:
-            row["low"], row["high"] = recentred(row["after"] - row["before"], row["low"], row["high"], row["texts"])
-            if row["net"] is not None:
-                row["net_low"], row["net_high"] = recentred(row["net"], row["net_low"], row["net_high"], row["texts"])
-        yield stored
+def finished_experiments(results: Results) -> list[FinishedExperiment]:
+    """The stored experiments, oldest first, without those that tested a concept which has since been removed."""
+    known_ids = set(results.concepts.table.index)
+    return [
+        experiment
+        for experiment in results.extras.read_all(EXPERIMENT)
+        if all(known_ids.issuperset(definition["concepts"]) for definition in experiment.tested)
+    ]
 
 
 class Experiment:
@@ -98,12 +108,14 @@ class Experiment:
         self._record()
 
     def _record(self) -> None:
-        """Keep the finished table, for the report."""
+        """Store the finished table, for the report."""
         design = self.design
-        name = f"experiment {digest(design.text_ids, [one.arm.id for one in design.conditions])}"
-        tested = [one.arm.definition for one in design.conditions if one.name == "top"]
-        facts = {"kind": design.kind, "class_id": design.class_id, "tested": tested, "centred": True}
-        self.results.remembered(name, design.class_id, lambda: plain(facts | {"rows": self.table()}))
+        key = digest(design.text_ids, [condition.arm.id for condition in design.conditions])
+        tested = [dict(condition.arm.definition) for condition in design.conditions if condition.name == "top"]
+        self.results.cached(
+            EXPERIMENT.keyed(key).of_class(design.class_id),
+            lambda: FinishedExperiment(design.kind, design.class_id, tested, plain(self.table())),
+        )
 
     def finish(self, report: Report) -> pd.DataFrame:
         for _ in self.steps():

@@ -10,14 +10,17 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Identity:
-    """A field that is added after a release goes into `unless`, with the value that the release behaved as."""
+    """Says of every field of some settings whether it enters their digest.
 
-    always: tuple[str, ...]  # the fields of the first release
+    A new field goes into `unless`, with the value that behaves as the code did without it. Stored digests then hold.
+    """
+
+    always: tuple[str, ...]  # fields that count whatever their value
     unless: Mapping[str, object] = field(default_factory=dict)  # each counts unless it has this value
     never: tuple[str, ...] = ()  # fields that change no result
 
     def of(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values that count."""
+        """Those of the values that enter the digest. A field that is stated nowhere is an error."""
         if unstated := values.keys() - {*self.always, *self.unless, *self.never}:
             raise TypeError(f"It is not stated whether these fields belong to the identity: {sorted(unstated)}")
         return {

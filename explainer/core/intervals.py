@@ -21,12 +21,6 @@ def paired_interval(differences: np.ndarray, weights: np.ndarray | None = None) 
     return float(max(centre - margin, -1)), float(min(centre + margin, 1))
 
 
-def recentred(change: float, low: float, high: float, texts: int) -> tuple[float, float]:
-    """`paired_interval`, from one that the first release stored: as wide, but centred on the plain change."""
-    centre, margin = change * texts / (texts + 2), max(high - change, change - low)
-    return max(centre - margin, -1), min(centre + margin, 1)
-
-
 def mean_interval(values: np.ndarray, level: float) -> tuple[float, float]:
     """Student's interval for the mean of at least two values."""
     from scipy.special import stdtrit

@@ -69,6 +69,7 @@ def _training_texts(by_class: Mapping[str, int]) -> str:
 # By kind. Each takes a note's facts. Runs store some of these notes, so a kind keeps its name and its facts.
 _WORDING: dict[str, Callable[..., str]] = {
     **READING,
+    "sentence": "{text}".format,
     # Prompts and functions
     "outside_answers": _outside_answers,
     "function_multi_label": (

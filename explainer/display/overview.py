@@ -93,7 +93,7 @@ def why_no_concepts(results: Results, class_id: int) -> str:
 def notes(results: Results) -> list[str]:
     """What the run left out, and why."""
     data, texts, split = results.meta.data, results.texts, accuracy_split(results)
-    found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)] + data.remarks
+    found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)]
     if len(texts) < data.rows:
         found.append(f"Sampled {len(texts):,} of {data.rows:,} texts. With --max-texts all, a run takes every one.")
         if results.meta.labelled:

@@ -62,12 +62,12 @@ def _figure(results: Results, kind: str, class_id: int | None, finding_id: str |
             matching = [
                 experiment
                 for experiment in finished_experiments(results)
-                if experiment["kind"] == kind and class_id in (None, experiment["class_id"])
+                if experiment.kind == kind and class_id in (None, experiment.class_id)
             ]
             for stored in matching[-1:]:
-                rows = pd.DataFrame(stored["rows"])
+                rows = pd.DataFrame(stored.rows)
                 amounts = rows["top" if kind == "ablation" else "words"]
-                return outcome_chart(rows, amounts, measure_of(results, kind), class_colour(stored["class_id"]), 0)
+                return outcome_chart(rows, amounts, measure_of(results, kind), class_colour(stored.class_id), 0)
         case "repair":
             proofs = [
                 repair.proof

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, ErrorAnalysis, Errors
 from explainer.audit.tracing import stored_trace
-from explainer.causal.experiments import finished_experiments
+from explainer.causal.experiments import FinishedExperiment, finished_experiments
 from explainer.causal.word_effects import WordTest
 from explainer.causal.word_warnings import word_warnings
 from explainer.core.errors import Cure, ExplainerError
@@ -293,7 +292,7 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
 
 
 def _experiments(results: Results) -> Iterator[Html]:
-    experiments = list(finished_experiments(results))
+    experiments = finished_experiments(results)
     for one in experiments:
         yield from _experiment(results, one)
     if experiments:
@@ -302,10 +301,10 @@ def _experiments(results: Results) -> Iterator[Html]:
         yield tag("p", "No ablation, injection or erasure has been run to its end.")
 
 
-def _experiment(results: Results, stored: dict[str, Any]) -> Iterator[Html]:
-    rows, first = pd.DataFrame(stored["rows"]).astype({"net": float}), stored["tested"][0]
-    name, measure = _class(results, stored["class_id"]), measure_of(results, stored["kind"])
-    if stored["kind"] == "ablation":
+def _experiment(results: Results, stored: FinishedExperiment) -> Iterator[Html]:
+    rows, first = pd.DataFrame(stored.rows).astype({"net": float}), stored.tested[0]
+    name, measure = _class(results, stored.class_id), measure_of(results, stored.kind)
+    if stored.kind == "ablation":
         yield tag("h3", "Removing concepts from ", name, " texts")
         how = f"Words are found by {first['match']}, and {first['removal'].rstrip('e')}ed. The first concepts"
     else:

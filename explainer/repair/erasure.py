@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from explainer.core.errors import ExplainerError
-from explainer.core.intervals import recentred
 from explainer.core.notes import Note, Tell
 from explainer.core.outputs import output_folder
 from explainer.core.plain import plain
@@ -44,7 +43,7 @@ class Erasure(Shown):
     variance: float  # the share of the layer's that they hold
     figures: pd.DataFrame  # each concept's effects, then the accuracy, then one class's recall
     folder: str | None  # of the saved model
-    flips: pd.DataFrame  # a row for each concept; none if the first release stored the erasure
+    flips: pd.DataFrame  # a row for each concept; empty if they were not measured
 
 
 def _from_stored(results: Results, stored: dict[str, Any]) -> Erasure:
@@ -53,9 +52,7 @@ def _from_stored(results: Results, stored: dict[str, Any]) -> Erasure:
     for row in stored["figures"]:
         if row["id"]:
             row["name"] = names[row["id"]]
-        elif not stored.get("centred"):
-            row["low"], row["high"] = recentred(row["after"] - row["before"], row["low"], row["high"], row["texts"])
-    flips = flip_table(row | {"name": names[row["id"]]} for row in stored.get("flips", ()))
+    flips = flip_table(row | {"name": names[row["id"]]} for row in stored["flips"])
     return Erasure(stored["directions"], stored["variance"], figure_table(stored["figures"]), None, flips)
 
 
@@ -113,7 +110,7 @@ def erase(
         figures, flips = measure_erasures(
             results, concept_ids, classifier, [Erased(classifier, one) for one in erasers], report
         )
-        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None, flips)) | {"centred": True}
+        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None, flips))
 
     found = _from_stored(results, results.remembered(_key(results, concept_ids), NO_CLASS, measured))
     if draft:

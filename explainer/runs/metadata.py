@@ -1,4 +1,4 @@
-"""What a run says of itself: how it was made, and from what. It is the `meta` table, typed."""
+"""A run's `meta` table as dataclasses: how the run was made, and from which model and data."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -16,7 +16,7 @@ from explainer.model.task import Task
 from explainer.texts.reading import ReadOptions
 from explainer.texts.sampling import Corpus
 
-# Of a run's settings. One that is added goes into `unless`, so that every stored run keeps its key.
+# Which settings enter a run's key. A new setting goes into `unless`, so that every stored run keeps its key.
 RUN_IDENTITY = Identity(("preset", "layer", "clusters", "max_texts", "stop_words", "seed", "cutoffs", "precision"))
 
 
@@ -38,10 +38,10 @@ class ModelFacts:
         return cls(*known_by, model.family, model.layers, source.max_tokens, source.tokenizer_digest, source.task)
 
     def to_source(self, asked: ModelSource) -> ModelSource:
-        """The way back: `asked` has the device, and a location if the model has moved."""
-        found = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
-        found = replace(found, tokenizer_digest=self.tokenizer_digest)
-        return replace(found, max_tokens=self.max_tokens, fingerprint=self.fingerprint, task=self.task)
+        """The source that loads this model again. `asked` has the device, and a location if the model has moved."""
+        source = replace(asked, location=self.source, revision=self.revision) if asked.location is None else asked
+        source = replace(source, tokenizer_digest=self.tokenizer_digest)
+        return replace(source, max_tokens=self.max_tokens, fingerprint=self.fingerprint, task=self.task)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,6 @@ class DataFacts:
     reading: ReadOptions
     label_map: dict[str, str]
     notes: list[Note]  # what was settled on the user's behalf
-    remarks: list[str] = field(default_factory=list)  # the same as sentences, in runs of the first release
     # Under "train", "validation" and "test": the source rows of the run's texts. Empty if the source has no splits.
     split_rows: dict[str, list[int]] = field(default_factory=dict)
 
@@ -88,7 +87,7 @@ class Origin:
 
     @property
     def key(self) -> str:
-        """Equal for runs that give the same result, if their models' tokenizers are the same too."""
+        """A digest that is equal for runs which give the same result, if their tokenizers are the same too."""
         return digest(self.inputs, RUN_IDENTITY.of(asdict(self.settings)))
 
     def with_settings(self, **changes: Any) -> "Origin":
@@ -108,7 +107,6 @@ class Metadata(Origin):
 
     def to_stored(self) -> dict[str, Any]:
         stored = asdict(self)
-        stored["probes"] = stored.pop("diagnostics")
         stored["model"]["task"] = self.model.task.to_stored()
         return stored | {"key": self.key}
 
@@ -124,24 +122,21 @@ class Metadata(Origin):
 
     @classmethod
     def _from_stored(cls, stored: Mapping[str, Any]) -> "Metadata":
-        data, probes = stored["data"], stored["probes"]
-        typed = {
-            "reading": ReadOptions(**data.get("reading", {})),
-            "label_map": data.get("label_map", {}),
-            "notes": [Note(**note) for note in data.get("notes", [])],
-        }
+        data, diagnostics = stored["data"], stored["diagnostics"]
+        reading, notes = ReadOptions(**data["reading"]), [Note(**note) for note in data["notes"]]
+        losses = [StopWordLoss(**loss) for loss in diagnostics["stop_words"]]
         return cls(
             stored["inputs"],
             Settings(**stored["settings"]),
-            ModelFacts(**stored["model"] | {"task": Task.from_stored(stored["model"].get("task", {}))}),
-            DataFacts(**data | typed),
-            Diagnostics(**probes | {"stop_words": [StopWordLoss(**loss) for loss in probes["stop_words"]]}),
+            ModelFacts(**stored["model"] | {"task": Task.from_stored(stored["model"]["task"])}),
+            DataFacts(**data | {"reading": reading, "notes": notes}),
+            Diagnostics(**diagnostics | {"stop_words": losses}),
             *(stored[key] for key in ("layer", "width", "head", "labelled", "dropped_words", "created", "versions")),
         )
 
 
 def inputs_digest(model: ModelFacts, head: Head, corpus: Corpus) -> str:
-    """What a run's identity holds beside its settings. Stored runs are known by it, so its parts stay as they are."""
+    """A digest of the model and the texts. It is part of every stored run's key, so its parts must never change."""
     labels = None if corpus.labels is None else [axis.tolist() for axis in corpus.labels.nonzero()]
     texts = (corpus.texts, corpus.rows.tolist(), corpus.ids, corpus.weights.tolist(), labels)
     task = filter(None, [model.task.identity])

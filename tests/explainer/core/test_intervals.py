@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from explainer.core.intervals import mean_f1, paired_interval, recentred, share_interval
+from explainer.core.intervals import mean_f1, paired_interval, share_interval
 
 
 def test_the_paired_interval_is_bonett_and_prices():
@@ -30,16 +30,6 @@ def test_a_few_texts_that_agree_claim_no_certainty(change):
 def test_a_shares_interval_is_wilsons(right, texts):
     assert share_interval(right / texts, texts) == pytest.approx(
         stats.binomtest(right, texts).proportion_ci(method="wilson")
-    )
-
-
-@pytest.mark.parametrize("losses", [0, 3, 10])
-def test_an_interval_that_was_stored_off_centre_is_moved(losses):
-    differences = np.repeat([-1.0, 0], [losses, 10 - losses])
-    variance = (losses + 2) / 12 - (losses / 12) ** 2
-    change, margin = differences.mean(), stats.norm.ppf(0.975) * np.sqrt(variance / 12)
-    assert recentred(change, max(change - margin, -1), change + margin, 10) == pytest.approx(
-        paired_interval(differences)
     )
 
 

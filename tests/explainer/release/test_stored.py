@@ -1,12 +1,14 @@
-"""What users stored with a release opens, whole, in every later one."""
+"""A run of the first release opens, whole, in every later one."""
 
 import json
 import shutil
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import explainer
+from explainer.display import overview
 from store.schema import FORMAT_VERSION
 from tests.explainer.release.stored import answers
 
@@ -35,13 +37,38 @@ def corrected(stored):
     return stored
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_run_gives_all_its_answers_without_its_model_and_takes_more(version, home):
+@pytest.fixture
+def released(home):
+    """The first release's answers. Its run is "stored"."""
     folder = home / "runs" / "stored"
-    shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), folder)
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), folder)
+    return corrected(json.loads((folder / "answers.json").read_text(encoding="utf-8")))
+
+
+def test_every_format_before_the_current_one_has_an_archive():
+    """The current format gets its archive when it is released."""
+    archived = {int(path.stem.split("-")[1]) for path in Path(__file__).parent.glob("format-*.zip")}
+    assert archived | {FORMAT_VERSION} == set(range(1, FORMAT_VERSION + 1))
+
+
+def test_a_stored_run_gives_all_its_answers_from_a_read_only_folder(released, home, read_only):
+    with read_only(home):
+        assert_holds(answers(explainer.open_run("stored")), released)
+
+
+def test_a_stored_run_gives_the_same_answers_after_a_write_has_upgraded_it(released):
     run = explainer.open_run("stored")
-    stored = json.loads((folder / "answers.json").read_text(encoding="utf-8"))
-    assert_holds(answers(run), corrected(stored) if version == 1 else stored)
+    for dismissed in (True, False):
+        run.results.extras.set_dismissed(["f1"], dismissed)
+    assert_holds(answers(run), released)
 
     run.remove_concept("mine")
-    assert "mine" not in explainer.open_run(folder).concepts("POSITIVE", found_in="all")["name"].tolist()
+    assert "mine" not in explainer.open_run("stored").concepts("POSITIVE", found_in="all")["name"].tolist()
+
+
+def test_the_sentences_that_the_first_release_noted_are_still_told(released, home):
+    sentence = "The labels {0, 1} were read as the classes' numbers."
+    with duckdb.connect(home / "runs" / "stored" / "results.duckdb") as connection:
+        patch = json.dumps({"remarks": [sentence]})
+        connection.execute("UPDATE meta SET value = json_merge_patch(value, ?) WHERE key = 'data'", [patch])
+    assert sentence in overview.notes(explainer.open_run("stored").results)
