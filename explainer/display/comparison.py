@@ -1,4 +1,4 @@
-"""Two runs compared, for people."""
+"""The wording of a comparison of two runs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,7 @@ HEADERS = ("Change", "Concept before", "Concept after", "Score", "Measured effec
 
 
 def shown(concepts: pd.DataFrame) -> pd.Series:
-    """Which rows are for people."""
+    """Which rows of `Comparison.concepts` to show: those that changed, and those that the user follows."""
     return (concepts["change"] != "unchanged") | concepts["followed"]
 
 
@@ -30,28 +30,29 @@ def changes_table(comparison: Comparison) -> pd.DataFrame:
     return table[["kind", *table.columns.drop("kind")]]
 
 
-def headline(found: Comparison, class_name: str) -> str:
-    (row,) = found.classes[found.classes["class"] == class_name].to_dict("records")
+def headline(comparison: Comparison, class_name: str) -> str:
+    """One class's changes in numbers, led by the concept whose measured effect moved most, if any was measured."""
+    (row,) = comparison.classes[comparison.classes["class"] == class_name].to_dict("records")
     changes, by_seed = (", ".join(f"{row[prefix + change]} {change}" for change in CHANGES) for prefix in ("", "seed_"))
     sentence = f"For {class_name}: {changes}, and {row['unchanged']} stayed. With only another seed: {by_seed}."
-    changed = found.concepts[(found.concepts["class"] == class_name) & shown(found.concepts)]
+    changed = comparison.concepts[(comparison.concepts["class"] == class_name) & shown(comparison.concepts)]
     moves = (changed["effect_after"] - changed["effect_before"]).dropna()
     if moves.empty:
         return sentence
-    own = moves[changed["followed"]]  # what the user cares about leads
-    best = changed.loc[(own if len(own) else moves).abs().idxmax()]
+    followed = moves[changed["followed"]]  # what the user cares about leads
+    best = changed.loc[(followed if len(followed) else moves).abs().idxmax()]
     effects = f"from {best['effect_before']:+.1f} to {best['effect_after']:+.1f}"
     change = "did not clearly change:" if best["change"] == "unchanged" else best["change"]
     return f"The measured effect of “{best['name_before']}” {change} {effects}. {sentence}"
 
 
 def cells(row: Mapping[str, Any]) -> list[str]:
-    """One row of `Comparison.concepts` for people, under HEADERS."""
+    """One row of `Comparison.concepts` as cells, under `HEADERS`."""
 
     def both(key: str, form: str) -> str:
         values = [row[f"{key}_{side}"] for side in ("before", "after")]
-        present = [one for one, side in zip(values, ("before", "after"), strict=True) if row[f"name_{side}"]]
-        shown = ("untested" if pd.isna(one) else format(one, form) for one in present)
+        present = [value for value, side in zip(values, ("before", "after"), strict=True) if row[f"name_{side}"]]
+        shown = ("untested" if pd.isna(value) else format(value, form) for value in present)
         return "" if pd.isna(values).all() else " → ".join(shown)
 
     names = [row[f"name_{side}"] or "" for side in ("before", "after")]
@@ -59,20 +60,20 @@ def cells(row: Mapping[str, Any]) -> list[str]:
 
 
 def changed_findings(pairs: Sequence[Pair]) -> list[Pair]:
-    """Suspects first, then the strongest."""
-    changed = (one for one in pairs if one.change not in (None, "unchanged"))
+    """The pairs of findings that changed: suspects first, then the strongest."""
+    changed = (pair for pair in pairs if pair.change not in (None, "unchanged"))
     return sorted(
         changed,
-        key=lambda one: (not any(side and side.suspect for side in (one.before, one.after)), rank_key(one.latest)),
+        key=lambda pair: (not any(side and side.suspect for side in (pair.before, pair.after)), rank_key(pair.latest)),
     )
 
 
 def findings_headline(pairs: Sequence[Pair] | None) -> str:
     if pairs is None:
         return "Findings are compared once both runs have them."
-    new = sum(one.new for one in pairs)
-    gone = sum(bool(one.before and one.before.suspect and one.change in ("vanished", "fell")) for one in pairs)
-    others = len([one for one in changed_findings(pairs) if not one.new]) - gone
+    new = sum(pair.new for pair in pairs)
+    gone = sum(bool(pair.before and pair.before.suspect and pair.change in ("vanished", "fell")) for pair in pairs)
+    others = len([pair for pair in changed_findings(pairs) if not pair.new]) - gone
     return f"Suspected shortcuts: {new} new, and {gone} weaker or gone. Other findings that changed: {others}."
 
 

@@ -1,4 +1,4 @@
-"""Ablation and injection, for people."""
+"""The wording of ablation and injection results."""
 
 import pandas as pd
 
@@ -7,13 +7,14 @@ from explainer.runs.results import Results
 
 
 def measure_of(results: Results, kind: str) -> str:
+    """The name of what an experiment of this kind measures."""
     if not results.meta.labelled:
         return "predictions kept"
     return "recall" if kind == "ablation" else "specificity"
 
 
 def outcome_cells(rows: pd.DataFrame, measure: str) -> tuple[list[str], list[list[object]]]:
-    """An experiment's table for people: its headers and its rows."""
+    """An experiment's table as it is shown: its headers and its rows."""
     amount = "concepts" if "concepts" in rows else "words"
     conditions = {"top": "these concepts", "lowest": "lowest concepts", "random": "random words"}
     cells = [

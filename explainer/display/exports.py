@@ -19,7 +19,7 @@ def to_json(table: pd.DataFrame) -> bytes:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """With an apostrophe before any text that a spreadsheet would take for a formula, and the mark that Excel needs."""
+    """CSV with Excel's byte order mark, and an apostrophe before any text that would be taken for a formula."""
 
     def defused(cell: Any) -> Any:
         text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else cell
@@ -40,12 +40,12 @@ def defused_cells(table: pd.DataFrame) -> dict[str, int]:
 
 
 def of_class(table: pd.DataFrame, class_name: str) -> pd.DataFrame:
-    """A table about one class says which, so that several can be put together."""
+    """The table with a first column that names its class, so that several classes' tables can be joined."""
     return table if "class" in table else table.assign(**{"class": class_name})[["class", *table.columns]]
 
 
 def _keys(results: Results) -> pd.DataFrame:
-    """What joins a text back to the source."""
+    """The columns that join each text back to its source: its row, its id if it has one, and the text."""
     keys = results.texts.table[["row", "source_id", "text"]]
     return keys.rename(columns={"source_id": "id"}) if results.meta.data.id_column else keys[["row", "text"]]
 
@@ -55,8 +55,8 @@ def texts_table(results: Results) -> pd.DataFrame:
     names = np.array(results.classes, dtype=object)
     table = _keys(results).assign(held_out=results.texts.held_out)
     if results.meta.labelled:
-        table["label"] = [", ".join(names[own]) for own in results.texts.labels]
-    table["prediction"] = [", ".join(names[own]) for own in results.texts.predicted]
+        table["label"] = [", ".join(names[is_class]) for is_class in results.texts.labels]
+    table["prediction"] = [", ".join(names[is_class]) for is_class in results.texts.predicted]
     return table.join(pd.DataFrame(probability(results.texts.log_odds), columns=[f"p({name})" for name in names]))
 
 
@@ -90,8 +90,8 @@ def texts_by_concepts(results: Results) -> pd.DataFrame:
     for start in range(0, len(words), 20_000):
         word_ids = np.arange(start, min(start + 20_000, len(words)))
         activations = words.activations(word_ids)
-        for class_id, own in clustered.items():
-            others = ~np.isin(word_ids, own)
+        for class_id, clustered_ids in clustered.items():
+            others = ~np.isin(word_ids, clustered_ids)
             columns = ids.get_indexer(concepts.membership.of(activations.select(others), [class_id]))
             np.add.at(counts, (words.text_of[word_ids[others]][columns >= 0], columns[columns >= 0]), 1)
     titles = [

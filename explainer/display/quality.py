@@ -40,6 +40,7 @@ AGREEMENT_MEANING = (
 
 
 def agreement_cells(rows: Iterable[Mapping[str, Any]], name: Callable[[str], str] = str) -> list[list[str]]:
+    """The rows under `AGREEMENT_HEADERS`, one for each pair of methods. `name` gives a method's shown name."""
     return [
         [
             " and ".join(map(name, row["methods"])),

@@ -1,4 +1,4 @@
-"""Show my team: a run's results as one HTML file without scripts. It holds what is stored, and runs no model."""
+"""A run's results as one HTML file without scripts. It holds what is stored, and runs no model."""
 
 import os
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def write_report(results: Results, model: Model, out: str | os.PathLike[str], texts: bool) -> Path:
-    """Only an earlier report is overwritten."""
+    """Write the report to `out`, and return its path. An existing file is overwritten only if it is a report."""
     path = Path(out).expanduser().absolute()
     if path.suffix.lower() not in ("", ".html", ".htm"):
         raise ExplainerError(
@@ -61,16 +61,16 @@ def write_report(results: Results, model: Model, out: str | os.PathLike[str], te
 
 
 def report_html(results: Results, model: Model, *, texts: bool, paths: bool = True) -> str:
-    """Without `paths`, a model's folder goes by its name alone.
+    """The whole report. Without `paths`, a model's folder goes by its name alone.
 
     Without `texts`, it quotes no sentence, and names no word, number or address that only a few of the texts hold.
     """
     results = results if texts else Results(results.folder, redacted=True)
     with results.file.kept_open():
         rankings = [rank(results, class_id) for class_id in results.concepts.class_ids]
-        diagnosis = ErrorAnalysis(results, model, CARDS).tables() if results.meta.labelled else None
+        errors = ErrorAnalysis(results, model, CARDS).tables() if results.meta.labelled else None
         sections = {
-            "Summary": [tag("ul", *(tag("li", line) for line in _summary(results, rankings, diagnosis)))],
+            "Summary": [tag("ul", *(tag("li", line) for line in _summary(results, rankings, errors)))],
             "Warnings": [tag("p", line) for line in [*warnings_of(results), *overview.notes(results)]],
             "Findings": _findings(results, texts),
             "Repairs": _repairs(results),
@@ -78,7 +78,7 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
             "Your concepts": _own_concepts(results, model),
             "Experiments": _experiments(results),
             "Erasures": _erasures(results),
-            "Errors": _errors(diagnosis, texts),
+            "Errors": _errors(errors, texts),
             "Notes": _notes(results),
             "To repeat it": [
                 table([], facts(results, paths).items()),
@@ -86,7 +86,8 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
                 tag("pre", repeating_command(results, paths)),
             ],
         }
-        body = [join([tag("h2", title), *parts]) for title, made in sections.items() if (parts := list(made))]
+        contents = {title: list(parts) for title, parts in sections.items()}
+        body = [join([tag("h2", title), *parts]) for title, parts in contents.items() if parts]
     title = f"What the model relies on: {results.folder.name}"
     about = "A concept is a group of words that the model sees alike. A score ranks it, and only a verdict tests it."
     head = [
@@ -99,16 +100,19 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
     return "<!doctype html>" + tag("html", tag("head", *head), tag("body", *opening, *body), lang="en")
 
 
-def _class(results: Results, class_id: int) -> Html:
+def _class_name(results: Results, class_id: int) -> Html:
+    """A class's name in its colour."""
     return tag("span.class-name", results.classes[class_id], style=f"--class: {class_colour(class_id)}")
 
 
-def _erased(found: Erasure) -> Html:
-    return listing([f"“{one}”" for one in found.figures["name"][found.figures["measure"] == "effect"]])
+def _erased_names(erased: Erasure) -> Html:
+    return listing([f"“{name}”" for name in erased.figures["name"][erased.figures["measure"] == "effect"]])
 
 
-def _leaning(results: Results, ranking: Ranking) -> Html:
-    name, leading = _class(results, ranking.class_id), [tag("b", f"“{one}”") for one in ranking.leading["name"][:3]]
+def _leaning_sentence(results: Results, ranking: Ranking) -> Html:
+    """Which concepts the model leans on most for one class, and how far tests confirm them."""
+    name = _class_name(results, ranking.class_id)
+    leading = [tag("b", f"“{concept}”") for concept in ranking.leading["name"][:3]]
     if not leading:
         return join(["No concept for ", name, " stands out from random words."])
     verdicts = ranking.table["verdict"][:TOP]
@@ -121,80 +125,88 @@ def _leaning(results: Results, ranking: Ranking) -> Html:
     return join(parts)
 
 
-def _summary(results: Results, rankings: list[Ranking], diagnosis: Errors | None) -> Iterator[object]:
-    right, model = accuracy(results), Path(results.meta.model.source).name or "the model"
+def _summary(results: Results, rankings: list[Ranking], errors: Errors | None) -> Iterator[object]:
+    """Yield the summary's bullet points: findings, repairs, concepts, errors and erasures."""
+    share_right = accuracy(results)
+    model = Path(results.meta.model.source).name or "the model"
     if measured := stored_findings(results):
         yield tag("b", findings.answer(measured))
-        for one in measured.suspects[:TOP] or findings.leading(measured, 1)[:MANY_CLASSES]:
-            yield findings.sentence(one, results.classes[one.class_id])
-    yield from (repair.headline(one.proof) for one in stored_repairs(results) if one.proof)
+        for finding in measured.suspects[:TOP] or findings.leading(measured, 1)[:MANY_CLASSES]:
+            yield findings.sentence(finding, results.classes[finding.class_id])
+    yield from (repair.headline(repaired.proof) for repaired in stored_repairs(results) if repaired.proof)
     yield (
         f"{len(results.concepts.discovered):,} concepts were found at layer {results.layer} of {model}, in "
         f"{len(results.texts):,} texts."
-        + ("" if right is None else f" Its {overview.accuracy_name(results)} is {right:.1%}.")
+        + ("" if share_right is None else f" Its {overview.accuracy_name(results)} is {share_right:.1%}.")
     )
     if len(rankings) <= MANY_CLASSES and not (measured and measured.all):
-        yield from (_leaning(results, ranking) for ranking in rankings)
+        yield from (_leaning_sentence(results, ranking) for ranking in rankings)
     for (concept_id, class_id), row in results.verdicts.iterrows():
         if results.concepts.is_own(concept_id) and row["verdict"] == "confirmed":
-            name, effect = (
-                tag("b", f"“{results.concepts.table['name'][concept_id]}”"),
-                f"{row['effect']:+.1f} {overview.unit(results)}.",
+            name = tag("b", f"“{results.concepts.table['name'][concept_id]}”")
+            effect = f"{row['effect']:+.1f} {overview.unit(results)}."
+            yield join(
+                ["Your concept ", name, " is confirmed: it moves ", _class_name(results, class_id), " by ", effect]
             )
-            yield join(["Your concept ", name, " is confirmed: it moves ", _class(results, class_id), " by ", effect])
-    if diagnosis:
-        yield error_analysis.headline(diagnosis)
-    for found in stored_erasures(results):
-        yield join([_erased(found), ": ", erasure.headline(results, found)])
+    if errors:
+        yield error_analysis.headline(errors)
+    for erased in stored_erasures(results):
+        yield join([_erased_names(erased), ": ", erasure.headline(results, erased)])
 
 
 def _findings(results: Results, texts: bool) -> Iterator[Html]:
-    if (found := stored_findings(results)) is None:
+    """Yield the Findings section: the suspects, and then each class's other findings. `texts` allows examples."""
+    if (stored := stored_findings(results)) is None:
         return
 
     def traced(finding: Finding) -> Html:
-        return tag("p", tracing.headline(own)) if (own := stored_trace(results, finding)) else Html()
+        trace = stored_trace(results, finding)
+        return tag("p", tracing.headline(trace)) if trace else Html()
 
-    def cards(some: list[Finding]) -> Html:
-        made = (
-            finding_cards.card(one, results.classes[one.class_id], traced(one), examples=SENTENCES * texts)
-            for one in some
+    def cells(finding: Finding) -> list[object]:
+        name = join([findings.name_of(finding), " ", finding_cards.status(finding)])
+        sentence = findings.sentence(finding, results.classes[finding.class_id])
+        return [name, f"{sentence} {finding.note}", finding_cards.bars(finding)]
+
+    def cards(chosen: list[Finding]) -> Html:
+        examples = SENTENCES if texts else 0
+        rendered = (
+            finding_cards.card(finding, results.classes[finding.class_id], traced(finding), examples=examples)
+            for finding in chosen
         )
-        return tag("div.finding-cards", *made)
+        return tag("div.finding-cards", *rendered)
 
-    if found.suspects:
-        yield from (tag("h3", "Suspected shortcuts"), tag("p.hint", findings.ADVICE), cards(found.suspects))
-    others = replace(found, all=[one for one in found.all if not one.suspect])
-    few = len(results.classes) <= MANY_CLASSES
-    for class_id in dict.fromkeys(one.class_id for one in others.all):
-        own, shown = others.of_class(class_id), 2 if few else 1
-        yield from (tag("h3", "What it relies on for ", _class(results, class_id)), cards(own[:shown]))
+    if stored.suspects:
+        yield from (tag("h3", "Suspected shortcuts"), tag("p.hint", findings.ADVICE), cards(stored.suspects))
+    others = replace(stored, all=[finding for finding in stored.all if not finding.suspect])
+    # Of a class's findings, the first get cards, and the next get rows, as do all that the user marked.
+    shown, last_row = (2, TOP) if len(results.classes) <= MANY_CLASSES else (1, 0)
+    for class_id in dict.fromkeys(finding.class_id for finding in others.all):
+        of_class = others.of_class(class_id)
+        yield from (tag("h3", "What it relies on for ", _class_name(results, class_id)), cards(of_class[:shown]))
         rest = [
-            one for place, one in enumerate(own) if place >= shown and (place < TOP * few or one.dismissed or one.note)
+            finding
+            for place, finding in enumerate(of_class)
+            if place >= shown and (place < last_row or finding.dismissed or finding.note)
         ]
         if rest:
-            rows = (
-                [join([findings.name_of(one), " ", finding_cards.status(one)])]
-                + [f"{findings.sentence(one, results.classes[class_id])} {one.note}", finding_cards.bars(one)]
-                for one in rest
-            )
-            yield tag("div.more-findings", table([], rows), style=f"--class: {class_colour(class_id)}")
-    yield tag("p.hint", " ".join([findings.MEANING, *findings.basis(found, results.classes)]))
+            yield tag("div.more-findings", table([], map(cells, rest)), style=f"--class: {class_colour(class_id)}")
+    yield tag("p.hint", " ".join([findings.MEANING, *findings.basis(stored, results.classes)]))
 
 
 def _repairs(results: Results) -> Iterator[Html]:
-    for one in stored_repairs(results):
-        if one.proof:
+    for repaired in stored_repairs(results):
+        if repaired.proof:
             yield from (
-                tag("p", tag("b", repair.headline(one.proof))),
-                repair.details(one.proof, erased_flips(results, one)),
+                tag("p", tag("b", repair.headline(repaired.proof))),
+                repair.details(repaired.proof, erased_flips(results, repaired)),
             )
-        if one.proof and one.proof.rules:
+        if repaired.proof and repaired.proof.rules:
             yield tag("p", "The original fails this rule of explainer check, and the repaired model passes it:")
-            yield tag("pre", one.proof.rules)
+            yield tag("pre", repaired.proof.rules)
 
 
-def _verdict(results: Results, concept_id: str, class_id: int) -> list[object]:
+def _verdict_cells(results: Results, concept_id: str, class_id: int) -> list[object]:
     """Two cells: the verdict, and the effect with its interval."""
     if (concept_id, class_id) not in results.verdicts.index:
         return ["untested", ""]
@@ -209,23 +221,26 @@ def _verdict(results: Results, concept_id: str, class_id: int) -> list[object]:
 
 
 def _concept_rows(results: Results, ranking: Ranking, top: int) -> list[list[object]]:
-    """The top of the ranking, and all that are confirmed."""
+    """Rows under `_HEADERS` for the ranking's `top` concepts, and for all that are confirmed."""
     ranked = ranking.table.assign(place=range(1, len(ranking.table) + 1))
     return [
         [row.place, row.name, f"{row.tcav:.2f}", f"{row.p_value:.3f}", f"{row.texts:,}"]
-        + _verdict(results, row.Index, ranking.class_id)
+        + _verdict_cells(results, row.Index, ranking.class_id)
         for row in ranked[(ranked["place"] <= top) | (ranked["verdict"] == "confirmed")].itertuples()
     ]
 
 
-def _in_brief(results: Results, ranking: Ranking) -> Iterator[Html]:
+def _brief_concepts(results: Results, ranking: Ranking) -> Iterator[Html]:
+    """A line for each of a class's top concepts, with its score and any verdict."""
     for _, name, score, _, _, verdict, effect in _concept_rows(results, ranking, CARDS):
-        yield tag("div", name, ": ", score, *(" · ", verdict, " ", effect) * bool(effect))
+        tested = (" · ", verdict, " ", effect) if effect else ()
+        yield tag("div", name, ": ", score, *tested)
 
 
 def _class_heading(results: Results, class_id: int) -> Html:
-    found = recall(results, class_id)
-    return join([_class(results, class_id), "" if pd.isna(found) else tag("span.hint", f" recall {found:.0%}")])
+    class_recall = recall(results, class_id)
+    hint = "" if pd.isna(class_recall) else tag("span.hint", f" recall {class_recall:.0%}")
+    return join([_class_name(results, class_id), hint])
 
 
 def _top_concepts(results: Results, rankings: list[Ranking], texts: bool) -> Iterator[Html]:
@@ -235,16 +250,18 @@ def _top_concepts(results: Results, rankings: list[Ranking], texts: bool) -> Ite
             "A concept's score (TCAV) is the share of texts in which it pushes the model towards the class by more "
             f"than the class's threshold. The table has each class's first {CARDS}, and all that are confirmed.",
         )
-        rows = [[_class_heading(results, one.class_id), join(_in_brief(results, one))] for one in rankings]
+        rows = [
+            [_class_heading(results, ranking.class_id), join(_brief_concepts(results, ranking))] for ranking in rankings
+        ]
         yield table(["Class", "Concepts, with their score and any verdict and effect"], rows)
     else:
         for ranking in rankings:
             extent = f" The table has the first {TOP} of {len(ranking.table)} concepts, and all that are confirmed."
-            cards = (_card(results, concept_id, texts) for concept_id in ranking.leading.index[:CARDS])
+            cards = (_concept_card(results, concept_id, texts) for concept_id in ranking.leading.index[:CARDS])
             yield tag(
                 "section",
                 tag("h3", _class_heading(results, ranking.class_id)),
-                tag("p.hint", overview.basis(results, ranking), extent * (len(ranking.table) > TOP)),
+                tag("p.hint", overview.basis(results, ranking), extent if len(ranking.table) > TOP else ""),
                 tag("div.cards", *cards, style=f"--class: {class_colour(ranking.class_id)}"),
             )
             yield table(_HEADERS, _concept_rows(results, ranking, TOP))
@@ -252,14 +269,15 @@ def _top_concepts(results: Results, rankings: list[Ranking], texts: bool) -> Ite
         yield tag("p.hint", overview.EFFECT_MEANING)
 
 
-def _card(results: Results, concept_id: str, texts: bool) -> Html:
-    concept, found = (
-        results.concepts.table.loc[concept_id],
-        results.concepts.occurrences(concept_id).drop_duplicates("text"),
-    )
-    shortest = found.loc[found["text"].str.len().sort_values(kind="stable").index[len(found) // 4 :][:SENTENCES]]
+def _concept_card(results: Results, concept_id: str, texts: bool) -> Html:
+    """A concept's word cloud and, with `texts`, a few short texts that hold it, from beyond the shortest quarter."""
+    concept = results.concepts.table.loc[concept_id]
+    occurrences = results.concepts.occurrences(concept_id).drop_duplicates("text")
+    by_length = occurrences["text"].str.len().sort_values(kind="stable").index
+    examples = occurrences.loc[by_length[len(occurrences) // 4 :][:SENTENCES]]
     quoted = (
-        tag("p.hint", marked(one.text, [(one.start, one.end)]), f" (row {one.row})") for one in shortest.itertuples()
+        tag("p.hint", marked(example.text, [(example.start, example.end)]), f" (row {example.row})")
+        for example in examples.itertuples()
     )
     cloud = Html(word_cloud(concept["words"], 14) if concept["words"] else "")
     return tag("figure", tag("figcaption", concept["name"]), cloud, *(quoted if texts else ()))
@@ -273,15 +291,16 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
         class_ids = results.concepts.class_ids
         if len(class_ids) > MANY_CLASSES:
             class_ids = [
-                k
-                for k in class_ids
-                if (concept_id, k) in results.verdicts.index or (test.words and test.done and k == test.pushed_class())
+                class_id
+                for class_id in class_ids
+                if (concept_id, class_id) in results.verdicts.index
+                or (test.words and test.done and class_id == test.pushed_class())
             ]
         rows = []
         for class_id in class_ids:
             ranked = rank(results, class_id, found_in="all").table
             figures = [f"{ranked.index.get_loc(concept_id) + 1} of {len(ranked)}", f"{ranked['tcav'][concept_id]:.2f}"]
-            rows.append([_class(results, class_id), *figures, *_verdict(results, concept_id, class_id)])
+            rows.append([_class_name(results, class_id), *figures, *_verdict_cells(results, concept_id, class_id)])
         yield table(["Class", "Rank", "Score", "Verdict", "Effect (97.5% interval)"], rows)
         if test.words and test.done:
             words = test.table(class_id := test.pushed_class())
@@ -293,8 +312,8 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
 
 def _experiments(results: Results) -> Iterator[Html]:
     experiments = finished_experiments(results)
-    for one in experiments:
-        yield from _experiment(results, one)
+    for experiment in experiments:
+        yield from _experiment(results, experiment)
     if experiments:
         yield tag("p.hint", "Changes are in percentage points, with paired 95% intervals.")
     elif not stored_erasures(results):
@@ -303,7 +322,7 @@ def _experiments(results: Results) -> Iterator[Html]:
 
 def _experiment(results: Results, stored: FinishedExperiment) -> Iterator[Html]:
     rows, first = pd.DataFrame(stored.rows).astype({"net": float}), stored.tested[0]
-    name, measure = _class(results, stored.class_id), measure_of(results, stored.kind)
+    name, measure = _class_name(results, stored.class_id), measure_of(results, stored.kind)
     if stored.kind == "ablation":
         yield tag("h3", "Removing concepts from ", name, " texts")
         how = f"Words are found by {first['match']}, and {first['removal'].rstrip('e')}ed. The first concepts"
@@ -315,37 +334,39 @@ def _experiment(results: Results, stored: FinishedExperiment) -> Iterator[Html]:
     yield tag(
         "p.hint",
         f"{measure.capitalize()} on {rows['texts'][0]:,} held-out texts is {rows['before'][0]:.1%} before. ",
-        f"{how}: {' · '.join(tested[:TOP])}{' …' * (len(tested) > TOP)}",
+        f"{how}: {' · '.join(tested[:TOP])}{' …' if len(tested) > TOP else ''}",
     )
     yield table(*outcome_cells(rows, measure))
 
 
 def _erasures(results: Results) -> Iterator[Html]:
     stored = stored_erasures(results)
-    for found in stored:
-        yield tag("h3", _erased(found))
-        yield repair.figure(repair.erasure_bars(found.flips.dropna()))
-        yield table(erasure.HEADERS, erasure.cells(results, found))
+    for erased in stored:
+        yield tag("h3", _erased_names(erased))
+        yield repair.figure(repair.erasure_bars(erased.flips.dropna()))
+        yield table(erasure.HEADERS, erasure.cells(results, erased))
     if stored:
         yield tag("p.hint", erasure.MEANING)
 
 
-def _errors(found: Errors | None, texts: bool) -> Iterator[Html]:
-    if found is None or found.confusions.empty:
+def _errors(errors: Errors | None, texts: bool) -> Iterator[Html]:
+    if errors is None or errors.confusions.empty:
         return
-    shown = found.confusions[:TOP]
-    rows = [
-        [f"{row.label} → {row.predicted}", f"{row.errors:,}", *[marked(row.examples[0]["text"], [])] * texts]
-        for row in shown.itertuples()
-    ]
-    yield table(["Label → prediction", "Errors", *["For example"] * texts], rows)
-    if len(found.wrong_labels):
+    shown = errors.confusions[:TOP]
+    headers = ["Label → prediction", "Errors"]
+    rows = [[f"{row.label} → {row.predicted}", f"{row.errors:,}"] for row in shown.itertuples()]
+    if texts:
+        headers.append("For example")
+        for cells, examples in zip(rows, shown["examples"], strict=True):
+            cells.append(marked(examples[0]["text"], []))
+    yield table(headers, rows)
+    if len(errors.wrong_labels):
         yield tag(
             "p",
-            f"In {len(found.wrong_labels):,} of the errors, the label may be what is wrong. ",
+            f"In {len(errors.wrong_labels):,} of the errors, the label may be what is wrong. ",
             error_analysis.WRONG_LABELS_MEANING,
         )
-    clear = found.concepts[found.concepts["q_value"] < FALSE_DISCOVERIES][: 2 * TOP]
+    clear = errors.concepts[errors.concepts["q_value"] < FALSE_DISCOVERIES][: 2 * TOP]
     if len(clear):
         yield tag("h3", "Concepts that are commoner in errors than chance explains")
         for (label, predicted), leads in clear.groupby(["label", "predicted"], sort=False):

@@ -11,13 +11,14 @@ from explainer.findings.stored import Findings, rank_key
 from explainer.repair.stored import Proof
 from explainer.runs.ranking import Ranking
 
-MOST = 12
+MOST_BARS = 12
 REPAIRED = "#009E73"
 
 
 def _bars(names: Sequence[str], series: Mapping[str, tuple[Sequence[float], object]], axis: str) -> go.Figure:
-    """Each series has its shares and its colours. Bars go by position, since names may repeat."""
+    """Horizontal bars of shares, grouped by name. `series` has (shares, colour) for each entry of the legend."""
     plot = figure(110 + (14 + 13 * len(series)) * len(names), axis)
+    # Bars go by position, since names may repeat.
     for name, (shares, colour) in series.items():
         plot.add_bar(x=list(shares), orientation="h", name=name, marker_color=colour, texttemplate="%{x:.0%}")
     labels = [literal(shortened(name, 60)) for name in names]
@@ -26,22 +27,26 @@ def _bars(names: Sequence[str], series: Mapping[str, tuple[Sequence[float], obje
     return plot.update_yaxes(automargin=True, showgrid=False, zeroline=False).update_layout(margin_r=40)
 
 
-def findings_chart(found: Findings, classes: Sequence[str], class_id: int | None = None) -> go.Figure:
-    """The suspects, and then the strongest of the rest."""
-    own = (one for one in found.all if class_id in (None, one.class_id))
-    some = sorted(own, key=lambda one: (not one.suspect, rank_key(one)))[:MOST]
-    names = [f"{'Suspect: ' * one.suspect}{name_of(one)} → {classes[one.class_id]}" for one in some]
-    edited = [one.flipped for one in some], [class_colour(one.class_id) for one in some]
-    series = {"this edit": edited, "its control": ([one.random_flipped for one in some], GREY)}
+def findings_chart(findings: Findings, classes: Sequence[str], class_id: int | None = None) -> go.Figure:
+    """The share of texts that each finding and its control flip: suspects first, then the strongest of the rest."""
+    of_class = (finding for finding in findings.all if class_id in (None, finding.class_id))
+    shown = sorted(of_class, key=lambda finding: (not finding.suspect, rank_key(finding)))[:MOST_BARS]
+    names = [
+        f"{'Suspect: ' if finding.suspect else ''}{name_of(finding)} → {classes[finding.class_id]}" for finding in shown
+    ]
+    edited = [finding.flipped for finding in shown], [class_colour(finding.class_id) for finding in shown]
+    series = {"this edit": edited, "its control": ([finding.random_flipped for finding in shown], GREY)}
     return _bars(names, series, "Other texts turned to the class")
 
 
 def ranking_chart(ranking: Ranking) -> go.Figure:
-    top = ranking.table[:MOST]
+    """The TCAV scores of a ranking's top concepts."""
+    top = ranking.table[:MOST_BARS]
     return _bars(top["name"].tolist(), {"score": (top["tcav"], class_colour(ranking.class_id))}, "Score: texts pushed")
 
 
 def proof_chart(proof: Proof) -> go.Figure:
+    """The share of texts that each finding flips before a repair, after it, and in the control."""
     rows = proof.flips
     names = rows["name"].where(rows["words"] == "own", "relatives that the repair never saw").tolist()
     series = {"before": (rows["before"], class_colour(0)), "repaired": (rows["after"], REPAIRED)}

@@ -35,7 +35,7 @@ def _width(word: str) -> float:
 
 
 class _StandIn(str):
-    """Letters that fill a word's room. Each is a key of its own, however many are spelt alike."""
+    """Filler letters as wide as `word`. It hashes by identity, so that equal fillers stay separate keys."""
 
     word: str
     __hash__ = object.__hash__
@@ -44,6 +44,7 @@ class _StandIn(str):
 
 @lru_cache(maxsize=4096)
 def _draw(counts: tuple[tuple[str, int], ...]) -> str:
+    """Lay out (word, count) pairs, and return the SVG. `counts` is a tuple so that the result can be cached."""
     from wordcloud import WordCloud
 
     weights = {}

@@ -9,7 +9,7 @@ MOST_WRITTEN = 12  # classes; with more, the counts show on hovering
 
 
 def confusion_chart(counts: pd.DataFrame) -> go.Figure:
-    """Each row is shaded by its own shares, so that a rare class shows as well as a common one."""
+    """A heat map of labels by predictions. Each row is shaded by its own shares, so that a rare class shows too."""
     names = [literal(name) for name in counts.index]
     plot = figure(min(170 + 45 * len(names), 620), "Prediction", "Label")
     plot.add_heatmap(

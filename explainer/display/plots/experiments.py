@@ -11,7 +11,7 @@ from explainer.display.plots.style import GREY, class_colour, figure
 
 
 def experiment_chart(experiment: Experiment, table: pd.DataFrame, lowest: float = 0) -> go.Figure:
-    """The axis has all the design's amounts, also those that have no result yet."""
+    """Chart an experiment so far. The axis has all the design's amounts, also those without a result yet."""
     design = experiment.design
     amounts = [condition.amount for condition in design.conditions]
     return outcome_chart(

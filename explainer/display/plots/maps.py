@@ -13,12 +13,12 @@ LABELLED = 40
 _NEIGHBOUR_SYMBOLS = ("circle-open", "square-open", "diamond-open", "triangle-up-open", "x-thin-open")
 
 
-def _labels(points: pd.DataFrame, texts: list[str], first: np.ndarray) -> list[str]:
-    """A label for as many points as have room for one, taken in the order `first`."""
+def _labels(points: pd.DataFrame, texts: list[str], priority: np.ndarray) -> list[str]:
+    """Each point's label, or "" where it would overlap another. Points get theirs in the order of `priority`."""
     span = np.maximum(np.ptp(points[["x", "y"]].to_numpy(), axis=0), 1e-9)
     pixels = points[["x", "y"]].to_numpy() / span * [400, HEIGHT - 80]
     labels, placed = [""] * len(texts), list[int]()
-    for index in first:
+    for index in priority:
         gaps = ((np.abs(pixels[index] - pixels[other]), len(texts[index]) + len(texts[other])) for other in placed)
         if len(placed) < LABELLED and all(x > 3.3 * letters + 4 or y > 15 for (x, y), letters in gaps):
             labels[index] = literal(texts[index])
@@ -26,18 +26,18 @@ def _labels(points: pd.DataFrame, texts: list[str], first: np.ndarray) -> list[s
     return labels
 
 
-def concept_map(found: Map, ranking: Ranking, selected: str) -> go.Figure:
+def concept_map(layout: Map, ranking: Ranking, selected: str) -> go.Figure:
     """The ranked concepts, coloured by score and sized by their number of words."""
     table = ranking.table
-    points = found.points.loc[table.index]
+    points = layout.points.loc[table.index]
     chosen = table.index == selected
-    first = np.argsort(~chosen, kind="stable")
+    priority = np.argsort(~chosen, kind="stable")
     plot = figure(HEIGHT)
     plot.add_scatter(
         x=points["x"].tolist(),
         y=points["y"].tolist(),
         mode="markers+text",
-        text=_labels(points, [name.split(", ")[0] for name in table["name"]], first),
+        text=_labels(points, [name.split(", ")[0] for name in table["name"]], priority),
         textposition="top center",
         customdata=[[key, literal(name), score] for key, name, score in table[["id", "name", "tcav"]].to_numpy()],
         hovertemplate="%{customdata[1]}<br>score %{customdata[2]:.2f}<extra></extra>",
@@ -56,15 +56,15 @@ def concept_map(found: Map, ranking: Ranking, selected: str) -> go.Figure:
     return plot
 
 
-def word_map(found: Map, concepts: pd.DataFrame, selected: str, colour: str) -> go.Figure:
+def word_map(layout: Map, concepts: pd.DataFrame, selected: str, colour: str) -> go.Figure:
     """A concept's words in colour, among its neighbours' in grey."""
-    points = found.points
-    first = np.flatnonzero(~points.duplicated(["word", "concept"]))
-    points = points.assign(label=_labels(points, points["word"].tolist(), first))
+    points = layout.points
+    priority = np.flatnonzero(~points.duplicated(["word", "concept"]))
+    points = points.assign(label=_labels(points, points["word"].tolist(), priority))
     plot = figure(HEIGHT)
     plot.layout.legend.update(y=0, yanchor="top")
     for number, (concept_id, words) in enumerate(points.groupby("concept", sort=False)):
-        concept, own = concepts.loc[concept_id], concept_id == selected
+        concept, is_selected = concepts.loc[concept_id], concept_id == selected
         plot.add_scatter(
             x=words["x"].tolist(),
             y=words["y"].tolist(),
@@ -76,9 +76,9 @@ def word_map(found: Map, concepts: pd.DataFrame, selected: str, colour: str) -> 
             hovertemplate="<b>%{customdata[2]}</b><br>in: %{customdata[1]}<extra></extra>",
             cliponaxis=False,
             marker={
-                "color": colour if own else GREY,
-                "symbol": "circle" if own else _NEIGHBOUR_SYMBOLS[number - 1],
-                "size": 9 if own else 6,
+                "color": colour if is_selected else GREY,
+                "symbol": "circle" if is_selected else _NEIGHBOUR_SYMBOLS[number - 1],
+                "size": 9 if is_selected else 6,
                 "opacity": 0.75,
             },
         )

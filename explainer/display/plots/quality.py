@@ -12,12 +12,13 @@ from explainer.runs.ranking import Ranking
 
 
 def _mark(plot: go.Figure, x: float, name: str, dash: str = "dot") -> None:
+    """Draw a vertical line at `x`, named in the legend."""
     line = {"color": GREY, "dash": dash, "width": 1.5}
     plot.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, yref="paper", line=line, name=name, showlegend=True)
 
 
 def score_against_effect(ranking: Ranking) -> go.Figure:
-    """Each tested concept, with the ranking's top ten filled in."""
+    """A scatter of the tested concepts' scores and measured effects, with the ranking's top ten filled in."""
     tested = ranking.table.dropna(subset="effect")
     plot = figure(270, "Score (TCAV)", "Measured effect")
     groups = [

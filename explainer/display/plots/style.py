@@ -14,7 +14,7 @@ def class_colour(class_id: int) -> str:
 
 
 def literal(text: str) -> str:
-    """Plotly reads tags, entities, `%{…}` and `$…$` in its labels."""
+    """Escape a label, in which Plotly would otherwise read tags, entities, `%{…}` and `$…$`."""
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
