@@ -28,7 +28,7 @@ def grid(view: View, title: str, concepts: pd.DataFrame, colour: str) -> None:
     cards = (
         tag(
             "button.card",
-            Html(word_cloud(row.words, most=14)),
+            Html(word_cloud(row.words, limit=14)),
             tag("span.name", row.name),
             tag("span.faint", f"#{row.place} · {name} {getattr(row, view.rank_by):{form}} · {row.texts:,} texts"),
             data_pick=row.id,

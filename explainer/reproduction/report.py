@@ -125,7 +125,7 @@ def _clouds(study: Study) -> Iterator[Html]:
             clouds = (
                 tag(
                     "figure",
-                    Html(word_cloud(row["words"], most=14)),
+                    Html(word_cloud(row["words"], limit=14)),
                     tag("figcaption", f"{row['name']}: {row['tcav']:.2f}"),
                 )
                 for row in study[f"{preset} scores"][end]

@@ -16,9 +16,9 @@ LONGEST_WORD = 24
 _CELL = 0.6  # the width of a letter of wordcloud's monospaced font, in em
 
 
-def word_cloud(counts: Mapping[str, int], most: int = MOST_WORDS) -> str:
+def word_cloud(counts: Mapping[str, int], limit: int = MOST_WORDS) -> str:
     """An `<svg>` element that takes its colour and font from the page. Size follows count."""
-    return _draw(tuple(sorted(counts.items(), key=lambda item: -item[1])[:most]))
+    return _draw(tuple(sorted(counts.items(), key=lambda item: -item[1])[:limit]))
 
 
 def _width(word: str) -> float:

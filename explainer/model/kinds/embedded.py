@@ -37,7 +37,10 @@ class Parts:
 
     @classmethod
     def of(cls, given: Any) -> "Parts | None":
-        """From a SetFitModel, an (encoder, head) pair, or such a pair followed by {"normalize_embeddings": …}."""
+        """Take apart a SetFitModel, an (encoder, head) pair, or such a pair with options. None for anything else.
+
+        The options are {"normalize_embeddings": True} or False.
+        """
         if hasattr(given, "model_body"):
             return cls(given.model_body, given.model_head, given.normalize_embeddings, given.labels or ())
         if not isinstance(given, tuple | list) or len(given) not in (2, 3):
