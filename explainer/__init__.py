@@ -40,6 +40,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    """Import a public name on its first use."""
     if name not in _MODULES:
         raise AttributeError(f"module 'explainer' has no attribute {name!r}")
     return getattr(import_module(f"explainer.{_MODULES[name]}"), name)

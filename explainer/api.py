@@ -161,10 +161,10 @@ def compare(
         progress: Show progress on standard error.
     """
 
-    def opened(run: Run | str | os.PathLike[str]) -> Run:
+    def as_run(run: Run | str | os.PathLike[str]) -> Run:
         return run if isinstance(run, Run) else open_run(run)
 
-    old, new, reseeded = opened(before), opened(after), None if baseline is None else opened(baseline).results
+    old, new, reseeded = as_run(before), as_run(after), None if baseline is None else as_run(baseline).results
     with reporting(progress) as report:
         return compare_results(old.results, new.results, reseeded, (old.model, new.model), report, tell)
 

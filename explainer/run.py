@@ -49,14 +49,14 @@ def open_run(
     """Open a finished run. Its model is loaded only when a test needs it.
 
     Args:
-        run: Its name or its folder.
+        run: The run's name or its folder.
         model: Where its model is, if that has moved: anything that `explain` takes.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
         trust_remote_code: Let the model run code of its own.
     """
     folder = workspace.locate(run)
-    ours = model is not None or folder.resolve().is_relative_to(workspace.home().resolve())
-    return Run(folder, ModelSource(model, device=device, trust_remote_code=trust_remote_code, named_by_user=ours))
+    is_trusted = model is not None or folder.resolve().is_relative_to(workspace.home().resolve())
+    return Run(folder, ModelSource(model, device=device, trust_remote_code=trust_remote_code, named_by_user=is_trusted))
 
 
 class Run:
@@ -80,6 +80,7 @@ class Run:
 
     @property
     def name(self) -> str:
+        """The run's name in the workspace."""
         return self.folder.name
 
     @property
@@ -88,10 +89,12 @@ class Run:
 
     @property
     def classes(self) -> list[str]:
+        """The names of the model's classes, in its order."""
         return list(self.results.classes)
 
     @property
     def layer(self) -> int:
+        """The layer that was explained, from 1."""
         return self.results.layer
 
     def __repr__(self) -> str:
@@ -110,10 +113,10 @@ class Run:
         scheduler: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """What the model was measured to rely on, class by class, strongest first. They are sought if there are none.
+        """What the model was measured to rely on, by class, strongest first. A run without findings gets them.
 
         Args:
-            budget: Seek them again, with more model calls than before. What was measured is used again.
+            budget: Seek the findings again, with more model calls than before. What was measured is used again.
             judge: A language model that says which words do not fit their class: "auto" (a download of 1 GB), a hub
                 id, a folder, or "none". By default the run keeps its judge.
             baseline: An earlier model's run. Its dismissals carry over, and the column `new` marks the suspects that
@@ -137,11 +140,11 @@ class Run:
     def annotate(
         self, id: str, *, name: str | None = None, note: str | None = None, dismissed: bool | None = None
     ) -> None:
-        """Rename a finding or a concept, note something on it, or dismiss a suspect. None leaves a value as it is.
+        """Rename a finding or a concept, add a note, or dismiss a suspect. An argument left at None changes nothing.
 
         Args:
-            id: The finding's or the concept's.
-            name: An empty one restores the first name.
+            id: A finding's id, or a concept's.
+            name: A new name. An empty name restores the original.
             note: Any text.
             dismissed: Whether the finding is acceptable, and so no suspect.
         """
@@ -150,12 +153,12 @@ class Run:
     def what_if(
         self, edit: Mapping[str, Any] | Callable[[str], str], *, max_texts: int | None = None, progress: bool = True
     ) -> pd.DataFrame:
-        """Make your own edit to the held-out texts, and see for each class how many it turns, with examples.
+        """Apply your own edit to the held-out texts, and count how many turn to each class, with examples.
 
         Args:
             edit: A function from a text to a text, or one of `{"append": TEXT}`, `{"prepend": TEXT}`,
                 `{"replace": "PATTERN=TEXT"}`, `{"case": "upper"}` or `"lower"`, and `{"first_words": N}`.
-            max_texts: At most so many of the texts that it changes. By default all.
+            max_texts: At most so many of the texts that the edit changes. By default all.
         """
         with reporting(progress) as report:
             return what_if(self.results, self.model, Change.of(edit), max_texts, report)
@@ -164,7 +167,7 @@ class Run:
         """A row for each class, with its best concepts among those that stand out from chance.
 
         Args:
-            top: How many concepts a class.
+            top: How many concepts per class.
         """
         return leaders(self.results, top, method, rank_by)
 
@@ -177,27 +180,30 @@ class Run:
         rank_by: str = "tcav",
         found_in: str | None = None,
     ) -> pd.DataFrame:
-        """The concepts found in this class (or in another, or in "all"), scored for it, best first."""
+        """Rank concepts by their score for a class, best first. By default, the concepts found in that class."""
         table = self._rank(class_name, threshold, method, rank_by, found_in).table.reset_index(drop=True)
         verdicts = table["verdict"].astype(object).where(table["verdict"].notna(), None)
         return table.assign(words=table["words"].map(dict), verdict=verdicts)  # copies, which the caller may change
 
     def occurrences(self, concept_id: str) -> pd.DataFrame:
-        """word, row, text, start, end: each of the concept's words in its source text."""
+        """Where a concept's words occur in the texts: a row for each, with word, row, text, start and end."""
         return self.results.concepts.occurrences(self.results.concepts.find(concept_id))
 
     def activations(self, concept_id: str) -> np.ndarray:
-        """(occurrences, width), in the order of `occurrences`."""
+        """The activations of a concept's words: (occurrences, width), in the order of `occurrences`."""
         return self.results.concepts.activations(self.results.concepts.find(concept_id))
 
     def cav(self, concept_id: str, *, method: str | None = None) -> np.ndarray:
-        """(width,), of length 1."""
+        """A concept's activation vector (CAV): (width,), of length 1."""
         return self.results.concepts.cav(
             self.results.concepts.find(concept_id), cav_method_of(self.results, method)
         ).copy()
 
     def gradients(self, class_name: str, *, method: str | None = None) -> np.ndarray:
-        """(texts, width) for the texts that the method scores, so that TCAV is `(gradients @ cav > t).mean()`."""
+        """A class's gradients at the layer: (texts, width), for the texts that the method scores.
+
+        A concept's TCAV score by the same method is `(gradients @ cav > threshold).mean()`.
+        """
         return self.results.gradients(self.results.class_id(class_name), cav_method_of(self.results, method)).copy()
 
     def ablate(
@@ -215,19 +221,19 @@ class Run:
         found_in: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """Recall on held-out texts after removing the top concepts, the lowest ones, or random words.
+        """Measure a class's held-out recall after removing the top concepts, the lowest ones, or random words.
 
         Args:
             top: How many concepts to remove; several numbers give a row each.
             concepts: Ids to remove instead of the top ones.
-            match: How their words are found: "sense" or "spelling".
+            match: How a concept's words are found: "sense" or "spelling".
             removal: "delete" or "mask".
             max_texts: At most so many held-out texts. By default all.
         """
         ranking = self._rank(class_name, threshold, method, rank_by, found_in)
-        chosen = self._ids(concepts)
+        concept_ids = self._ids(concepts)
         design = design_ablation(
-            self.results, ranking, top=top, concepts=chosen, match=match, removal=removal, max_texts=max_texts
+            self.results, ranking, top=top, concepts=concept_ids, match=match, removal=removal, max_texts=max_texts
         )
         return self._conduct(design, progress)
 
@@ -245,7 +251,7 @@ class Run:
         found_in: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """Specificity on other classes' held-out texts after inserting the top concepts' words, or random ones.
+        """Measure specificity on other classes' held-out texts after inserting the top concepts' words, or random ones.
 
         Args:
             top: From how many concepts the words are drawn.
@@ -254,8 +260,10 @@ class Run:
             max_texts: At most so many held-out texts. By default all.
         """
         ranking = self._rank(class_name, threshold, method, rank_by, found_in)
-        chosen = self._ids(concepts)
-        design = design_injection(self.results, ranking, top=top, concepts=chosen, words=words, max_texts=max_texts)
+        concept_ids = self._ids(concepts)
+        design = design_injection(
+            self.results, ranking, top=top, concepts=concept_ids, words=words, max_texts=max_texts
+        )
         return self._conduct(design, progress)
 
     def verify(
@@ -271,20 +279,26 @@ class Run:
         scheduler: str | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """Test concepts on the real model, best first, and store their verdicts. Without a class, each for its own.
+        """Test concepts on the real model, best first, and store their verdicts.
+
+        Without a class, each concept is tested for the class that it was found in.
 
         Args:
-            top: How many concepts a class. By default all.
+            top: How many concepts per class. By default all.
             concepts: Ids to test instead.
         """
-        names = [self.classes[k] for k in self.results.concepts.class_ids] if class_name is None else [class_name]
-        chosen = self._ids(concepts)
-        rankings = [self._rank(name, threshold, method, rank_by, found_in, chosen) for name in names]
+        class_names = (
+            [self.classes[class_id] for class_id in self.results.concepts.class_ids]
+            if class_name is None
+            else [class_name]
+        )
+        concept_ids = self._ids(concepts)
+        rankings = [self._rank(name, threshold, method, rank_by, found_in, concept_ids) for name in class_names]
         with reporting(progress) as report, on_cluster(self.model, scheduler):
             return verify(self.results, self.model, rankings, top, report)
 
     def explain_text(self, text: str, *, class_name: str | None = None, pair: str | None = None) -> Prediction:
-        """A text's words by concept, and what deleting each concept does to a class: by default the predicted one.
+        """Group a text's words by concept, and measure what deleting each does to a class (by default, the predicted).
 
         Args:
             text: Any text.
@@ -293,10 +307,10 @@ class Run:
         return explain_text(self.results, self.model, text, class_name, pair)
 
     def errors(self, *, top: int | None = None, progress: bool = True) -> Errors:
-        """The kinds of confusion, the concepts that are commoner in the errors of each, and doubtful labels.
+        """Analyse the model's errors: the confusions, the concepts that are commoner in each, and doubtful labels.
 
         Args:
-            top: How many concepts a confusion. By default all.
+            top: How many concepts per confusion. By default all.
         """
         analysis = ErrorAnalysis(
             self.results, self.model, None if top is None else whole_number("The number of concepts", top)
@@ -314,30 +328,28 @@ class Run:
         examples: Any = None,
         progress: bool = True,
     ) -> str:
-        """Define a concept by words, a ready set and patterns, or else by example texts. Gives its id.
+        """Define a concept by words, a ready set and patterns, or else by example texts. Returns its id.
 
         Args:
-            name: Its name, which is accepted wherever its id is.
+            name: The concept's name, which is accepted wherever its id is.
             words: Any words or phrases, in the data or not.
             word_set: The name of a ready set, such as "gender".
             patterns: Regular expressions, whose matches in the run's texts are its words.
             examples: Texts that show the concept: a path or a list.
         """
         with reporting(progress) as report:
-            added = add_concept(self.results, self.model, name, words, word_set, patterns, examples, report, tell)
+            concept_id = add_concept(self.results, self.model, name, words, word_set, patterns, examples, report, tell)
         measure_own_concepts(self.results, self.model)
-        return added
+        return concept_id
 
     def remove_concept(self, concept_id: str) -> None:
         """Remove a concept that `add_concept` made, with its verdicts and its note."""
         remove_concept(self.results, concept_id)
 
     def word_effects(self, concept_id: str, class_name: str, *, progress: bool = True) -> pd.DataFrame:
-        """What each of a concept's words does to this class on its own, and in place of the others; strongest first."""
-        class_id, test = (
-            self.results.class_id(class_name),
-            WordTest(self.results, self.model, self.results.concepts.find(concept_id)),
-        )
+        """Measure what each of a concept's words does to a class, alone and in place of the others; strongest first."""
+        class_id = self.results.class_id(class_name)
+        test = WordTest(self.results, self.model, self.results.concepts.find(concept_id))
         with reporting(progress) as report:
             return test.finish(report).table(class_id)
 
@@ -348,10 +360,10 @@ class Run:
     def erase(
         self, concepts: Sequence[str], *, out: str | os.PathLike[str] | None = None, progress: bool = True
     ) -> Erasure:
-        """Project concepts out of the layer, and measure what that does.
+        """Project concepts out of the layer, and measure how their effects and the model's accuracy change.
 
         Args:
-            concepts: Their ids.
+            concepts: The ids of the concepts to erase.
             out: A new folder for the erased model. By default it is not saved.
         """
         with reporting(progress) as report:
@@ -367,12 +379,12 @@ class Run:
         yes: bool = False,
         progress: bool = True,
     ) -> Repair:
-        """Make findings stop mattering: in a tuned copy of the model, with its proof, or in training data.
+        """Stop a model from relying on findings: tune a copy and test it, or write counterbalanced training data.
 
         The same call again resumes an unfinished repair.
 
         Args:
-            findings: Their ids.
+            findings: The ids of the findings to repair.
             out: A new folder for the repaired model, a plain checkpoint, and for a rule that keeps it so.
             data_out: A new .csv, .tsv, .jsonl or .parquet file for counterbalanced training data.
             data: The rows to counterbalance, if not the run's own: anything that `explain` takes.
@@ -382,32 +394,32 @@ class Run:
             return repair(self.results, self.model, findings, out, data_out, data, yes, report, tell)
 
     def trace(self, finding: str, *, progress: bool = True) -> Trace:
-        """Through which layers, attention heads and neurons a finding reaches the decision.
+        """Find the layers, attention heads and neurons through which a finding reaches the decision.
 
         Args:
-            finding: Its id.
+            finding: The finding's id.
         """
         with reporting(progress) as report:
             return trace(self.results, self.model, finding, report)
 
     def plot(self, kind: str, *, class_name: str | None = None, finding: str | None = None) -> Any:
-        """A Plotly figure of what is stored. It runs no model.
+        """Draw stored results as a Plotly figure, without running the model.
 
         Args:
             kind: "findings", "concepts", "map", "confusion", "ablation", "injection", "repair", or of a trace
                 "heads" and "restored".
-            finding: The id of the one that was repaired or traced.
+            finding: The id of the finding that was repaired or traced.
         """
         from explainer.display.plotting import plot
 
         return plot(self.results, kind, class_name, finding)
 
     def report(self, out: str | os.PathLike[str], *, texts: bool = True) -> Path:
-        """Write all that is stored as one HTML file, and give its path.
+        """Write the run's stored results as one HTML file, and return its path.
 
         Args:
             out: A new file, or an earlier report.
-            texts: Whether it quotes source sentences.
+            texts: Whether the report quotes source sentences.
         """
         from explainer.display.report import write_report
 
@@ -422,12 +434,15 @@ class Run:
         found_in: str | None,
         only: Sequence[str] | None = None,
     ) -> Ranking:
-        options: dict[str, Any] = {"method": method, "rank_by": rank_by, "found_in": found_in, "only": only}
-        return rank(self.results, self.results.class_id(class_name), threshold=threshold, **options)
+        class_id = self.results.class_id(class_name)
+        return rank(
+            self.results, class_id, threshold=threshold, method=method, rank_by=rank_by, found_in=found_in, only=only
+        )
 
     def _ids(self, concepts: Sequence[str] | None) -> list[str] | None:
         return None if concepts is None else self.results.concepts.find_all(concepts)
 
     def _conduct(self, design: Design, progress: bool) -> pd.DataFrame:
+        """Run an ablation or an injection to its end, and return its table."""
         with reporting(progress) as report:
             return Experiment(self.results, self.model, design).finish(report)

@@ -87,21 +87,27 @@ def inject(
 
 
 def _print_experiment(run: "Run", class_name: str, kind: str, table: "pd.DataFrame", as_json: bool) -> None:
+    """Print the table of an experiment, whose `kind` is "ablation" or "injection"."""
     from explainer.display.experiments import measure_of
     from explainer.display.figures import points
 
     if as_json:
         print_json(table)
         return
-    name, first = run.classes[run.results.class_id(class_name)], table.iloc[0]
-    whose = f"{name} texts" if kind == "ablation" else f"texts outside {name}"
+    name, first_row = run.classes[run.results.class_id(class_name)], table.iloc[0]
+    which_texts = f"{name} texts" if kind == "ablation" else f"texts outside {name}"
     measure = measure_of(run.results, kind)
-    say(f"{measure.capitalize()} on {first['texts']:,} held-out {whose}: {first['before']:.3f} before the {kind}.")
-    counts = {"concepts": ">concepts", "words_removed": ">words removed"} if kind == "ablation" else {"words": ">words"}
+    say(
+        f"{measure.capitalize()} on {first_row['texts']:,} held-out {which_texts}: "
+        f"{first_row['before']:.3f} before the {kind}."
+    )
+    count_headers = (
+        {"concepts": ">concepts", "words_removed": ">words removed"} if kind == "ablation" else {"words": ">words"}
+    )
     print_table(
-        [*counts.values(), "condition", f">{measure}", ">change (95% interval)", ">net of random words"],
+        [*count_headers.values(), "condition", f">{measure}", ">change (95% interval)", ">net of random words"],
         [
-            [*(row[key] for key in counts), row["condition"], f"{row['after']:.3f}"]
+            [*(row[key] for key in count_headers), row["condition"], f"{row['after']:.3f}"]
             + [points(row["after"] - row["before"], row["low"], row["high"], row["texts"])]
             + [points(row["net"], row["net_low"], row["net_high"], row["texts"])]
             for row in table.to_dict("records")

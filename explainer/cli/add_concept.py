@@ -37,22 +37,22 @@ def add_concept(
     from explainer.runs.ranking import rank
 
     run = open_run(run_name, model=model, device=device, trust_remote_code=trust_remote_code)
-    results, asked = run.results, None if class_name is None else run.results.class_id(class_name)
-    listed = None if words is None else options.items(words)
-    concept_id = run.add_concept(name, words=listed, word_set=word_set, patterns=pattern or None, examples=examples)
+    results, asked_class_id = run.results, None if class_name is None else run.results.class_id(class_name)
+    word_list = None if words is None else options.items(words)
+    concept_id = run.add_concept(name, words=word_list, word_set=word_set, patterns=pattern or None, examples=examples)
     concept = results.concepts.table.loc[concept_id]
     with reporting() as report:
         test = WordTest(run.results, run.model, concept_id).finish(report)
     related = run.related_words(concept["id"])
     if as_json:
         classes = [
-            _standing(run, concept_id, k) | {"word_effects": test.table(k)}
-            for k in (results.texts.scored_classes if asked is None else [asked])
+            _standing(run, concept_id, scored_id) | {"word_effects": test.table(scored_id)}
+            for scored_id in (results.texts.scored_classes if asked_class_id is None else [asked_class_id])
         ]
         facts = {key: concept[key] for key in ("id", "name", "words")} | {"texts": int(concept["texts"])}
         print_json(facts | {"related": related, "classes": classes})
         return
-    class_id = test.pushed_class() if asked is None else asked
+    class_id = test.pushed_class() if asked_class_id is None else asked_class_id
     standing, table = _standing(run, concept_id, class_id), test.table(class_id)
     say(f"Added {concept['name']!r} as {concept['id']}. Its words occur in {concept['texts']:,} of the explored texts.")
     say(word_effects.headline(table, standing["class"]))
@@ -71,6 +71,7 @@ def add_concept(
 
 
 def _standing(run: "Run", concept_id: str, class_id: int) -> dict[str, Any]:
+    """A concept's rank, score, threshold and p-value for a class, among the concepts of all classes."""
     table = run.concepts(run.classes[class_id], found_in="all")
     (row,) = table[table["id"] == concept_id].reset_index().to_dict("records")
     return {"class": run.classes[class_id], "rank": row["index"] + 1} | {

@@ -11,7 +11,7 @@ from explainer.core.settings import READ_ONLY_VARIABLE
 
 
 def app_script() -> Path:
-    """app.py: inside the package when it comes from a wheel, and beside it in a checkout."""
+    """The path of app.py: inside the package when it comes from a wheel, and beside the package in a checkout."""
     package = Path(__file__).parents[1]
     installed = package / "dashboard" / "app.py"
     return installed if installed.is_file() else package.parent / "app.py"

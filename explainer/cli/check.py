@@ -41,17 +41,17 @@ def check(
     from explainer.display import checking, word_effects
 
     with gate_status():
-        found = api.check(**arguments)
+        checked = api.check(**arguments)
     if as_json:
-        print_json(found)
+        print_json(checked)
     else:
-        for row in found.rules.to_dict("records"):
+        for row in checked.rules.to_dict("records"):
             say(f"{row['outcome'].upper():7} {row['rule']}: {checking.headline(row)}")
         say(f"{word_effects.MEANING} Intervals are 95%.")
-        say(checking.ANSWERS[found.outcome])
+        say(checking.ANSWERS[checked.outcome])
         wants_texts = any(
-            doubt["kind"] in ("holds_limit", "few_texts") for doubts in found.rules["doubts"] for doubt in doubts
+            doubt["kind"] in ("holds_limit", "few_texts") for doubts in checked.rules["doubts"] for doubt in doubts
         )
-        if wants_texts and found.words["texts"].max() == arguments["max_texts"]:
+        if wants_texts and checked.words["texts"].max() == arguments["max_texts"]:
             say("Raise --max-texts to use more texts.")
-    raise Exit(EXIT_STATUS[found.outcome])
+    raise Exit(EXIT_STATUS[checked.outcome])

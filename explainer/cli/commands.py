@@ -60,16 +60,19 @@ _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
 
 
 def _name(command: Callable[..., None]) -> str:
+    """The name under which a command's function is typed."""
     return "app" if command is dashboard else command.__name__.replace("_", "-")
 
 
 class _InSections(TyperGroup):
+    """Lists the commands in `--help` under the headings of `_SECTIONS`."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
-        for title, own in _SECTIONS.items():
+        for title, commands in _SECTIONS.items():
             with formatter.section(title):
-                helps = ((name, self.commands[name].get_short_help_str(200)) for name in map(_name, own))
-                formatter.write_dl([(name.ljust(width), said) for name, said in helps])
+                helps = ((name, self.commands[name].get_short_help_str(200)) for name in map(_name, commands))
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in helps])
 
 
 app = typer.Typer(
@@ -94,13 +97,15 @@ def job(folder: Path) -> None:
 
 
 class _Remarks(logging.Handler):
+    """Prints the package's log messages on standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         remark(record.getMessage())
 
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Whatever is raised after Ctrl-C is Ctrl-C. Compiled libraries turn it into errors of their own."""
+    """Treat any error after Ctrl-C as KeyboardInterrupt, which compiled libraries turn into errors of their own."""
     pressed = False
 
     def interrupt(_signal: int, _frame: object) -> None:
@@ -108,9 +113,11 @@ def _interruptible() -> Iterator[None]:
         pressed = True
         raise KeyboardInterrupt
 
-    usual = signal.getsignal(signal.SIGINT)
-    ours = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
-    if ours:
+    previous_handler = signal.getsignal(signal.SIGINT)
+    can_handle = (
+        previous_handler is signal.default_int_handler and threading.current_thread() is threading.main_thread()
+    )
+    if can_handle:
         signal.signal(signal.SIGINT, interrupt)
     try:
         yield
@@ -119,15 +126,16 @@ def _interruptible() -> Iterator[None]:
             raise KeyboardInterrupt from None
         raise
     finally:
-        if ours:
-            signal.signal(signal.SIGINT, usual)
+        if can_handle:
+            signal.signal(signal.SIGINT, previous_handler)
 
 
 def _execute(arguments: Sequence[str], *, standalone_mode: bool = True) -> int | None:
+    """Run a command. A full disk or a missing permission becomes an ExplainerError that names the cure."""
     try:
         with _interruptible():
             return app(list(arguments), prog_name="explainer", standalone_mode=standalone_mode)
-    except OSError as error:  # one that no nearer code has put into words
+    except OSError as error:  # no code nearer to the cause has worded it
         if error.errno not in _SYSTEM_CURES:
             raise
         where = f": {error.filename}" if error.filename else ""
@@ -153,10 +161,11 @@ def run_command(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    """The entry point of the `explainer` program."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a console that lacks a character must not end the command
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # importing the libraries makes millions of objects, and no garbage
     status = run_command(sys.argv[1:])
-    gc.freeze()  # nor is any worth collecting on the way out
+    gc.freeze()  # collecting garbage at exit would only take time
     sys.exit(status)

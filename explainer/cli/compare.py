@@ -31,22 +31,24 @@ def compare(
     from explainer.findings.baseline import paired
     from explainer.run import open_run
 
-    most = None if top is None else whole_number("--top", top)
-    found = api.compare(before, after, baseline=baseline)
-    if most or not as_json:
-        found = replace(found, concepts=found.concepts.groupby(["class", "change"], sort=False).head(most or SHOWN))
+    row_limit = None if top is None else whole_number("--top", top)
+    changes = api.compare(before, after, baseline=baseline)
+    if row_limit or not as_json:
+        changes = replace(
+            changes, concepts=changes.concepts.groupby(["class", "change"], sort=False).head(row_limit or SHOWN)
+        )
     if as_json:
-        print_json(found)
+        print_json(changes)
         return
     pairs = paired(*(open_run(name).results for name in (before, after)))
     say(comparison.findings_headline(pairs))
-    for pair in comparison.changed_findings(pairs or ())[: most or SHOWN]:
+    for pair in comparison.changed_findings(pairs or ())[: row_limit or SHOWN]:
         print_finding(pair.latest, pair.class_name, comparison.how_it_changed(pair))
     say()
-    for class_name in found.classes["class"]:
-        say(comparison.headline(found, class_name))
-        rows = found.concepts[(found.concepts["class"] == class_name) & comparison.shown(found.concepts)]
+    for class_name in changes.classes["class"]:
+        say(comparison.headline(changes, class_name))
+        rows = changes.concepts[(changes.concepts["class"] == class_name) & comparison.shown(changes.concepts)]
         if len(rows):
             print_table(comparison.HEADERS, [comparison.cells(row) for row in rows.to_dict("records")])
-    if len(found.classes):
+    if len(changes.classes):
         say(comparison.MEANING)

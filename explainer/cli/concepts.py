@@ -34,6 +34,7 @@ def classes(
 
 
 def print_overview(table: "pd.DataFrame") -> None:
+    """Print the table of `Run.overview`: each class with its leading concepts."""
     rows = table.to_dict("records")
     print_table(
         ["class", ">texts", ">recall", ">concepts", "leading concepts"],
@@ -73,17 +74,18 @@ def concepts(
     elif not ranking.table.empty:
         shown = ranking.table[: top or SHOWN].to_dict("records")
         say(f"The top {len(shown)} of {len(ranking.table)} concepts for {results.classes[class_id]}, by {rank_by}.")
-        figures = {"tcav": ".3f", "p_value": ".3f", "sensitivity": ".3g", "impact": ".3g", "effect": "+.2f"}
-        wanted = {"impact": rank_by == "impact", "effect": ranking.table["effect"].notna().any()}
-        figures |= {"tried": "d"} if "tried" in ranking.table else {}
-        figures = {key: form for key, form in figures.items() if wanted.get(key, True)}
-        facts = ["id", "name", *(["found_in"] if all_concepts else [])]
+        formats = {"tcav": ".3f", "p_value": ".3f", "sensitivity": ".3g", "impact": ".3g", "effect": "+.2f"}
+        is_shown = {"impact": rank_by == "impact", "effect": ranking.table["effect"].notna().any()}
+        formats |= {"tried": "d"} if "tried" in ranking.table else {}
+        formats = {key: number_format for key, number_format in formats.items() if is_shown.get(key, True)}
+        text_columns = ["id", "name", *(["found_in"] if all_concepts else [])]
+        verdict_columns = ["verdict"] if is_shown["effect"] else []
         print_table(
-            [">#", *facts, ">texts", *(f">{key}" for key in figures), *["verdict"] * bool(wanted["effect"])],
+            [">#", *text_columns, ">texts", *(f">{key}" for key in formats), *verdict_columns],
             [
-                [place, *(row[key] or "(yours)" for key in facts), row["texts"]]
-                + [cell(row[key], form) for key, form in figures.items()]
-                + [cell(row["verdict"])] * bool(wanted["effect"])
+                [place, *(row[key] or "(yours)" for key in text_columns), row["texts"]]
+                + [cell(row[key], number_format) for key, number_format in formats.items()]
+                + [cell(row[key]) for key in verdict_columns]
                 for place, row in enumerate(shown, 1)
             ],
         )

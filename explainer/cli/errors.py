@@ -26,33 +26,35 @@ def errors(
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-    found = run.errors(top=SHOWN if top is None and not as_json else top)
+    analysis = run.errors(top=SHOWN if top is None and not as_json else top)
     if as_json:
-        print_json(found)
+        print_json(analysis)
         return
-    say(error_analysis.headline(found))
-    for one in found.confusions[:SHOWN].itertuples():
+    say(error_analysis.headline(analysis))
+    for confusion in analysis.confusions[:SHOWN].itertuples():
         say()
-        say(f"== {one.label} called {one.predicted}: {one.errors:,} errors, beside {one.right:,} right answers ==")
-        rows = error_analysis.concepts_of(found, one.label, one.predicted)
+        counts = f"{confusion.errors:,} errors, beside {confusion.right:,} right answers"
+        say(f"== {confusion.label} called {confusion.predicted}: {counts} ==")
+        rows = error_analysis.concepts_of(analysis, confusion.label, confusion.predicted)
         if rows:
             print_table(
-                ["id", error_analysis.HEADERS[0], *(f">{h}" for h in error_analysis.HEADERS[1:])],
+                ["id", error_analysis.HEADERS[0], *(f">{header}" for header in error_analysis.HEADERS[1:])],
                 [[row["id"], *error_analysis.cells(row)] for row in rows],
             )
-        for example in (rows[0] if rows else one._asdict())["examples"]:
-            say(f"  row {example['row']}{' (label doubted)' * example['doubted']}: {shortened(example['text'], 140)}")
+        for example in (rows[0] if rows else confusion._asdict())["examples"]:
+            doubt = " (label doubted)" if example["doubted"] else ""
+            say(f"  row {example['row']}{doubt}: {shortened(example['text'], 140)}")
     say()
-    if len(found.confusions) > SHOWN:
-        say(f"--json has all {len(found.confusions):,} kinds of confusion.")
-    if len(found.concepts):
+    if len(analysis.confusions) > SHOWN:
+        say(f"--json has all {len(analysis.confusions):,} kinds of confusion.")
+    if len(analysis.concepts):
         say(error_analysis.MEANING)
-    if len(found.wrong_labels):
+    if len(analysis.wrong_labels):
         say()
-        say(f"== In {len(found.wrong_labels):,} of the errors above, the label may be wrong; --json has them all ==")
-        doubted = found.wrong_labels[: 2 * SHOWN].itertuples()
+        say(f"== In {len(analysis.wrong_labels):,} of the errors above, the label may be wrong; --json has them all ==")
+        doubted = analysis.wrong_labels[: 2 * SHOWN].itertuples()
         print_table(
             [">row", "label", "model", "text"],
-            [[one.row, one.label, one.predicted, shortened(one.text, 100)] for one in doubted],
+            [[error.row, error.label, error.predicted, shortened(error.text, 100)] for error in doubted],
         )
         say(error_analysis.WRONG_LABELS_MEANING)

@@ -42,63 +42,70 @@ def findings(
     from explainer.findings.stored import stored_findings
     from explainer.run import open_run
 
-    most = None if top is None else whole_number("--top", top)
+    row_limit = None if top is None else whole_number("--top", top)
     with gate_status():
         run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
         table = run.findings(class_name, budget=budget, judge=judge, baseline=baseline, scheduler=scheduler)
-    new = set(table["id"][table["new"]]) if baseline is not None else set()
+    new_ids = set(table["id"][table["new"]]) if baseline is not None else set()
     table = table[table["suspect"]] if suspects else table
-    leading = table.groupby("class", sort=False).head(most or (len(table) if as_json else SHOWN))
-    if (found := stored_findings(run.results)) is None:
+    leading = table.groupby("class", sort=False).head(row_limit or (len(table) if as_json else SHOWN))
+    if (stored := stored_findings(run.results)) is None:
         remark("This run has no findings, and --budget 0 seeks none.")
     if as_json:
         print_json(leading)
-    elif found:
-        shown = set((leading if suspects and most else table)["id"]) | new
-        say(wording.answer(found))
-        for one in sorted((one for one in found.suspects if one.id in shown), key=lambda one: one.id not in new):
-            print_finding(one, run.classes[one.class_id], "NEW since the baseline." * (one.id in new))
+    elif stored:
+        shown_ids = set((leading if suspects and row_limit else table)["id"]) | new_ids
+        say(wording.answer(stored))
+        shown_suspects = [finding for finding in stored.suspects if finding.id in shown_ids]
+        for finding in sorted(shown_suspects, key=lambda finding: finding.id not in new_ids):
+            lead = "NEW since the baseline." if finding.id in new_ids else ""
+            print_finding(finding, run.classes[finding.class_id], lead)
         say()
-        for known_as, rows in () if suspects else leading.groupby("class", sort=False):
-            say(f"What it relies on for {known_as}:")
-            _print_rows([one for one in found.all if one.id in set(rows["id"])])
+        for listed_class, rows in () if suspects else leading.groupby("class", sort=False):
+            say(f"What it relies on for {listed_class}:")
+            _print_rows([finding for finding in stored.all if finding.id in set(rows["id"])])
         say(wording.MEANING)
-    for line in wording.basis(found, run.classes) if found else ():
+    for line in wording.basis(stored, run.classes) if stored else ():
         remark(line)
-    if found and found.suspects and not as_json:
+    if stored and stored.suspects and not as_json:
         say(
             wording.ADVICE.removesuffix(".")
             + ", with: "
-            + command_line("annotate", run.name, found.suspects[0].id, options={"dismissed": True})
+            + command_line("annotate", run.name, stored.suspects[0].id, options={"dismissed": True})
         )
         say("Or else repair it: " + repairing_command(run))
-    _offer(run)
+    _offer_judge(run)
     if baseline is not None:
-        remark(f"Suspects that the run {baseline!r} lacks: {len(new)}.")
-        raise Exit(EXIT_STATUS["fail" if new else "pass"])
+        remark(f"Suspects that the run {baseline!r} lacks: {len(new_ids)}.")
+        raise Exit(EXIT_STATUS["fail" if new_ids else "pass"])
 
 
-def _print_rows(some: Sequence["Finding"]) -> None:
+def _print_rows(findings: Sequence["Finding"]) -> None:
+    """Print findings as a table, one to a row."""
     from explainer.display.figures import spread
     from explainer.display.findings import name_of
 
     print_table(
         ["id", "name", "kind", ">flipped (95% interval)", ">control", ">effect", ">deleted", ">texts", "verdict"],
         [
-            [one.id, name_of(one), one.kind, spread(one.flipped, one.flipped_low, one.flipped_high, ".0%")]
-            + [f"{one.random_flipped:.0%}", f"{one.effect:+.1f}", cell(one.removal_flipped, ".0%"), one.texts]
-            + ["SUSPECT" if one.suspect else "dismissed" if one.dismissed else one.verdict]
-            for one in some
+            [finding.id, name_of(finding), finding.kind]
+            + [spread(finding.flipped, finding.flipped_low, finding.flipped_high, ".0%")]
+            + [f"{finding.random_flipped:.0%}", f"{finding.effect:+.1f}"]
+            + [cell(finding.removal_flipped, ".0%"), finding.texts]
+            + ["SUSPECT" if finding.suspect else "dismissed" if finding.dismissed else finding.verdict]
+            for finding in findings
         ],
     )
 
 
 def print_finding(finding: "Finding", class_name: str, lead: str = "") -> None:
+    """Print one finding in full: its sentence, bars, an example and its reasons. `lead` follows its name."""
     from explainer.display import findings as wording
     from explainer.display.finding_cards import bars_of
 
     say()
-    say(f"{'SUSPECT  ' * finding.suspect}{wording.name_of(finding)}  ({finding.id})  {lead}".rstrip())
+    flag = "SUSPECT  " if finding.suspect else ""
+    say(f"{flag}{wording.name_of(finding)}  ({finding.id})  {lead}".rstrip())
     say(f"  {wording.sentence(finding, class_name)}")
     print_bars(bars_of(finding))
     for example in finding.shown[:1]:
@@ -108,60 +115,59 @@ def print_finding(finding: "Finding", class_name: str, lead: str = "") -> None:
 
 
 def print_example(example: "Example", class_name: str) -> None:
-    """Of a long text, what surrounds the first change."""
+    """Print a text before and after an edit. A long text is cut to what surrounds the first change."""
     from explainer.display.finding_cards import differing
     from explainer.display.findings import output
 
-    first = min((places[0][0] for places in differing(example.before, example.after) if places), default=0)
-    start = first - _CONTEXT if first > 1.5 * _CONTEXT else 0
+    first_change = min((places[0][0] for places in differing(example.before, example.after) if places), default=0)
+    start = first_change - _CONTEXT if first_change > 1.5 * _CONTEXT else 0
     sides = ("before", example.before, example.probability_before), ("after", example.after, example.probability_after)
-    for when, text, share in sides:
-        shown = "…" * bool(start) + shortened(" ".join(text[start:].split()), 2 * _CONTEXT)
-        say(f"    {when:6} {output(share, class_name, example.of_score):>{len(class_name) + 5}}: {shown}")
+    for when, text, probability in sides:
+        shown = ("…" if start else "") + shortened(" ".join(text[start:].split()), 2 * _CONTEXT)
+        say(f"    {when:6} {output(probability, class_name, example.of_score):>{len(class_name) + 5}}: {shown}")
 
 
 def print_summary(run: "Run") -> None:
-    """The suspects, and what leads each class."""
+    """Print a run's first suspects, and each class's strongest other finding."""
     from explainer.display import findings as wording
     from explainer.findings.stored import stored_findings
 
-    if (found := stored_findings(run.results)) is None:
+    if (stored := stored_findings(run.results)) is None:
         return
     say()
-    say(wording.answer(found) + f" These are the first {IN_SUMMARY}." * (len(found.suspects) > IN_SUMMARY))
-    for one in found.suspects[:IN_SUMMARY]:
-        print_finding(one, run.classes[one.class_id])
-    if leading := wording.leading(found, 1):
+    cut_short = f" These are the first {IN_SUMMARY}." if len(stored.suspects) > IN_SUMMARY else ""
+    say(wording.answer(stored) + cut_short)
+    for finding in stored.suspects[:IN_SUMMARY]:
+        print_finding(finding, run.classes[finding.class_id])
+    if leading := wording.leading(stored, 1):
         say()
-        say(
-            "What else it relies on most"
-            + f", for the first {SUMMARY_CLASSES} classes" * (len(leading) > SUMMARY_CLASSES)
-            + ":"
-        )
-    for one in leading[:SUMMARY_CLASSES]:
-        print_finding(one, run.classes[one.class_id])
+        which_classes = f", for the first {SUMMARY_CLASSES} classes" if len(leading) > SUMMARY_CLASSES else ""
+        say(f"What else it relies on most{which_classes}:")
+    for finding in leading[:SUMMARY_CLASSES]:
+        print_finding(finding, run.classes[finding.class_id])
     say()
-    for line in wording.basis(found, run.classes):
+    for line in wording.basis(stored, run.classes):
         say(line)
-    _offer(run)
+    _offer_judge(run)
 
 
 def repairing_command(run: "Run") -> str:
-    """For the first suspect."""
+    """The `explainer repair` command line for the run's first suspect."""
     from explainer.findings.stored import stored_findings
 
-    first = found.suspects[0].id if (found := stored_findings(run.results)) else None
-    place = (
+    suspect_id = stored.suspects[0].id if (stored := stored_findings(run.results)) else None
+    output = (
         {"out": f"{run.name}-repaired"} if run.results.task.capabilities.can_be_tuned else {"data-out": "balanced.csv"}
     )
-    return command_line("repair", run.name, options={"findings": first, **place})
+    return command_line("repair", run.name, options={"findings": suspect_id, **output})
 
 
-def _offer(run: "Run") -> None:
+def _offer_judge(run: "Run") -> None:
+    """Suggest `--judge auto`, if a judge could tell more about this run's findings."""
     from explainer.display import findings as wording
     from explainer.findings.stored import stored_findings
 
-    if (found := stored_findings(run.results)) and wording.could_use_a_judge(found, run.classes):
+    if (stored := stored_findings(run.results)) and wording.could_use_a_judge(stored, run.classes):
         remark(f"{wording.JUDGE_OFFER} Ask it with: {command_line('findings', run.name, options={'judge': 'auto'})}")
 
 

@@ -19,21 +19,26 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def _visible(text: str) -> str:
+    """Escape control characters, so that a user's text cannot steer the terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:
+    """Print a line on standard output."""
     print(_visible(text))
 
 
 def remark(text: str) -> None:
-    """On standard error, where it does not disturb JSON."""
+    """Print a line on standard error, where it does not disturb JSON."""
     print(_visible(text), file=sys.stderr)
 
 
 @contextmanager
 def gate_status() -> Iterator[None]:
-    """For a command whose exit status is its answer: a crash ends with 2, since Python's own 1 would mean "fail"."""
+    """Set the exit status of a CI gate that has no answer: 3 if it is unclear, and 2 if it crashes.
+
+    Python's own status for a crash, 1, would mean "fail".
+    """
     from explainer.audit.gate import EXIT_STATUS, Unclear
 
     try:
@@ -49,7 +54,7 @@ def gate_status() -> Iterator[None]:
 
 
 def command_line(command: str, *arguments: str, options: Mapping[str, object] | None = None) -> str:
-    """`explainer COMMAND …`, to be pasted into a shell. A list repeats its option, and None leaves it out."""
+    """Write `explainer COMMAND …` for pasting into a shell. A list repeats its option, and None leaves it out."""
     flags = []
     for option, given in (options or {}).items():
         for value in given if isinstance(given, list | tuple) else [given]:
@@ -64,6 +69,7 @@ def command_line(command: str, *arguments: str, options: Mapping[str, object] | 
 
 
 def _quoted(word: str) -> str:
+    """Quote one word for this platform's shell."""
     if sys.platform == "win32":  # cmd.exe knows no single quotes
         return word if re.fullmatch(r"[\w.:/\\-]+", word) else '"' + word.replace('"', '""') + '"'
     if _CONTROL.search(word):  # `say` would print these as escapes, which a shell reads back only within $'…'
@@ -73,7 +79,7 @@ def _quoted(word: str) -> str:
 
 
 def print_coloured(pieces: Iterable[tuple[str, str | None]]) -> None:
-    """Each piece of a text with its colour, which only a terminal shows."""
+    """Print (piece of text, colour) pairs as one line. Only a terminal shows the colours."""
     from rich.console import Console
     from rich.text import Text
 
@@ -82,7 +88,7 @@ def print_coloured(pieces: Iterable[tuple[str, str | None]]) -> None:
 
 
 def print_bars(bars: Sequence[tuple[str, float, str]]) -> None:
-    """Labelled shares."""
+    """Print a bar for each (label, share from 0 to 1, colour). The colour is not used."""
     full, empty = "█·" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
     width = max(len(label) for label, _, _ in bars)
     for label, share, _ in bars:
@@ -91,18 +97,19 @@ def print_bars(bars: Sequence[tuple[str, float, str]]) -> None:
 
 
 def print_json(value: Any) -> None:
+    """Print a result as JSON, with tables as lists of rows."""
     from explainer.core.plain import plain
 
     print(json.dumps(plain(value), indent=2, allow_nan=False))
 
 
-def cell(value: Any, form: str = "") -> str:
-    """A value for a table, where one that is missing stays blank."""
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else format(value, form)
+def cell(value: Any, number_format: str = "") -> str:
+    """Format a value for a table. None and NaN stay blank."""
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else format(value, number_format)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A header that begins with `>` is aligned right."""
+    """Print rows under their headers. A column whose header begins with `>` is aligned right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -113,5 +120,5 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         justify = "right" if header.startswith(">") else "left"
         table.add_column(Text(_visible(header.removeprefix(">"))), justify=justify, overflow="fold")  # type: ignore[arg-type]
     for row in rows:
-        table.add_row(*(Text(_visible(str(cell))) for cell in row))
+        table.add_row(*(Text(_visible(str(value))) for value in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)

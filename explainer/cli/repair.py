@@ -35,31 +35,32 @@ def repair(
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
     try:
-        made = run.repair(options.items(findings), out=out, data_out=data_out, data=data, yes=yes)
-    except NoSuspect as doubt:
+        repaired = run.repair(options.items(findings), out=out, data_out=data_out, data=data, yes=yes)
+    except NoSuspect as refusal:
         if not sys.stdin.isatty():
             raise
-        remark(doubt.cause)
+        remark(refusal.cause)
         if not confirm("Repair it all the same?", err=True):
             raise
-        made = run.repair(options.items(findings), out=out, data_out=data_out, data=data, yes=True)
+        repaired = run.repair(options.items(findings), out=out, data_out=data_out, data=data, yes=True)
     if as_json:
-        print_json(made)
+        print_json(repaired)
         return
-    if made.proof:
-        _print_proof(run, made, made.proof)
-    if made.data:
-        say(wording.data_sentence(made.data))
+    if repaired.proof:
+        _print_proof(run, repaired, repaired.proof)
+    if repaired.data:
+        say(wording.data_sentence(repaired.data))
 
 
-def _print_proof(run: "Run", made: "Repair", proof: "Proof") -> None:
+def _print_proof(run: "Run", repaired: "Repair", proof: "Proof") -> None:
+    """Print the flip rates and accuracy before and after a repair, and the commands to go on with."""
     from explainer.audit.rules import RULES_FILE
     from explainer.display import repair as wording
     from explainer.display.check_command import checking_command
     from explainer.repair.stored import erased_flips
 
     say(wording.headline(proof))
-    for title, bars in wording.bars(proof, erased_flips(run.results, made)):
+    for title, bars in wording.bars(proof, erased_flips(run.results, repaired)):
         say()
         say(f"  {title}")
         print_bars(bars)
@@ -67,7 +68,7 @@ def _print_proof(run: "Run", made: "Repair", proof: "Proof") -> None:
     for line in (*wording.cautions(proof), wording.MEANING):
         say(line)
     say()
-    say(f"The repaired model is in {made.folder}. To see what it relies on: {command_line('findings', proof.run)}")
+    say(f"The repaired model is in {repaired.folder}. To see what it relies on: {command_line('findings', proof.run)}")
     if proof.rules:
         say(f"The original fails the rule in its {RULES_FILE}, and this one passes. For CI, in the data's folder:")
-        say(checking_command(run.results, repaired=Path(str(made.folder))))
+        say(checking_command(run.results, repaired=Path(str(repaired.folder))))

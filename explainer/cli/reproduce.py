@@ -10,6 +10,8 @@ from explainer.cli.output import print_json, print_table, remark, say
 from explainer.core.settings import SEED
 from explainer.training.recipe import DEFAULTS, PAPER_BASE
 
+_PAPER = DEFAULTS["paper"]
+
 
 def reproduce(
     data: Annotated[str, Option(metavar="FILE", help="Labelled texts of two classes.")],
@@ -19,9 +21,7 @@ def reproduce(
     ] = None,
     base: Annotated[str, Option(metavar="M", help="A pretrained BERT.")] = PAPER_BASE,
     max_texts: options.MaxTexts = "all",
-    max_tokens: Annotated[int, Option(metavar="N", help="The model reads no more of a text.")] = DEFAULTS[
-        "paper"
-    ].max_tokens,
+    max_tokens: Annotated[int, Option(metavar="N", help="The model reads no more of a text.")] = _PAPER.max_tokens,
     test_texts: Annotated[
         str, Option(metavar="N|all", help="Held-out texts per class in ablation and injection.")
     ] = "all",
@@ -45,7 +45,7 @@ def reproduce(
     from explainer.reproduction.study import Plan, conduct
     from explainer.texts.reading import read_table
 
-    texts, tests = (
+    sample_size, test_size = (
         None if (count := options.number_or_all(flag, value)) == "all" else count
         for flag, value in (("--max-texts", max_texts), ("--test-texts", test_texts))
     )
@@ -53,12 +53,12 @@ def reproduce(
     reading = read_options(locals())
     table = read_table(data, reading, "training")
     with reporting() as report:
-        found = conduct(table, Plan(base, positive, texts, max_tokens, tests, seed), folder, device, report)
-    sections = write_report(found, folder)
-    if not found["paper positive quality"]["wordnet"]:
+        study = conduct(table, Plan(base, positive, sample_size, max_tokens, test_size, seed), folder, device, report)
+    sections = write_report(study, folder)
+    if not study["paper positive quality"]["wordnet"]:
         remark(WORDNET_MISSING)
     if as_json:
-        print_json([{"section": one.title, **asdict(claim)} for one in sections for claim in one.claims])
+        print_json([{"section": section.title, **asdict(claim)} for section in sections for claim in section.claims])
         return
     for section in sections:
         say(section.title)

@@ -80,9 +80,9 @@ def recut(
 
     source = open_run(run_name)
     with reporting() as report:
-        made = Run(recutting.recut(source.results, options.clusters(clusters), name, report), source.model.asked)
-        recutting.repeat_search_for_findings(source.results, made.results, made.model, report)
-    _announce(made, as_json)
+        new_run = Run(recutting.recut(source.results, options.clusters(clusters), name, report), source.model.asked)
+        recutting.repeat_search_for_findings(source.results, new_run.results, new_run.model, report)
+    _announce(new_run, as_json)
 
 
 def demo(device: options.Device = "auto", as_json: options.AsJson = False) -> None:
@@ -95,48 +95,50 @@ def demo(device: options.Device = "auto", as_json: options.AsJson = False) -> No
 
 
 def _remarks(runs: Sequence["Run"]) -> list[dict[str, Any]]:
-    """Say what the runs left out and what limits them, each thing once, and give their facts."""
+    """Print what the runs left out and their warnings, each line once, and return each run's summary for JSON."""
     from explainer.display import overview
     from explainer.display.notes import warnings_of
     from explainer.evaluation.accuracy import accuracy
 
-    notes = [line for made in runs for line in overview.notes(made.results)]
-    warnings = [f"Warning: {line}" for made in runs for line in warnings_of(made.results)]
+    notes = [line for run in runs for line in overview.notes(run.results)]
+    warnings = [f"Warning: {line}" for run in runs for line in warnings_of(run.results)]
     for line in dict.fromkeys(notes + warnings):
         remark(line)
     return [
-        overview.summary(one.folder) | {"accuracy": accuracy(one.results), "truncated": overview.truncated(one.results)}
-        for one in runs
+        overview.summary(run.folder) | {"accuracy": accuracy(run.results), "truncated": overview.truncated(run.results)}
+        for run in runs
     ]
 
 
-def _announce(made: "Run", as_json: bool) -> None:
+def _announce(run: "Run", as_json: bool) -> None:
+    """Print a new run's summary, its first findings or concepts, and the next command."""
     from explainer.display.overview import accuracy_name
     from explainer.findings.stored import stored_findings
 
-    (facts,) = _remarks([made])
+    (facts,) = _remarks([run])
     if as_json:
         print_json(facts)
         return
-    right = (
-        "" if facts["accuracy"] is None else f" The model's {accuracy_name(made.results)} is {facts['accuracy']:.3f}."
+    accuracy_sentence = (
+        "" if facts["accuracy"] is None else f" The model's {accuracy_name(run.results)} is {facts['accuracy']:.3f}."
     )
-    found = f"{facts['concepts']:,} concepts at layer {made.layer}, from {facts['texts']:,} texts"
-    say(f"Run {made.name!r}: {found}.{right}")
-    if stored_findings(made.results):
-        print_summary(made)
-        say("Next: explainer app, or: " + command_line("findings", made.name))
-    elif with_concepts := [made.classes[class_id] for class_id in made.results.concepts.class_ids]:
-        print_overview(made.overview())
-        say("Next: explainer app, or: " + command_line("concepts", made.name, options={"class": with_concepts[0]}))
+    counts = f"{facts['concepts']:,} concepts at layer {run.layer}, from {facts['texts']:,} texts"
+    say(f"Run {run.name!r}: {counts}.{accuracy_sentence}")
+    if stored_findings(run.results):
+        print_summary(run)
+        say("Next: explainer app, or: " + command_line("findings", run.name))
+    elif with_concepts := [run.classes[class_id] for class_id in run.results.concepts.class_ids]:
+        print_overview(run.overview())
+        say("Next: explainer app, or: " + command_line("concepts", run.name, options={"class": with_concepts[0]}))
 
 
-def _announce_layers(made: Sequence["Run"], as_json: bool) -> None:
-    found = _remarks(made)
+def _announce_layers(runs: Sequence["Run"], as_json: bool) -> None:
+    """Print a row for each layer's run, the findings of the middle one, and the next command."""
+    summaries = _remarks(runs)
     if as_json:
-        print_json(found)
+        print_json(summaries)
         return
     keys = ("name", "layer", "texts", "concepts")
-    print_table(["run", ">layer", ">texts", ">concepts"], [[facts[key] for key in keys] for facts in found])
-    print_summary(made[len(made) // 2])
-    say("Next: explainer app, or: " + command_line("layers", made[0].name))
+    print_table(["run", ">layer", ">texts", ">concepts"], [[facts[key] for key in keys] for facts in summaries])
+    print_summary(runs[len(runs) // 2])
+    say("Next: explainer app, or: " + command_line("layers", runs[0].name))

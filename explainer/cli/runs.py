@@ -14,20 +14,22 @@ def runs(as_json: options.AsJson = False) -> None:
     from explainer.display import overview
     from explainer.runs import workspace
 
-    found = []
+    summaries = []
     for folder in workspace.folders():
         try:
-            found.append(overview.summary(workspace.locate(folder.name)))
+            summaries.append(overview.summary(workspace.locate(folder.name)))
         except ExplainerError as error:  # one bad run must not hide the others
             remark(str(error))
     if as_json:
-        print_json(found)
-    elif not found:
+        print_json(summaries)
+    elif not summaries:
         say(f"No finished runs in {workspace.home()}. Make one with `explainer demo` or `explainer run`.")
     else:
-        for facts in found:
+        for facts in summaries:
             facts["classes"] = ", ".join(facts["classes"]) if len(facts["classes"]) < 7 else len(facts["classes"])
-        print_table(["name", "model", ">layer", "classes", ">texts", ">concepts"], [[*row.values()] for row in found])
+        print_table(
+            ["name", "model", ">layer", "classes", ">texts", ">concepts"], [[*row.values()] for row in summaries]
+        )
 
 
 def delete(name: Annotated[str, Argument(metavar="RUN", help="A run's name.")]) -> None:

@@ -26,20 +26,20 @@ def text(
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-    found = run.explain_text(
+    explained = run.explain_text(
         sys.stdin.read().rstrip("\r\n") if typed == "-" else typed, class_name=class_name, pair=pair
     )
     if as_json:
-        print_json(found)
+        print_json(explained)
         return
-    rows = found.concepts.to_dict("records")
+    rows = explained.concepts.to_dict("records")
     print_coloured(
         (piece, None) if row is None or not rows[row]["id"] else (f"{piece}[{row + 1}]", class_colour(row))
-        for piece, row in prediction.pieces(found)
+        for piece, row in prediction.pieces(explained)
     )
-    if found.read_to < len(found.text):
-        say(f"The model read only these first {found.read_to:,} of {len(found.text):,} characters.")
-    say(prediction.headline(found))
+    if explained.read_to < len(explained.text):
+        say(f"The model read only these first {explained.read_to:,} of {len(explained.text):,} characters.")
+    say(prediction.headline(explained))
     if not rows:
         say(prediction.NO_WORDS)
         return
@@ -50,12 +50,12 @@ def text(
             "concept",
             "id",
             ">removal",
-            f">{'score' if found.of_score else found.class_name} without it",
+            f">{'score' if explained.of_score else explained.class_name} without it",
             "",
         ],
         [
             [place, shortened(", ".join(dict.fromkeys(row["words"])), 60), row["name"] if row["id"] else "(none)"]
-            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", prediction.output(found, row["probability"])]
+            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", prediction.output(explained, row["probability"])]
             + ["flips" if row["flips"] else ""]
             for place, row in enumerate(rows, 1)
         ],

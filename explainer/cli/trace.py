@@ -21,22 +21,23 @@ def trace(
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-    found = run.trace(finding)
+    traced = run.trace(finding)
     if as_json:
-        print_json(found)
+        print_json(traced)
         return
-    say(f"{tracing.headline(found)} {tracing.advice(found, run.layer)}")
+    say(f"{tracing.headline(traced)} {tracing.advice(traced, run.layer)}")
     say()
     say("Attribution, in percent of the effect, by layer and head:")
     rows = (
-        [row.layer, *(round(100 * one) or "." for one in (*row.heads, row.neurons))]
-        for row in found.layers.itertuples()
+        [row.layer, *(round(100 * share) or "." for share in (*row.heads, row.neurons))]
+        for row in traced.layers.itertuples()
     )
-    print_table(["layer", *(f">{head}" for head in range(len(found.layers["heads"][0]))), ">neurons"], rows)
+    print_table(["layer", *(f">{head}" for head in range(len(traced.layers["heads"][0]))), ">neurons"], rows)
     say("The effect that the leading units restore, and as many random ones:")
-    for row in found.curve[::2].itertuples():
+    for row in traced.curve[::2].itertuples():
         print_bars([(f"{row.units:5,} leading", row.restored, ""), (f"{'':5} random", row.random_restored, "")])
     print_table(
-        [tracing.HEADERS[0], *(f">{one}" for one in tracing.HEADERS[1:3]), tracing.HEADERS[3]], tracing.cells(found)
+        [tracing.HEADERS[0], *(f">{header}" for header in tracing.HEADERS[1:3]), tracing.HEADERS[3]],
+        tracing.cells(traced),
     )
     say(tracing.MEANING)

@@ -10,7 +10,7 @@ from explainer.core.settings import SEED
 from explainer.training.recipe import DEFAULTS
 
 SHOWN_CLASSES = 10
-_USUAL, _PAPER = DEFAULTS["default"], DEFAULTS["paper"]
+_DEFAULT, _PAPER = DEFAULTS["default"], DEFAULTS["paper"]
 _JSON_KEYS = "classes training_texts held_out_texts truncated epochs losses accuracy accuracy_low accuracy_high".split()
 _JSON_KEYS += "f1 f1_low f1_high by_class".split()
 
@@ -22,7 +22,7 @@ def train(
     preset: Annotated[str, Option(metavar="|".join(DEFAULTS), help="'paper' is the paper's BERT.")] = "default",
     epochs: Annotated[
         int | None,
-        Option(metavar="N", help=f"[default: {_USUAL.epochs}, and more for a small file; paper: {_PAPER.epochs}]"),
+        Option(metavar="N", help=f"[default: {_DEFAULT.epochs}, and more for a small file; paper: {_PAPER.epochs}]"),
     ] = None,
     learning_rate: Annotated[
         float | None, Option(metavar="R", help="Of the pretrained weights. [default: 5e-5 at a width of 768]")
@@ -30,7 +30,7 @@ def train(
     max_tokens: Annotated[
         int | None,
         Option(
-            metavar="N", help=f"The model reads no more. [default: {_USUAL.max_tokens}; paper: {_PAPER.max_tokens}]"
+            metavar="N", help=f"The model reads no more. [default: {_DEFAULT.max_tokens}; paper: {_PAPER.max_tokens}]"
         ),
     ] = None,
     max_texts: options.MaxTexts = "all",
@@ -55,14 +55,15 @@ def train(
     if as_json:
         print_json({"folder": str(model.folder)} | {key: record[key] for key in _JSON_KEYS})
         return
-    _print_marks(record)
+    _print_test_scores(record)
     columns = {"text-column": text_column, "pair-column": pair_column, "label-column": label_column}
     reading = {"separator": separator, "encoding": encoding, "sheet": sheet}
     given = {"model": out, "data": data, **columns, **reading, "seed": None if seed == SEED else seed}
     say("Next: " + command_line("run", options=given | {"header": header}))
 
 
-def _print_marks(record: dict[str, Any]) -> None:
+def _print_test_scores(record: dict[str, Any]) -> None:
+    """Print a trained model's held-out accuracy and F1, overall and by class."""
     from explainer.display.figures import spread
 
     accuracy, f1 = (

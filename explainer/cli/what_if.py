@@ -33,8 +33,8 @@ def what_if(
     from explainer.display.figures import spread
     from explainer.run import open_run
 
-    given = {"append": append, "prepend": prepend, "replace": replace, "case": case, "first_words": first_words}
-    if len(edit := {kind: value for kind, value in given.items() if value is not None}) != 1:
+    edit_options = {"append": append, "prepend": prepend, "replace": replace, "case": case, "first_words": first_words}
+    if len(edit := {kind: value for kind, value in edit_options.items() if value is not None}) != 1:
         raise ExplainerError("Give exactly one of --append, --prepend, --replace, --case and --first-words.")
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
     table = run.what_if(edit, max_texts=max_texts)

@@ -21,32 +21,38 @@ __all__ = [
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
-    """`'a', 'b', 'c'`, cut short if there are many."""
+    """Quote items as `'a', 'b', 'c'` for a message, cut short after `most`."""
     names = [repr(shortened(str(item), 60)) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def shortened(text: str, most: int) -> str:
+    """Cut a text to `most` characters, with an ellipsis if it was longer."""
     return text if len(text) <= most else f"{text[:most]}…"
 
 
 def first_line(error: BaseException) -> str:
+    """The first line of an error's message, without its full stop; or the error's type, if it has no message."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 
 
 def suggestion(typed: str, names: Iterable[str]) -> str:
-    """A sentence to append, if one of the names is close."""
+    """A sentence that suggests the name closest to what was typed, with a leading space. Empty if none is close."""
     folded = {name.casefold(): name for name in names}
-    return "".join(f" Did you mean {folded[one]!r}?" for one in get_close_matches(typed.casefold(), folded, 1, 0.75))
+    return "".join(
+        f" Did you mean {folded[closest]!r}?" for closest in get_close_matches(typed.casefold(), folded, 1, 0.75)
+    )
 
 
 def one_of(what: str, value: str, choices: Sequence[str]) -> str:
+    """Return the value if it is among the choices, or else refuse it. `what` names it in the message."""
     if value not in choices:
         raise ExplainerError(f"There is no {what} {value!r}. Choose one of {listed(choices)}.")
     return value
 
 
 def whole_number(what: str, value: Any, least: int = 1) -> int:
+    """Return the value as an int if it is a whole number of at least `least`, or else refuse it."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ExplainerError(f"{what} must be a whole number of at least {least}, not {value!r}.")
     return int(value)

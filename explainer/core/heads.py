@@ -34,11 +34,11 @@ class Head:
 
     @classmethod
     def of_score(cls, name: str = "") -> "Head":
-        """For a model whose one output, perhaps with a name such as "stars", is no probability."""
+        """The head of a model whose one output, perhaps with a name such as "stars", is no probability."""
         return cls("score", (f"low {name}".strip(), f"high {name}".strip()))
 
     def with_cutoffs(self, cutoffs: Mapping[str, float]) -> "Head":
-        """With the user's cutoffs, whose classes may be in any letter case. A score needs one."""
+        """A copy with the user's cutoffs, whose class names may be in any letter case. A score needs exactly one."""
         if self.kind == "score":
             if len(cutoffs) != 1:
                 raise needs_cutoff("This model gives a score, not classes.")
@@ -51,11 +51,11 @@ class Head:
                     f"The cutoff for {name!r} must be a probability between 0 and 1, not {cutoff!r}.",
                     Cure("cutoff", "For a model that gives a score, give --cutoff the number alone."),
                 )
-        named = {self.classes[find_class(name, self.classes)]: cutoff for name, cutoff in cutoffs.items()}
-        return replace(self, cutoffs=named)
+        by_class = {self.classes[find_class(name, self.classes)]: cutoff for name, cutoff in cutoffs.items()}
+        return replace(self, cutoffs=by_class)
 
     def output(self, log_odds: np.ndarray, class_id: int) -> np.ndarray:
-        """One class's log-odds as the user knows them: that class's probability, or else the model's score."""
+        """Convert one class's log-odds to what the user knows: the class's probability, or else the model's score."""
         return np.asarray(log_odds) * (2 * class_id - 1) if self.kind == "score" else probability(log_odds)
 
     @property
@@ -64,11 +64,14 @@ class Head:
         return self.kind != "multi-label" and len(self.classes) == 2
 
     def as_multi_label(self) -> "Head":
-        """For a model that does not say so itself. A single output is one label already."""
+        """A copy that decides each class independently. A head with a single output stays as it is."""
         return self if self.kind in ("single", "score") else replace(self, kind="multi-label")
 
     def margins(self, log_odds: np.ndarray) -> np.ndarray:
-        """The log-odds after the cutoffs. Among more than two classes, each probability is divided by its cutoff."""
+        """(texts, classes): the log-odds shifted by the cutoffs.
+
+        Among more than two classes that exclude each other, each probability is divided by its class's cutoff.
+        """
         if not self.cutoffs:
             return log_odds
         if self.kind == "score":
@@ -87,36 +90,42 @@ class Head:
         return (np.arange(len(self.classes)) == margins.argmax(axis=1)[:, None]) & ~np.isnan(log_odds)
 
     def named(self, classes: Sequence[str]) -> "Head":
-        """With the user's names, if there are any."""
+        """A copy whose classes have the user's names, if any are given."""
         return replace(self, classes=renamed(self.classes, classes))
 
 
-def renamed(own_names: Sequence[str], given_names: Sequence[str]) -> tuple[str, ...]:
+def renamed(model_names: Sequence[str], given_names: Sequence[str]) -> tuple[str, ...]:
     """A model's classes under the user's names, in the model's order. A name never moves to another class."""
-    if not given_names or not own_names:
-        return tuple(given_names or own_names)
-    cure = Cure("classes", f"Give --classes a name for each, in the model's order: {listed(own_names)}.")
-    if len(given_names) != len(own_names):
+    if not given_names or not model_names:
+        return tuple(given_names or model_names)
+    cure = Cure("classes", f"Give --classes a name for each, in the model's order: {listed(model_names)}.")
+    if len(given_names) != len(model_names):
         raise ExplainerError(
-            f"The model has {len(own_names)} classes, but {len(given_names)} are named: {listed(given_names)}.", cure
+            f"The model has {len(model_names)} classes, but {len(given_names)} are named: {listed(given_names)}.", cure
         )
-    own, given = ([name.casefold() for name in names] for names in (own_names, given_names))
-    if sorted(own_names) == sorted(given_names):
-        return tuple(own_names)
-    if sorted(own) == sorted(given) and len(set(own)) == len(own):
-        return tuple(given_names[given.index(name)] for name in own)
-    is_numbered = all(name.isdecimal() for name in own)  # 0, 1, 2 may well be called 1, 2, 3
-    moved = [name for name, key, was in zip(given_names, given, own, strict=True) if key != was and key in own]
+    model_keys, given_keys = ([name.casefold() for name in names] for names in (model_names, given_names))
+    if sorted(model_names) == sorted(given_names):
+        return tuple(model_names)
+    if sorted(model_keys) == sorted(given_keys) and len(set(model_keys)) == len(model_keys):
+        return tuple(given_names[given_keys.index(name)] for name in model_keys)
+    is_numbered = all(name.isdecimal() for name in model_keys)  # 0, 1, 2 may well be called 1, 2, 3
+    moved = [
+        name
+        for name, key, model_key in zip(given_names, given_keys, model_keys, strict=True)
+        if key != model_key and key in model_keys
+    ]
     if moved and not is_numbered:
         raise ExplainerError(f"The model has a class {listed(moved)} already, in another place.", cure)
     return tuple(given_names)
 
 
 def needs_cutoff(cause: str) -> ExplainerError:
+    """The error for a model that gives a score, when no cutoff was given."""
     return ExplainerError(cause, Cure("cutoff", "Say from which score on a text counts as high, as in --cutoff 3.5."))
 
 
 def no_score(classes: int) -> ExplainerError:
+    """The error for a cutoff without a class, when the model has this many classes."""
     return ExplainerError(
         f"A cutoff without a class is for a model that gives one score, and this one gives {classes} classes.",
         Cure("cutoff", "Name the class too, as in --cutoff toxic=0.3."),
@@ -124,11 +133,12 @@ def no_score(classes: int) -> ExplainerError:
 
 
 def from_probabilities(shares: np.ndarray) -> np.ndarray:
-    """(texts, classes) log-odds of classes that exclude each other. A text's shares need not add up to 1."""
+    """Convert (texts, classes) probabilities of classes that exclude each other to log-odds. Rows need not sum to 1."""
     with np.errstate(divide="ignore"):
         return np.log(shares) - np.log(shares @ (1 - np.eye(shares.shape[1])))
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:
+    """Convert log-odds to probabilities: the logistic function, without overflow."""
     with np.errstate(invalid="ignore"):
         return np.exp(-np.logaddexp(0, -np.asarray(log_odds, dtype=np.float64)))

@@ -11,6 +11,7 @@ MAX_CLASSES = 1000
 
 
 def check_size(what: str, size: int) -> None:
+    """Refuse input of more than MAX_BYTES. `what` names it in the message."""
     if size > MAX_BYTES:
         raise ExplainerError(
             f"{what} is over the limit of {MAX_BYTES / 1e9:g} GB. Give a sample: a few thousand texts are enough."
@@ -18,5 +19,6 @@ def check_size(what: str, size: int) -> None:
 
 
 def check_cells(what: str, cells: int) -> None:
+    """Refuse a table of more than MAX_CELLS. `what` names it in the message."""
     if cells > MAX_CELLS:
         raise ExplainerError(f"{what} spans over {MAX_CELLS:,} cells. Copy the texts and labels into a new file.")

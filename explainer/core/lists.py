@@ -7,16 +7,17 @@ from explainer.core.errors import ExplainerError
 
 
 def items(typed: str) -> list[str]:
-    """Split at commas, but not at one that follows a backslash."""
+    """Split a typed list at its commas, except a comma that follows a backslash."""
     return [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", typed) if item.strip()]
 
 
 def typed_list(values: Iterable[str]) -> str | None:
+    """Join values into a list that `items` reads back, or None if there are none."""
     return ",".join(value.replace(",", "\\,") for value in values) or None
 
 
 def read_answers(typed: str) -> dict[str, str] | str:
-    """`a=yes,b=no` or `he,she` by class; "auto" stays as it is."""
+    """Parse `a=yes,b=no` or `he,she` into {class: answer}. "auto" stays as it is."""
     if typed.strip().lower() == "auto":
         return "auto"
     split = [item.split("=", 1) for item in items(typed)]

@@ -1,4 +1,4 @@
-"""Memory that the process holds but no longer uses."""
+"""Give memory that the process no longer uses back to the system."""
 
 import ctypes
 import platform
@@ -7,24 +7,24 @@ import psutil
 
 from explainer.core.progress import Report
 
-SLACK = 200_000_000  # bytes; memory that was given back is slow to get again, so some growth is let be
+SLACK = 200_000_000  # bytes; memory that was given back is slow to get again, so some growth is allowed
 
 
 def _release() -> None:
-    """Batches of varying shapes leave holes in glibc's heap: up to a gigabyte, which it keeps unless told."""
+    """Trim glibc's heap, in which batches of varying shapes leave up to a gigabyte of holes."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
 def releasing_memory(report: Report) -> Report:
-    """The report, which also gives free memory back whenever the process has grown by `SLACK`."""
+    """Wrap a progress report so that it also releases free memory whenever the process has grown by `SLACK`."""
     process = psutil.Process()
     lowest = process.memory_info().rss
 
     def releasing(stage: str, done: int, total: int) -> None:
         nonlocal lowest
-        lowest = min(lowest, held := process.memory_info().rss)
-        if held > lowest + SLACK:
+        lowest = min(lowest, resident := process.memory_info().rss)
+        if resident > lowest + SLACK:
             _release()
             lowest = process.memory_info().rss
         report(stage, done, total)

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Note:
+    """A remark or a warning: its kind, and the values that its sentence needs."""
+
     kind: str
     facts: Mapping[str, Any] = field(default_factory=dict)  # that JSON can hold, since runs store their notes
 

@@ -17,6 +17,7 @@ _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep", ".ipynb_checkpoints"}
 
 
 def output_folder(out: str | os.PathLike[str]) -> Path:
+    """The absolute path of an output folder. An empty path, or that of a file, is refused."""
     folder = Path(out).expanduser().absolute()
     if not os.fspath(out).strip() or (folder.exists() and not folder.is_dir()):
         raise ExplainerError(f"{os.fspath(out)!r} is not a folder.", Cure("out", "Give --out the path of a new one."))
@@ -24,10 +25,12 @@ def output_folder(out: str | os.PathLike[str]) -> Path:
 
 
 def is_empty(folder: Path) -> bool:
+    """Whether a folder holds nothing but our lock and the files that other programs leave everywhere."""
     return all(path.name in _LITTER for path in folder.glob("*"))
 
 
 def not_ours(folder: Path) -> ExplainerError:
+    """The error for an output folder that holds other files."""
     return ExplainerError(
         f"The folder {folder} holds other files.", Cure("out", "Give --out the path of a new or empty one.")
     )
@@ -35,7 +38,7 @@ def not_ours(folder: Path) -> ExplainerError:
 
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
-    """Sole use of the folder, which is made if need be, and one message for whatever keeps it from being written."""
+    """Create and lock an output folder, and turn any failure to write within the block into an ExplainerError."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _LOCK, timeout=1):
@@ -58,6 +61,7 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 
 def check_space(folder: Path, needed: int, cure: str) -> None:
+    """Refuse to start if the folder's disk has fewer than `needed` bytes free."""
     if needed > (free := shutil.disk_usage(folder).free):
         raise ExplainerError(
             f"This needs {needed / 1e9:.3g} GB in {folder}, and that disk has {free / 1e9:.3g} GB free.",
@@ -66,14 +70,14 @@ def check_space(folder: Path, needed: int, cure: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    """The file appears whole or not at all."""
+    """Write a JSON file atomically."""
     draft = path.with_suffix(".draft")
     draft.write_text(json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
     draft.replace(path)
 
 
 def write_file(path: Path, content: bytes, cure: Cure) -> None:
-    """One that the user has named. It appears whole or not at all."""
+    """Write a file that the user has named, atomically. A failure is an ExplainerError with this cure."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.{os.getpid()}.draft")

@@ -8,11 +8,11 @@ import pandas as pd
 
 
 def plain(value: Any) -> Any:
-    """Lists, dicts and numbers that JSON can hold: a table becomes its rows, and NaN null."""
+    """Convert a result to what JSON can hold: a table becomes its rows, a dataclass a dict, and NaN None."""
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
     if is_dataclass(value):
-        return {one.name.replace("class_name", "class"): plain(getattr(value, one.name)) for one in fields(value)}
+        return {field.name.replace("class_name", "class"): plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -24,6 +24,7 @@ def silent(stage: str, done: int, total: int) -> None:
 
 @contextmanager
 def reporting(show: bool = True) -> Iterator[Report]:
+    """Yield a progress report for where the work runs: a dashboard job's file, a terminal's bars, or plain lines."""
     if FILE_VARIABLE in os.environ:
         yield _to_file(Path(os.environ[FILE_VARIABLE]))
     elif not show:
@@ -37,7 +38,7 @@ def reporting(show: bool = True) -> Iterator[Report]:
 
 @contextmanager
 def waiting_for(what: str) -> Iterator[None]:
-    """Say what we wait for while this takes long, each time that the wait has doubled."""
+    """Warn that the block is still waiting for `what`, after `PATIENCE` seconds and whenever the wait has doubled."""
     finished = threading.Event()
 
     def remind() -> None:
@@ -54,11 +55,11 @@ def waiting_for(what: str) -> Iterator[None]:
 
 
 def _to_file(path: Path) -> Report:
-    """For another process to read."""
-    written: dict[str, float] = {}
+    """A report that writes the progress to a JSON file for another process, at most five times a second a stage."""
+    written_at: dict[str, float] = {}
 
     def report(stage: str, done: int, total: int) -> None:
-        if time.monotonic() - written.get(stage, -1) < 0.2:
+        if time.monotonic() - written_at.get(stage, -1) < 0.2:
             return
         draft = path.with_suffix(".draft")
         with suppress(OSError):  # progress is not worth failing the work for
@@ -66,18 +67,18 @@ def _to_file(path: Path) -> Report:
             draft.replace(path)
         for pause in pauses:
             pause()
-        written[stage] = time.monotonic()
+        written_at[stage] = time.monotonic()
 
     return report
 
 
 def _to_lines() -> Report:
-    """For logs and notebooks: a line when a stage starts, and then one every ten seconds."""
-    printed: dict[str, float] = {}
+    """A report for logs and notebooks: a line when a stage starts, and then one every ten seconds."""
+    printed_at: dict[str, float] = {}
 
     def report(stage: str, done: int, total: int) -> None:
-        if stage not in printed or time.monotonic() - printed[stage] > 10:
-            printed[stage] = time.monotonic()
+        if stage not in printed_at or time.monotonic() - printed_at[stage] > 10:
+            printed_at[stage] = time.monotonic()
             print(f"{stage}: {done:,} of {total:,}" if total > 1 else stage, file=sys.stderr, flush=True)
 
     return report
@@ -85,6 +86,7 @@ def _to_lines() -> Report:
 
 @contextmanager
 def _bars() -> Iterator[Report]:
+    """A report that draws a bar for each stage on a terminal."""
     from rich import progress
     from rich.console import Console
 

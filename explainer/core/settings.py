@@ -45,7 +45,7 @@ class Preset:
     split_large: bool  # cut a cluster further if it swallows the rest
     usual_stop_list: bool  # scikit-learn's, else our short one
     probability: bool  # gradients of the probability, else of the log-odds
-    method: str
+    method: str  # how CAVs are made
     match: str  # how ablation finds a concept's words
 
 
@@ -75,26 +75,30 @@ PRESETS = {
 
 @dataclass(frozen=True)
 class Measuring:
-    """How a run's findings are sought. It is no part of the run's identity. None keeps what the run has."""
+    """How a run's findings are sought, which is no part of the run's identity. None keeps what the run has."""
 
     budget: int | None = None  # of model calls; 0 seeks none
     judge: str | None = None  # "none", a hub id or a folder
 
     @classmethod
     def of(cls, budget: int | None, judge: str | os.PathLike[str] | None) -> "Measuring":
-        """From the public options."""
+        """Check the public options `budget` and `judge`, and resolve the judge "auto"."""
         budget = None if budget is None else whole_number("The budget", budget, least=0)
-        return cls(budget, None if judge is None else JUDGE if judge == "auto" else os.fspath(judge))
+        if judge is None:
+            return cls(budget, None)
+        return cls(budget, JUDGE if judge == "auto" else os.fspath(judge))
 
 
 def cutoffs_of(given: Mapping[str, float] | float | None) -> Mapping[str, float]:
-    """The public option `cutoffs` as a mapping. A number alone is the cutoff of a score."""
-    return {} if given is None else given if isinstance(given, Mapping) else {SCORE: given}
+    """Convert the public option `cutoffs` to a mapping. A number alone is the cutoff of a score."""
+    if given is None:
+        return {}
+    return given if isinstance(given, Mapping) else {SCORE: given}
 
 
 @dataclass(frozen=True)
 class Settings:
-    """With the model and the texts, these decide a run's result. None leaves the choice to the preset."""
+    """The choices that, with the model and the texts, decide a run's result. None leaves a choice to the preset."""
 
     preset: str = "default"
     layer: int | None = None
@@ -112,7 +116,10 @@ class Settings:
         if self.max_texts is not None:
             checked["max_texts"] = whole_number("The number of texts", self.max_texts)
         if isinstance(self.clusters, Mapping):
-            checked["clusters"] = {str(k): whole_number("The number of clusters", n) for k, n in self.clusters.items()}
+            checked["clusters"] = {
+                str(class_name): whole_number("The number of clusters", count)
+                for class_name, count in self.clusters.items()
+            }
         elif self.clusters is not None:
             checked["clusters"] = whole_number("The number of clusters", self.clusters)
         for name, cutoff in self.cutoffs.items():
@@ -127,10 +134,12 @@ class Settings:
         return PRESETS[self.preset]
 
     def with_classes(self, classes: Sequence[str]) -> "Settings":
-        """With the classes in `clusters` spelt as the model spells them."""
+        """A copy in which the class names in `clusters` are spelt as the model spells them."""
         if not isinstance(self.clusters, Mapping):
             return self
-        return replace(self, clusters={classes[find_class(name, classes)]: n for name, n in self.clusters.items()})
+        return replace(
+            self, clusters={classes[find_class(name, classes)]: count for name, count in self.clusters.items()}
+        )
 
     def clusters_for(self, class_name: str, words: int) -> int:
         """How many clusters a class with this many words is cut into."""
@@ -138,10 +147,10 @@ class Settings:
         return asked or min(max(round(words / WORDS_PER_CLUSTER), 1), MAX_CLUSTERS)
 
     def layers_among(self, depth: int, several: Iterable[int] | str | None = None) -> list[int]:
-        """The layers to explain, in a model that has this many: "all", these `several`, or else the settings' own."""
+        """The layers to explain in a model of this depth: `several` (a list or "all"), or else the settings' layer."""
         if several is None:
-            usual = depth if self.choices.last_layer else max(depth // 2, 1)
-            several = [usual if self.layer is None else self.layer]
+            default_layer = depth if self.choices.last_layer else max(depth // 2, 1)
+            several = [default_layer if self.layer is None else self.layer]
         elif isinstance(several, str):
             several = range(1, depth + 1) if several == "all" else []
         layers = list(several) if isinstance(several, Iterable) else []
@@ -151,7 +160,7 @@ class Settings:
             )
         for layer in layers:
             if layer not in range(1, depth + 1):
-                several_at_once = " For several, use explain_layers." * isinstance(layer, Iterable)
+                several_at_once = " For several, use explain_layers." if isinstance(layer, Iterable) else ""
                 raise ExplainerError(
                     f"The model has no layer {layer!r}. Choose a layer from 1 to {depth}.{several_at_once}"
                 )

@@ -6,12 +6,12 @@ _BLOCK = 1024  # rows at once
 
 
 def usable(vectors: np.ndarray) -> np.ndarray:
-    """Which rows have a direction."""
+    """(rows,) booleans: whether a row has a direction, which means that it is finite and not zero."""
     return np.isfinite(vectors).all(axis=1) & (vectors != 0).any(axis=1)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1, in float32. A zero row stays zero."""
+    """Scale each row to length 1, in float32. A zero row stays zero."""
     result = np.empty(vectors.shape, dtype=np.float32)
     for start in range(0, len(vectors), _BLOCK):
         block = vectors[start : start + _BLOCK].astype(np.float64)

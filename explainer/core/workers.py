@@ -12,23 +12,30 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class WorkItem:
+    """The arguments of one call of a worker, under a key that identifies its result."""
+
     key: int
     size: int  # for the progress bar
     arguments: tuple[Any, ...]
 
 
 class Workers(Protocol):
+    """Runs a function of the model on many work items."""
+
     def map(
         self, work: Callable[..., T], tasks: Iterable[WorkItem], advance: Callable[[int], None]
     ) -> Iterator[tuple[int, T]]:
-        """Each task's key and `work(model, *arguments, advance)`, in any order.
+        """Yield each task's key and `work(model, *task.arguments, on_progress)`, in any order.
 
-        The work's `advance` hears the share of its task that is done, and this one the size of all that is done.
+        `work` calls `on_progress` with the share of its task that is done. `advance` is called with the total size of
+        the work that is done.
         """
 
 
 @dataclass(frozen=True)
 class ThisProcess:
+    """The `Workers` that run each task in turn, in this process."""
+
     model: Any
 
     def map(
@@ -46,7 +53,7 @@ class ThisProcess:
 
 
 def shards(texts: Sequence[str], most: int | None = None) -> Iterator[slice]:
-    """Runs of consecutive texts. They depend on the texts alone, so a resumed run forms the same batches."""
+    """Split texts into consecutive slices. These depend on the texts alone, so a resumed run forms the same batches."""
     start = characters = 0
     for end, text in enumerate(texts, 1):
         characters += len(text)

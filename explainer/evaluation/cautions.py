@@ -18,37 +18,38 @@ POLARISED_CONCEPTS = 10  # fewer say nothing about how scores are spread
 
 
 def of_run(results: Results) -> Iterator[Note]:
+    """The warnings about a whole run: it is unmeasured, the labels or answers look wrong, or gradients are missing."""
     if not results.task.capabilities.has_gradients and not results.is_measured:
         yield Note("not_measured")
     if note := (results.task.asks and one_answer(results)) or swapped_labels(results):
         yield note
-    elif results.meta.labelled and len(found := recalls(results)) > 1:
-        chance = 0.5 if results.head.kind == "multi-label" else 1 / len(found)
-        if found.mean() < chance + NEAR_CHANCE * (1 - chance):
-            yield Note("near_chance", {"accuracy": found.mean(), "chance": chance})
-    reached = results.meta.diagnostics.words_with_gradient
-    if reached is not None and reached < 0.5:
+    elif results.meta.labelled and len(class_recalls := recalls(results)) > 1:
+        chance = 0.5 if results.head.kind == "multi-label" else 1 / len(class_recalls)
+        if class_recalls.mean() < chance + NEAR_CHANCE * (1 - chance):
+            yield Note("near_chance", {"accuracy": class_recalls.mean(), "chance": chance})
+    share_with_gradient = results.meta.diagnostics.words_with_gradient
+    if share_with_gradient is not None and share_with_gradient < 0.5:
         last = results.layer == results.meta.model.layers
-        yield Note("no_gradient", {"layer": results.layer, "last": last, "share": 1 - reached})
+        yield Note("no_gradient", {"layer": results.layer, "last": last, "share": 1 - share_with_gradient})
 
 
 def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterator[Note]:
+    """The warnings about one class: few texts, a giant cluster, reliance on stop words, or a polarised `ranking`."""
+
     def note(kind: str, **facts: object) -> Note:
         return Note(kind, {"class_name": results.classes[class_id], **facts})
 
-    own, concepts = results.texts.labels[:, class_id], results.concepts.discovered
-    held_out = np.count_nonzero(own & results.texts.held_out)
-    if own.any() and (own.sum() < FEW_IN_CLASS or held_out < FEW_HELD_OUT):
-        yield note("few_texts", texts=own.sum(), held_out=held_out)
-    words, largest = (
-        results.words.per_class[class_id],
-        max(concepts["size"][concepts["class_id"] == class_id], default=0),
-    )
+    in_class, concepts = results.texts.labels[:, class_id], results.concepts.discovered
+    held_out = np.count_nonzero(in_class & results.texts.held_out)
+    if in_class.any() and (in_class.sum() < FEW_IN_CLASS or held_out < FEW_HELD_OUT):
+        yield note("few_texts", texts=in_class.sum(), held_out=held_out)
+    words = results.words.per_class[class_id]
+    largest = max(concepts["size"][concepts["class_id"] == class_id], default=0)
     if largest > max(GIANT_WORDS, GIANT_SHARE * words):
         yield note("giant_cluster", share=largest / words)
-    stops = results.meta.diagnostics.stop_words[class_id]
-    if stops.lost >= max(STOP_WORD_LOST, STOP_WORD_LOSS * stops.texts):
-        yield note("stop_words", lost=stops.lost, texts=stops.texts)
+    stop_word_loss = results.meta.diagnostics.stop_words[class_id]
+    if stop_word_loss.lost >= max(STOP_WORD_LOST, STOP_WORD_LOSS * stop_word_loss.texts):
+        yield note("stop_words", lost=stop_word_loss.lost, texts=stop_word_loss.texts)
     if ranking is not None and len(scores := ranking.table["tcav"]) >= POLARISED_CONCEPTS:
         high, extreme = (scores > 0.9).mean(), ((scores > 0.9) | (scores < 0.1)).mean()
         if extreme >= POLARISED_SHARE and high >= POLARISED_HIGH:

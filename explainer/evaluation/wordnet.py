@@ -22,11 +22,11 @@ def find_wordnet() -> Any | None:
     """nltk's reader for WordNet, or None if it is missing. WordNet's own WNSEARCHDIR overrides the search."""
     import nltk
 
-    chosen = os.environ.get("WNSEARCHDIR")
-    for name in () if chosen else ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
+    search_dir = os.environ.get("WNSEARCHDIR")
+    for name in () if search_dir else ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
         with suppress(LookupError, OSError):
             return _read(name, from_nltk=True) if nltk.data.find(name) else None
-    for folder in [chosen] if chosen else _SYSTEM_FOLDERS:
+    for folder in [search_dir] if search_dir else _SYSTEM_FOLDERS:
         if (Path(folder) / "data.noun").is_file():
             with suppress(OSError):  # nltk refuses files that others can write to
                 return _read(folder, from_nltk=False)
@@ -35,6 +35,7 @@ def find_wordnet() -> Any | None:
 
 @cache
 def _read(place: str, from_nltk: bool) -> Any:
+    """Open WordNet at `place`: the name of an nltk resource, or else a folder."""
     import nltk
     from nltk.corpus.reader.wordnet import WordNetCorpusReader
 

@@ -36,7 +36,7 @@ T = TypeVar("T")
 
 
 class _Model(distributed.WorkerPlugin):
-    """The model's parcel. The scheduler hands it to every worker, also to one that joins or restarts later."""
+    """A worker plugin that holds the packed model. The scheduler hands it to every worker, late ones too."""
 
     def __init__(self, model: LoadedModel, device: str) -> None:
         self.parcel, self.versions = pack(model, device), _versions()
@@ -49,7 +49,7 @@ class _Model(distributed.WorkerPlugin):
         self._model = None
 
     def perform(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        """One task at a time, since each takes the whole device. The first loads the model."""
+        """Run `work` on the model, which the first task loads. Tasks take turns, since each needs the whole device."""
         with self._lock:
             if self._model is None:
                 self._model = self._load()
@@ -57,46 +57,53 @@ class _Model(distributed.WorkerPlugin):
             return work(self._model, *arguments, lambda share: None)
 
     def _load(self) -> LoadedModel:
-        if other := [f"{name} {own}" for name, own in self.versions.items() if _versions().get(name) != own]:
-            raise ExplainerError(f"A worker lacks {' and '.join(other)}. Install the same there as here.")
+        """Unpack the model, unless this worker has other versions of the libraries than the client."""
+        if lacking := [
+            f"{name} {version}" for name, version in self.versions.items() if _versions().get(name) != version
+        ]:
+            raise ExplainerError(f"A worker lacks {' and '.join(lacking)}. Install the same there as here.")
         return unpack(self.parcel)
 
 
 def _versions() -> dict[str, str]:
+    """The installed version of each package that shapes a model's answers."""
     names = ("concept-explainer", "torch", "transformers")
-    return {name: one.version.split("+")[0] for name in names for one in distributions(name=name)}
+    return {name: distribution.version.split("+")[0] for name in names for distribution in distributions(name=name)}
 
 
 def _perform(plugin: str, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    """Run one task on a worker, with the model of the named plugin."""
     return distributed.get_worker().plugins[plugin].perform(work, arguments)
 
 
 class _Cluster:
+    """The `Workers` of a connected Dask client."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
 
     def map(
         self, work: Callable[..., T], tasks: Iterable[WorkItem], advance: Callable[[int], None]
     ) -> Iterator[tuple[int, T]]:
-        """Dask gives the tasks of a worker that dies to another."""
-        waiting, under_way, done, staffed_at = iter(tasks), dict[Any, tuple[int, int]](), 0, time.monotonic()
+        """Yield each task's key and result as it finishes. Dask gives the tasks of a worker that dies to another."""
+        waiting, under_way, done, last_had_workers = iter(tasks), dict[Any, tuple[int, int]](), 0, time.monotonic()
         while True:
             advance(done)
             with _failures_named():
                 # A worker that has paused for lack of memory does not count: with the model in it, it never resumes.
                 if workers := len(self._client.sync(self._client.scheduler.ncores_running)):
-                    staffed_at = time.monotonic()
+                    last_had_workers = time.monotonic()
                 for task in islice(waiting, max(TASKS_PER_WORKER * max(workers, 1) - len(under_way), 0)):
                     under_way[self._submit(work, task)] = task.key, task.size
                 if not under_way:
                     return
                 with suppress(TimeoutError), self._client.as_current():
                     distributed.wait(list(under_way), timeout=1, return_when="FIRST_COMPLETED")
-                finished = [(under_way.pop(one), _fetch(one)) for one in list(under_way) if one.done()]
+                finished = [(under_way.pop(future), _fetch(future)) for future in list(under_way) if future.done()]
             for (key, size), result in finished:
                 yield key, result
                 done += size
-            if not workers and time.monotonic() - staffed_at > NO_WORKER_SECONDS:
+            if not workers and time.monotonic() - last_had_workers > NO_WORKER_SECONDS:
                 raise ExplainerError(
                     f"The cluster has had no workers for {NO_WORKER_SECONDS} seconds, or only paused ones. Start some "
                     f"with `{START_WORKERS}`, and repeat the command: the run resumes where it stopped."
@@ -110,7 +117,10 @@ class _Cluster:
 
 
 def _fetch(future: Any) -> Any:
-    """Left to the garbage collector, a result lingers on its worker, and is computed again if that dies."""
+    """Fetch a future's result and release it.
+
+    Left to the garbage collector, a result lingers on its worker, and is computed again if that worker dies.
+    """
     result = future.result(FETCH_SECONDS)
     future.release()
     return result
@@ -118,6 +128,7 @@ def _fetch(future: Any) -> Any:
 
 @contextmanager
 def _failures_named() -> Iterator[None]:
+    """Turn Dask's errors into ExplainerErrors that name the cure."""
     try:
         yield
     except ExplainerError:
@@ -136,6 +147,7 @@ def _failures_named() -> Iterator[None]:
 
 @contextmanager
 def connected(address: str, model: LoadedModel, device: str) -> Iterator[_Cluster]:
+    """Connect to a scheduler, and keep the model on its workers until the block ends."""
     with _without_dasks_log(), _connect(address) as client:
         try:
             with _failures_named():
@@ -162,7 +174,7 @@ def _connect(address: str) -> Any:
 
 
 def _left_behind(client: Any) -> list[str]:
-    """The models of runs that were killed, and so could not take them off the cluster."""
+    """The names of the model plugins that killed runs could not take off the cluster."""
     plugins, clients = client.run_on_scheduler(
         lambda dask_scheduler: (list(dask_scheduler.worker_plugins), list(dask_scheduler.clients))
     )
@@ -171,7 +183,7 @@ def _left_behind(client: Any) -> list[str]:
 
 @contextmanager
 def _without_dasks_log() -> Iterator[None]:
-    """It prints tracebacks for a lost scheduler, which is raised as an error anyway."""
+    """Silence Dask's client, which logs tracebacks for a lost scheduler that is raised as an error anyway."""
     logger = logging.getLogger("distributed.client")
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)

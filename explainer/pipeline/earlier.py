@@ -1,4 +1,4 @@
-"""Whether a run with the right key was made by this very model: a key holds the weights, but not the tokenizer."""
+"""Check that a stored run was made by the loaded model. A run's key covers the weights, but not the tokenizer."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from explainer.runs.sameness import gives_stored_answers, is_same_model
 
 @dataclass(frozen=True)
 class EarlierAttempt:
-    """What an earlier attempt at one layer's run may have left in a run's folder."""
+    """One layer's run as it is asked for now, to compare with what an earlier attempt left in a folder."""
 
     model: LoadedModel
     texts: list[str]

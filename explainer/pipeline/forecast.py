@@ -1,4 +1,4 @@
-"""What can be told of a run before it starts, from the model's configuration alone."""
+"""Estimate how long a run will take, from the model's configuration alone."""
 
 import time
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ _CHARACTERS_PER_TOKEN, _WORDS_PER_TOKEN, _HYPOTHESIS_TOKENS = 4.2, 0.5, 7
 
 @cache
 def _operations_per_second() -> float:
+    """This CPU's floating-point rate: the best of five matrix products."""
     matrix = np.ones((1024, 1024), dtype=np.float32)
     times = []
     for _ in range(5):
@@ -31,20 +32,20 @@ def _operations_per_second() -> float:
 
 
 def estimate_seconds(model: Blueprint, table: Table, layers: Sequence[int], max_texts: int | None) -> float:
-    """On this machine's CPU, from a count of the arithmetic."""
+    """Estimate a run's duration on this machine's CPU, by counting its floating-point operations."""
     lengths = np.minimum(
         np.array([len(text) for text in spread_over(table.texts, 2000)]) / _CHARACTERS_PER_TOKEN + 2, model.max_tokens
     )
     prompt = (model.task.prompt or "").partition(TEXT)[2]  # what precedes the text is mostly read only once
-    lengths = lengths + len(prompt) / _CHARACTERS_PER_TOKEN + _HYPOTHESIS_TOKENS * bool(model.task.zero_shot)
-    copies = len(model.task.zero_shot) or 1
+    lengths = lengths + len(prompt) / _CHARACTERS_PER_TOKEN + (_HYPOTHESIS_TOKENS if model.task.zero_shot else 0)
+    passes_per_text = len(model.task.zero_shot) or 1
     tokens = lengths.mean() * min(len(table.texts), max_texts or len(table.texts))
-    explored = 1 - HELD_OUT_SHARE
-    backward = (1 if model.head.binary else 2) * (model.layers - min(layers))
+    explored_share = 1 - HELD_OUT_SHARE
+    backward_layers = (1 if model.head.binary else 2) * (model.layers - min(layers))
     classes = max(len(model.head.classes), 2)  # answers may be yet to be found
-    words = min(explored * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
-    operations = copies * tokens * (model.layers + explored * backward) * 24 * model.width**2
+    words = min(explored_share * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
+    operations = passes_per_text * tokens * (model.layers + explored_share * backward_layers) * 24 * model.width**2
     operations += len(layers) * classes * 1.5 * words**2 * model.width
     calls = min(PER_CLASS * classes + PER_CONCEPT * _CONCEPTS, MOST_CALLS) * (1 + (len(layers) - 1) / 2)
-    operations += copies * calls * min(lengths.mean(), _TOKENS_PER_CALL) * model.layers * 24 * model.width**2
+    operations += passes_per_text * calls * min(lengths.mean(), _TOKENS_PER_CALL) * model.layers * 24 * model.width**2
     return _START_SECONDS + len(layers) * _LAYER_SECONDS + operations / (_EFFICIENCY * _operations_per_second())

@@ -25,59 +25,70 @@ from explainer.texts.sampling import Corpus
 
 
 def recut(results: Results, clusters: int | Mapping[str, int], name: str, report: Report) -> Path:
-    """The result is that of a new run with these clusters. A class that a mapping leaves out keeps its cut."""
-    old = results.settings
-    settings = replace(old, clusters=clusters).with_classes(results.classes)
+    """Cut a run's trees into other clusters, and store that as the run `name`. Returns its folder.
+
+    The result equals a fresh run with these clusters. A class that a mapping leaves out keeps its cut.
+    """
+    old_settings = results.settings
+    settings = replace(old_settings, clusters=clusters).with_classes(results.classes)
     if isinstance(settings.clusters, Mapping):
-        before = old.clusters if isinstance(old.clusters, Mapping) else dict.fromkeys(results.classes, old.clusters)
-        kept = {class_name: count for class_name, count in before.items() if count}
-        settings = replace(settings, clusters={**kept, **settings.clusters})
+        old_clusters = (
+            old_settings.clusters
+            if isinstance(old_settings.clusters, Mapping)
+            else dict.fromkeys(results.classes, old_settings.clusters)
+        )
+        kept_clusters = {class_name: count for class_name, count in old_clusters.items() if count}
+        settings = replace(settings, clusters={**kept_clusters, **settings.clusters})
     origin = results.meta.with_settings(clusters=settings.clusters)
     with drafting(name, origin.key) as draft:
         if draft is not None:
             report("Reading the run", 0, 1)
-            corpus, seen = stored_corpus(results), _observations(results)
+            corpus, observations = stored_corpus(results), _observations(results)
             trees = [results.tree(class_id) for class_id in range(len(results.classes))]
-            found = extract(seen, corpus.held_out, trees, results.classes, settings, report)
+            extracted = extract(observations, corpus.held_out, trees, results.classes, settings, report)
             report("Saving the run", 0, 1)
-            publish(draft.parent, origin, results.meta.diagnostics, results.head, corpus, seen, found)
+            publish(draft.parent, origin, results.meta.diagnostics, results.head, corpus, observations, extracted)
     _carry_concept_notes(results, Results(workspace.run_folder(name)))
     return workspace.run_folder(name)
 
 
-def _carry_concept_notes(source: Results, made: Results) -> None:
+def _carry_concept_notes(source: Results, new_run: Results) -> None:
     """Copy the user's own concepts, and give each name and note to the concept that holds most of the same words."""
-    made.extras.copy_concepts(source.extras)
+    new_run.extras.copy_concepts(source.extras)
     inherited = []
     for row in source.extras.annotations().itertuples():
         if row.concept_id in source.concepts.table.index:
-            name, heir = row.name if isinstance(row.name, str) else None, match(source, row.concept_id, made).concept_id
+            name, heir = (
+                row.name if isinstance(row.name, str) else None,
+                match(source, row.concept_id, new_run).concept_id,
+            )
             inherited.append((heir or row.concept_id, name, row.note))
             if heir is None:
                 described = name or source.concepts.table["name"][row.concept_id]
                 log.warning(
                     f"The words of {described!r} join no concept in this cut, so its note shows only in the source."
                 )
-    made.extras.inherit_annotations(inherited)
+    new_run.extras.inherit_annotations(inherited)
 
 
-def repeat_search_for_findings(source: Results, made: Results, model: RunModel, report: Report) -> None:
-    """Give the new run findings if its source has them, with the user's names, notes and dismissals.
+def repeat_search_for_findings(source: Results, new_run: Results, model: RunModel, report: Report) -> None:
+    """Seek a new run's findings with its source's budget and judge, and copy the user's names, notes and dismissals.
 
-    Without the model, the run is whole but for its findings, and says so.
+    Nothing is sought if the source has no findings. If the model cannot be loaded, that is only a warning.
     """
     if not (findings := stored_findings(source)):
         return
     budget = None if findings.budget == default_budget(source) else findings.budget
     try:
-        conclude(made, model, Measuring(budget=budget, judge=findings.judge), report)
+        conclude(new_run, model, Measuring(budget=budget, judge=findings.judge), report)
     except ExplainerError as error:
         log.warning(str(error))
-    carry_dismissals(source, made)
-    carry_annotations(findings, made)
+    carry_dismissals(source, new_run)
+    carry_annotations(findings, new_run)
 
 
 def stored_corpus(results: Results) -> Corpus:
+    """Rebuild the sample of texts that a run was made from."""
     texts = results.texts.table
     labels = results.texts.labels if results.meta.labelled else None
     ids = texts["source_id"].tolist() if results.meta.data.id_column else None
@@ -87,8 +98,11 @@ def stored_corpus(results: Results) -> Corpus:
 
 
 def _observations(results: Results) -> Observations:
+    """Rebuild the output of a run's model pass from what the run stores."""
     by_class = [results.file.gradients(class_id) for class_id in range(len(results.classes))]
-    scored = [np.column_stack([own, np.full(len(own), class_id)]) for class_id, (own, _) in enumerate(by_class)]
+    scored = [
+        np.column_stack([text_ids, np.full(len(text_ids), class_id)]) for class_id, (text_ids, _) in enumerate(by_class)
+    ]
     return Observations(
         layer=results.layer,
         log_odds=results.texts.log_odds,

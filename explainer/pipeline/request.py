@@ -53,7 +53,7 @@ class Request:
     name: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     label_map: Mapping[str, str] = field(default_factory=dict)
-    layers: Iterable[int] | str | None = None  # "all" or several, each for a run of its own; None: that of the settings
+    layers: Iterable[int] | str | None = None  # "all" or several, each for a run of its own; None: the settings' layer
     scheduler: str | None = None
     multi_label: bool = False  # whatever the model says
     measuring: Measuring = field(default_factory=Measuring)

@@ -9,6 +9,7 @@ from explainer.runs.model import RunModel
 
 
 def workers_for(scheduler: str | None, model: LoadedModel, device: str) -> AbstractContextManager[Workers]:
+    """The cluster at this scheduler's address, or this process if there is none."""
     if scheduler is None:
         return nullcontext(ThisProcess(model))
     from explainer.pipeline.dask_workers import connected
@@ -18,7 +19,7 @@ def workers_for(scheduler: str | None, model: LoadedModel, device: str) -> Abstr
 
 @contextmanager
 def on_cluster(model: RunModel, scheduler: str | None) -> Iterator[None]:
-    """Meanwhile the cluster, if there is one, answers for the model."""
+    """Within the block, send a run's model calls to the cluster at `scheduler`. With None, they stay local."""
     if scheduler is None:
         yield
         return

@@ -35,7 +35,7 @@ from explainer.texts.words import default_stop_words
 
 @dataclass(frozen=True)
 class PreparedRuns:
-    """What the runs of all the layers share, with nothing left open."""
+    """The model, texts and settings that the runs of all the layers share, with every default filled in."""
 
     model: LoadedModel
     corpus: Corpus
@@ -45,33 +45,37 @@ class PreparedRuns:
 def make_runs(
     request: Request, table: Table, report: Report, stem: str | None = None, tell: Tell | None = None
 ) -> tuple[list[Path], LoadedModel]:
-    """The runs' folders, and their model. A run without a name takes a free one after `stem` or the file.
+    """Load and check the model, and make a run for each layer. Returns the runs' folders, and the model.
 
-    Whoever waits to be told gets the first suspects early.
+    A run without a name takes a free one after `stem` or the file. `tell`, if given, gets the first suspects early.
     """
     report("Loading the model", 0, 1)
     from explainer.model.loading import load_model
     from explainer.model.network.checks import check_behaviour, check_precision
 
     model = load_model(request.model, table)
-    lowest = request.settings.layers_among(model.layers, request.layers)[0]
-    texts, budget = min(len(table.texts), request.settings.max_texts or len(table.texts)), request.measuring.budget
-    later = f"and then about at most {FUNCTION_CALLS if budget is None else budget:,} edited ones for its findings"
+    lowest_layer = request.settings.layers_among(model.layers, request.layers)[0]
+    text_count, budget = min(len(table.texts), request.settings.max_texts or len(table.texts)), request.measuring.budget
+    later_calls = (
+        f"and then about at most {FUNCTION_CALLS if budget is None else budget:,} edited ones for its findings"
+    )
     announce_calls(
-        model.source.task, texts + PROBES + PROBE_TEXTS * (texts < len(table.texts)), f"for the run, {later}"
+        model.source.task,
+        text_count + PROBES + PROBE_TEXTS * (text_count < len(table.texts)),
+        f"for the run, {later_calls}",
     )
     model, notes = examined(model, table.texts)
     table = replace(table, warnings=table.warnings + notes)
-    check_behaviour(model, lowest)
-    check_precision(model.read_as(precision=request.settings.precision), lowest)
+    check_behaviour(model, lowest_layer)
+    check_precision(model.read_as(precision=request.settings.precision), lowest_layer)
     if request.model.on_disk:
         request = replace(request, model=replace(request.model, location=model.source.location))
-    plan = prepare_runs(model, table, request)
-    return compute_runs(plan, request, report, stem or table.source, tell)
+    prepared = prepare_runs(model, table, request)
+    return compute_runs(prepared, request, report, stem or table.source, tell)
 
 
 def prepare_runs(model: LoadedModel, table: Table, request: Request) -> PreparedRuns:
-    """Decide all that was left open, the model's head too, so that whatever is refused is refused now."""
+    """Label and sample the texts, and fill in every default, so that a wrong request fails before the slow work."""
     model = model.read_as(head=model.head.as_multi_label()) if request.multi_label else model
     label_map = request.label_map or score_labels(table, model.head, request.settings.cutoffs)
     labelling = label_texts(table, model.head, label_map, model.log_odds, open_head=model.open_head)
@@ -102,12 +106,12 @@ def prepare_runs(model: LoadedModel, table: Table, request: Request) -> Prepared
 
 
 def compute_runs(
-    plan: PreparedRuns, request: Request, report: Report, stem: str, tell: Tell | None = None
+    prepared: PreparedRuns, request: Request, report: Report, stem: str, tell: Tell | None = None
 ) -> tuple[list[Path], LoadedModel]:
-    """Name the runs, and compute those that are not finished already."""
-    layers = request.settings.layers_among(plan.model.layers, request.layers)
-    keys = {layer: plan.origin.with_settings(layer=layer).key for layer in layers}
-    earlier = {layer: EarlierAttempt(plan.model, plan.corpus.texts, keys[layer], layer) for layer in layers}
+    """Name the runs, and compute the unfinished ones. Returns the folders of all, and the model."""
+    layers = request.settings.layers_among(prepared.model.layers, request.layers)
+    keys = {layer: prepared.origin.with_settings(layer=layer).key for layer in layers}
+    earlier = {layer: EarlierAttempt(prepared.model, prepared.corpus.texts, keys[layer], layer) for layer in layers}
     suffixes = {layer: "" if request.layers is None else f"-layer{layer}" for layer in layers}
     names = {
         layer: request.name + suffix
@@ -118,60 +122,73 @@ def compute_runs(
     folders = {layer: workspace.run_folder(name) for layer, name in names.items()}
     stems = {name.removesuffix(suffixes[layer]) for layer, name in names.items()}
     # One command resumes all the layers; if they share no name, only the same call does.
-    again = replace(request, name=min(stems), layers=None if request.layers is None else layers)
-    resuming, drafts = again.arguments() if len(stems) == 1 else None, {}
+    resuming_request = replace(request, name=min(stems), layers=None if request.layers is None else layers)
+    resuming_arguments, drafts = resuming_request.arguments() if len(stems) == 1 else None, {}
     with ExitStack() as stack:
         for layer, name in names.items():
-            drafts[layer] = stack.enter_context(drafting(name, keys[layer], resuming, earlier[layer].is_by_this_model))
+            drafts[layer] = stack.enter_context(
+                drafting(name, keys[layer], resuming_arguments, earlier[layer].is_by_this_model)
+            )
         for layer in layers:
             if not drafts[layer]:
                 log.warning(f"The run {names[layer]!r} is finished already, with this model, data and settings.")
-        if waiting := {layer: draft for layer, draft in drafts.items() if draft}:
-            for draft in waiting.values():
-                note_tokenizer(draft, plan.origin.model.tokenizer_digest)
-            if tell and _looks_first(plan, request):
-                draft = next(iter(waiting.values()))
-                first_look.look_first(plan.model, plan.corpus, plan.origin, draft, report)
+        if unfinished := {layer: draft for layer, draft in drafts.items() if draft}:
+            for draft in unfinished.values():
+                note_tokenizer(draft, prepared.origin.model.tokenizer_digest)
+            if tell and _should_look_first(prepared, request):
+                draft = next(iter(unfinished.values()))
+                first_look.look_first(prepared.model, prepared.corpus, prepared.origin, draft, report)
                 tell(Note("first_suspects", {"suspects": first_look.first_suspects(draft.parent) or []}))
-            with workers_for(request.scheduler, plan.model, request.model.device) as workers:
-                _compute(plan, waiting, workers, releasing_memory(report))
-    return list(folders.values()), plan.model
+            with workers_for(request.scheduler, prepared.model, request.model.device) as workers:
+                _compute(prepared, unfinished, workers, releasing_memory(report))
+    return list(folders.values()), prepared.model
 
 
-def _looks_first(plan: PreparedRuns, request: Request) -> bool:
-    """A function is asked nothing that was not announced, and a cluster may outrun this machine."""
-    budget, local = (
-        request.measuring.budget,
-        not plan.model.source.task.capabilities.costs_money and request.scheduler is None,
-    )
+def _should_look_first(prepared: PreparedRuns, request: Request) -> bool:
+    """Whether to seek provisional suspects before the model pass.
+
+    Not for a function, whose calls are all announced beforehand, nor with a cluster, which may outrun this machine.
+    """
+    budget = request.measuring.budget
+    is_free_and_local = not prepared.model.source.task.capabilities.costs_money and request.scheduler is None
     return (
-        local and len(plan.corpus.texts) >= first_look.FEWEST_TEXTS and (budget is None or budget >= first_look.CALLS)
+        is_free_and_local
+        and len(prepared.corpus.texts) >= first_look.FEWEST_TEXTS
+        and (budget is None or budget >= first_look.CALLS)
     )
 
 
-def _compute(plan: PreparedRuns, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
-    """The paper's figure 1. Its last step, the TCAV scores, is one product away from what is stored."""
-    model, head, corpus, settings = plan.model, plan.model.head, plan.corpus, plan.origin.settings
+def _compute(prepared: PreparedRuns, drafts: Mapping[int, Path], workers: Workers, report: Report) -> None:
+    """Run the model over the texts once, then cluster, fit CAVs and publish the run of each layer in `drafts`.
+
+    This is the paper's figure 1, except for the TCAV scores, which are one matrix product away from what is stored.
+    """
+    model, head, corpus, settings = prepared.model, prepared.model.head, prepared.corpus, prepared.origin.settings
     options = replace(pass_options(settings, *drafts), gradients=model.source.task.capabilities.has_gradients)
     logged = log_layers(workers, head, corpus, options, settings.seed, drafts, report)
     losses: list[StopWordLoss] = []
     cut_at_start = np.flatnonzero(truncated(model, corpus.texts)).tolist() if model.source.task.cuts_start else []
     for layer, draft in drafts.items():
-        told = _of_layer(report, layer) if len(drafts) > 1 else report
-        told("Probing the model", 0, 1)
-        seen = observe(logged, layer, head, corpus, settings.seed)
-        probed = options.stop_words if options.gradients else ()  # a function is asked nothing that was not announced
-        losses = losses or stop_word_losses(model, corpus, seen, probed, settings.seed)
-        with_gradient = share_with_gradient(model, corpus, seen) if options.gradients else None
+        layer_report = _of_layer(report, layer) if len(drafts) > 1 else report
+        layer_report("Probing the model", 0, 1)
+        observations = observe(logged, layer, head, corpus, settings.seed)
+        probed_stop_words = (
+            options.stop_words if options.gradients else ()
+        )  # a function is asked nothing that was not announced
+        losses = losses or stop_word_losses(model, corpus, observations, probed_stop_words, settings.seed)
+        with_gradient = share_with_gradient(model, corpus, observations) if options.gradients else None
         diagnostics = Diagnostics(with_gradient, losses, cut_at_start)
-        trees = grow_trees(workers, seen, corpus.held_out, settings, told)
-        found = extract(seen, corpus.held_out, trees, head.classes, settings, told)
-        told("Saving the run", 0, 1)
-        publish(draft.parent, plan.origin.with_settings(layer=layer), diagnostics, head, corpus, seen, found)
+        trees = grow_trees(workers, observations, corpus.held_out, settings, layer_report)
+        extracted = extract(observations, corpus.held_out, trees, head.classes, settings, layer_report)
+        layer_report("Saving the run", 0, 1)
+        publish(
+            draft.parent, prepared.origin.with_settings(layer=layer), diagnostics, head, corpus, observations, extracted
+        )
         first_look.hand_on(draft)
-        told("Saving the run", 1, 1)
-        del seen, found  # before the next layer's are read
+        layer_report("Saving the run", 1, 1)
+        del observations, extracted  # before the next layer's are read
 
 
 def _of_layer(report: Report, layer: int) -> Report:
+    """Wrap a progress report so that each stage names the layer."""
     return lambda stage, done, total: report(f"{stage}, layer {layer}", done, total)

@@ -17,41 +17,43 @@ _PREFIX = "unfinished-"  # followed by the digest of the model, texts and settin
 _COMMAND = "command.json"
 _TOKENIZER = "tokenizer.txt"
 
-Fits = Callable[[Path], bool]  # whether a folder's run, which has the right key, is also right in all else
+Fits = Callable[[Path], bool]  # whether a folder's run, which has the right key, was also made by this model
 
 
 def draft_of(folder: Path, key: str) -> Path:
+    """The folder, inside a run's, that holds its chunks while it is unfinished."""
     return folder / f"{_PREFIX}{key}"
 
 
 def draft_tokenizer(draft: Path) -> str | None:
-    """The fingerprint of the tokenizer that made its chunks."""
+    """The fingerprint of the tokenizer that made a draft's chunks, if one was noted."""
     with suppress(OSError, ValueError):
         return (draft / _TOKENIZER).read_text(encoding="utf-8") or None
     return None
 
 
 def note_tokenizer(draft: Path, fingerprint: str | None) -> None:
+    """Record in a draft which tokenizer makes its chunks."""
     if draft_tokenizer(draft) != fingerprint:
         (draft / _TOKENIZER).write_text(fingerprint or "", encoding="utf-8")
 
 
 def _is_free_for(folder: Path, key: str, fits: Fits | None) -> bool:
-    """Whether the folder holds nothing, or this very run, finished or not."""
+    """Whether a run with this key may use the folder: it is empty, or holds that same run, finished or not."""
     if workspace.is_finished(folder):
         try:
-            same = ResultsFile(folder).meta["key"] == key
+            has_same_key = ResultsFile(folder).meta["key"] == key
         except ExplainerError:
             return False
-    elif not (same := draft_of(folder, key).is_dir()):
+    elif not (has_same_key := draft_of(folder, key).is_dir()):
         return not any(folder.glob("*"))
-    return same and (fits is None or fits(folder))
+    return has_same_key and (fits is None or fits(folder))
 
 
 def free_name(source: str, key: str, taken: Collection[str] = (), suffix: str = "", fits: Fits | None = None) -> str:
-    """A name after the data's file that no other run has."""
+    """Choose a name after the data's file that no other run has: `reviews`, then `reviews-2`, and so on."""
     stem = workspace.name_after(source)
-    names = (stem + f"-{number}" * (number > 1) + suffix for number in count(1))
+    names = (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix for number in count(1))
     return next(name for name in names if name not in taken and _is_free_for(workspace.run_folder(name), key, fits))
 
 
@@ -69,9 +71,9 @@ def resuming_arguments(folder: Path) -> list[str] | None:
 def drafting(
     name: str, key: str, arguments: list[str] | None = None, fits: Fits | None = None
 ) -> Iterator[Path | None]:
-    """Sole use of a run's name. Yields the folder for its chunks, or None if this very run is finished already.
+    """Lock a run's name, and yield the folder for its chunks, or None if the same run is finished already.
 
-    `arguments` are those of the command that resumes it, where one can.
+    `arguments` is the command line that resumes the run, if one can.
     """
     with workspace.claimed(name) as folder:
         if not _is_free_for(folder, key, fits):
@@ -81,15 +83,15 @@ def drafting(
                     "name", f"Choose another name, or first remove that run with: explainer delete {shlex.quote(name)}"
                 ),
             )
-        chunks = draft_of(folder, key)
+        draft = draft_of(folder, key)
         try:
             if workspace.is_finished(folder):
                 yield None
             else:
-                chunks.mkdir(parents=True, exist_ok=True)
+                draft.mkdir(parents=True, exist_ok=True)
                 if arguments:
-                    (chunks / _COMMAND).write_text(json.dumps(arguments), encoding="utf-8")
-                yield chunks
+                    (draft / _COMMAND).write_text(json.dumps(arguments), encoding="utf-8")
+                yield draft
         except OSError as error:
             raise ExplainerError(
                 f"Cannot write to {folder}: {error.strerror or error}. Make room on the disk, then repeat the "
@@ -97,8 +99,8 @@ def drafting(
             ) from error
         finally:
             if workspace.is_finished(folder):  # also if a later layer's run has failed
-                shutil.rmtree(chunks, ignore_errors=True)
-            elif {path.name for path in chunks.glob("*")} <= {_COMMAND, _TOKENIZER} and sys.exception():
-                shutil.rmtree(chunks, ignore_errors=True)  # nothing to resume, so the name stays free
+                shutil.rmtree(draft, ignore_errors=True)
+            elif {path.name for path in draft.glob("*")} <= {_COMMAND, _TOKENIZER} and sys.exception():
+                shutil.rmtree(draft, ignore_errors=True)  # nothing to resume, so the name stays free
                 with suppress(OSError):
                     folder.rmdir()

@@ -19,12 +19,14 @@ MIN_FOR_UMAP = 5  # fewer points have no neighbourhoods to keep
 
 @dataclass(frozen=True)
 class Map:
+    """Points in two dimensions, and the method that placed them."""
+
     method: str  # "UMAP" or "PCA"
     points: pd.DataFrame  # x and y; a map of words also has `word` and `concept` (its id)
 
 
 def pca(vectors: np.ndarray) -> np.ndarray:
-    """(n, 2) along the two directions of most variance."""
+    """Project vectors onto their two directions of most variance: (n, 2)."""
     points = np.zeros((len(vectors), 2))
     if len(vectors) > 1:
         centred = vectors - vectors.mean(axis=0)
@@ -34,6 +36,7 @@ def pca(vectors: np.ndarray) -> np.ndarray:
 
 
 def _umap(vectors: np.ndarray, seed: int, min_dist: float) -> np.ndarray:
+    """Project vectors with UMAP under cosine distance: (n, 2)."""
     from sklearn.decomposition import PCA
     from umap import UMAP
 
@@ -45,17 +48,19 @@ def _umap(vectors: np.ndarray, seed: int, min_dist: float) -> np.ndarray:
 
 
 def _shown_words(results: Results, concept_id: str) -> np.ndarray:
-    """Stored maps have points for these words alone, so the draw must stay as it is."""
+    """Sample the word ids of a concept that its map shows. Stored maps hold only these, so the draw must not change."""
     number = results.concepts.discovered.index.get_loc(concept_id)
     return stream(results.settings.seed, "map", number).permutation(results.concepts.members(concept_id))[:MAX_WORDS]
 
 
 def _word_vectors(results: Results, word_ids: np.ndarray) -> np.ndarray:
+    """The words' activations, centred and scaled to length 1."""
     vectors = results.words.activations(word_ids)[:]
     return unit(vectors - vectors.mean(axis=0))
 
 
 def needs_umap(results: Results) -> bool:
+    """Whether the run has enough concepts for UMAP, and no stored map yet."""
     return len(results.concepts.discovered) >= MIN_FOR_UMAP and results.extras.concept_points().empty
 
 
@@ -67,7 +72,9 @@ def project(results: Results, report: Report) -> None:
     report("Mapping concepts", 0, 1)
     concepts = _umap(results.file.cavs("pattern"), seed, min_dist=0.4)
     report("Mapping words", 0, 1)
-    word_ids = np.unique(np.concatenate([_shown_words(results, one) for one in results.concepts.discovered.index]))
+    word_ids = np.unique(
+        np.concatenate([_shown_words(results, concept_id) for concept_id in results.concepts.discovered.index])
+    )
     words = _umap(_word_vectors(results, word_ids), seed, min_dist=0.9)
     results.extras.set_points(
         {"concept_id": results.concepts.discovered["id"].tolist(), "x": concepts[:, 0], "y": concepts[:, 1]},
@@ -76,36 +83,43 @@ def project(results: Results, report: Report) -> None:
 
 
 def _map(stored: pd.DataFrame, rows: np.ndarray, vectors: Callable[[], np.ndarray]) -> Map:
+    """The stored UMAP points in these rows, or a PCA of `vectors()` if none are stored."""
     if stored.empty:
         return Map("PCA", pd.DataFrame(pca(vectors()), columns=["x", "y"]))
     return Map("UMAP", stored.loc[rows, ["x", "y"]].reset_index(drop=True))
 
 
 def concept_map(results: Results) -> Map:
-    """A point for each concept, by id. One of the user's lies among the three that are most like it."""
-    cavs, own = np.split(results.concepts.cavs("pattern"), [len(results.concepts.discovered)])
-    found = _map(results.extras.concept_points(), np.arange(len(cavs)), lambda: cavs)
-    points = found.points.to_numpy()
-    nearest = np.argsort(-own @ cavs.T, axis=1)[:, :3]
-    placed = points[nearest].mean(axis=1) if len(points) else np.zeros((len(own), 2))
-    return Map(found.method, pd.DataFrame(np.concatenate([points, placed]), results.concepts.table.index, ["x", "y"]))
+    """Map every concept, by id. A concept of the user's lies at the mean of the three most similar discovered ones."""
+    cavs, user_cavs = np.split(results.concepts.cavs("pattern"), [len(results.concepts.discovered)])
+    discovered_map = _map(results.extras.concept_points(), np.arange(len(cavs)), lambda: cavs)
+    points = discovered_map.points.to_numpy()
+    nearest = np.argsort(-user_cavs @ cavs.T, axis=1)[:, :3]
+    user_points = points[nearest].mean(axis=1) if len(points) else np.zeros((len(user_cavs), 2))
+    return Map(
+        discovered_map.method,
+        pd.DataFrame(np.concatenate([points, user_points]), results.concepts.table.index, ["x", "y"]),
+    )
 
 
 def word_map(results: Results, concept_id: str) -> Map:
-    """The words of a concept and of its nearest neighbours in its class; for one of the user's, of those alone."""
+    """Map the words of a concept and of its nearest neighbours. For a concept of the user's, only the neighbours'."""
     concepts, ids = results.concepts, results.concepts.discovered.index
     if concepts.is_own(concept_id):
-        chosen = ids[np.argsort(-concepts.cavs("pattern")[: len(ids)] @ concepts.cav(concept_id, "pattern"))].tolist()
+        nearest_ids = ids[
+            np.argsort(-concepts.cavs("pattern")[: len(ids)] @ concepts.cav(concept_id, "pattern"))
+        ].tolist()
     else:
-        class_ids, centroids, own = (
-            concepts.membership.class_ids,
-            concepts.membership.centroids,
-            ids.get_loc(concept_id),
-        )
-        peers = np.flatnonzero(class_ids == class_ids[own])
-        chosen = [concept_id, *ids[peers[np.argsort(-centroids[peers] @ centroids[own])]]]
-    shown = {one: _shown_words(results, one) for one in list(dict.fromkeys(chosen))[: NEIGHBOURS + 1]}
+        class_ids, centroids = concepts.membership.class_ids, concepts.membership.centroids
+        position = ids.get_loc(concept_id)
+        peers = np.flatnonzero(class_ids == class_ids[position])
+        nearest_ids = [concept_id, *ids[peers[np.argsort(-centroids[peers] @ centroids[position])]]]
+    shown = {
+        shown_id: _shown_words(results, shown_id) for shown_id in list(dict.fromkeys(nearest_ids))[: NEIGHBOURS + 1]
+    }
     word_ids = np.concatenate(list(shown.values()))
-    found = _map(results.extras.word_points().set_index("word_id"), word_ids, lambda: _word_vectors(results, word_ids))
+    projected = _map(
+        results.extras.word_points().set_index("word_id"), word_ids, lambda: _word_vectors(results, word_ids)
+    )
     owners = np.repeat(list(shown), [len(words) for words in shown.values()])
-    return Map(found.method, found.points.assign(word=results.words.spellings[word_ids], concept=owners))
+    return Map(projected.method, projected.points.assign(word=results.words.spellings[word_ids], concept=owners))

@@ -19,10 +19,10 @@ _CURE = Cure("moved_model", "Say where it is now with --model, or in Python with
 
 
 class RunModel:
-    """It stands in for that model as a Model, an Encoder and as Tokenized."""
+    """A lazy proxy for a run's model, which can be used as a `Model`, an `Encoder` and as `Tokenized`."""
 
     def __init__(self, results: Results, asked: ModelSource, at_hand: LoadedModel | None = None) -> None:
-        """`asked` has the device, and a location if the model has moved. A model `at_hand` is never let go of."""
+        """`asked` has the device, and a location if the model has moved. A model `at_hand` is never released."""
         facts = results.meta.model
         self.head, self.layers, self.width = results.head, facts.layers, results.meta.width
         self._results, self._moved = results, asked.location is not None
@@ -38,7 +38,7 @@ class RunModel:
         return self.load()
 
     def load(self) -> LoadedModel:
-        """The model, which is refused if it does not give the answers that the run has stored."""
+        """Load the model, once. It is refused if it does not give the answers that the run has stored."""
         with self._lock:
             if self._loaded is None:
                 self._loaded = self._load()
@@ -46,10 +46,11 @@ class RunModel:
 
     @property
     def stand_in(self) -> Encoder:
+        """The model as an encoder only, so that a function is not called for its answers."""
         return interface.without_answers(self.loaded)
 
     def release(self) -> None:
-        """Let go of the model. It is loaded again when it is next needed."""
+        """Free the model's memory. It is loaded again when it is next needed."""
         self._loaded = self._at_hand
 
     def _load(self) -> LoadedModel:
@@ -75,10 +76,13 @@ class RunModel:
         return model
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, classes): the model's log-odds, from the cluster if there is one."""
         if self.workers is None or not texts:
             return self.loaded.log_odds(texts)
         order = np.argsort([len(text) for text in texts], kind="stable")  # so that a task's batches hold little padding
-        return interface.spread_log_odds(self.workers, [texts[at] for at in order], TASK_TEXTS)[np.argsort(order)]
+        return interface.spread_log_odds(self.workers, [texts[position] for position in order], TASK_TEXTS)[
+            np.argsort(order)
+        ]
 
     def encode(
         self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None

@@ -17,6 +17,8 @@ from explainer.texts.words import spelling
 
 @dataclass(frozen=True)
 class Ranking:
+    """Concepts in order of their scores for one class, and the scores of random word sets as a null distribution."""
+
     class_id: int
     method: str
     threshold: float
@@ -37,7 +39,7 @@ class Ranking:
 
     @property
     def leading(self) -> pd.DataFrame:
-        """The rows that are above chance, by the figure that ranks them. A name is listed once."""
+        """The concepts that are above chance by the column that ranks them, each name once."""
         chance = self.random_high if self.rank_by == "tcav" else 0
         return self.table[self.table[self.rank_by] > chance].drop_duplicates("name")
 
@@ -85,26 +87,27 @@ def rank(
     found_in: str | None = None,
     only: Sequence[str] | None = None,
 ) -> Ranking:
-    """None means the run's default. `found_in` is a class's name or "all"; by default, the class itself.
+    """Score concepts for a class, and sort them best first. A `threshold` or `method` of None is the run's default.
 
-    `only` names the concepts to rank instead.
+    `found_in` says whose concepts are ranked: a class's name, or "all"; by default, the class's own. `only` gives the
+    ids to rank instead.
     """
     method = method_of(results, method)
     one_of("ranking", rank_by, RANKINGS)
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
         raise ExplainerError(f"The threshold must be a number, such as 0 or 1e-12, not {threshold!r}.")
     with results.file.kept_open():
-        sensitivity, concepts = results.scores(class_id, method), results.concepts.table
-    if not len(sensitivity.concepts):
+        sensitivities, concepts = results.scores(class_id, method), results.concepts.table
+    if not len(sensitivities.concepts):
         raise ExplainerError(
             f"The class {results.classes[class_id]!r} has no texts in this run, apart from any that are held out, "
             "so nothing can be scored for it. Choose another class, or make a run with texts of this one."
         )
-    threshold = sensitivity.default_threshold if threshold is None else float(threshold)
+    threshold = sensitivities.default_threshold if threshold is None else float(threshold)
 
-    scores, random_scores = tcav(sensitivity.concepts, threshold), tcav(sensitivity.random, threshold)
+    scores, random_scores = tcav(sensitivities.concepts, threshold), tcav(sensitivities.random, threshold)
     rows = _chosen_rows(results, class_id, found_in, only)
-    concepts, means = concepts.iloc[rows], sensitivity.concepts.mean(axis=0, dtype=np.float64)[rows]
+    concepts, means = concepts.iloc[rows], sensitivities.concepts.mean(axis=0, dtype=np.float64)[rows]
     verdicts = results.verdicts_for(class_id).reindex(concepts.index)
     table = pd.DataFrame(
         {
@@ -118,41 +121,45 @@ def rank(
             "impact": means * concepts["texts"].to_numpy(),
             **{column: verdicts[column] for column in ("effect", "removal_effect", "verdict")},
             "note": concepts["note"],
-            **({} if sensitivity.tried is None else {"tried": sensitivity.tried[rows]}),
+            **({} if sensitivities.tried is None else {"tried": sensitivities.tried[rows]}),
         }
     )
     table = table.sort_values(list(dict.fromkeys([rank_by, "tcav", "sensitivity"])), ascending=False)  # untested last
-    return Ranking(class_id, method, threshold, rank_by, len(sensitivity.concepts), table, random_scores)
+    return Ranking(class_id, method, threshold, rank_by, len(sensitivities.concepts), table, random_scores)
 
 
 def _chosen_rows(results: Results, class_id: int, found_in: str | None, only: Sequence[str] | None) -> np.ndarray:
+    """The positions, in the table of all concepts, of the concepts that `rank` is asked for."""
     concepts = results.concepts.table
     if only is not None:
-        return np.array([concepts.index.get_loc(one) for one in only], dtype=int)
+        return np.array([concepts.index.get_loc(concept_id) for concept_id in only], dtype=int)
     if found_in == "all":
         return np.arange(len(concepts))
     return np.flatnonzero(concepts["class_id"] == (class_id if found_in is None else results.class_id(found_in)))
 
 
 def overlooked(ranking: Ranking) -> pd.Series | None:
-    """A confirmed concept that outdoes all of the top ten. Gradients can miss a word that acts through attention."""
+    """The confirmed concept with the largest effect, if that exceeds every effect in the top ten.
+
+    Gradients can miss a word that acts through attention.
+    """
     table = ranking.table.assign(place=range(1, len(ranking.table) + 1))
-    beyond = table[(table["verdict"] == "confirmed") & (table["effect"] > table["effect"][:10].max())]
-    return None if beyond.empty else beyond.loc[beyond["effect"].idxmax()]
+    stronger = table[(table["verdict"] == "confirmed") & (table["effect"] > table["effect"][:10].max())]
+    return None if stronger.empty else stronger.loc[stronger["effect"].idxmax()]
 
 
 def moves(before: Ranking, after: Ranking) -> pd.Series:
     """How many places each concept of `after` has risen; negative if it fell."""
-    places = [pd.Series(np.arange(len(one.table)), index=one.table.index) for one in (before, after)]
+    places = [pd.Series(np.arange(len(ranking.table)), index=ranking.table.index) for ranking in (before, after)]
     return (places[0].reindex(places[1].index) - places[1]).fillna(0).astype(int)
 
 
 def search(table: pd.DataFrame, query: str) -> pd.DataFrame:
-    """The concepts with a word, in them or their name, that begins with a word of the query; or with that id."""
+    """Filter concepts by a query. A term matches an id, or the start of a word in a concept or its name."""
     terms = tuple(spelling(query).replace(",", " ").split())
     if not terms:
         return table
-    named = (spelling(name).replace(",", " ").split() for name in table["name"])
-    everything = ([*words, *name] for words, name in zip(table["words"], named, strict=True))
-    holds = np.array([any(word.startswith(terms) for word in words) for words in everything], dtype=bool)
-    return table[holds | table["id"].isin(terms)]
+    name_words = (spelling(name).replace(",", " ").split() for name in table["name"])
+    searchable = ([*words, *name] for words, name in zip(table["words"], name_words, strict=True))
+    matches = np.array([any(word.startswith(terms) for word in words) for words in searchable], dtype=bool)
+    return table[matches | table["id"].isin(terms)]

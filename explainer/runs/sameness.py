@@ -21,10 +21,10 @@ FLOAT32_SLACK, HALF_SLACK = 0.05, 1.0  # in log-odds, for the rounding of anothe
 
 
 def is_same_model(model: LoadedModel, results: Results, *, thorough: bool = False) -> bool:
-    """Whether the model gives the run's texts their stored answers, and, if it is a function, its edited texts too.
+    """Whether the model gives the run's texts their stored answers; for a function, the edited texts too.
 
-    A new bias changes no answer to the unedited texts. So a function is asked about all that is stored if we are
-    `thorough` or if its file has changed, and otherwise about a sample.
+    A function can gain a bias that changes no answer to the unedited texts. So it is asked about every stored text if
+    `thorough` is set or its file has changed, and otherwise about a sample.
     """
     texts, stored = results.texts.table["text"].tolist(), results.texts.log_odds
     if results.task.capabilities.can_be_fingerprinted:
@@ -44,7 +44,7 @@ def gives_stored_answers(
 ) -> bool:
     """Whether the model gives a sample of the texts their `stored` (texts, classes) log-odds.
 
-    If we are `thorough`, a function is asked about every text, and one whose answers vary is never the same.
+    With `thorough`, a function is asked about every text, and one whose answers vary never passes.
     """
     task = model.source.task
     if not len(texts):
@@ -56,8 +56,8 @@ def gives_stored_answers(
         return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
     rows = list(range(0, len(texts), 1 if thorough else max(min(STRIDE, len(texts) // FEWEST_CALLS), 1)))
     for start in range(0, len(rows), FUNCTION_TEXTS):  # each call may cost money, so the first difference ends it
-        asked = rows[start : start + FUNCTION_TEXTS]
-        now, before = model.log_odds([texts[row] for row in asked]), stored[asked]
+        batch = rows[start : start + FUNCTION_TEXTS]
+        now, before = model.log_odds([texts[row] for row in batch]), stored[batch]
         if model.head.kind != "score":
             now, before = probability(now), probability(before)
         if not np.allclose(now, before, atol=FUNCTION_SLACK):

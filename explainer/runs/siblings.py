@@ -19,31 +19,36 @@ FORMED = 0.5  # the overlap from which a concept counts as the same
 
 @lru_cache(maxsize=512)
 def _meta(folder: Path, _stamp: object) -> Metadata | None:
+    """A run's metadata, or None if it cannot be read. `_stamp` only keys the cache."""
     with suppress(ExplainerError):
         return Metadata.from_stored(ResultsFile(folder).meta)
     return None
 
 
 def _beside(results: Results) -> dict[Path, Metadata]:
-    """The other finished runs of its workspace."""
-    own = results.folder
-    others = (folder for folder in own.parent.iterdir() if workspace.is_finished(folder) and folder != own)
+    """The metadata of the other finished runs in this run's workspace, by folder."""
+    run_folder = results.folder
+    others = (
+        folder for folder in run_folder.parent.iterdir() if workspace.is_finished(folder) and folder != run_folder
+    )
     return {folder: meta for folder in others if (meta := _meta(folder, file_stamp(folder / FILE_NAME)))}
 
 
 def runs_with_same_answers(results: Results) -> list[Path]:
-    """The runs beside this one whose model reads the same texts in the same way, whatever their layer or cut."""
+    """The workspace's other runs whose model reads the same texts in the same way, whatever their layer or cut."""
 
-    def shaping(meta: Metadata) -> tuple[object, ...]:
+    def what_shapes_answers(meta: Metadata) -> tuple[object, ...]:
         return meta.inputs, meta.model.tokenizer_digest, meta.settings.precision, meta.model.task
 
-    if (
-        not results.task.capabilities.can_be_fingerprinted
-    ):  # it may have changed in a way that only the edited texts would show
-        return []
-    alike = sorted(folder for folder, meta in _beside(results).items() if shaping(meta) == shaping(results.meta))
+    if not results.task.capabilities.can_be_fingerprinted:
+        return []  # a function may have changed in a way that only the edited texts would show
+    candidates = sorted(
+        folder
+        for folder, meta in _beside(results).items()
+        if what_shapes_answers(meta) == what_shapes_answers(results.meta)
+    )
     # No digest holds a model's configuration or code, nor how an earlier version read its texts.
-    return [folder for folder in alike if _same_answers(ResultsFile(folder).log_odds(), results.file.log_odds())]
+    return [folder for folder in candidates if _same_answers(ResultsFile(folder).log_odds(), results.file.log_odds())]
 
 
 def _same_answers(log_odds: np.ndarray, other_log_odds: np.ndarray) -> bool:
@@ -51,41 +56,48 @@ def _same_answers(log_odds: np.ndarray, other_log_odds: np.ndarray) -> bool:
 
 
 def siblings(results: Results) -> dict[int, Path]:
-    """By layer, lowest first: this run, and those beside it with the same model, texts and settings."""
-    stem, family = results.folder.name.rpartition("-layer")[0], results.meta.with_settings(layer=None).key
-    others = {folder: meta for folder, meta in _beside(results).items() if meta.with_settings(layer=None).key == family}
-    order = sorted(others, key=lambda one: (one.name.startswith(f"{stem}-layer"), one.name))  # those made with it win
+    """The folders of this run and of the runs that differ from it only in their layer, by layer, lowest first."""
+    stem, key_without_layer = results.folder.name.rpartition("-layer")[0], results.meta.with_settings(layer=None).key
+    others = {
+        folder: meta
+        for folder, meta in _beside(results).items()
+        if meta.with_settings(layer=None).key == key_without_layer
+    }
+    # Of two runs at one layer, the later in this order is kept: one that was made together with this run.
+    order = sorted(others, key=lambda other_folder: (other_folder.name.startswith(f"{stem}-layer"), other_folder.name))
     return dict(sorted(({others[folder].layer: folder for folder in order} | {results.layer: results.folder}).items()))
 
 
 @dataclass(frozen=True)
 class Match:
+    """A concept's counterpart in another run."""
+
     concept_id: str | None  # in the other run; None if its words are all outliers there
     overlap: float  # the occurrences that both hold, over those that either holds
 
 
 def _places(results: Results) -> np.ndarray:
-    """A number for each word that is the same in every sibling, even if one has dropped some words."""
+    """An integer key for each word, from its text and start. It is the same in a sibling that dropped other words."""
     return results.words.text_of.astype(np.int64) << 32 | results.words.places[:, 0]
 
 
 def match(results: Results, concept_id: str, other: Results) -> Match:
-    """The other run's concept of the same class that overlaps most with this one."""
+    """Find the concept of the same class in the `other` run that shares most occurrences with this one (Jaccard)."""
     if results.concepts.is_own(concept_id):
         return Match(concept_id, 1.0) if concept_id in other.concepts.own.index else Match(None, 0.0)
-    own, theirs = results.concepts.discovered.loc[concept_id], other.concepts.discovered
-    shared = np.isin(_places(other), _places(results)[own["members"]])
-    candidates = theirs[theirs["class_id"] == own["class_id"]]
-    both = np.array([np.count_nonzero(shared[members]) for members in candidates["members"]])
-    if not both.any():
+    concept, other_concepts = results.concepts.discovered.loc[concept_id], other.concepts.discovered
+    is_shared = np.isin(_places(other), _places(results)[concept["members"]])
+    candidates = other_concepts[other_concepts["class_id"] == concept["class_id"]]
+    shared_counts = np.array([np.count_nonzero(is_shared[members]) for members in candidates["members"]])
+    if not shared_counts.any():
         return Match(None, 0.0)
-    overlaps = both / (own["size"] + candidates["size"].to_numpy() - both)
+    overlaps = shared_counts / (concept["size"] + candidates["size"].to_numpy() - shared_counts)
     return Match(candidates.index[overlaps.argmax()], float(overlaps.max()))
 
 
 def formed_at(matches: dict[int, Match], layer: int) -> int:
-    """The lowest layer from which the concept is there in every run up to its own."""
-    for lower in sorted((one for one in matches if one < layer), reverse=True):
+    """The lowest layer from which a concept has a match in every run up to its own `layer`."""
+    for lower in sorted((other_layer for other_layer in matches if other_layer < layer), reverse=True):
         if matches[lower].overlap < FORMED:
             break
         layer = lower

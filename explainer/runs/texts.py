@@ -14,6 +14,8 @@ TYPICAL_SPREAD = 3.0  # the standard deviation of a usual classifier's log-odds 
 
 
 class Texts:
+    """A run's texts, with their labels and the model's answers."""
+
     def __init__(self, file: ResultsFile, head: Head) -> None:
         self._file, self._head = file, head
 
@@ -22,7 +24,7 @@ class Texts:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """row, source_id, text, read_to, held_out, weight."""
+        """A row for each text: row, source_id, text, read_to, held_out, weight."""
         return self._file.texts()
 
     @cached_property
@@ -32,16 +34,17 @@ class Texts:
 
     @cached_property
     def redactor(self) -> Redactor:
-        """For names and words that leave the workspace."""
+        """Hides what only a few of the texts hold, in names and words that leave the workspace."""
         return Redactor(self.table["text"].tolist())
 
     @cached_property
     def held_out(self) -> np.ndarray:
+        """(texts,) booleans: whether a text is kept for tests, and so takes no part in discovery."""
         return self.table["held_out"].to_numpy()
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """(texts, classes) booleans."""
+        """(texts, classes) booleans: each text's labels."""
         rows = self._file.labels()
         labels = np.zeros((len(self), len(self._head.classes)), dtype=bool)
         labels[rows["text_id"], rows["class_id"]] = True
@@ -49,7 +52,7 @@ class Texts:
 
     @cached_property
     def log_odds(self) -> np.ndarray:
-        """(texts, classes)."""
+        """(texts, classes): the model's stored answers."""
         return self._file.log_odds().reshape(-1, len(self._head.classes))
 
     @cached_property
@@ -66,17 +69,17 @@ class Texts:
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        """(texts, classes) booleans."""
+        """(texts, classes) booleans: the classes that the model gives each text."""
         return self._head.decide(self.log_odds)
 
     @cached_property
     def scored_classes(self) -> list[int]:
-        """Those with discovery texts."""
+        """The ids of the classes that have texts which are not held out."""
         return np.flatnonzero(self.labels[~self.held_out].any(axis=0)).tolist()
 
 
 class Words:
-    """Every occurrence, in order of text and place."""
+    """Every occurrence of a word in a run's texts, in order of text and place."""
 
     def __init__(self, file: ResultsFile, texts: Texts) -> None:
         self._file, self._texts = file, texts
@@ -86,17 +89,18 @@ class Words:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """text_id, start, end, word."""
+        """A row for each word: text_id, start, end, word."""
         return self._file.words()
 
     @cached_property
     def spellings(self) -> np.ndarray:
+        """(words,): each word as a string."""
         words = self.table["word"].cat
         return words.categories.to_numpy(dtype=object)[words.codes]  # equal words share one string
 
     @cached_property
     def text_of(self) -> np.ndarray:
-        """Each word's text."""
+        """(words,): the id of each word's text."""
         return self.table["text_id"].to_numpy()
 
     @cached_property
@@ -106,20 +110,21 @@ class Words:
 
     @cached_property
     def discovery(self) -> np.ndarray:
-        """The words of the texts that are not held out."""
+        """The ids of the words in the texts that are not held out."""
         return np.flatnonzero(~self._texts.held_out[self.text_of])
 
     @cached_property
     def pool(self) -> np.ndarray:
-        """The spelling of each of those: what random words are drawn from."""
+        """The spellings of the `discovery` words, from which random words are drawn."""
         return self.spellings[self.discovery]
 
     @cached_property
     def per_class(self) -> np.ndarray:
-        """(classes,): how many discovery words each has."""
+        """(classes,): the number of `discovery` words in each class's texts."""
         return self._texts.labels[self.text_of[self.discovery]].sum(axis=0)
 
     def of_text(self, text_id: int) -> np.ndarray:
+        """The ids of one text's words."""
         return np.arange(*np.searchsorted(self.text_of, [text_id, text_id + 1]))
 
     def activations(self, word_ids: np.ndarray) -> Activations:

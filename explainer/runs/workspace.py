@@ -24,13 +24,16 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 
 
 def home() -> Path:
-    chosen = os.environ.get("EXPLAINER_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else user_data_path("concept-explainer", appauthor=False)
+    """The workspace's folder: EXPLAINER_HOME, or else the user's data folder."""
+    configured = os.environ.get("EXPLAINER_HOME")
+    return (
+        Path(configured).expanduser().absolute() if configured else user_data_path("concept-explainer", appauthor=False)
+    )
 
 
 @contextmanager
 def live_lock() -> Iterator[None]:
-    """Held while the dashboard does live work. Jobs wait for it, since two busy models slow each other severalfold."""
+    """Hold the lock for the dashboard's live work. Jobs wait for it, since two busy models slow each other badly."""
     with ExitStack() as stack:
         with suppress(OSError):  # only speed is at stake, so a read-only workspace does without
             (home() / "locks").mkdir(parents=True, exist_ok=True)
@@ -39,13 +42,14 @@ def live_lock() -> Iterator[None]:
 
 
 def is_name(name: str) -> bool:
+    """Whether a run may have this name, on every platform."""
     return bool(_NAME.fullmatch(name)) and not _WINDOWS_DEVICE.fullmatch(name) and len(name.encode()) <= 200
 
 
 def spelt_as_name(text: str, filler: str, kept: str) -> str:
-    """With `filler` for each stretch of anything but letters, their marks, digits and the characters in `kept`."""
-    others = rf"(?:^[{_MARKS}]+|[^{_WORD}{regex.escape(kept)}][{_MARKS}]*)+"
-    return regex.sub(others, filler, unicodedata.normalize("NFC", text))
+    """Replace each stretch of characters other than letters, their marks, digits and `kept` with `filler`."""
+    unwanted = rf"(?:^[{_MARKS}]+|[^{_WORD}{regex.escape(kept)}][{_MARKS}]*)+"
+    return regex.sub(unwanted, filler, unicodedata.normalize("NFC", text))
 
 
 def name_after(file_name: str) -> str:
@@ -55,17 +59,22 @@ def name_after(file_name: str) -> str:
 
 
 def run_folder(name: str) -> Path:
+    """The folder for a run's name, whether or not the run exists. An invalid name is refused."""
     if not is_name(name):
         raise ExplainerError(
             f"{name!r} cannot be a run's name. Use up to 80 letters, digits, spaces, dots, hyphens and underscores "
             "(200 bytes), beginning with a letter or digit, such as 'reviews-2'."
         )
     # An accent may be typed as part of its letter or after it, and the two look the same.
-    spellings = [home() / "runs" / one for one in (name, *(unicodedata.normalize(f, name) for f in ("NFC", "NFD")))]
+    spellings = [
+        home() / "runs" / spelling
+        for spelling in (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+    ]
     return next(filter(os.path.lexists, spellings), spellings[0])
 
 
 def is_finished(folder: Path) -> bool:
+    """Whether the folder holds a finished run."""
     return os.path.isfile(folder / FILE_NAME)  # noqa: PTH113, since `Path.is_file` raises in a forbidden folder
 
 
@@ -94,6 +103,7 @@ def locate(run: str | os.PathLike[str]) -> Path:
 
 
 def _unknown(name: str) -> ExplainerError:
+    """The error for a run that does not exist, which lists the runs that do."""
     names = finished_runs()
     cure = f"Choose one of {listed(names)}." if names else "Make one with `explainer run` or `explainer demo`."
     return ExplainerError(f"There is no run {name!r} in {home()}.", Cure("run", cure))
@@ -101,7 +111,7 @@ def _unknown(name: str) -> ExplainerError:
 
 @contextmanager
 def claimed(name: str) -> Iterator[Path]:
-    """The folder in which to make a run, which no other process makes or deletes meanwhile."""
+    """Lock a run's name for writing, and yield its folder. No other process can make or delete the run meanwhile."""
     check_path(run_folder(name), write=True)  # now, rather than after the model's work
     with _sole_use(name) as folder:
         yield folder
@@ -113,6 +123,7 @@ def _lock_of(name: str) -> FileLock:
 
 @contextmanager
 def _sole_use(name: str) -> Iterator[Path]:
+    """Lock a run's name, and yield its folder. It is an error if another process holds the lock."""
     folder, lock = run_folder(name), _lock_of(name)
     try:
         (home() / "locks").mkdir(parents=True, exist_ok=True)
