@@ -12,15 +12,17 @@ CPU_TORCH := torch==2.13.0+cpu
 PINNED := $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 QUICK_TESTS := tests/store $(addprefix tests/explainer/,core texts concepts runs causal release/test_stored.py)
 
-.PHONY: run install test test-all lint quick constraints benchmark
+.PHONY: run install test test-slow test-all lint quick constraints benchmark
 
 run: .venv/installed
 	$(BIN)/explainer app
 
 install: .venv/installed-dev
 
+# Every test is in exactly one of `test` and `test-slow`, and CI runs both.
 test: CHOSEN := -m "not slow"
-test test-all: install
+test-slow: CHOSEN := -m slow
+test test-slow test-all: install
 	$(BIN)/python -m tests.chromium
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(CHOSEN)
 

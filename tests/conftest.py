@@ -12,8 +12,16 @@ from tests import flawed, tiny
 os.environ["OMP_NUM_THREADS"] = "1"  # tiny models gain nothing from threads, and servers and jobs run beside the tests
 
 
+# Of the browser's tests, `make test` has time only for these files: starting a run, and reading its findings.
+MAIN_PAGES = ("test_runs.py", "test_findings.py")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marks
 def pytest_collection_modifyitems(items):
-    """The browser's tests are the longest. They go first, so that no worker is left with one while the other idles."""
+    """Mark the browser's other tests as slow, and run all of its tests first, so that no worker ends on a long one."""
+    for item in items:
+        if item.get_closest_marker("browser") and item.path.name not in MAIN_PAGES:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.get_closest_marker("browser") is None)
 
 

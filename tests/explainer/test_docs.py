@@ -38,7 +38,9 @@ def test_every_command_and_rule_is_understood(tmp_path):
     assert len(found) > 30
     for (name, *arguments), _ in found:
         known[name].make_context(name, arguments)
-    for rules in (one for page in PAGES.values() for one in blocks(page, "toml")):
+    rule_files = [block for page in PAGES.values() for block in blocks(page, "toml")]
+    assert rule_files
+    for rules in rule_files:
         (tmp_path / "rules.toml").write_text(rules, encoding="utf-8")
         assert read_rules(tmp_path / "rules.toml")
 

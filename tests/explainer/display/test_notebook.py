@@ -10,7 +10,7 @@ from explainer.audit.prediction import Prediction
 from explainer.display import prediction
 from explainer.display.figures import percent
 from explainer.model.record import TrainedModel
-from tests import tiny
+from tests import reference, tiny
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 # A tiny model is far from any pretrained one, and takes a higher rate.
@@ -20,6 +20,7 @@ explainer.concepts.cavs.RANDOM_SETS, explainer.repair.lessons.TEXTS, explainer.t
 """
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs_and_every_result_shows_itself(planted, tmp_path):
     notebook = nbformat.read(Path(__file__).parents[3] / "docs" / "tour.ipynb", 4)
     (parameters,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
@@ -33,7 +34,7 @@ def test_the_example_notebook_runs_and_every_result_shows_itself(planted, tmp_pa
 
 
 def test_users_text_stays_text_in_every_result_and_plot(explain, planted, tmp_path):
-    model, words = tiny.trained_model()
+    model, words = reference.load(planted.model)
     model.config.id2label = {0: "NEGATIVE", 1: HOSTILE}
     data = tiny.corpus(200).replace("POSITIVE", HOSTILE)
     data.loc[0:30:2, "text"] += f" Superb superb {HOSTILE}"

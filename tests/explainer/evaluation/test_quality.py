@@ -91,6 +91,7 @@ def test_equal_scores_share_their_rank_and_all_equal_ones_foretell_nothing():
     assert np.isnan(astuple(faithfulness(effects, np.zeros(40)))).all()
 
 
+@pytest.mark.slow
 def test_the_command_reports_all_three_parts(run, cli, wordnet):
     assert "Run `explainer verify`" in cli("quality", "tiny").out
     run.verify("NEGATIVE", progress=False)
@@ -98,6 +99,7 @@ def test_the_command_reports_all_three_parts(run, cli, wordnet):
     ids = run.concepts("NEGATIVE")["id"]
     assert sorted(row["id"] for row in found["wordnet"]["concepts"]) == sorted(ids)
     assert found["faithfulness"]["tested"] == len(ids)
+    assert found["faithfulness"]["thresholds"]
     for row in found["faithfulness"]["thresholds"][::7]:
         table = run.concepts("NEGATIVE", method=row["method"], threshold=row["threshold"])
         effects = table["effect"]

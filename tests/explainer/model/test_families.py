@@ -96,6 +96,7 @@ def test_a_base_model_and_one_that_cannot_work_are_refused_by_name(explain, tmp_
     assert not (home / "runs").exists()
 
 
+@pytest.mark.slow
 def test_a_models_own_code_runs_only_when_trusted(cli, planted, tmp_path):
     folder = tiny.save(reference.load(planted.model), tmp_path / "own")
     (folder / "own.py").write_text(

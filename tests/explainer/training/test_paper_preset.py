@@ -69,6 +69,7 @@ def test_a_torn_cache_is_completed_and_a_whole_one_is_not_computed_again(learner
     assert (starts[0], frozen.path.read_bytes()) == (8, whole)
 
 
+@pytest.mark.slow
 def test_the_saved_model_has_four_dense_layers_and_loads_without_remote_code(base, planted, tmp_path, explain):
     model = explainer.train(base, planted.csv, tmp_path / "model", preset="paper", progress=False)
     record, before, after = (
