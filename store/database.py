@@ -41,7 +41,7 @@ def check_path(path: Path, *, write: bool) -> None:
 
 @contextmanager
 def attached(path: Path, *, write: bool = False, cure: str = _CURE) -> Iterator[Connection]:
-    """A connection of its own to one file, for one thread and a short time.
+    """Open a private connection to one file, for one thread and a short time.
 
     The file is attached to an empty database, since `duckdb.connect(path)` shares one instance per path and
     would go on serving a file that has been replaced.
@@ -69,7 +69,7 @@ def attached(path: Path, *, write: bool = False, cure: str = _CURE) -> Iterator[
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Ctrl-C stays a KeyboardInterrupt, which DuckDB replaces with exceptions of its own."""
+    """Raise KeyboardInterrupt after Ctrl-C, in place of the exceptions that DuckDB makes of it."""
     try:
         yield
     except (RuntimeError, duckdb.Error) as error:
@@ -82,6 +82,7 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def errors_named(path: Path, *, write: bool = False, cure: str = _CURE) -> Iterator[None]:
+    """Turn DuckDB's errors into an ExplainerError that names the file. `cure` is the advice for a damaged file."""
     try:
         with _interruptible():
             yield
@@ -111,7 +112,7 @@ def _unwritable(path: Path, cause: object) -> ExplainerError:
 
 @contextmanager
 def changing(path: Path, verb: Literal["write", "delete"] = "write") -> Iterator[None]:
-    """One message for whatever keeps the system from making, renaming or removing a file."""
+    """Turn an OSError from making, renaming or removing this file into an ExplainerError with a cure."""
     try:
         yield
     except OSError as error:
@@ -186,7 +187,7 @@ def empty_result(schema: str, sql: str, parameters: Sequence[Any]) -> pa.Table:
 
 
 def file_stamp(path: Path) -> tuple[int, int] | None:
-    """What tells one state of a file from another; None if it is missing."""
+    """A file's size and date, which tell one state of it from another. None if the file is missing."""
     try:
         status = path.stat()
     except OSError:

@@ -16,7 +16,9 @@ from store.vectors import from_lists, to_lists
 
 
 class ExtrasFile(LockedFile):
-    _known: tuple[object, dict[tuple[str, int], pa.Scalar]] | None = None
+    """A run's trials, verdicts, measures and maps, and the user's concepts, names, notes and dismissals."""
+
+    _cached_measures: tuple[object, dict[tuple[str, int], pa.Scalar]] | None = None
 
     def trials(self, arm_ids: Sequence[str]) -> Iterator[tuple[str, int, str, np.ndarray]]:
         """(arm, text, edit, log-odds), in order of draw."""
@@ -82,7 +84,7 @@ class ExtrasFile(LockedFile):
         return self._query("SELECT * FROM annotations").to_pandas()
 
     def annotate(self, concept_id: str, name: str | None, note: str | None) -> None:
-        """None leaves a value as it is, whoever has just set it. An empty name restores the one that discovery gave."""
+        """Name or note a concept or a finding. None keeps the stored value; an empty name restores the first name."""
         with self._transaction() as connection:
             connection.execute(
                 "INSERT INTO annotations VALUES ($id, nullif($name, ''), coalesce($note, '')) ON CONFLICT DO UPDATE "
@@ -116,7 +118,7 @@ class ExtrasFile(LockedFile):
             connection.executemany(sql, [[finding_id] for finding_id in finding_ids])
 
     def concepts(self) -> pd.DataFrame:
-        """The user's own, oldest first."""
+        """The concepts that the user added, oldest first."""
         return self._query("SELECT * EXCLUDE (number) FROM concepts ORDER BY number").to_pandas()
 
     def members(self) -> pd.DataFrame:
@@ -131,7 +133,7 @@ class ExtrasFile(LockedFile):
         return dict(zip(rows["concept_id"].to_pylist(), from_lists(rows["vector"], width), strict=True))
 
     def add_concept(self, concept: Mapping[str, Any], members: Mapping[str, Any], cavs: Mapping[str, Any]) -> None:
-        """A concept that another process stored first is kept."""
+        """Store a concept of the user's with its words and CAVs, unless another process has stored it first."""
         with self._transaction() as connection:
             if connection.execute("FROM concepts WHERE concept_id = ?", [concept["concept_id"]]).fetchall():
                 return
@@ -187,14 +189,14 @@ class ExtrasFile(LockedFile):
         return None if value is None else json.loads(value.as_py())
 
     def _measures(self) -> dict[tuple[str, int], pa.Scalar]:
-        """Read again whenever any process has added to the run: opening the file costs more than all its measures."""
+        """Every measure's JSON, by name and class. All are cached until the next write, since opening costs most."""
         self._check_owner()
-        stamp, known = self.stamp(), self._known
-        if known is None or known[0] != stamp:
+        stamp, cached = self.stamp(), self._cached_measures
+        if cached is None or cached[0] != stamp:
             rows = self._query("SELECT * FROM measures ORDER BY rowid")
             keys = zip(rows["name"].to_pylist(), rows["class_id"].to_pylist(), strict=True)
-            known = self._known = stamp, dict(zip(keys, rows["value"], strict=True))
-        return known[1]
+            cached = self._cached_measures = stamp, dict(zip(keys, rows["value"], strict=True))
+        return cached[1]
 
     def set_measure(self, name: str, class_id: int, value: Any) -> None:
         self.set_measures({(name, class_id): value})

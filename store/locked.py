@@ -24,19 +24,21 @@ _COARSEST_TICK = 2 * 10**9  # in nanoseconds, of the dates on a FAT disk
 
 
 class LockedFile:
+    """A run's `extras.duckdb`, which need not exist yet. Every query and transaction opens and closes it."""
+
     def __init__(self, folder: Path) -> None:
         self.path = folder / "extras.duckdb"
         self._owner = file_stamp(folder / FILE_NAME)
 
     def _check_owner(self) -> None:
-        """What was measured for one run must not reach a later run of the same name."""
+        """Fail if the run was deleted or replaced: its measurements must not reach a later run of the same name."""
         folder = self.path.parent
         if not folder.is_dir() or file_stamp(folder / FILE_NAME) != self._owner:
             raise ExplainerError(f"The run in {folder} has been deleted or replaced. Open it again.")
 
     @contextmanager
     def _lock(self, *, write: bool = False) -> Iterator[None]:
-        """Whoever may not take the lock can still read: DuckDB's own lock then refuses a clash, instead of waiting."""
+        """Wait for the file lock. A reader who may not create it goes on, and DuckDB then refuses any clash."""
         path = self.path.with_suffix(".lock")
         with ExitStack() as stack:
             with changing(path) if write else suppress(OSError):
@@ -70,13 +72,13 @@ class LockedFile:
                 connection.commit()
 
     def stamp(self) -> Hashable:
-        """Changes whenever something is added."""
+        """A value that changes whenever any process writes to the file."""
         return file_stamp(self.path), file_stamp(log_of(self.path))
 
 
 @contextmanager
 def _dated_later(path: Path) -> Iterator[None]:
-    """A write seldom changes the file's size, so its date must, even on a disk that counts only whole seconds."""
+    """Make sure that a write advances the file's date, even on a coarse disk: it seldom changes the file's size."""
     before = path.stat().st_mtime_ns
     yield
     with suppress(OSError):

@@ -51,14 +51,14 @@ class RowFile:
 
     def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
         wanted = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
-        found = np.empty((len(wanted), self.shape[1]), dtype=np.float16)
+        vectors = np.empty((len(wanted), self.shape[1]), dtype=np.float16)
         starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()  # of each run of consecutive rows
         with self.path.open("rb", buffering=0) as file:
             for start, end in pairwise([*starts, len(wanted)]):
                 file.seek(int(wanted[start]) * 2 * self.shape[1])
-                if file.readinto(found[start:end].data) < found[start:end].nbytes:
+                if file.readinto(vectors[start:end].data) < vectors[start:end].nbytes:
                     raise OSError(errno.EIO, f"{self.path.name} was cut short")
-        return found
+        return vectors
 
 
 def to_lists(matrix: np.ndarray) -> pa.Array:

@@ -60,17 +60,21 @@ RESEEDED = Measure("reseeded", reader(list[ReseededConcept]))  # for each class
 
 def shared_classes(*runs: Results) -> list[list[int]]:
     """For each class name that has concepts in any of the runs and texts in all, its id in each."""
-    names = [{one.classes[k].casefold(): k for k in one.texts.scored_classes} for one in runs]
-    shared = [[own[name] for own in names] for name in names[0] if all(name in own for own in names)]
-    shared = [ids for ids in shared if any(k in one.concepts.class_ids for k, one in zip(ids, runs, strict=True))]
+    ids_by_name = [{run.classes[k].casefold(): k for k in run.texts.scored_classes} for run in runs]
+    shared = [
+        [class_ids[name] for class_ids in ids_by_name]
+        for name in ids_by_name[0]
+        if all(name in class_ids for class_ids in ids_by_name)
+    ]
+    shared = [ids for ids in shared if any(k in run.concepts.class_ids for k, run in zip(ids, runs, strict=True))]
     if not shared:
-        told = "; ".join(f"{one.folder.name!r} has {listed(one.classes, 6)}" for one in runs)
+        told = "; ".join(f"{run.folder.name!r} has {listed(run.classes, 6)}" for run in runs)
         raise ExplainerError(f"These runs share no class with concepts: {told}. Compare runs of the same task.")
     return shared
 
 
 def differences(before: Results, after: Results) -> Iterator[Note]:
-    """What, beside the model, makes two runs' concepts differ."""
+    """A note on each thing, other than the model, that can make two runs' concepts differ."""
     shaping = ("preset", "layer", "clusters", "seed")
     if names := [name for name in shaping if getattr(before.settings, name) != getattr(after.settings, name)]:
         yield Note("other_settings", {"names": names})
@@ -79,9 +83,9 @@ def differences(before: Results, after: Results) -> Iterator[Note]:
     if lone := set(map(str.casefold, before.classes)) ^ set(map(str.casefold, after.classes)):
         yield Note("other_classes", {"classes": sorted(lone)})
     if before.task.prompt and after.task.prompt and before.task.identity != after.task.identity:
-        old, new = (dict(zip(one.texts.table["text"], _answers(one), strict=True)) for one in (before, after))
+        old, new = (dict(zip(run.texts.table["text"], _answers(run), strict=True)) for run in (before, after))
         same = [old[text] == new[text] for text in old.keys() & new.keys()]
-        asked = (f"{one.task.prompt} → {' / '.join(one.task.answers.values())}" for one in (before, after))
+        asked = (f"{run.task.prompt} → {' / '.join(run.task.answers.values())}" for run in (before, after))
         yield Note(
             "other_questions", dict(zip(("before", "after"), asked, strict=True), same=np.mean(same) if same else None)
         )
@@ -107,7 +111,11 @@ def compare_results(
     tell: Tell,
     only: int | None = None,
 ) -> Comparison:
-    """`models` are the two runs'; None uses only stored trials. `only` is one of the first run's classes."""
+    """Find the concepts and findings that rose, fell, appeared or vanished between two runs.
+
+    `baseline` is `before` with another seed, and shows how much changes by chance; None simulates such a run. `models`
+    are the two runs' models, where None uses only stored trials. `only` limits the work to one class of `before`.
+    """
     if baseline is not None:
         _check_baseline(baseline, before, after)
     shared = [ids for ids in shared_classes(before, after, *filter(None, [baseline])) if only in (None, ids[0])]
@@ -121,10 +129,10 @@ def compare_results(
         report("Trying another seed", done, len(shared))
         old, new = _side(before, first), _side(after, second)
         reseeded = _side(baseline, third[0]) if baseline else _reseeded(before, first)
-        found = old[old["found_in"].notna()]
+        discovered = old[old["found_in"].notna()]
         moves = [
-            _move(found.iloc[a], reseeded.iloc[b])
-            for a, b, _ in _pairs(found, reseeded)
+            _move(discovered.iloc[a], reseeded.iloc[b])
+            for a, b, _ in _pairs(discovered, reseeded)
             if a is not None and b is not None
         ]
         bound = float(np.percentile(np.abs(moves), BOUND_PERCENTILE)) if moves else np.inf
@@ -135,7 +143,9 @@ def compare_results(
             )
             paired = _with_followed(paired, cared_for, measured)
         changed = [{"class": before.classes[first], **row} for row in paired]
-        counts, by_seed = (Counter(row["change"] for row in one) for one in (changed, _rows(found, reseeded, bound)))
+        counts, by_seed = (
+            Counter(row["change"] for row in changes) for changes in (changed, _rows(discovered, reseeded, bound))
+        )
         classes.append(
             {"class": before.classes[first], "unchanged": counts["unchanged"]}
             | {change: counts[change] for change in CHANGES}
@@ -151,17 +161,21 @@ def compare_results(
 def _findings(before: Results, after: Results) -> pd.DataFrame:
     keys = ("id", "name", "flipped", "suspect")
     rows = [
-        [one.class_name, one.change, *(side and getattr(side, key) for key in keys for side in (one.before, one.after))]
-        for one in paired_findings(before, after) or ()
-        if one.change
+        [
+            pair.class_name,
+            pair.change,
+            *(side and getattr(side, key) for key in keys for side in (pair.before, pair.after)),
+        ]
+        for pair in paired_findings(before, after) or ()
+        if pair.change
     ]
     columns = ["class", "change", *(f"{key}_{side}" for key in keys for side in ("before", "after"))]
     return pd.DataFrame(rows, columns=columns, dtype=object).astype({"flipped_before": float, "flipped_after": float})
 
 
 def _check_baseline(baseline: Results, before: Results, after: Results) -> None:
-    """Beside the later run, every change would count as chance; beside the earlier one, none would."""
-    weights = [one.meta.model.fingerprint for one in (baseline, after, before)]
+    """Refuse a compared run as the baseline: with the later run every change would count as chance, else none."""
+    weights = [run.meta.model.fingerprint for run in (baseline, after, before)]
     if baseline.meta.key in (before.meta.key, after.meta.key) or weights[0] == weights[1] != weights[2]:
         which = "the earlier run itself" if baseline.meta.key == before.meta.key else "a run of the later model"
         raise ExplainerError(
@@ -178,9 +192,9 @@ def _follow(
         return []
     why = ""
     try:
-        found = [effects_of(*pair, concepts["words"].tolist(), report) for pair in zip(runs, models, strict=True)]
-        if all(found):
-            return list(filter(None, found))
+        effects = [effects_of(*pair, concepts["words"].tolist(), report) for pair in zip(runs, models, strict=True)]
+        if all(effects):
+            return list(filter(None, effects))
     except ExplainerError as error:  # the rest needs no model
         why = str(error)
     tell(Note("not_followed", {"concepts": concepts["name"].tolist(), "why": why}))
@@ -190,8 +204,8 @@ def _follow(
 def _with_followed(
     rows: list[dict[str, Any]], concepts: pd.DataFrame, effects: Iterable[Sequence[Effect]]
 ) -> list[dict[str, Any]]:
-    """Each followed concept has one row, before the others of its kind. Verdicts in both runs still decide."""
-    own, others = [], list(rows)
+    """Give each followed concept one row, first among its kind of change. Verdicts in both runs outrank `effects`."""
+    followed_rows, others = [], list(rows)
     for concept, (old, new) in zip(concepts.to_dict("records"), effects, strict=True):
         side = "id_before" if concept["id_before"] else "id_after"
         paired = [row for row in others if row[side] == concept[side]]
@@ -205,8 +219,8 @@ def _with_followed(
             row["change"] = ("rose" if move > 0 else "fell") if clear else "unchanged"
             row |= {"effect_before": old.mean, "effect_after": new.mean}
         names = {key: row[key] or concept["name"] for key in ("name_before", "name_after")}
-        own.append(row | names | {"followed": True})
-    return sorted(own + others, key=lambda row: (*CHANGES, "unchanged").index(row["change"]))
+        followed_rows.append(row | names | {"followed": True})
+    return sorted(followed_rows + others, key=lambda row: (*CHANGES, "unchanged").index(row["change"]))
 
 
 def _side(results: Results, class_id: int) -> pd.DataFrame:
@@ -243,7 +257,9 @@ def _discover_again(results: Results, class_id: int, seed: int) -> list[Reseeded
     tree = grow_tree(activations, leaves, settings.choices.centre)
     clusters = settings.clusters_for(results.classes[class_id], len(leaves))
     concepts = find_concepts(tree, class_id, activations, clusters, settings.choices.split_large)
-    cavs = pattern_cavs(activations, [one.word_ids for one in concepts], np.arange(len(leaves), len(activations)))
+    cavs = pattern_cavs(
+        activations, [concept.word_ids for concept in concepts], np.arange(len(leaves), len(activations))
+    )
     text_ids, gradients = results.file.gradients(class_id)
     gradients = gradients[kept[text_ids]] if kept[text_ids].any() else gradients
     threshold = default_threshold(sensitivities(gradients, results.file.cavs("pattern")), "pattern")
@@ -265,12 +281,15 @@ def _similarity(first: Sequence[Mapping[str, int]], second: Sequence[Mapping[str
 
 
 def _pairs(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[int | None, int | None, float]]:
-    """One to one where that can be. A concept that split or merged is also paired with the one most like it."""
+    """Pair two runs' concepts by their words, as (row in `old`, row in `new`, cosine); None stands for no partner.
+
+    The pairing is one to one where possible. A concept that split or merged is also paired with its nearest match.
+    """
     from scipy.optimize import linear_sum_assignment
 
     similarity = _similarity(old["words"].tolist(), new["words"].tolist())
-    own = [side["found_in"].isna().to_numpy() for side in (old, new)]
-    similarity[own[0][:, None] != own[1]] = 0
+    is_own = [side["found_in"].isna().to_numpy() for side in (old, new)]
+    similarity[is_own[0][:, None] != is_own[1]] = 0
     # One word may head several concepts. Of equally alike partners, those with the nearest scores go together.
     apart = np.abs(old["tcav"].to_numpy(dtype=float)[:, None] - new["tcav"].to_numpy(dtype=float))
     worth = np.where(similarity >= ALIKE, similarity - 0.1 * apart, 0)
@@ -282,22 +301,22 @@ def _pairs(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[int | None, i
     pairs |= {(worth[:, b].argmax(), b) for b in lone_new if worth[:, b].any()}
     yield from ((a, b, float(similarity[a, b])) for a, b in sorted(pairs))
     # The user's own concept in only one of the runs is no change in the model.
-    yield from ((a, None, np.nan) for a in lone_old if not worth[a].any() and not own[0][a])
-    yield from ((None, b, np.nan) for b in lone_new if not worth[:, b].any() and not own[1][b])
+    yield from ((a, None, np.nan) for a in lone_old if not worth[a].any() and not is_own[0][a])
+    yield from ((None, b, np.nan) for b in lone_new if not worth[:, b].any() and not is_own[1][b])
 
 
 def _move(old: pd.Series, new: pd.Series) -> float:
-    """The change in score, on the scale on which a share's noise is the same at every height."""
+    """The change in arcsin √TCAV: on that scale, a share's sampling noise does not depend on the share."""
     return float(np.arcsin(np.sqrt(new["tcav"])) - np.arcsin(np.sqrt(old["tcav"])))
 
 
 def _change(old: pd.Series | None, new: pd.Series | None, bound: float) -> tuple[str, tuple[bool, float]]:
-    """Its kind, and what orders those of a kind: first whether tests on the model bear it out."""
+    """The kind of a concept's change, and a key to sort by: whether tests on the model bear it out, and its size."""
     if old is None or new is None:
-        kind, one = ("appeared", new) if old is None else ("vanished", old)
-        assert one is not None
-        confirmed = one["verdict"] == "confirmed"
-        return kind, (confirmed, one["effect" if confirmed else "tcav"])
+        kind, concept = ("appeared", new) if old is None else ("vanished", old)
+        assert concept is not None
+        confirmed = concept["verdict"] == "confirmed"
+        return kind, (confirmed, concept["effect" if confirmed else "tcav"])
     if pd.notna(old["verdict"]) and pd.notna(new["verdict"]):
         move, smaller = new["effect"] - old["effect"], min(abs(old["effect"]), abs(new["effect"]))
         large = old["verdict"] != new["verdict"] or (old["verdict"] != "unclear" and abs(move) > smaller)
@@ -308,12 +327,13 @@ def _change(old: pd.Series | None, new: pd.Series | None, bound: float) -> tuple
 
 
 def _rows(old: pd.DataFrame, new: pd.DataFrame, bound: float) -> list[dict[str, Any]]:
-    found = []
+    keyed_rows = []
     for a, b, similarity in _pairs(old, new):
         sides = {"before": None if a is None else old.iloc[a], "after": None if b is None else new.iloc[b]}
         change, (proven, size) = _change(sides["before"], sides["after"], bound)
         row = {"change": change, "similarity": similarity, "followed": False}
-        for side, one in sides.items():
-            row |= {f"{key}_{side}": None if one is None or pd.isna(one[key]) else one[key] for key in _SIDE}
-        found.append((((*CHANGES, "unchanged").index(change), not proven, -size), row))
-    return [row for _, row in sorted(found, key=lambda pair: pair[0])]
+        for side, concept in sides.items():
+            values = {key: None if concept is None or pd.isna(concept[key]) else concept[key] for key in _SIDE}
+            row |= {f"{key}_{side}": value for key, value in values.items()}
+        keyed_rows.append((((*CHANGES, "unchanged").index(change), not proven, -size), row))
+    return [row for _, row in sorted(keyed_rows, key=lambda pair: pair[0])]

@@ -29,7 +29,10 @@ def design_ablation(
     removal: str = "delete",
     max_texts: int | None = None,
 ) -> Design:
-    """For each number in `top`, or for these `concepts`: remove them, the lowest, or as many random words."""
+    """Plan to remove the top concepts, for each number in `top`, or else these `concepts`.
+
+    Each removal has two controls: as many of the lowest concepts, and as many random words.
+    """
     match = one_of("way to match words", match or results.settings.choices.match, MATCHES)
     one_of("way to remove words", removal, REMOVALS)
     if concepts is None:
@@ -41,7 +44,7 @@ def design_ablation(
 
     conditions = []
     for count, chosen in choices:
-        lowest = [one for one in reversed(ranked) if one not in chosen][:count]
+        lowest = [concept_id for concept_id in reversed(ranked) if concept_id not in chosen][:count]
         conditions += [
             Condition(count, "top", ablation_arm(results, chosen, match, removal)),
             Condition(count, "lowest", ablation_arm(results, lowest, match, removal)),
@@ -55,7 +58,7 @@ def design_ablation(
 def concept_words(results: Results, concepts: Sequence[str], match: str) -> np.ndarray:
     """Which of the run's held-out words these discovered concepts claim: by membership (sense), or by spelling."""
     if match == "spelling":
-        spellings = {word for one in concepts for word in results.concepts.table["words"][one]}
+        spellings = {word for concept_id in concepts for word in results.concepts.table["words"][concept_id]}
         return results.words.table["word"].isin(spellings).to_numpy()
     claimed = np.zeros(len(results.words), dtype=bool)
     for found_in in set(results.concepts.discovered["class_id"][list(concepts)]):
@@ -71,7 +74,10 @@ def single_words(text: str, places: Iterable[Sequence[int]]) -> set[tuple[int, i
 def random_removals(
     results: Results, text_id: int, hits: Set[tuple[int, int]], how: str, rng: np.random.Generator
 ) -> list[Edit]:
-    """As many words as `hits` has, from those and the text's others. So stop words go only if the concept has some."""
+    """The control of a removal: RANDOM_DRAWS edits that each remove as many random words as `hits` has.
+
+    They are drawn from the hits and the text's other words, so stop words go only if the concept has some.
+    """
     words = results.words.places[results.words.of_text(text_id)].tolist()
     pool = sorted({*map(tuple, words), *hits})
     return [removal([pool[i] for i in rng.permutation(len(pool))[: len(hits)]], how) for _ in range(RANDOM_DRAWS)]
@@ -79,14 +85,18 @@ def random_removals(
 
 def ablation_arm(results: Results, concepts: Sequence[str], match: str, how: str, *, random: bool = False) -> Arm:
     """Remove the concepts' words from a text or, if `random`, as many of its words at random."""
-    own = [results.concepts.holdings(one) for one in concepts if results.concepts.is_own(one)]
-    discovered = [one for one in concepts if not results.concepts.is_own(one)]
+    own_holdings = [
+        results.concepts.holdings(concept_id) for concept_id in concepts if results.concepts.is_own(concept_id)
+    ]
+    discovered = [concept_id for concept_id in concepts if not results.concepts.is_own(concept_id)]
     claimed = cache(lambda: concept_words(results, discovered, match))
 
     def edits(text_id: int) -> list[Edit]:
         words = results.words.of_text(text_id)
         hits = {*map(tuple, results.words.places[words[claimed()[words]]].tolist())}
-        hits |= single_words(results.texts.read[text_id], (at for found in own for at in found.get(text_id, ())))
+        hits |= single_words(
+            results.texts.read[text_id], (at for holdings in own_holdings for at in holdings.get(text_id, ()))
+        )
         if random:
             return random_removals(results, text_id, hits, how, stream(results.settings.seed, "ablation", text_id))
         return [removal(list(hits), how)]

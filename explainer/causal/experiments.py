@@ -19,12 +19,14 @@ from explainer.runs.ranking import Ranking
 from explainer.runs.results import Results
 from store.measures import Measure, reader
 
-FIRST_TEXTS = 8  # the first results come from this many
-LATER_TEXTS = 24  # and each later round adds this many
+FIRST_TEXTS = 8  # in the first round, which is small so that results show soon
+LATER_TEXTS = 24  # in each later round
 
 
 @dataclass(frozen=True)
 class Condition:
+    """One row of an experiment: an edit with the top concepts, or a control for that edit."""
+
     amount: int  # concepts removed, or words inserted
     name: Literal["top", "lowest", "random"]
     arm: Arm
@@ -32,6 +34,8 @@ class Condition:
 
 @dataclass(frozen=True)
 class Design:
+    """What an experiment will do: every condition, on every one of these held-out texts."""
+
     kind: Literal["ablation", "injection"]
     class_id: int
     text_ids: list[int]
@@ -54,6 +58,7 @@ EXPERIMENT = Measure("experiment", reader(FinishedExperiment))  # keyed by its t
 
 
 def amounts(what: str, values: int | Sequence[int]) -> list[int]:
+    """The user's numbers of concepts or words: checked, sorted and distinct. `what` names them in an error."""
     checked = sorted({whole_number(what, value, least=0) for value in np.atleast_1d(np.array(values, dtype=object))})
     if not checked:
         raise ExplainerError(f"{what} is missing. Give at least one, such as 10.")
@@ -80,7 +85,7 @@ def finished_experiments(results: Results) -> list[FinishedExperiment]:
 
 
 class Experiment:
-    """A design and its trials so far."""
+    """An ablation or an injection that can be run in steps, with the trials that it has so far."""
 
     def __init__(self, results: Results, model: Model, design: Design) -> None:
         self.results, self.design = results, design
@@ -89,21 +94,24 @@ class Experiment:
     @property
     def progress(self) -> tuple[int, int]:
         """(done, total), counting each text once per condition."""
-        design = self.design
-        return sum(len(self._done(one)) for one in design.conditions), len(design.conditions) * len(design.text_ids)
+        conditions = self.design.conditions
+        return sum(len(self._done(condition)) for condition in conditions), len(conditions) * len(self.design.text_ids)
 
     @property
     def begun(self) -> bool:
         """Whether the concepts themselves have any result yet."""
-        return any(self._done(one) for one in self.design.conditions if one.name == "top")
+        return any(self._done(condition) for condition in self.design.conditions if condition.name == "top")
 
     def steps(self) -> Generator[int, None, None]:
         """Run what is missing, and yield whenever the table has grown. Closing the iterator cancels, and loses none."""
         text_ids, conditions = self.design.text_ids, self.design.conditions
-        steps: list[Step] = [[(one.arm, text_ids[:FIRST_TEXTS])] for one in conditions]  # small, for a quick start
+        steps: list[Step] = [[(condition.arm, text_ids[:FIRST_TEXTS])] for condition in conditions]
         for start in range(FIRST_TEXTS, len(text_ids), LATER_TEXTS):
             texts = text_ids[start : start + LATER_TEXTS]
-            steps += [[(one.arm, texts) for one in alike] for _, alike in groupby(conditions, lambda one: one.amount)]
+            steps += [
+                [(condition.arm, texts) for condition in alike]
+                for _, alike in groupby(conditions, lambda condition: condition.amount)
+            ]
         yield from self.trials.run(steps)
         self._record()
 
@@ -127,7 +135,7 @@ class Experiment:
         return [text_id for text_id in self.design.text_ids if text_id in trials]
 
     def _is_right(self, log_odds: np.ndarray) -> np.ndarray:
-        """Ablation's texts are of the class, and injection's are not."""
+        """Whether each answer is right. An ablation's texts all have the class, and an injection's all lack it."""
         return self.results.head.decide(log_odds)[:, self.design.class_id] == (self.design.kind == "ablation")
 
     def _after(self, condition: Condition, text_ids: list[int]) -> np.ndarray:
@@ -136,15 +144,15 @@ class Experiment:
         return self._is_right(log_odds).reshape(len(text_ids), -1).mean(axis=1)
 
     def outcomes(self, condition: Condition) -> np.ndarray:
-        """`_after` for all the texts of a finished experiment."""
+        """For each text of a finished experiment, the share of its draws that the model still gets right."""
         return self._after(condition, self.design.text_ids)
 
     def table(self) -> pd.DataFrame:
         """A row for each condition that has results. docs/reference.md describes the columns."""
-        controls = {one.amount: one for one in self.design.conditions if one.name == "random"}
-        return pd.DataFrame(
-            [self._row(one, controls.get(one.amount, one)) for one in self.design.conditions if self._done(one)]
-        )
+        conditions = self.design.conditions
+        controls = {condition.amount: condition for condition in conditions if condition.name == "random"}
+        begun = filter(self._done, conditions)
+        return pd.DataFrame([self._row(condition, controls.get(condition.amount, condition)) for condition in begun])
 
     def _row(self, condition: Condition, control: Condition) -> dict[str, Any]:
         text_ids = self._done(condition)
@@ -168,7 +176,9 @@ class Experiment:
 
     def flips(self, amount: int) -> list[tuple[int, Trial]]:
         """The texts that the model got right until the concepts were removed or inserted, largest change first."""
-        condition = next(one for one in self.design.conditions if (one.amount, one.name) == (amount, "top"))
+        condition = next(
+            condition for condition in self.design.conditions if (condition.amount, condition.name) == (amount, "top")
+        )
         before, class_id = self.results.texts.log_odds, self.design.class_id
         pairs = [(text_id, self.trials[condition.arm][text_id][0]) for text_id in self._done(condition)]
         flipped = [

@@ -43,7 +43,7 @@ def _arm(results: Results, concepts: list[str] | None, count: int) -> Arm:
     pool = (
         results.words.pool
         if concepts is None
-        else np.concatenate([results.concepts.spellings(one) for one in concepts])
+        else np.concatenate([results.concepts.spellings(concept_id) for concept_id in concepts])
     )
     seed = results.settings.seed
 

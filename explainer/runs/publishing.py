@@ -29,14 +29,16 @@ def publish(
     diagnostics: Diagnostics,
     head: Head,
     corpus: Corpus,
-    seen: Observations,
-    found: Extraction,
+    observations: Observations,
+    extraction: Extraction,
 ) -> None:
+    """Write a run's `results.duckdb` into the folder. The file appears only once it is whole."""
+
     def rows() -> Rows:
-        yield from _texts(head, corpus, seen, found)
-        yield from _words(seen)
-        yield from _trees(found)
-        yield from _concepts(found)
+        yield from _texts(head, corpus, observations, extraction)
+        yield from _words(observations)
+        yield from _trees(extraction)
+        yield from _concepts(extraction)
 
     meta = Metadata(
         origin.inputs,
@@ -44,11 +46,11 @@ def publish(
         origin.model,
         origin.data,
         diagnostics,
-        layer=seen.layer,
-        width=seen.activations.half.shape[1],
+        layer=observations.layer,
+        width=observations.activations.half.shape[1],
         head=head.kind,
         labelled=corpus.labels is not None,
-        dropped_words=seen.dropped_words,
+        dropped_words=observations.dropped_words,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         versions={library: _version(library) for library in _LIBRARIES},
     )
@@ -62,45 +64,49 @@ def _version(library: str) -> str | None:
         return None
 
 
-def _texts(head: Head, corpus: Corpus, seen: Observations, found: Extraction) -> Rows:
-    means = to_lists(np.array([tree.mean for tree in found.trees]))
+def _texts(head: Head, corpus: Corpus, observations: Observations, extraction: Extraction) -> Rows:
+    means = to_lists(np.array([tree.mean for tree in extraction.trees]))
     yield "classes", {"class_id": range(len(head.classes)), "name": head.classes, "mean": means}
     texts = {"text_id": range(len(corpus.texts)), "row": corpus.rows, "text": corpus.texts}
     texts |= {"source_id": corpus.ids} if corpus.ids else {}
-    yield "texts", {**texts, "read_to": seen.read_to, "held_out": corpus.held_out, "weight": corpus.weights}
-    text_ids, class_ids = np.nonzero(seen.labels)
+    yield "texts", {**texts, "read_to": observations.read_to, "held_out": corpus.held_out, "weight": corpus.weights}
+    text_ids, class_ids = np.nonzero(observations.labels)
     yield "labels", {"text_id": text_ids, "class_id": class_ids}
-    text_ids, class_ids = np.indices(seen.log_odds.shape).reshape(2, -1)
-    outputs = {"log_odds": seen.log_odds.ravel(), "predicted": head.decide(seen.log_odds).ravel()}
+    text_ids, class_ids = np.indices(observations.log_odds.shape).reshape(2, -1)
+    outputs = {"log_odds": observations.log_odds.ravel(), "predicted": head.decide(observations.log_odds).ravel()}
     yield "predictions", {"text_id": text_ids, "class_id": class_ids, **outputs}
-    keys = {"text_id": seen.scored[:, 0], "class_id": seen.scored[:, 1], "layer": [seen.layer] * len(seen.scored)}
-    yield "gradients", {**keys, "vector": to_lists(seen.gradients)}
+    keys = {
+        "text_id": observations.scored[:, 0],
+        "class_id": observations.scored[:, 1],
+        "layer": [observations.layer] * len(observations.scored),
+    }
+    yield "gradients", {**keys, "vector": to_lists(observations.gradients)}
 
 
-def _words(seen: Observations) -> Rows:
-    ids = np.arange(len(seen.words), dtype=np.int32)
+def _words(observations: Observations) -> Rows:
+    ids = np.arange(len(observations.words), dtype=np.int32)
     for first in range(0, len(ids), 10 * _WORDS_AT_ONCE):
         part = slice(first, first + 10 * _WORDS_AT_ONCE)
-        places = dict(zip(("text_id", "start", "end"), seen.words[part].T, strict=True))
-        yield "words", {"word_id": ids[part], **places, "word": seen.spellings[part]}
+        places = dict(zip(("text_id", "start", "end"), observations.words[part].T, strict=True))
+        yield "words", {"word_id": ids[part], **places, "word": observations.spellings[part]}
     for first in range(0, len(ids), _WORDS_AT_ONCE):
         part = slice(first, first + _WORDS_AT_ONCE)
-        vectors = to_blobs(seen.activations.half[part])
-        yield "activations", {"word_id": ids[part], "scale": seen.activations.scale[part], "vector": vectors}
+        vectors = to_blobs(observations.activations.half[part])
+        yield "activations", {"word_id": ids[part], "scale": observations.activations.scale[part], "vector": vectors}
 
 
-def _trees(found: Extraction) -> Rows:
+def _trees(extraction: Extraction) -> Rows:
     def numbered(lengths: list[int], name: str) -> dict[str, Any]:
         return {"class_id": np.repeat(range(len(lengths)), lengths), name: np.concatenate([*map(np.arange, lengths)])}
 
-    leaves, linkages = [tree.word_ids for tree in found.trees], [tree.linkage for tree in found.trees]
+    leaves, linkages = [tree.word_ids for tree in extraction.trees], [tree.linkage for tree in extraction.trees]
     yield "leaves", numbered([*map(len, leaves)], "leaf") | {"word_id": np.concatenate(leaves)}
     merges = dict(zip(("left", "right", "distance", "size"), np.concatenate(linkages).T, strict=True))
     yield "merges", numbered([*map(len, linkages)], "step") | merges
 
 
-def _concepts(found: Extraction) -> Rows:
-    concepts, count = found.concepts, len(found.concepts)
+def _concepts(extraction: Extraction) -> Rows:
+    concepts, count = extraction.concepts, len(extraction.concepts)
     if not concepts:
         return
     ids = [f"c{number:0{len(str(count))}d}" for number in range(1, count + 1)]  # equally long, so they sort in order
@@ -109,14 +115,14 @@ def _concepts(found: Extraction) -> Rows:
         {
             "concept_id": ids,
             "class_id": [concept.class_id for concept in concepts],
-            "name": found.names,
+            "name": extraction.names,
             "radius": [concept.radius for concept in concepts],
             "centroid": to_lists(np.array([concept.centroid for concept in concepts])),
         },
     )
     owners = pa.array(ids).take(np.repeat(np.arange(count), [len(concept.word_ids) for concept in concepts]))
     yield "members", {"concept_id": owners, "word_id": np.concatenate([concept.word_ids for concept in concepts])}
-    for method, cavs in found.cavs.items():
+    for method, cavs in extraction.cavs.items():
         sets = len(cavs) - count
         yield "cavs", {"concept_id": ids, "method": [method] * count, "vector": to_lists(cavs[:count])}
         yield "random_cavs", {"set_id": range(sets), "method": [method] * sets, "vector": to_lists(cavs[count:])}
