@@ -2,36 +2,40 @@
 
 import codecs
 import re
+from itertools import islice
 
 from explainer.core.errors import Cure, ExplainerError
 
 NAME_ENCODING = Cure("encoding", "If the file has another encoding, name it with --encoding, such as utf-8 or cp1252.")
-_EVIDENCE_BYTES = 256  # on each side: few, so that a damaged character further on is refused, and does not decide
-_LEAST_CONFIDENCE = 0.025  # below it lies damaged UTF-8 of other scripts than Latin, and hardly any legacy text
+_BLOCK_BYTES, _BLOCKS = 256, 512  # within the 200 kB that chardet reads, and in step with UTF-16 and UTF-32
+_CUT_CHARACTER = re.compile(rb"(?:[\xc2\xc3]|\xe2\x80?|\xf0\x9f[\x80-\xbf]?)(?![\w\x80-\xff])")  # at a word's end
 
 
 def encoding_of(content: bytes, given: str | None) -> str:
-    """Python's name of the given encoding; or of chardet's, which is shown the place where ASCII ends."""
-    import chardet
-    from chardet import EncodingEra
+    """Python's name of the given encoding, or else of the one that chardet finds."""
+    from chardet import EncodingEra, detect
 
     if given is None:
-        beyond_ascii = re.search(rb"[\x80-\xff]", content)
-        middle = beyond_ascii.start() if beyond_ascii else 0
-        start = max(middle - _EVIDENCE_BYTES, 0) // 4 * 4  # in step with UTF-16 and UTF-32
-        guess = chardet.detect(
-            content[start : middle + 2 * _EVIDENCE_BYTES],
-            max_bytes=middle - start + _EVIDENCE_BYTES,
-            encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
-            prefer_superset=bool(beyond_ascii),
-            no_match_encoding=None,
-        )
-        given = guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE and guess["encoding"] != "ascii" else None
+        evidence, eras = _evidence(content), EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC
+        given = detect(evidence, encoding_era=eras, prefer_superset=not evidence.isascii())["encoding"]
     try:
         "".encode(given or "utf-8")  # refuses codecs such as base64 too
     except (LookupError, ValueError):
         raise ExplainerError(f"There is no encoding {given!r}.", NAME_ENCODING) from None
     return codecs.lookup(given or "utf-8").name
+
+
+def _evidence(content: bytes) -> bytes:
+    """What chardet is shown: the first blocks that are not plain ASCII, mended if they are damaged UTF-8.
+
+    chardet rules UTF-8 out at the first bad byte. But in any other encoding, bad sequences outnumber good ones.
+    """
+    blocks = (content[at : at + _BLOCK_BYTES] for at in range(0, len(content), _BLOCK_BYTES))
+    telling = (block for block in blocks if not block.isascii() or b"\0" in block or b"\x1b$" in block)  # ISO-2022
+    sample = b"".join(islice(telling, _BLOCKS))
+    marked, intact = (_CUT_CHARACTER.sub(b"", sample).decode("utf-8", errors) for errors in ("replace", "ignore"))
+    good, bad = len(intact) - len(intact.encode("ascii", "ignore")), len(marked) - len(intact)
+    return sample.decode("utf-8", "replace").encode() if good >= bad else sample
 
 
 def as_utf8(content: bytes, encoding: str) -> bytes:

@@ -75,7 +75,7 @@ def from_text_files(files: Sequence[File], name: str, options: ReadOptions) -> G
         raise ExplainerError(f"The class folders lie deeper in {name}. Give one of its folders: {listed(nested, 4)}.")
     limits.check_size(name, sum(file.size for file in kept))
     contents, records = [file.read() for file in kept], []
-    encoding = decoding.encoding_of(b"    ".join(contents), options.encoding)  # four bytes keep UTF-32 in step
+    encoding = decoding.encoding_of(b"\n\n\n\n".join(contents), options.encoding)  # four bytes keep UTF-32 in step
     for row, (file, content) in enumerate(zip(kept, contents, strict=True), 1):
         try:
             text = decoding.as_utf8(content, encoding).decode("utf-8-sig").rstrip("\r\n")

@@ -24,10 +24,36 @@ def test_a_stray_byte_is_refused_by_the_row_that_a_spreadsheet_shows(read):
             read(content, **options)
 
 
-def test_a_guess_that_may_be_wrong_shows_the_letters_that_it_gives(read):
-    (warning,) = read("text\nA café in the square\n".encode() + "Their crème is thin\n".encode("cp1252")).warnings
-    assert warning == Note("encoding_guessed", {"encoding": "cp1252", "letters": "Ã©è"})
-    assert "Ã © è" in worded(warning)
+@pytest.mark.parametrize("plain_rows", [0, 10_000])
+@pytest.mark.parametrize(
+    ("cut", "whole"),
+    [("It’", "They don’t say"), ("Un café", "La crème"), ("It’", "No sign"), ("Un café", "No sign"), ("Yes 😀", "No")],
+)
+def test_a_cut_character_among_latin_letters_is_refused_though_it_is_the_first_or_only_one(
+    read, cut, whole, plain_rows
+):
+    lines = [b"text", cut.encode()[:-1], *[b"We waited an hour for the soup"] * plain_rows, whole.encode()]
+    with pytest.raises(ExplainerError, match=r"Row 2 of.*not utf-8.*--encoding"):
+        read(b"\n".join(lines))
+
+
+@pytest.mark.parametrize("text", ["Un été très agréable", "It’s “fine” — isn’t it", RUSSIAN[0], "这部电影非常好看"])
+def test_texts_that_were_truncated_at_a_number_of_bytes_are_refused(read, text):
+    lines = [("a" * shift + text).encode()[:16] for shift in range(14)]
+    first_cut = next(row for row, line in enumerate(lines, 1) if line.decode(errors="ignore").encode() != line)
+    with pytest.raises(ExplainerError, match=rf"Row {first_cut} of.*not utf-8"):
+        read(b"".join(line + b"\t1\n" for line in lines), "a.tsv")
+
+
+def test_a_file_that_mixes_utf8_with_a_legacy_encoding_is_refused(read):
+    with pytest.raises(ExplainerError, match=r"Row 3 of.*not utf-8"):
+        read("text\nA café in the square\n".encode() + "Their crème is thin\n".encode("cp1252"))
+
+
+def test_a_guess_shows_the_letters_that_it_gives(read):
+    (warning,) = read("text\nA café in the square\nTheir crème is thin\n".encode("cp1252")).warnings
+    assert warning == Note("encoding_guessed", {"encoding": "cp1252", "letters": "éè"})
+    assert "é è" in worded(warning)
 
 
 @pytest.mark.parametrize(
