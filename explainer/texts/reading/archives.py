@@ -1,4 +1,4 @@
-"""The files in a folder, a zip or a tar, all alike. An archive is read in memory, and measured before that."""
+"""The files in a folder, a zip or a tar, all alike. An archive's size is checked before it is unpacked in memory."""
 
 import gzip
 import io
@@ -45,15 +45,17 @@ def in_folder(folder: Path) -> list[File]:
 
 
 def in_archive(content: bytes, name: str) -> list[File] | None:
-    """The files of a zip or tar, without a folder around all of them. None if the content is neither."""
-    if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        files = _in_zip(content, name)
-    elif content[257:265] in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC):
-        files = _in_tar(content, name)
-    else:
+    """The files of a zip or tar. None if the content is neither."""
+    is_zip = content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    if not is_zip and content[257:265] not in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC):
         return None
+    files = list((_in_zip if is_zip else _in_tar)(content, name))
     limits.check_size(f"{name}, unpacked,", sum(file.size for file in files))
-    files = _visible(files)
+    return _visible(files)
+
+
+def unwrapped(files: list[File]) -> list[File]:
+    """An archive's files, without any folder that lies around all of them."""
     while all(len(file.path.parts) > 1 for file in files) and len({file.path.parts[0] for file in files}) == 1:
         files = [replace(file, path=PurePosixPath(*file.path.parts[1:])) for file in files]
     return files
@@ -68,7 +70,7 @@ def gunzip(content: bytes, name: str) -> bytes:
         return file.read()
 
 
-def _in_zip(content: bytes, name: str) -> list[File]:
+def _in_zip(content: bytes, name: str) -> Iterator[File]:
     archive = zipfile.ZipFile(io.BytesIO(content))
 
     def read(member: zipfile.ZipInfo) -> bytes:
@@ -78,31 +80,24 @@ def _in_zip(content: bytes, name: str) -> list[File]:
         except RuntimeError as error:  # a password, or a compression that Python lacks
             raise ExplainerError(f"Cannot read {name}: {first_line(error)}. Unpack it, and give its file.") from error
 
-    return [
-        File(
-            PurePosixPath(member.filename.replace("\\", "/")),
-            member.file_size,
-            partial(read, member),
-            stat.S_ISLNK(member.external_attr >> 16),
-        )
-        for member in archive.infolist()
-        if not member.is_dir()
-    ]
+    for member in archive.infolist():
+        if not member.is_dir():
+            path, is_link = PurePosixPath(member.filename.replace("\\", "/")), stat.S_ISLNK(member.external_attr >> 16)
+            yield File(path, member.file_size, partial(read, member), is_link)
 
 
-def _in_tar(content: bytes, name: str) -> list[File]:
+def _in_tar(content: bytes, name: str) -> Iterator[File]:
     archive = tarfile.TarFile(fileobj=io.BytesIO(content))
     members = archive.getmembers()
     if content[archive.offset : archive.offset + 512] != bytes(512):  # tarfile takes a cut or bad header for the end
         raise ExplainerError(f"{name} is cut off or damaged after {len(members):,} files. Pack or copy it again.")
-    sizes, files = {member.name: member.size for member in members}, []
+    sizes = {member.name: member.size for member in members}
     for member in members:
         size = sizes.get(member.linkname) if member.islnk() else member.size
         if member.issym() or size is None:
-            files.append(File(PurePosixPath(member.name), 0, bytes, is_dead_link=True))
+            yield File(PurePosixPath(member.name), 0, bytes, is_dead_link=True)
         elif file := archive.extractfile(member):
-            files.append(File(PurePosixPath(member.name), size, file.read))
-    return files
+            yield File(PurePosixPath(member.name), size, file.read)
 
 
 def _visible(files: Iterable[File]) -> list[File]:

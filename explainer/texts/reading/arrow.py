@@ -7,7 +7,8 @@ from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, first_line
-from explainer.texts.reading.grid import Grid, Lazy, to_cell
+from explainer.texts.reading.cells import to_cell
+from explainer.texts.reading.grid import Grid, Lazy
 from explainer.texts.reading.structured import class_names
 
 _CELL_BYTES = 50  # the least that a cell costs in memory, however well it is packed

@@ -1,24 +1,11 @@
 """Which column holds the texts, and which the labels."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from explainer.core.errors import Cure, listed
 from explainer.core.notes import Note
-from explainer.texts.reading.grid import (
-    SEVERAL,
-    Grid,
-    ReadOptions,
-    Unsettled,
-    column,
-    filled,
-    is_categorical,
-    is_number,
-    is_prose,
-    is_structure,
-    is_wordy,
-    key,
-)
+from explainer.texts.reading.cells import SEVERAL, column, is_categorical, is_prose, is_structure, is_wordy
+from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled, filled, is_number, key
 from explainer.texts.reading.label_cells import FLAGS, OTHER_LABELS, are_shares, share, tidy_label
 from explainer.texts.reading.names import (
     LABEL_WORDS,
@@ -37,6 +24,7 @@ from explainer.texts.reading.splits import are_splits
 _MANY_LABELS = 20  # a column called `target` with more values may name whom a text is aimed at
 _NAME_TEXTS = Cure("text_column", "Name the column of texts with --text-column.")
 _OTHER_PAIR = Cure("pair_column", "Name the column of second texts with --pair-column.")
+_CHOOSE_LABELS = Cure("label_column", "Name their column with --label-column, or give --label-column none.")
 _CHOOSE_TEXTS = Cure(
     "text_column",
     "Name their column with --text-column, or join a title and a body with --text-column a,b. For a model that "
@@ -44,31 +32,28 @@ _CHOOSE_TEXTS = Cure(
 )
 
 
-@dataclass(frozen=True)
 class Columns:
-    names: Sequence[str]
-    values: Sequence[Sequence[str]]  # a sample of each
-    aside: Collection[str] = ()  # used only if the user names them
+    """A sample of each column of a grid, by which the columns' uses are told."""
 
-    @classmethod
-    def of(cls, grid: Grid) -> "Columns":
-        names = grid.names or []
-        sample = [record for record in grid.sample if len(record[1]) == len(names)] or grid.sample
-        return cls(names, [column(sample, index) for index in range(len(names))], grid.aside)
+    def __init__(self, grid: Grid) -> None:
+        sample = [record for record in grid.sample if len(record[1]) == len(grid.names)] or grid.sample
+        self.grid, self.names, self.values = grid, grid.names, [column(sample, at) for at in range(len(grid.names))]
 
-    def layout(self, options: ReadOptions, stated_labels: Sequence[str]) -> Layout:
-        """The columns that the user named, and the likely ones for the rest. A format may state its label columns."""
+    def layout(self, options: ReadOptions) -> Layout:
+        """The columns that the user named, or else that the format states, and the likely ones for the rest."""
         identity = [] if options.id_column is None else [self._find(options.id_column, "id_column")]
         second = [] if options.pair_column is None else [self._find(options.pair_column, "pair_column")]
-        labels = self._chosen_labels(options)
-        taken = [*identity, *second, *(labels or ())]
+        unlabelled = key(options.label_column or "") == "none" and "none" not in map(key, self.names)
+        labels = [] if unlabelled else self._find_all(options.label_column, "label_column")
+        taken = [*identity, *second, *labels]
         split = [at for at in range(len(self.names)) if at not in taken and self._holds_splits(at)][:1]
-        given = options.text_column
-        first = [self._likely_text(taken + split)] if given is None else self._find_all(given, "text_column")
-        if labels is None and len(stated_labels) > 1:
-            raise self._several_labels(stated_labels)
-        if labels is None:
-            labels = [*map(self.names.index, stated_labels)] or self._likely_labels(first, first + taken + split)
+        first = self._find_all(
+            self.grid.text_column if options.text_column is None else options.text_column, "text_column"
+        )
+        first = first or [self._likely_text(taken + split)]
+        if options.label_column is None:
+            stated = [*map(self.names.index, self.grid.label_columns)]
+            labels = self._only_label(stated) or self._likely_labels(first, first + taken + split)
         self._refuse_structures(first, "texts", _NAME_TEXTS)
         self._refuse_structures(second, "texts", _OTHER_PAIR)
         if set(first) & set(second):
@@ -98,7 +83,7 @@ class Columns:
         return [Note("unused_text", {"used": used, "unused": unused, "joined": joined})] if unused else []
 
     def _find(self, name: str, control: str) -> int:
-        """By name, or by number from 1. `control` is the option that gave it."""
+        """The position of a column, given its name or its number from 1 in the option `control`."""
         flag = "--" + control.replace("_", "-")
         for matches in (
             [index for index, written in enumerate(self.names) if written == name],
@@ -114,9 +99,9 @@ class Columns:
         cure = Cure(control, f"Choose one of them with {flag}.")
         raise Unsettled(f"The data has no column {name!r}, only {listed(self.names, 30)}.", cure, self.names)
 
-    def _find_all(self, given: str, control: str) -> list[int]:
+    def _find_all(self, given: str | None, control: str) -> list[int]:
         """The columns `a,b`. A name may hold commas itself, so the longest that fits is taken."""
-        known, pieces, indices = set(map(key, self.names)), given.split(","), []
+        known, pieces, indices = set(map(key, self.names)), [] if given is None else given.split(","), []
         while pieces:
             count = next((n for n in range(len(pieces), 1, -1) if key(",".join(pieces[:n])) in known), 1)
             indices.append(self._find(",".join(pieces[:count]), control))
@@ -125,7 +110,7 @@ class Columns:
 
     def _holds_splits(self, index: int) -> bool:
         name = self.names[index]
-        return (key(name) == "split" and name in self.aside) or are_splits(name, self.values[index])
+        return (key(name) == "split" and name in self.grid.aside) or are_splits(name, self.values[index])
 
     def _holds_structures(self, index: int) -> bool:
         cells = [cell for cell in filled(self.values[index]) if cell.strip() != "[]"]
@@ -137,9 +122,12 @@ class Columns:
             cause = f"The column {self.names[index]!r} holds structures such as {example}, not {wanted}."
             raise Unsettled(cause, cure, self.names)
 
-    def _several_labels(self, names: Sequence[str]) -> Unsettled:
-        cure = Cure("label_column", "Name their column with --label-column, or give --label-column none.")
-        return Unsettled(f"The labels could be in any of {listed(names)}.", cure, self.names)
+    def _only_label(self, candidates: list[int]) -> list[int]:
+        """The candidate for the label column, if there is one. Among several, the user must choose."""
+        if len(candidates) > 1:
+            cause = f"The labels could be in any of {listed(self.names[index] for index in candidates)}."
+            raise Unsettled(cause, _CHOOSE_LABELS, self.names)
+        return candidates
 
     def _likely_text(self, taken: Sequence[int]) -> int:
         free, names = self._free(taken), self.names
@@ -157,19 +145,19 @@ class Columns:
             raise Unsettled(f"The texts could be in any of {listed(names[at] for at in likely)}.", _CHOOSE_TEXTS, names)
         return likely[0]
 
-    def _chosen_labels(self, options: ReadOptions) -> list[int] | None:
-        chosen = options.label_column
-        if chosen is None:
-            return None
-        unlabelled = key(chosen) == "none" and "none" not in map(key, self.names)
-        return [] if unlabelled else self._find_all(chosen, "label_column")
-
     def _likely_labels(self, texts: Sequence[int], taken: Sequence[int]) -> list[int]:
         free = self._free(taken)
         words = {index: words_of(self.names[index]) for index in free}
         recurring = [index for index in free if is_categorical(self.values[index]) and not self._counts_up(index)]
         flags = [index for index in free if self._holds_flags(index)]
-        named = [index for index in free if self._is_named_as_labels(index, index in recurring)]
+        numbering = LABEL_WORDS | {
+            "id",
+            "idx",
+            "index",
+            "number",
+        }  # `label_id` and `Class Index`, if their values recur
+        numbered = [index for index in recurring if words[index] & LABEL_WORDS and words[index] <= numbering]
+        named = [index for index in free if index in numbered or suggests(self.names[index], LABEL_WORDS)]
         rated = [index for index in recurring if words[index] and words[index] <= RATING_WORDS]
         if len(flags) > 1 and not rated and not any(at not in flags or words[at] <= LABEL_WORDS for at in named):
             return flags
@@ -180,9 +168,8 @@ class Columns:
         best = [index for index in likely if key(self.names[index]) in ("label", "labels")][:1] or likely[:1]
         if best and best[0] not in flags and len(self._kinds(best[0])) > _MANY_LABELS:
             likely += plausible if best[0] not in recurring or words[best[0]] == {"target"} else []
-        if rivals := [index for index in dict.fromkeys(likely) if index not in best and self._is_rival(index, best[0])]:
-            raise self._several_labels([self.names[index] for index in best + rivals])
-        return best
+        rivals = [index for index in dict.fromkeys(likely) if index not in best and self._is_rival(index, best[0])]
+        return self._only_label(best + rivals)
 
     def _free(self, taken: Sequence[int]) -> list[int]:
         """The columns that are not taken, set aside, empty, or nameless with only a stray note."""
@@ -192,7 +179,7 @@ class Columns:
             least = 0.2 * len(cells) if words_of(name) == {"column"} else 0
             # Structures under a name that says they are meant stay, to be refused by that name.
             meant = key(name) in ("text", "label", "labels") or not self._holds_structures(index)
-            return meant and name not in self.aside and len(filled(cells)) > least
+            return meant and name not in self.grid.aside and len(filled(cells)) > least
 
         return [index for index, name in enumerate(self.names) if index not in taken and is_free(index, name)]
 
@@ -204,12 +191,6 @@ class Columns:
         kinds = self._kinds(index)  # unlike a weight or a model's score, a share of raters is often just 0
         return kinds <= {*FLAGS, "-1"} or ("score" not in words and are_shares(kinds, 1) and 0 in map(share, kinds))
 
-    def _is_named_as_labels(self, index: int, recurring: bool) -> bool:
-        """`label_id` and `Class Index` hold labels if their values recur."""
-        words = words_of(self.names[index])
-        numbered = recurring and bool(words & LABEL_WORDS) and words - LABEL_WORDS <= {"id", "idx", "index", "number"}
-        return numbered or suggests(self.names[index], LABEL_WORDS)
-
     def _tidy(self, index: int) -> list[str]:
         return [key(tidy_label(cell)) for cell in self.values[index]]
 
@@ -217,7 +198,7 @@ class Columns:
         return {label for cell in self._tidy(index) for label in cell.split(SEVERAL) if label}
 
     def _counts_up(self, index: int) -> bool:
-        """An index, in a table too short to tell by its values' recurring."""
+        """Whether a column numbers the rows from 0 or 1, which in a short table would pass for labels."""
         cells = self._tidy(index)
         return len(cells) > 2 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
 

@@ -7,22 +7,13 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate, islice, pairwise
 from typing import Any
 
 from explainer.core.errors import Cure, ExplainerError
-from explainer.texts.reading.grid import (
-    Grid,
-    Lazy,
-    ReadOptions,
-    Record,
-    column,
-    filled,
-    is_categorical,
-    is_number,
-    spread,
-    usual_width,
-)
+from explainer.texts.reading.cells import column, has_labels, is_categorical, usual_width
+from explainer.texts.reading.grid import Grid, Lazy, ReadOptions, Record, filled, is_number, spread
 from explainer.texts.reading.header import stated_header
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}  # the rarest in prose first
@@ -55,13 +46,12 @@ class Records(Lazy[Record]):
         followers = {cell[:1] for line in unquoted for cell in line.split(separator)[1:]}
         self.padded = len(unquoted) > 1 and followers - {'"'} == {" "}  # the space belongs to the separator
         # The first byte of each line, and the end. In Latin-1 a line is as long as its bytes.
-        self._bounds = line_bounds = array(
-            "I", accumulate(map(len, lines_of(content, start, "latin-1")), initial=start)
-        )
+        line_lengths = map(len, lines_of(content, start, "latin-1"))
+        self._bounds = line_bounds = array("I", accumulate(line_lengths, initial=start))
         self._quoted = self._regular = bool(separator)  # regular: the csv module can read it in one go
         if self._quoted and b'"' in content:
             self._bounds, multiline = self._record_bounds(line_bounds)
-            if swallowed := self._swallowed_lines(multiline):
+            if swallowed := set(self._swallowed_lines(multiline)):
                 self._bounds, self._regular = array("I", sorted({*self._bounds, *swallowed})), False
             if self._quotes_are_text():
                 self._bounds, self._quoted, self._regular = line_bounds, False, False
@@ -113,30 +103,25 @@ class Records(Lazy[Record]):
         bounds.append(line_bounds[-1])
         return bounds, multiline
 
-    def _swallowed_lines(self, multiline: set[int]) -> list[int]:
-        """Two stray quotes look like one long text. Gives the first byte of its lines, if each has a known label."""
+    def _swallowed_lines(self, multiline: set[int]) -> Iterator[int]:
+        """The first byte of each line that two stray quotes joined into a text: lines that each have a known label."""
 
-        def ordinary(positions: Iterable[int]) -> Iterator[list[str]]:
-            records = (self._cells(self._written(at)) for at in positions if at not in multiline)
-            return (cells for cells in records if len(cells) > 1)
+        def ordinary(positions: Iterable[int]) -> Iterator[Record]:
+            records = ((at, self._cells(self._written(at))) for at in positions if at not in multiline)
+            return (record for record in records if len(record[1]) > 1)
+
+        @cache
+        def known(index: int) -> set[str]:
+            return {cell for _, cells in ordinary(everywhere) for cell in cells[index : index + 1]}
 
         everywhere = range(len(self._bounds) - 1)
-        if not multiline or not (sample := list(enumerate(ordinary(spread(everywhere))))):
-            return []
-        width = usual_width(sample)
+        width = usual_width(sample) if multiline and (sample := list(ordinary(spread(everywhere)))) else 0
         label_columns = [index for index in range(width) if is_categorical(column(sample[1:] or sample, index))]
-        known: dict[int, set[str]] = {}
-        starts: list[int] = []
         for position in multiline if label_columns else ():
             lines = self._written(position).encode().splitlines(keepends=True)
             rows = [self._split_plainly(line.decode()) for line in lines if line.strip()]
-            if all(len(cells) == width for cells in rows):
-                known = known or {
-                    at: {"".join(row[at : at + 1]) for row in ordinary(everywhere)} for at in label_columns
-                }
-                if all(cells[index] in known[index] for cells in rows for index in label_columns):
-                    starts += accumulate(map(len, lines), initial=self._bounds[position])
-        return starts
+            if {*map(len, rows)} == {width} and all(cells[at] in known(at) for cells in rows for at in label_columns):
+                yield from accumulate(map(len, lines), initial=self._bounds[position])
 
     def _quotes_are_text(self) -> bool:
         """Whether the file's writer knew no quoting: some cells hold bare quotes, and none is quoted out of need."""
@@ -178,7 +163,7 @@ def _chosen(separator: str | None) -> str | None:
 
 
 def _evidence(sample: Iterable[Record], separator: str, options: ReadOptions) -> float:
-    """0 if these records are no table. Commas in plain sentences can look like one, so even widths are not enough."""
+    """How much the records look like a table, from 0 to 4. Even widths are not enough: sentences have commas too."""
     records = [record for record in sample if filled(record[1])]
     wide = [record for record in records if len(record[1]) > 1]
     if not wide:
@@ -196,8 +181,7 @@ def _evidence(sample: Iterable[Record], separator: str, options: ReadOptions) ->
     named = all(re.fullmatch(r"\w*", cell) for cell in even[0][1])
     if share >= 0.7 and len(even) >= min(len(records), 2) and (coded or named or separator in "\t|"):
         return 1 + share + coded
-    edges = ([cells[edge] for _, cells in wide] for edge in (0, -1))  # texts with unquoted separators, and a label
-    return float(len(wide) >= max(0.9 * len(records), 6) and any(map(is_categorical, edges)))
+    return float(len(wide) >= max(0.9 * len(records), 6) and has_labels(wide))  # texts with unquoted separators
 
 
 def _with_codes(records: Sequence[Record]) -> Grid | None:

@@ -68,9 +68,8 @@ def from_text_files(files: Sequence[File], name: str, options: ReadOptions) -> G
         else:
             kept.append(file)
     if not kept:
-        raise ExplainerError(
-            f"{name} holds no table and no text files. Give a file, or a folder of .txt files a class."
-        )
+        cure = "Give a file, or a folder of .txt files a class."
+        raise ExplainerError(f"{name} holds no table and no text files. {cure}")
     if nested := sorted({file.path.parent.parent for file in kept if len(file.path.parts) > depth + 1}):
         raise ExplainerError(f"The class folders lie deeper in {name}. Give one of its folders: {listed(nested, 4)}.")
     limits.check_size(name, sum(file.size for file in kept))

@@ -1,12 +1,9 @@
 """The shape that every source is brought into, and the options of reading."""
 
-import json
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -18,13 +15,6 @@ from explainer.core.notes import Note
 Record = tuple[int, list[str]]  # a row's number, and its cells
 T = TypeVar("T")
 
-SEVERAL = "\x1f"  # joins the values of a cell that holds a list
-DISPUTED = "\x1e"  # a cell on which annotators disagree; it counts as white space, and so as empty
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_STRUCTURE = re.compile(
-    r"""\s*(?:[\[\s]*\{\s*(?:"[^"]*"|'[^']*')\s*:|\[\s*\[[-\d"'\[\]]|\[?\{\}).*(?<=[\]}])\s*""", re.DOTALL
-)
-_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]"  # Thai, Lao, Burmese, Khmer, kana, Han
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 
 
@@ -52,7 +42,7 @@ class ReadOptions:
 class Grid:
     form: str  # how it was read, in words
     records: Sequence[Record]
-    names: list[str] | None = None  # the columns, where the format states them
+    names: list[str] = field(default_factory=list)  # the columns; empty until a header is found, if the format has one
     separator: str = ""  # of a delimited file
     value_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column: what its numbers mean
     skipped: Mapping[str, int] = field(default_factory=dict)
@@ -79,11 +69,10 @@ class Grid:
     @cached_property
     def sample(self) -> list[Record]:
         """Filled records to judge the columns by: the first ones, and more from all over a file that may be sorted."""
-        records = (self.records[at] for at in range(self.start, len(self.records)))
-        first = list(islice((record for record in records if filled(record[1])), 200))
-        later = (self.records[at] for at in spread(range(self.start, len(self.records))))
-        later = (record for record in later if filled(record[1]) and record[0] > first[-1][0])
-        return [record for record in (*first, *later) if record[1] != self.header]
+        positions = range(self.start, len(self.records))
+        first = islice((at for at in positions if filled(self.records[at][1])), 200)
+        records = (self.records[at] for at in sorted({*first, *spread(positions)}))
+        return [record for record in records if filled(record[1]) and record[1] != self.header]
 
 
 class Lazy(Sequence[T]):
@@ -112,39 +101,8 @@ class Unsettled(ExplainerError):
 
 
 def row_warnings(kind: str, rows: Sequence[int]) -> list[Note]:
-    """A note that names the first few of these rows, if there are any."""
+    """A note that names the first few rows and counts them all; none without rows."""
     return [Note(kind, {"rows": list(rows[:5]), "count": len(rows)})] if rows else []
-
-
-def to_cell(value: Any) -> str:
-    """Any value as the string that a person would see. What is nested becomes JSON, which `is_structure` knows."""
-    if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # half an emoji fails every library
-    if hasattr(value, "tolist"):
-        return to_cell(value.tolist())
-    items = value if isinstance(value, list | tuple) else ()
-    if isinstance(value, dict) or any(
-        isinstance(item, dict | list | tuple) or getattr(item, "ndim", 0) for item in items
-    ):
-        return to_cell(json.dumps(value, ensure_ascii=False, skipkeys=True, default=_as_json)) if value else ""
-    if isinstance(value, list | tuple):
-        return SEVERAL.join(map(to_cell, value)) or SEVERAL
-    if isinstance(value, float):
-        return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    if isinstance(value, bytes):  # a picture, say, has no text
-        with suppress(UnicodeDecodeError):
-            return value.decode()
-        return json.dumps({"bytes": len(value)})
-    return "" if value is None else str(value)
-
-
-def _as_json(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def is_structure(cell: str) -> bool:
-    """An object, or a list of lists or objects, as JSON or Python writes it."""
-    return bool(_STRUCTURE.fullmatch(cell))
 
 
 def key(name: str) -> str:
@@ -161,41 +119,6 @@ def filled(cells: Iterable[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def length_in_words(cell: str) -> float:
-    """Scripts that are written without spaces count two characters a word."""
-    return len(cell.split()) + (0 if cell.isascii() else len(re.findall(_UNSPACED, cell)) / 2)
-
-
-def is_categorical(values: Sequence[str]) -> bool:
-    """Whether a column could hold labels: short values, of which most recur."""
-    counts = Counter(map(key, filled(values)))
-    if not counts or sum(length_in_words(value) * n for value, n in counts.items()) > 5 * counts.total():
-        return False
-    if counts.total() <= 5:  # too few to recur
-        return all(length_in_words(value) <= 2 and value.rstrip()[-1] not in ".!?" for value in filled(values))
-    return sum(count for count in counts.values() if count > 1) >= 0.6 * counts.total()
-
-
-def is_wordy(values: Sequence[str]) -> bool:
-    """Whether a column holds phrases or sentences, and not dates."""
-    present = filled(values)
-    wordy = sum(length_in_words(value) for value in present if any(map(str.isalpha, value)))
-    dates = sum(bool(re.search(r"\d\d:\d\d|\b(19|20)\d\d\b", value)) and len(value) < 40 for value in present)
-    return dates < 0.9 * len(present) and wordy >= 2.5 * len(present)
-
-
-def is_prose(values: Sequence[str]) -> bool:
-    return is_wordy(values) and not is_categorical(values)
-
-
 def spread(items: Sequence[T], most: int = 2000) -> Sequence[T]:
-    """At most `most` of the items, evenly from first to last."""
+    """At most `most` items, evenly from first to last."""
     return items[:: len(items) // most + 1]
-
-
-def column(records: Sequence[Record], index: int) -> list[str]:
-    return [cells[index] if index < len(cells) else "" for _, cells in records]
-
-
-def usual_width(records: Sequence[Record]) -> int:
-    return Counter(len(cells) for _, cells in records).most_common(1)[0][0]

@@ -5,17 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from explainer.texts.reading.grid import (
-    Grid,
-    ReadOptions,
-    Record,
-    column,
-    filled,
-    is_categorical,
-    is_number,
-    key,
-    usual_width,
-)
+from explainer.texts.reading.cells import column, has_labels, is_categorical, usual_width
+from explainer.texts.reading.grid import Grid, ReadOptions, Record, filled, is_number, key
 from explainer.texts.reading.names import is_known_name
 from explainer.texts.reading.surveys import survey_header
 
@@ -24,7 +15,7 @@ _SEARCHED_ROWS = 30
 
 def with_names(grid: Grid, options: ReadOptions) -> Grid:
     """The grid with its columns' names, and with `start` below its title and header."""
-    if grid.names is not None or not (records := grid.sample):
+    if grid.names or not (records := grid.sample):
         return grid
     if options.header is not False and (survey := survey_header(records)):
         tool, header_rows, names, aside = survey
@@ -46,7 +37,7 @@ def with_names(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def _has_row_names(header: list[str], records: Sequence[Record]) -> bool:
-    """R writes a row's number before it, and gives that column no name."""
+    """Whether each row begins with a number whose column has no name, as R writes it."""
     body = [cells for _, cells in records if cells != header]
     return bool(body) and all(len(cells) == len(header) + 1 and is_number(cells[0]) and cells[-1] for cells in body)
 
@@ -62,7 +53,7 @@ def stated_header(records: Sequence[Record], options: ReadOptions) -> int | None
     """The position of a record that holds a usual name of a column, or one that the user gave."""
     named = (options.text_column, *(options.text_column or "").split(","), options.label_column)
     given = {key(name) for name in named if name and not is_number(name)}
-    width = _usual_fill(records)
+    width = usual_width(records, filled)
     candidates: list[tuple[int, int]] = []
     for position, (_, cells) in enumerate(records[:_SEARCHED_ROWS]):
         names = [index for index, cell in enumerate(cells) if key(cell) in given or is_known_name(cell)]
@@ -80,26 +71,17 @@ def _could_be_name(cell: str) -> bool:
     return len(cell) <= 80 and not (" " in cell.strip() and re.search(r"\w{3}[.!]\s*$", cell))
 
 
-def _usual_fill(records: Sequence[Record]) -> int:
-    """How many cells most rows fill."""
-    return Counter(len(filled(cells)) for _, cells in records).most_common(1)[0][0]
-
-
 def _find_header(records: Sequence[Record], options: ReadOptions) -> tuple[int, bool]:
     """Where the table begins among records that are not blank, and whether its first row is a header."""
     stated = None if options.header is False else stated_header(records, options)
-    wide = _usual_fill(records) > 1
+    wide = usual_width(records, filled) > 1
     start = next(index for index, (_, cells) in enumerate(records) if len(filled(cells)) > 1 or not wide)
     if stated is not None:
         cells = records[stated][1]
-        title = wide and len(filled(cells)) == 1 and stated < start
-        if not title or not (_stands_out(records[start:]) or (len(cells) == 1 and _has_labels(records[start:]))):
+        is_title = wide and len(filled(cells)) == 1 and stated < start
+        if not is_title or not (_stands_out(records[start:]) or (len(cells) == 1 and has_labels(records[start:]))):
             return stated, True
     return start, _stands_out(records[start:]) if options.header is None else options.header
-
-
-def _has_labels(records: Sequence[Record]) -> bool:
-    return any(is_categorical([cells[edge] for _, cells in records]) for edge in (0, -1))
 
 
 def _stands_out(records: Sequence[Record]) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError
-from explainer.texts.reading.grid import SEVERAL, is_number, key
+from explainer.texts.reading.cells import SEVERAL
+from explainer.texts.reading.grid import is_number, key
 
 Labels = tuple[str, ...] | None  # None where a row is not labelled; empty where it is labelled as having none
 

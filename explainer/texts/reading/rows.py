@@ -2,15 +2,15 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from functools import cached_property
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError
 from explainer.texts import pairs
-from explainer.texts.reading.grid import DISPUTED, SEVERAL, Grid, filled, is_categorical, is_structure, key
+from explainer.texts.reading.cells import DISPUTED, SEVERAL, is_categorical, is_structure
+from explainer.texts.reading.grid import Grid, filled, key
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Layout:
     split: list[int]
 
     def text_of(self, cells: Sequence[str]) -> str:
-        """Empty if the row has no text, or only one of a pair."""
+        """A row's text. Empty if the row has none, or only one side of a pair."""
         if len(self.first) == 1 and not self.second:  # the usual case, kept quick for millions of rows
             return "" if (text := cells[self.first[0]].replace(SEVERAL, " ")).isspace() else text
         first, second = (" ".join(filled(cells[at] for at in side)) for side in (self.first, self.second))
@@ -33,87 +33,79 @@ class Layout:
         return text.replace(SEVERAL, " ")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Rows that have the same label and split, so that their labels are worked out only once."""
+
+    cells: tuple[str, ...]  # of the label columns, and then of the label names and the split
+    split: str
+    first_row: int
+
+
 class Rows:
-    numbers: np.ndarray  # (records,): each one's row, as the user counts them
-    group_of: np.ndarray  # (records,); −1 where a record is not usable
-    groups: list[tuple[str, ...]]  # the different cells of the label, label name and split columns
-    first_rows: list[int]  # the number of each group's first row
-    disputed: list[int]  # the numbers of the rows whose annotators disagree
-    characters: int  # of all texts
-    cells_at: Callable[[int], list[str]]  # by a record's position
+    """The usable rows of a grid: each one's position, number and group. The others are counted in `skipped`."""
 
-    def among(self, groups: Iterable[int]) -> np.ndarray:
-        """(records,) booleans: whether each record is in one of these groups."""
-        return np.isin(range(len(self.groups) + 1), list(groups))[self.group_of]
-
-
-def usable_rows(grid: Grid, layout: Layout, skipped: Counter[str]) -> Rows:
-    """The other rows are counted in `skipped`, by reason."""
-    width, grouped = len(grid.names or ()), [*layout.labels, *layout.label_names, *layout.split]
-    numbers, group_of = array("i", [0]) * len(grid.records), array("i", [-1]) * len(grid.records)
-    groups: dict[tuple[str, ...], int] = {}
-    first_rows, disputed, characters, mended = [], [], 0, dict[int, list[str]]()
-
-    def fitted() -> Iterator[tuple[int, int, list[str]]]:
-        too_wide = {}
-        for position, row, cells in grid.body(skipped):
-            if len(cells) <= width or not filled(cells[width:]):
-                yield position, row, cells if len(cells) >= width else cells + [""] * width
+    def __init__(self, grid: Grid, layout: Layout, skipped: Counter[str]) -> None:
+        self._grid, self._layout, self._width = grid, layout, len(grid.names)
+        self.positions, self.numbers, self.groups = array("i"), array("i"), list[Group]()
+        self.disputed: list[int] = []  # the numbers of the rows whose annotators disagree
+        self.characters = 0  # of all texts
+        grouped, known = [*layout.labels, *layout.label_names, *layout.split], dict[tuple[str, ...], Group]()
+        for position, row, written in grid.body(skipped):
+            if not (cells := self.fitted(written)):
+                skipped["more cells than the header"] += 1
+                continue
+            text, tags = layout.text_of(cells), tuple([cells[index] for index in grouped])
+            if len(text) > limits.MAX_TEXT_CHARACTERS:
+                cause = f"The text in row {row} is over the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
+                raise ExplainerError(f"{cause} Shorten it: a model reads only a text's beginning.")
+            doubtful = [cells[at] for at in layout.first + layout.second] if "{" in text or "[" in text else []
+            if not text:
+                skipped["not both texts" if layout.second else "no text"] += 1
+            elif DISPUTED in tags:
+                skipped["annotators disagree"] += 1
+                self.disputed.append(row)
+            elif (doubtful or tags not in known) and any(map(is_structure, [*doubtful, *tags])):
+                skipped["a structure in place of a text or label"] += 1
             else:
-                too_wide[position], numbers[position] = cells, row
-        mended.update(_narrowed(too_wide, grid, layout, list(groups)))
-        skipped["more cells than the header"] += len(too_wide) - len(mended)
-        yield from ((position, numbers[position], cells) for position, cells in mended.items())
+                if tags not in known:
+                    known[tags] = Group(tags, tags[-1].strip() if layout.split else "", row)
+                self.positions.append(position)
+                self.numbers.append(row)
+                self.groups.append(known[tags])
+                self.characters += len(text)
 
-    for position, row, cells in fitted():
-        text, group = layout.text_of(cells), tuple([cells[index] for index in grouped])
-        if len(text) > limits.MAX_TEXT_CHARACTERS:
-            cause = f"The text in row {row} is over the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
-            raise ExplainerError(f"{cause} Shorten it: a model reads only a text's beginning.")
-        if not text:
-            skipped["not both texts" if layout.second else "no text"] += 1
-        elif DISPUTED in group:
-            skipped["annotators disagree"] += 1
-            disputed.append(row)
-        elif (("{" in text or "[" in text) and any(is_structure(cells[at]) for at in layout.first + layout.second)) or (
-            group not in groups and any(map(is_structure, group))
-        ):
-            skipped["a structure in place of a text or label"] += 1
-        else:
-            if group not in groups:
-                groups[group] = len(groups)
-                first_rows.append(row)
-            numbers[position], group_of[position] = row, groups[group]
-            characters += len(text)
+    def fitted(self, cells: list[str]) -> list[str]:
+        """A row with a cell for each column, or [] if its surplus cells cannot be explained.
 
-    def cells_at(position: int) -> list[str]:
-        return mended.get(position) or grid.records[position][1] + [""] * width
-
-    return Rows(np.asarray(numbers), np.asarray(group_of), list(groups), first_rows, disputed, characters, cells_at)
-
-
-def _narrowed(
-    too_wide: dict[int, list[str]], grid: Grid, layout: Layout, groups: Sequence[tuple[str, ...]]
-) -> Iterator[tuple[int, list[str]]]:
-    """Surplus cells are the rest of a text with unquoted separators, or a note. A known label tells which."""
-    width, text = len(grid.names or ()), max(layout.first + layout.second)
-    joined = {}
-    for position, cells in too_wide.items():
-        end = text + 1 + len(cells) - width
-        joined[position] = [*cells[:text], grid.separator.join(cells[text:end]), *cells[end:]]
-    known = {index: {key(group[at]) for group in groups} for at, index in enumerate(layout.labels)}
-    for index in layout.labels if len(joined) > max(5, (len(grid.records) - grid.start) / 2) else ():
-        if is_categorical(labels := [cells[index] for cells in joined.values()]):
-            known[index] |= set(map(key, labels))
-
-    def is_labelled(cells: list[str]) -> bool:
-        return all(key(cells[index]) in known[index] for index in layout.labels)
-
-    for position, cells in too_wide.items():
+        Surplus cells are the rest of a text with unquoted separators, or a note. A known label tells which.
+        """
+        if len(cells) <= self._width or not filled(cells[self._width :]):
+            return cells if len(cells) >= self._width else cells + [""] * self._width
         # A label after the text shows where the text ends. Without one, a finished sentence does.
-        ended = max(layout.labels, default=0) > text or cells[text].endswith((".", "!", "?"))
-        if ended and is_labelled(cells) and not cells[width].startswith(" "):
-            yield position, cells[:width]
-        elif grid.separator and is_labelled(joined[position]):
-            yield position, joined[position]
+        text = max(self._layout.first + self._layout.second)
+        ended = max(self._layout.labels, default=0) > text or cells[text].endswith((".", "!", "?"))
+        readings = [cells] if ended and not cells[self._width].startswith(" ") else []
+        readings += [self._rejoined(cells)] if self._grid.separator else []
+        return next((row for row in readings if all(key(row[at]) in known for at, known in self._known_labels)), [])
+
+    def _rejoined(self, cells: list[str]) -> list[str]:
+        start = max(self._layout.first + self._layout.second)
+        end = start + 1 + len(cells) - self._width
+        return [*cells[:start], self._grid.separator.join(cells[start:end]), *cells[end:]]
+
+    @cached_property
+    def _known_labels(self) -> list[tuple[int, set[str]]]:
+        """Each label column, with its values in rows that fit. If most rows are too wide, theirs may count too."""
+        fitting: set[tuple[str, ...]] = set()
+        rejoined, indices = list[list[str]](), self._layout.labels
+        for _, _, cells in self._grid.body(Counter()):
+            if filled(cells[self._width :]):
+                rejoined.append([self._rejoined(cells)[index] for index in indices])
+            else:
+                fitting.add(tuple((cells + [""] * self._width)[index] for index in indices))
+        if len(rejoined) > max(5, (len(self._grid.records) - self._grid.start) / 2) and all(
+            map(is_categorical, zip(*rejoined, strict=True))
+        ):
+            fitting.update(map(tuple, rejoined))
+        return [(index, {key(labels[at]) for labels in fitting}) for at, index in enumerate(indices)]

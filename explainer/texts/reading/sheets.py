@@ -2,12 +2,12 @@
 
 import io
 import re
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, first_line, listed
-from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled, filled, key, to_cell
+from explainer.texts.reading.archives import File
+from explainer.texts.reading.cells import to_cell
+from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled, key
 
 _XLSX_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]* r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?(?![\w-])[^<>]*>")
@@ -15,21 +15,18 @@ _MOST_EMPTY_CELLS = 10_000_000  # calamine holds a sheet as a full rectangle, at
 _CHOOSE = Cure("sheet", "Choose one with --sheet.")
 
 
-def is_workbook(content: bytes) -> bool:
-    """xlsx and ods are zips, with parts of fixed names."""
-    if not content.startswith(b"PK\x03\x04"):
-        return content.startswith(b"\xd0\xcf\x11\xe0")
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        parts = {name.replace("\\", "/").partition("/")[0].lower() for name in archive.namelist()}
-    return bool(parts & {"xl", "[content_types].xml", "content.xml"})
+def is_workbook(content: bytes, parts: Sequence[File]) -> bool:
+    """Whether the content is xls, or a zip with the `parts` of xlsx or ods."""
+    tops = {part.path.parts[0].lower() for part in parts if content.startswith(b"PK")}
+    return content.startswith(b"\xd0\xcf\x11\xe0") or bool(tops & {"xl", "[content_types].xml", "content.xml"})
 
 
-def from_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
+def from_workbook(content: bytes, parts: Sequence[File], name: str, options: ReadOptions) -> Grid:
+    """A grid of the sheet that the user named, or of the only one that holds data."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    _refuse_sparse_sheets(parts, name)
     try:
-        if content.startswith(b"PK"):
-            _check_unpacked(content, name)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         # Excel offers no way to show a "very hidden" sheet, so only one who names it can mean it.
         shown = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible != SheetVisibleEnum.VeryHidden]
@@ -38,16 +35,11 @@ def from_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
         if not titles:
             raise ExplainerError(f"{name} has no sheet {options.sheet!r}, only {listed(shown)}.", _CHOOSE)
         sheets = {title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ExplainerError(
-            f"Cannot read {name} as a spreadsheet: {first_line(error)}. If it has a "
-            "password or is damaged, save it again as xlsx or CSV."
-        ) from error
+    except CalamineError as error:
+        cure = "If it has a password or is damaged, save it again as xlsx or CSV."
+        raise ExplainerError(f"Cannot read {name} as a spreadsheet: {first_line(error)}. {cure}") from error
     # Empty sheets, and covers of a few lines beside a real table, are no rivals.
-    sizes = {
-        title: sum(len(filled(to_cell(value) for value in row if value != "")) for row in sheets[title])
-        for title in titles
-    }
+    sizes = {title: sum(bool(str(value).strip()) for row in rows for value in row) for title, rows in sheets.items()}
     rivals = [title for title, size in sizes.items() if size == max(sizes.values()) or size > 5]
     if len(rivals) > 1 and any(sizes.values()):
         raise Unsettled(f"{name} has data in {listed(rivals)}.", _CHOOSE)
@@ -55,13 +47,12 @@ def from_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
     return Grid(f"the sheet {rivals[0]!r}", records, took_sheet=True)
 
 
-def _check_unpacked(content: bytes, name: str) -> None:
+def _refuse_sparse_sheets(parts: Sequence[File], name: str) -> None:
     """Refuse what calamine would abort on. A sheet's stated size may be missing or wrong, so its cells are counted."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        limits.check_size(f"{name}, unpacked,", sum(member.file_size for member in archive.infolist()))
-        for path in filter(re.compile(r"xl/worksheets/[^/]+\.xml|content\.xml").fullmatch, archive.namelist()):
+    for part in parts:
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml|content\.xml", path := str(part.path)):
             height = width = count = 0
-            for row, column in (_ods_cells if path == "content.xml" else _xlsx_cells)(archive.read(path)):
+            for row, column in (_ods_cells if path == "content.xml" else _xlsx_cells)(part.read()):
                 height, width, count = max(height, row), max(width, column), count + 1
             if height * width - count > _MOST_EMPTY_CELLS:
                 raise ExplainerError(

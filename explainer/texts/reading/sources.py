@@ -29,18 +29,17 @@ def load(data: Any, options: ReadOptions) -> Grid:
 
 
 def _from_bytes(content: bytes, name: str, options: ReadOptions, depth: int) -> Grid:
-    """`depth` counts the archives around the content."""
+    """A grid of a file's content, in whatever format. `depth` counts the archives around the file."""
     if depth > limits.MAX_ARCHIVE_DEPTH:
         raise ExplainerError(f"{name} lies within over {limits.MAX_ARCHIVE_DEPTH} archives. Unpack it.")
     if content.startswith(b"\x1f\x8b"):
         grid = _from_bytes(archives.gunzip(content, name), name.removesuffix(".gz"), options, depth + 1)
         return replace(grid, form=f"gzip, {grid.form}")
-    if sheets.is_workbook(content):
-        return sheets.from_workbook(content, name, options)
-    if (files := archives.in_archive(content, name)) is not None:
-        if len(files) == 1:
-            return _from_member(files[0], options, depth + 1)
-        return _from_files(files, name, options, depth + 1)
+    files = archives.in_archive(content, name)
+    if sheets.is_workbook(content, files or []):
+        return sheets.from_workbook(content, files or [], name, options)
+    if files is not None:
+        return _from_files(archives.unwrapped(files), name, options, depth + 1)
     if arrow.is_arrow(content):
         return arrow.from_arrow([(content, {})], name)
     encoding = decoding.encoding_of(content, options.encoding)
@@ -65,12 +64,9 @@ def _from_utf8(content: bytes, name: str, options: ReadOptions) -> Grid:
 def _from_files(files: list[archives.File], name: str, options: ReadOptions, depth: int) -> Grid:
     if saved := folders.from_saved_dataset(files, name, options):
         return saved
-    if not (table := folders.table_among(files, name, options)):
+    file = files[0] if depth and len(files) == 1 else folders.table_among(files, name, options)
+    if not file:
         return folders.from_text_files(files, name, options)
-    return _from_member(table, options, depth)
-
-
-def _from_member(file: archives.File, options: ReadOptions, depth: int) -> Grid:
     limits.check_size(file.path.name, file.size)
     is_named = file.is_called(options.sheet)
     grid = _from_bytes(file.read(), file.path.name, replace(options, sheet=None) if is_named else options, depth)

@@ -10,29 +10,29 @@ from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, listed
+from explainer.texts.reading.cells import SEVERAL, is_prose, to_cell
 from explainer.texts.reading.delimited import lines_of
-from explainer.texts.reading.grid import SEVERAL, Grid, Unsettled, is_prose, to_cell
+from explainer.texts.reading.grid import Grid, Unsettled
 from explainer.texts.reading.names import LABEL_WORDS, TEXT_WORDS, is_known_name, suggests
 
 # Python refuses to read a whole number of thousands of digits.
 _parse = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits) if len(digits) < 100 else digits).decode
 RARE_KEYS = "rare keys"  # the column that holds them, as an object
 _MOST_KEYS = 200  # among more, a key that under 1% of the records have gets no column, so that memory stays linear
+_TOO_DEEP = f"The JSON is nested over {limits.MAX_JSON_DEPTH} levels deep. Export flat records."
 _COMMENT = re.compile(r"(?m)^[ \t]*(```|#|//)[^\r\n]*")  # or a fence, around pasted JSON; their lines still count
 _LABELS_FIRST = re.compile(r"\s*(?P<labels>(?:__label__\S+(?:\s+|$))+)(?:, )?(?P<text>.*)", re.DOTALL)
+_LABELS_IN_CSV = re.compile(rb"(?m)^(\xef\xbb\xbf)?__label__[^\s,;]+[,;]\S")
 _LABELS_LAST = re.compile(r"(?P<text>.*?)(?P<labels>(?:\s__label__\S+)+)\s*", re.DOTALL)
 
 
 def from_memory(data: Any) -> Grid:
-    """Rows are numbered from 0, as `iloc` and indexing have them."""
+    """A grid of a DataFrame, a Dataset or a list. Rows are numbered from 0, as `iloc` and indexing have them."""
     import pandas as pd
 
-    if isinstance(data, pd.Series):
-        data = data.tolist()
     if isinstance(data, pd.DataFrame):
         rows = data.astype(object).where(data.notna(), None).to_numpy().tolist()
-        records = [(row, [to_cell(value) for value in values]) for row, values in enumerate(rows)]
-        return Grid("a DataFrame", records, [str(name) for name in data.columns])
+        return Grid("a DataFrame", list(enumerate([*map(to_cell, row)] for row in rows)), [*map(str, data.columns)])
     if hasattr(data, "features") and hasattr(data, "to_pandas"):
         return replace(from_memory(data.to_pandas()), form="a Dataset", value_names=class_names(data.features))
     if isinstance(data, Mapping) and any(hasattr(part, "features") for part in data.values()):
@@ -50,21 +50,17 @@ def class_names(features: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     def names_in(feature: Any) -> Any:
         if isinstance(feature, list):  # a list of labels, as older versions describe it
             return names_in(feature[0]) if feature else None
-        names, inner = (
-            feature.get(part) if isinstance(feature, dict) else getattr(feature, part, None)
-            for part in ("names", "feature")
-        )
-        return names if inner is None else names_in(inner)
+        described = feature if isinstance(feature, dict) else getattr(feature, "__dict__", {})
+        return names_in(described["feature"]) if "feature" in described else described.get("names")
 
+    named = {column: names for column, feature in features.items() if isinstance(names := names_in(feature), list)}
     return {
-        column: {"-1": "", **{str(number): name for number, name in enumerate(names)}}
-        for column, feature in features.items()
-        if (names := names_in(feature)) and isinstance(names, list)
+        column: {str(at): name for at, name in enumerate(["", *names], -1)} for column, names in named.items() if names
     }
 
 
 def from_json(content: bytes, name: str) -> Grid | None:
-    """None if the UTF-8 content is not JSON."""
+    """A grid of JSON or JSON Lines in UTF-8. None if the content is neither."""
     named = name.lower().endswith((".json", ".jsonl", ".ndjson"))
     start = _COMMENT.sub("", content[:100_000].decode("utf-8-sig", "ignore"))
     if not re.match(r'\s*[\[{"]' if named else r'\s*(\{\s*["}]|\[\s*[\[\]{"])', start):
@@ -77,7 +73,7 @@ def from_json(content: bytes, name: str) -> Grid | None:
             return grid
         return from_items("JSON", enumerate(_items_of(_parse(text), name), 1))
     except RecursionError:
-        raise _too_deep() from None
+        raise ExplainerError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
         if not named and not re.match(r'\s*(\[\s*)?\{\s*"', text):
             return None
@@ -94,8 +90,7 @@ def _from_json_lines(lines: Sequence[tuple[int, str]]) -> Grid | None:
         except json.JSONDecodeError:
             if not items:
                 return None
-    broken = len(lines) - len(items)
-    return replace(from_items("JSON Lines", items), skipped={"not valid JSON": broken} if broken else {})
+    return replace(from_items("JSON Lines", items), skipped={"not valid JSON": len(lines) - len(items)})
 
 
 def _items_of(document: Any, name: str) -> list[Any]:
@@ -128,8 +123,10 @@ def _items_of(document: Any, name: str) -> list[Any]:
 
 def from_items(form: str, items: Iterable[tuple[int, Any]]) -> Grid:
     rows = [(row, {"text": item[0], **item[1]} if _is_spacy_pair(item) else item) for row, item in items]
+    if any(_is_too_deep(item) for _, item in rows):
+        raise ExplainerError(_TOO_DEEP)
     if rows and all(isinstance(item, list | tuple) for _, item in rows):  # may begin with a header
-        return Grid(form, [(row, [_cell(value, 2) for value in item]) for row, item in rows])
+        return Grid(form, [(row, [*map(to_cell, item)]) for row, item in rows])
     flat = [(row, dict(_flatten(item if isinstance(item, Mapping) else {"text": item}))) for row, item in rows]
     uses = Counter(name for _, cells in flat for name in cells)
     if len(uses) > _MOST_KEYS:
@@ -143,40 +140,29 @@ def from_items(form: str, items: Iterable[tuple[int, Any]]) -> Grid:
 
 
 def _is_spacy_pair(item: Any) -> bool:
-    """`(text, {"cats": …})`."""
+    """Whether an item is `(text, {"cats": …})`, as spaCy's training data is."""
     return isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[1], dict) and "cats" in item[1]
 
 
-def _flatten(item: Mapping[Any, Any], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, str]]:
-    """Nested objects become columns such as `review.text`."""
+def _flatten(item: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """An object's cells by column. Nested objects become columns such as `review.text`."""
     for name, value in item.items():
-        if isinstance(value, Mapping) and depth < limits.MAX_JSON_DEPTH:
-            yield from _flatten(value, f"{prefix}{to_cell(name)}.", depth + 1)
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{to_cell(name)}.")
         else:
-            yield prefix + to_cell(name), _cell(value, depth)
+            yield prefix + to_cell(name), to_cell(value)
 
 
-def _cell(value: Any, depth: int) -> str:
-    level = [value]
-    while level := [inner for outer in level if isinstance(outer, dict | list) for inner in _inside(outer)]:
-        if (depth := depth + 1) > limits.MAX_JSON_DEPTH:
-            raise _too_deep()
-    return to_cell(value)
-
-
-def _inside(container: dict[Any, Any] | list[Any]) -> Iterable[Any]:
-    return container.values() if isinstance(container, dict) else container
-
-
-def _too_deep() -> ExplainerError:
-    return ExplainerError(f"The JSON is nested over {limits.MAX_JSON_DEPTH} levels deep. Export flat records.")
+def _is_too_deep(value: Any, depth: int = 0) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > limits.MAX_JSON_DEPTH or any(
+        _is_too_deep(part, depth + 1) for part in inner if not isinstance(part, str)
+    )
 
 
 def from_fasttext(content: bytes) -> Grid | None:
-    """None unless most lines of the UTF-8 content carry a `__label__`."""
-    if b"__label__" not in content[:100_000] or re.search(
-        rb"(?m)^(\xef\xbb\xbf)?__label__[^\s,;]+[,;]\S", content[:2000]
-    ):
+    """A grid of fastText's lines in UTF-8. None unless most lines carry a `__label__`."""
+    if b"__label__" not in content[:100_000] or _LABELS_IN_CSV.search(content[:2000]):
         return None
     records = []
     for row, line in enumerate(lines_of(content, encoding="utf-8-sig"), 1):

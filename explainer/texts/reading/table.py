@@ -4,22 +4,20 @@ import os
 from array import array
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse, islice, repeat
+from itertools import compress, filterfalse, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
-
-import numpy as np
 
 from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
 from explainer.texts.reading.columns import Columns
 from explainer.texts.reading.grid import Grid, Lazy, ReadOptions, row_warnings
 from explainer.texts.reading.header import with_names
-from explainer.texts.reading.label_cells import Labels, are_shares, from_column, from_flags, tidy_label
-from explainer.texts.reading.rows import Layout, Rows, usable_rows
+from explainer.texts.reading.label_cells import are_shares, from_column, from_flags, tidy_label
+from explainer.texts.reading.rows import Group, Rows
 from explainer.texts.reading.sources import load
 from explainer.texts.reading.splits import chosen_splits, role
 from explainer.texts.reading.tools import from_tool
@@ -85,60 +83,57 @@ def read_table(
     options = options or ReadOptions()
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""
     grid = from_tool(with_names(load(data, options), options))
-    names, skipped = grid.names or [], Counter(grid.skipped)
+    skipped = Counter(grid.skipped)
     if not grid.sample:
         raise _no_texts(source, skipped)
-    if options.text_column is None:
-        options = replace(options, text_column=grid.text_column)
-    columns = Columns.of(grid)
-    layout = columns.layout(options, grid.label_columns)
-    rows = usable_rows(grid, layout, skipped)
+    columns = Columns(grid)
+    layout = columns.layout(options)
+    rows = Rows(grid, layout, skipped)
     warnings = [*grid.warnings, *columns.unused_texts(layout), *_guessed_encoding(grid, options)]
     warnings += row_warnings("annotators_disagree", rows.disputed)
 
-    # From here on the work is done once for each group of rows that have the same label and split cells.
-    split_of = [cells[-1].strip() if layout.split else "" for cells in rows.groups]
-    sheet = None if grid.took_sheet or not layout.split else options.sheet
-    splits = chosen_splits(dict.fromkeys(split_of), sheet, purpose == "training")
-    groups = [group for group, split in enumerate(split_of) if split in splits]
-    label_names = _label_names(grid, layout, rows)
-    labels_of = _labels(rows, groups, [names[index] for index in layout.labels], label_names, warnings)
-    scored = {split_of[group] for group, labels in labels_of.items() if labels != ("-1",)}  # −1 throughout: withheld
-    labelled = [group for group in labels_of or groups if not scored or split_of[group] in scored]
+    sizes, sheet = Counter(rows.groups), None if grid.took_sheet or not layout.split else options.sheet
+    splits = chosen_splits(dict.fromkeys(group.split for group in sizes), sheet, purpose == "training")
+    taken = Counter({group: size for group, size in sizes.items() if group.split in splits})
+    skipped["of another split than " + ", ".join(map(repr, splits))] += sizes.total() - taken.total()
+
+    label_columns = [grid.names[index] for index in layout.labels]
+    by_column = {tidy_label(group.cells[0]): group.cells[1].strip() for group in sizes if layout.label_names}
+    label_names = grid.value_names.get(",".join(label_columns), by_column)
+    labels_of = _labels(taken, label_columns, label_names, warnings)
+    scored = {group.split for group, labels in labels_of.items() if labels != ("-1",)}  # −1 throughout: withheld
     if len(scored) > 1 and not {"test", "validation"} & set(map(role, scored)):
         warnings.append(Note("splits_joined", {"splits": [split for split in splits if split in scored]}))
-    taken = rows.among(groups)
-    skipped["of another split than " + ", ".join(map(repr, splits))] += int(((rows.group_of >= 0) & ~taken).sum())
-    kept = taken & rows.among(labelled)
-    skipped["no label"] += int((taken & ~kept).sum())
-    if not kept.any():
+    kept = {group for group in labels_of or taken if not scored or group.split in scored}
+    skipped["no label"] += sum(size for group, size in taken.items() if group not in kept)
+    if not kept:
         raise _no_texts(source, skipped)
-    positions, is_large = np.arange(len(kept), dtype=np.int32)[kept], rows.characters > _LISTED_CHARACTERS
+
+    def among(groups: set[Group], values: Sequence[int]) -> Sequence[int]:
+        return array("i", compress(values, map(groups.__contains__, rows.groups)))
 
     def of_kept(value: Callable[[list[str]], str]) -> Sequence[str]:
-        values = Lazy(memoryview(positions), lambda position: value(rows.cells_at(position)))
+        values = Lazy(among(kept, rows.positions), lambda position: value(rows.fitted(grid.records[position][1])))
         return values if is_large else list(values)
 
-    def numbers_of(split: str) -> Sequence[int]:
-        return array("i", rows.numbers[rows.among(group for group in labelled if split_of[group] == split)].tobytes())
-
-    kept_groups = memoryview(rows.group_of[kept])
+    is_large = rows.characters > _LISTED_CHARACTERS
+    by_split = {split: {group for group in kept if group.split == split} for split in splits if layout.split}
     return Table(
         source=source,
         form=grid.form,
-        columns=names,
-        text_column=",".join(names[index] for index in layout.first),
-        label_columns=[names[index] for index in layout.labels if labels_of],
-        id_column=names[layout.identity[0]] if layout.identity else None,
-        rows=array("i", rows.numbers[kept].tobytes()) if is_large else rows.numbers[kept].tolist(),
+        columns=grid.names,
+        text_column=",".join(grid.names[index] for index in layout.first),
+        label_columns=label_columns if labels_of else [],
+        id_column=grid.names[layout.identity[0]] if layout.identity else None,
+        rows=among(kept, rows.numbers) if is_large else list(among(kept, rows.numbers)),
         texts=of_kept(layout.text_of),
-        labels=[labels_of[group] for group in kept_groups] if labels_of else None,
+        labels=[labels_of[group] for group in rows.groups if group in kept] if labels_of else None,
         ids=of_kept(itemgetter(*layout.identity)) if layout.identity else None,
         label_names={number: name for number, name in label_names.items() if name},
         skipped=dict(+skipped),
         warnings=warnings,
-        pair_column=names[layout.second[0]] if layout.second else None,
-        splits={split: numbers for split in splits if layout.split and (numbers := numbers_of(split))},
+        pair_column=grid.names[layout.second[0]] if layout.second else None,
+        splits={split: among(groups, rows.numbers) for split, groups in by_split.items() if groups},
     )
 
 
@@ -149,7 +144,7 @@ def _no_texts(source: str, skipped: Counter[str]) -> ExplainerError:
 
 
 def _guessed_encoding(grid: Grid, options: ReadOptions) -> list[Note]:
-    """A legacy encoding is a guess, so the user is shown the letters that depend on it."""
+    """A warning that shows the letters which depend on a guessed legacy encoding."""
     if options.encoding or grid.encoding.startswith("utf"):
         return []
     lines = islice(filterfalse(str.isascii, ("".join(cells) for _, cells in grid.records)), 200)
@@ -157,29 +152,17 @@ def _guessed_encoding(grid: Grid, options: ReadOptions) -> list[Note]:
     return [Note("encoding_guessed", {"encoding": grid.encoding, "letters": commonest})] if commonest else []
 
 
-def _label_names(grid: Grid, layout: Layout, rows: Rows) -> Mapping[str, str]:
-    """What numbered labels mean: by the source's description, or by a column such as `label_text` beside them."""
-    if len(layout.labels) != 1:
-        return {}
-    by_column = {tidy_label(cells[0]): cells[1].strip() for cells in rows.groups if layout.label_names}
-    return grid.value_names.get((grid.names or [])[layout.labels[0]], by_column)
-
-
 def _labels(
-    rows: Rows, groups: Sequence[int], columns: Sequence[str], label_names: Mapping[str, str], warnings: list[Note]
-) -> dict[int, tuple[str, ...]]:
-    """The labels of each of these groups that is labelled. Adds a warning if the cells are shares of raters."""
-    cells = {group: rows.groups[group][: len(columns)] for group in groups}
-    labels: dict[int, Labels]
+    sizes: Counter[Group], columns: Sequence[str], label_names: Mapping[str, str], warnings: list[Note]
+) -> dict[Group, tuple[str, ...]]:
+    """The labels of each group of rows that is labelled. Adds a warning if the cells are shares of raters."""
     if len(columns) == 1:
-        sizes, counts = np.bincount(rows.group_of + 1)[1:], Counter[str]()
-        for group, (cell,) in cells.items():
-            counts[cell] += int(sizes[group])
+        counts = Counter(group.cells[0] for group in sizes.elements())
         by_cell = from_column(counts, columns[0], [number for number, name in label_names.items() if not name])
-        labels = {group: by_cell[cell] for group, (cell,) in cells.items()}
+        labels_of = {group: by_cell[group.cells[0]] for group in sizes}
     else:
-        labels = {group: from_flags(rows.first_rows[group], flags, columns) for group, flags in cells.items()}
+        labels_of = {group: from_flags(group.first_row, group.cells[: len(columns)], columns) for group in sizes}
     fewest = 1 if len(columns) > 1 else 2
-    if shares := [name for at, name in enumerate(columns) if are_shares((row[at] for row in cells.values()), fewest)]:
+    if shares := [name for at, name in enumerate(columns) if are_shares((group.cells[at] for group in sizes), fewest)]:
         warnings.append(Note("shares_as_labels", {"columns": shares}))
-    return {group: group_labels for group, group_labels in labels.items() if group_labels is not None}
+    return {group: labels for group, labels in labels_of.items() if labels is not None}

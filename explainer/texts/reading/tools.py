@@ -12,7 +12,8 @@ from dataclasses import replace
 from typing import Any
 
 from explainer.core.notes import Note
-from explainer.texts.reading.grid import DISPUTED, SEVERAL, Grid, column, is_prose, is_structure, row_warnings, to_cell
+from explainer.texts.reading.cells import DISPUTED, SEVERAL, column, is_prose, is_structure, to_cell
+from explainer.texts.reading.grid import Grid, row_warnings
 from explainer.texts.reading.label_cells import share
 from explainer.texts.reading.names import TEXT_WORDS, suggests
 from explainer.texts.reading.structured import RARE_KEYS
@@ -27,7 +28,7 @@ _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "gpt": "ass
 
 def from_tool(grid: Grid) -> Grid:
     tools = (_label_studio, _label_studio_flat, _argilla, _prodigy, _chat, _spacy, _doccano)
-    return next(filter(None, (tool(grid, grid.names or []) for tool in tools)), grid)
+    return next(filter(None, (tool(grid, grid.names) for tool in tools)), grid)
 
 
 def _agreed(answers: Iterable[str | None]) -> str:
@@ -73,8 +74,8 @@ def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
     """CSV and JSON-MIN, with a row for each annotation. Several choices are written `{"choices": […]}`."""
     marks = ('{"choices":', '[{"taxonomy":')
     nested = [name for name in names if name.endswith(".choices")]
-    stamped = {"annotation_id", "annotator"} <= set(names)
-    if not (stamped or nested or any(cell.startswith(marks) for _, cells in grid.sample for cell in cells)):
+    stamped, sample = {"annotation_id", "annotator"} <= set(names), grid.sample
+    if not (stamped or nested or any(cell.startswith(marks) for _, cells in sample for cell in cells)):
         return None
     rows = _rows(grid)
     for row in rows.values():
@@ -83,16 +84,14 @@ def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
             if cell.startswith(marks) and len(values := _objects(cell)) == 1:
                 row[name] = _studio_answer(values[0]) or cell
     if stamped:
-        texts = [
-            name for at, name in enumerate(names) if suggests(name, TEXT_WORDS) or is_prose(column(grid.sample, at))
-        ]
+        texts = [name for at, name in enumerate(names) if suggests(name, TEXT_WORDS) or is_prose(column(sample, at))]
         questions = [name.removesuffix(".choices") for name in names if name not in (*_STUDIO_KEYS, *texts[:1])]
         rows = _merged(rows, lambda row: (row.get("id"), *(row[name] for name in texts[:1])), questions)
     return _with(grid, "Label Studio", rows, aside={*_STUDIO_KEYS, *nested})
 
 
 def _studio_answer(value: Any) -> str | None:
-    """None for what is no class of the whole text, such as a span or a choice about one."""
+    """The cell for a Label Studio result. None for what is no class of the whole text, such as a span."""
     if not isinstance(value, dict) or "start" in value:
         return None
     if isinstance(value.get("taxonomy"), list):
@@ -143,9 +142,7 @@ def _prodigy(grid: Grid, names: Sequence[str]) -> Grid | None:
 
     rejected = {(item(row), row.get("label")) for row in rows.values() if row["answer"] == "reject"}
     rows = {number: row for number, row in rows.items() if row["answer"] not in dropped}
-    accepted: dict[
-        tuple[Hashable, Hashable], list[_Row]
-    ] = {}  # one annotator may accept several labels for a text, a row each
+    accepted: dict[tuple[Hashable, Hashable], list[_Row]] = {}  # by text and annotator, who may accept several labels
     for number, row in rows.items():
         if row.get("accept"):  # an option's id may be a mere number
             options = [option for option in _objects(row.get("options")) if isinstance(option.get("id"), int)]
@@ -219,15 +216,15 @@ def _doccano(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 
 def _rows(grid: Grid) -> dict[int, _Row]:
-    names = grid.names or []
-    return {row: dict(zip(names, cells + [""] * len(names), strict=False)) for _, row, cells in grid.body(Counter())}
+    padding = [""] * len(grid.names)
+    return {row: dict(zip(grid.names, cells + padding, strict=False)) for _, row, cells in grid.body(Counter())}
 
 
 def _with(grid: Grid, tool: str, rows: Mapping[int, _Row], dropped: Iterable[str] = (), **stated: Any) -> Grid:
     """The grid of these rows, given why each missing one was `dropped`. New columns come last, so numbers hold."""
-    names = list(dict.fromkeys([*(grid.names or ()), *(name for row in rows.values() for name in row)]))
+    names = list(dict.fromkeys([*grid.names, *(name for row in rows.values() for name in row)]))
     skipped = Counter(grid.skipped) + Counter(dropped)
-    surplus = {row: cells[len(grid.names or ()) :] for _, row, cells in grid.body(skipped)}
+    surplus = {row: cells[len(grid.names) :] for _, row, cells in grid.body(skipped)}
     skipped["further annotation of a text"] += len(surplus) - len(rows) - Counter(dropped).total()
     records = [(number, [row.get(name, "") for name in names] + surplus[number]) for number, row in rows.items()]
     stated |= {"records": records, "names": names, "start": 0, "skipped": skipped}
