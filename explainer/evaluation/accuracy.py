@@ -81,7 +81,7 @@ def recalls(results: Results) -> np.ndarray:
 
 
 def swapped_labels(results: Results) -> Note | None:
-    """If matching the labels to other classes would make the model far more accurate, which ones."""
+    """A note with another matching of labels to classes, if that would make the model far more accurate."""
     if not results.meta.labelled or results.head.kind == "multi-label" or len(results.texts) < SWAP_TEXTS:
         return None
     counts = (results.texts.labels.T * results.texts.table["weight"].to_numpy()) @ results.texts.predicted

@@ -22,7 +22,7 @@ class Change:
 
     @classmethod
     def of(cls, edit: Any) -> "Change":
-        """From a function, or a mapping with one of KINDS."""
+        """The change that a function makes, or that a mapping with one of KINDS as its key describes."""
         if callable(edit):
             return cls("function", edit)
         if not isinstance(edit, Mapping) or len(edit) != 1:
@@ -41,7 +41,7 @@ class Change:
         return f"{self.kind} {getattr(self.value, '__name__', self.value)}"
 
     def apply(self, texts: Sequence[str]) -> list[str]:
-        """Of a pair, each side is changed by itself. Only the first gets a new start, and the second a new end."""
+        """The changed texts. A pair's sides change separately, but `prepend` and `append` treat it as one text."""
         if self.kind in ("append", "prepend") or not any(MARK in text for text in texts):
             return self._apply(texts)
         return [*map(joined, *map(self._apply, zip(*map(halves, texts), strict=True)))]

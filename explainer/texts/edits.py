@@ -67,7 +67,7 @@ class Edit:
 
 
 def removal(places: Sequence[Sequence[int]], how: str) -> Edit:
-    """Delete or mask these (start, end) spans."""
+    """The edit that deletes the (start, end) spans, or masks them if `how` is "mask"."""
     ordered = tuple(sorted((int(start), int(end)) for start, end in places))
     return Edit(masked=ordered) if how == "mask" else Edit(deleted=ordered)
 
@@ -92,5 +92,6 @@ def rewriting(text: str, new: str) -> Edit:
     return Edit() if new == text else Edit(replaced=((start, len(text) - end, new[start : len(new) - end]),))
 
 
-def _shared_start(one: str, other: str) -> int:
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+def _shared_start(old: str, new: str) -> int:
+    """How many characters two texts share at their start."""
+    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

@@ -21,7 +21,7 @@ class LabelSets:
         return cls(kinds, kind_of)
 
     def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
-        """(rows, classes) booleans."""
+        """(rows, classes) booleans: the classes that each of the rows has."""
         return self.kinds[self.kind_of[rows]]
 
     @property

@@ -141,7 +141,7 @@ def _map_cure(labels: Sequence[str]) -> Cure:
 
 
 def _named(table: Table, classes: Sequence[str], class_of: Mapping[str, int], numbered: bool) -> tuple[str, ...]:
-    """An unnamed class takes the name of its label, if it has just one and that is not merely its number."""
+    """The classes' names. An unnamed class takes the name of its only label, unless that is merely its number."""
     names, uses = list(classes), Counter(class_of.values())
     for label, class_id in class_of.items() if is_unnamed(classes) else ():
         name = table.label_names.get(label, label)

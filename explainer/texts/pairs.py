@@ -23,7 +23,7 @@ def sides(text: str) -> list[tuple[int, int]]:
 
 
 def side_at(text: str, position: int) -> Side | None:
-    """None in a single text."""
+    """The side of a pair on which a position lies. None in a single text."""
     return None if (at := text.find(MARK)) < 0 else SIDES[position > at]
 
 

@@ -66,7 +66,7 @@ def matches_in(pattern: str, texts: Sequence[str]) -> list[list[regex.Match[str]
 
 
 def matched_words(pattern: str, texts: Sequence[str]) -> list[str]:
-    """A pattern's different matches, the commonest first. One without any is refused: nothing would be tested."""
+    """A pattern's different matches, the commonest first. A pattern without any is refused."""
     words = (" ".join(match[0].split()) for matches in matches_in(pattern, texts) for match in matches)
     counts = Counter(word for word in words if 0 < len(word) <= LONGEST_WORD)
     if not counts:

@@ -12,7 +12,7 @@ from explainer.texts.words import spans, spelling
 FEWEST_HOLDERS = 5  # different texts, from which a word no longer points to any one of them
 HIDDEN = "…"
 
-# Of the shapes that may point to a person or an account. Those without a template keep their format.
+# Templates for the shapes that may identify a person or an account. A shape without one keeps its format.
 _MADE_UP = {
     "links": "{start}example.com/{number}",
     "e-mail addresses": "name{number}@example.com",
@@ -54,7 +54,7 @@ def _example(shape: str, real: str, number: int) -> str:
 
 
 class Redactor:
-    """Takes out of a name or a word all that points to a few of these texts."""
+    """Removes from a name or a word whatever could identify a few of the given texts."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         holders: Counter[str] = Counter()  # by word: the texts that hold it outside any address or number
@@ -76,7 +76,7 @@ class Redactor:
         return re.sub("\0+", HIDDEN, made_up(text, number))
 
     def words(self, counts: Mapping[str, int]) -> dict[str, int]:
-        """Those of the words that can be told, with made-up examples."""
+        """The counts of the words that may be shown, with made-up examples in place of private ones."""
         redacted = {self(word, number): count for number, (word, count) in enumerate(counts.items(), 1)}
         return {word: count for word, count in redacted.items() if HIDDEN not in word or word in counts}
 

@@ -32,5 +32,5 @@ def signs_in(text: str) -> Iterator[tuple[str | None, int, int]]:
     for match in _ANY.finditer(text):
         end = next(end for _, end in sides(text) if end >= match.start())
         if match.start() < end and not _FINAL_STOP.fullmatch(text, match.start(), end):
-            shape = next((name for name, found in zip(SHAPES, match.groups(), strict=False) if found), None)
+            shape = next((name for name, group in zip(SHAPES, match.groups(), strict=False) if group), None)
             yield shape, match.start(), match.end()

@@ -1,4 +1,4 @@
-"""The words that a user names, and the sets that come ready. Those are model-written, English, and only a start."""
+"""The words that a user names, and ready sets of words. The ready sets are model-written, English and short."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ READY = {
 
 
 def chosen_words(words: Iterable[str] | None, ready: str | None = None) -> list[str]:
-    """A ready set's words and then these, each once and as typed, since some models tell capitals apart."""
+    """A ready set's words and then `words`, each once and as typed, since some models tell capitals apart."""
     if isinstance(words, str) or not isinstance(words, Iterable | None):
         raise ExplainerError(f"The words must be a list, such as ['red', 'blue'], not {words!r}.")
     given = [
@@ -28,7 +28,7 @@ def chosen_words(words: Iterable[str] | None, ready: str | None = None) -> list[
     for word in given:
         if not isinstance(word, str) or len(word) > LONGEST_WORD:
             raise ExplainerError(f"A word must be a text of up to {LONGEST_WORD} characters, not {word!r:.110}.")
-    found = list(dict.fromkeys(" ".join(word.split()) for word in given if word.strip()))
-    if not 0 < len(found) <= MOST_WORDS:
-        raise ExplainerError(f"A set of words needs from 1 to {MOST_WORDS} of them, and this has {len(found):,}.")
-    return found
+    distinct = list(dict.fromkeys(" ".join(word.split()) for word in given if word.strip()))
+    if not 0 < len(distinct) <= MOST_WORDS:
+        raise ExplainerError(f"A set of words needs from 1 to {MOST_WORDS} of them, and this has {len(distinct):,}.")
+    return distinct

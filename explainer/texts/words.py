@@ -119,7 +119,7 @@ def _pieces(text: str, word: Word, offsets: np.ndarray) -> Iterator[Word]:
 
 
 def default_stop_words(texts: Sequence[str], usual: bool) -> tuple[str, ...]:
-    """scikit-learn's list if `usual`; else ours, in the language of these texts."""
+    """The stop words: scikit-learn's if `usual`; else our English or German list, whichever the texts hold more of."""
     if usual:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 

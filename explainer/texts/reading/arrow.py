@@ -5,6 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, first_line
 from explainer.texts.reading.cells import to_cell
@@ -12,23 +16,15 @@ from explainer.texts.reading.grid import Grid, Lazy
 from explainer.texts.reading.structured import class_names
 
 _CELL_BYTES = 50  # the least that a cell costs in memory, however well it is packed
-_ARROW_FILE, _ARROW_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 
 
-def is_arrow(content: bytes) -> bool:
-    return content.startswith((_ARROW_FILE, _ARROW_STREAM)) or content[:4] == content[-4:] == b"PAR1"
-
-
-def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str) -> Grid:
+def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str, form: str) -> Grid:
     """The rows of all the files, each of which comes with cells to add to its rows."""
-    import pyarrow as pa
-
     columns: dict[str, list[str]] = {}
     features: dict[str, Any] = {}
-    form, size, count = "Arrow", 0, 0
+    size, count = 0, 0
     try:
         for content, added in shards:
-            form = "Parquet" if content.startswith(b"PAR1") else "Arrow"
             for batch in _batches(content, name, packed=True)[1]:  # measured before any of it is kept
                 limits.check_size(f"{name}, unpacked,", size := size + sum(map(_unpacked_bytes, batch.columns)))
             schema, batches = _batches(content, name, packed=False)
@@ -52,19 +48,14 @@ def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str) -> Gri
 
 def _batches(content: bytes, name: str, packed: bool) -> tuple[Any, Iterable[Any]]:
     """The schema and the batches of rows. If `packed`, a string that Parquet stores once is not repeated."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    if content.startswith(_ARROW_STREAM):
-        stream = pa.ipc.open_stream(content)
-        return stream.schema, stream
-    if content.startswith(_ARROW_FILE):
+    if content.startswith(b"ARROW1"):
         file = pa.ipc.open_file(content)
         return file.schema, map(file.get_batch, range(file.num_record_batches))
+    if not content.startswith(b"PAR1"):
+        return (stream := pa.ipc.open_stream(content)).schema, stream
     about = pq.read_metadata(pa.BufferReader(content))
-    chunks = [
-        about.row_group(group).column(at) for group in range(about.num_row_groups) for at in range(about.num_columns)
-    ]
+    row_groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [group.column(at) for group in row_groups for at in range(about.num_columns)]
     limits.check_cells(name, sum(chunk.num_values for chunk in chunks))
     limits.check_size(f"{name}, unpacked,", sum(chunk.total_uncompressed_size for chunk in chunks))
     paths = {chunk.path_in_schema for chunk in chunks if packed and chunk.has_dictionary_page}
@@ -75,9 +66,6 @@ def _batches(content: bytes, name: str, packed: bool) -> tuple[Any, Iterable[Any
 
 
 def _unpacked_bytes(array: Any) -> int:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if pa.types.is_struct(array.type):
         return sum(map(_unpacked_bytes, array.flatten()))
     if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
@@ -88,7 +76,7 @@ def _unpacked_bytes(array: Any) -> int:
 
 
 def _values(array: Any) -> Sequence[Any]:
-    """A value that Python cannot hold, such as a date after the year 9999, is an empty cell."""
+    """An array's values. One that Python cannot hold, such as a date after the year 9999, becomes None."""
     try:
         return array.to_pylist()
     except (OverflowError, ValueError):

@@ -47,12 +47,12 @@ def _as_json(value: Any) -> Any:
 
 
 def is_structure(cell: str) -> bool:
-    """An object, or a list of lists or objects, as JSON or Python writes it."""
+    """Whether a cell is an object, or a list of lists or objects, as JSON or Python writes it."""
     return bool(_STRUCTURE.fullmatch(cell))
 
 
 def length_in_words(cell: str) -> float:
-    """Scripts that are written without spaces count two characters a word."""
+    """A cell's number of words. Scripts that are written without spaces count two characters a word."""
     return len(cell.split()) + (0 if cell.isascii() else len(re.findall(_UNSPACED, cell)) / 2)
 
 

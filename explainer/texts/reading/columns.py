@@ -22,6 +22,7 @@ from explainer.texts.reading.rows import Layout
 from explainer.texts.reading.splits import are_splits
 
 _MANY_LABELS = 20  # a column called `target` with more values may name whom a text is aimed at
+_NUMBERED = LABEL_WORDS | {"id", "idx", "index", "number"}  # `label_id` and `Class Index` hold labels, if they recur
 _NAME_TEXTS = Cure("text_column", "Name the column of texts with --text-column.")
 _OTHER_PAIR = Cure("pair_column", "Name the column of second texts with --pair-column.")
 _CHOOSE_LABELS = Cure("label_column", "Name their column with --label-column, or give --label-column none.")
@@ -47,10 +48,8 @@ class Columns:
         labels = [] if unlabelled else self._find_all(options.label_column, "label_column")
         taken = [*identity, *second, *labels]
         split = [at for at in range(len(self.names)) if at not in taken and self._holds_splits(at)][:1]
-        first = self._find_all(
-            self.grid.text_column if options.text_column is None else options.text_column, "text_column"
-        )
-        first = first or [self._likely_text(taken + split)]
+        given = self.grid.text_column if options.text_column is None else options.text_column
+        first = self._find_all(given, "text_column") or [self._likely_text(taken + split)]
         if options.label_column is None:
             stated = [*map(self.names.index, self.grid.label_columns)]
             labels = self._only_label(stated) or self._likely_labels(first, first + taken + split)
@@ -150,13 +149,7 @@ class Columns:
         words = {index: words_of(self.names[index]) for index in free}
         recurring = [index for index in free if is_categorical(self.values[index]) and not self._counts_up(index)]
         flags = [index for index in free if self._holds_flags(index)]
-        numbering = LABEL_WORDS | {
-            "id",
-            "idx",
-            "index",
-            "number",
-        }  # `label_id` and `Class Index`, if their values recur
-        numbered = [index for index in recurring if words[index] & LABEL_WORDS and words[index] <= numbering]
+        numbered = [index for index in recurring if words[index] & LABEL_WORDS and words[index] <= _NUMBERED]
         named = [index for index in free if index in numbered or suggests(self.names[index], LABEL_WORDS)]
         rated = [index for index in recurring if words[index] and words[index] <= RATING_WORDS]
         if len(flags) > 1 and not rated and not any(at not in flags or words[at] <= LABEL_WORDS for at in named):
@@ -174,14 +167,14 @@ class Columns:
     def _free(self, taken: Sequence[int]) -> list[int]:
         """The columns that are not taken, set aside, empty, or nameless with only a stray note."""
 
-        def is_free(index: int, name: str) -> bool:
-            cells = self.values[index]
+        def is_free(index: int) -> bool:
+            name, cells = self.names[index], self.values[index]
             least = 0.2 * len(cells) if words_of(name) == {"column"} else 0
             # Structures under a name that says they are meant stay, to be refused by that name.
             meant = key(name) in ("text", "label", "labels") or not self._holds_structures(index)
             return meant and name not in self.grid.aside and len(filled(cells)) > least
 
-        return [index for index, name in enumerate(self.names) if index not in taken and is_free(index, name)]
+        return [index for index in range(len(self.names)) if index not in taken and is_free(index)]
 
     def _holds_flags(self, index: int) -> bool:
         """Whether a column says of one label if it holds: by 0 or 1, or by a share of raters. −1 is unscored."""
@@ -208,7 +201,7 @@ class Columns:
         return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
     def _is_rival(self, other: int, first: int) -> bool:
-        """A column called just "label" wins over one with other values, such as a product's category."""
+        """Whether `other` may be the labels as well as `first`. A column called "label" outranks unrelated values."""
         shared = self._kinds(other) & self._kinds(first)
         if self._twins(other, first) and (not shared or self._tidy(other) == self._tidy(first)):
             return False

@@ -39,7 +39,7 @@ def _evidence(content: bytes) -> bytes:
 
 
 def as_utf8(content: bytes, encoding: str) -> bytes:
-    """Raises UnicodeError. UTF-8 is checked in blocks and not copied, since a file may be large."""
+    """The content as UTF-8, or UnicodeError. UTF-8 itself is checked in blocks and not copied, as it may be large."""
     if encoding not in ("utf-8", "utf-8-sig"):
         return content.decode(encoding).encode()
     for _ in codecs.iterdecode((content[at : at + 2**20] for at in range(0, len(content), 2**20)), "utf-8"):

@@ -9,7 +9,6 @@ from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.texts.reading import decoding
 from explainer.texts.reading.archives import File
-from explainer.texts.reading.arrow import from_arrow
 from explainer.texts.reading.grid import Grid, ReadOptions, Unsettled
 from explainer.texts.reading.splits import are_splits, chosen_splits
 
@@ -18,7 +17,7 @@ _TABLE_ENDINGS = ".csv .tsv .json .jsonl .ndjson .xlsx .xls .ods .parquet .arrow
 
 
 def from_saved_dataset(files: Sequence[File], name: str, options: ReadOptions) -> Grid | None:
-    """What Hugging Face's `save_to_disk` writes: a `state.json` that lists the shards, or one such folder a split."""
+    """A grid of what Hugging Face's `save_to_disk` writes: shards that a `state.json` lists, in a folder a split."""
     by_path = {file.path: file for file in files}
     shards: dict[str, list[File]] = {}
     for state in files:
@@ -30,10 +29,12 @@ def from_saved_dataset(files: Sequence[File], name: str, options: ReadOptions) -
                 raise ExplainerError(f"The Dataset in {name} is not whole. Save or copy it again.") from error
     if not shards:
         return None
+    from explainer.texts.reading.arrow import from_arrow
+
     splits = [""] if "" in shards else chosen_splits(shards, options.sheet)
     limits.check_size(name, sum(file.size for split in splits for file in shards[split]))
     contents = ((file.read(), {"split": split} if split else {}) for split in splits for file in shards[split])
-    return replace(from_arrow(contents, name), form="a saved Dataset", aside={"split"} if any(splits) else ())
+    return replace(from_arrow(contents, name, "a saved Dataset"), aside={"split"} if any(splits) else ())
 
 
 def table_among(files: Sequence[File], name: str, options: ReadOptions) -> File | None:
@@ -49,7 +50,7 @@ def table_among(files: Sequence[File], name: str, options: ReadOptions) -> File 
 
 
 def from_text_files(files: Sequence[File], name: str, options: ReadOptions) -> Grid:
-    """One folder per class, also within a folder per split; or, without folders, texts that have no labels."""
+    """A grid of text files: in a folder per class, also within a folder per split, or else without labels."""
     if links := [file.path for file in files if file.is_dead_link]:
         raise ExplainerError(f"In {name}, the link {listed(links, 4)} leads to no file. Put the files in its place.")
     tops = sorted({file.path.parts[0] for file in files if len(file.path.parts) > 1 and _is_text(file)})

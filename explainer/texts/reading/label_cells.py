@@ -19,7 +19,7 @@ _LIST = re.compile(r"\[(.*)\]")
 
 
 def tidy_label(cell: str) -> str:
-    """Without the spaces, `__label__`, `+` or `.0` that saving may have added."""
+    """A label without the spaces, `__label__`, `+` or `.0` that saving may have added."""
     label = cell.strip().removeprefix("__label__")
     return whole[1] if (whole := re.fullmatch(r"\+?(-?\d+)(\.0*)?", label)) else label
 

@@ -21,7 +21,7 @@ OTHER_WORDS = PREDICTION_WORDS | frozenset(
 
 
 def words_of(name: str) -> set[str]:
-    """`reviewText` and `review_text` give review and text."""
+    """The words of a name, in lower case: `reviewText` and `review_text` give review and text."""
     return set(re.findall(r"[^\W_\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 

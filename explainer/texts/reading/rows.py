@@ -104,8 +104,7 @@ class Rows:
                 rejoined.append([self._rejoined(cells)[index] for index in indices])
             else:
                 fitting.add(tuple((cells + [""] * self._width)[index] for index in indices))
-        if len(rejoined) > max(5, (len(self._grid.records) - self._grid.start) / 2) and all(
-            map(is_categorical, zip(*rejoined, strict=True))
-        ):
+        are_most = len(rejoined) > max(5, (len(self._grid.records) - self._grid.start) / 2)
+        if are_most and all(map(is_categorical, zip(*rejoined, strict=True))):
             fitting.update(map(tuple, rejoined))
         return [(index, {key(labels[at]) for labels in fitting}) for at, index in enumerate(indices)]

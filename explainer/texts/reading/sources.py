@@ -7,7 +7,7 @@ from typing import Any
 
 from explainer.core import limits
 from explainer.core.errors import ExplainerError, first_line
-from explainer.texts.reading import archives, arrow, decoding, delimited, folders, sheets, structured
+from explainer.texts.reading import archives, decoding, delimited, folders, sheets, structured
 from explainer.texts.reading.grid import Grid, ReadOptions
 
 
@@ -40,8 +40,10 @@ def _from_bytes(content: bytes, name: str, options: ReadOptions, depth: int) -> 
         return sheets.from_workbook(content, files or [], name, options)
     if files is not None:
         return _from_files(archives.unwrapped(files), name, options, depth + 1)
-    if arrow.is_arrow(content):
-        return arrow.from_arrow([(content, {})], name)
+    if content.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) or content[:4] == content[-4:] == b"PAR1":
+        from explainer.texts.reading.arrow import from_arrow  # pyarrow is slow to import
+
+        return from_arrow([(content, {})], name, "Parquet" if content.startswith(b"PAR1") else "Arrow")
     encoding = decoding.encoding_of(content, options.encoding)
     try:
         grid = _from_utf8(decoding.as_utf8(content, encoding), name, options)

@@ -53,9 +53,10 @@ def class_names(features: Mapping[str, Any]) -> dict[str, dict[str, str]]:
         described = feature if isinstance(feature, dict) else getattr(feature, "__dict__", {})
         return names_in(described["feature"]) if "feature" in described else described.get("names")
 
-    named = {column: names for column, feature in features.items() if isinstance(names := names_in(feature), list)}
     return {
-        column: {str(at): name for at, name in enumerate(["", *names], -1)} for column, names in named.items() if names
+        column: {"-1": "", **{str(number): name for number, name in enumerate(names)}}
+        for column, feature in features.items()
+        if (names := names_in(feature)) and isinstance(names, list)
     }
 
 
@@ -154,10 +155,8 @@ def _flatten(item: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, s
 
 
 def _is_too_deep(value: Any, depth: int = 0) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > limits.MAX_JSON_DEPTH or any(
-        _is_too_deep(part, depth + 1) for part in inner if not isinstance(part, str)
-    )
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > limits.MAX_JSON_DEPTH or any(_is_too_deep(part, depth + 1) for part in parts)
 
 
 def from_fasttext(content: bytes) -> Grid | None:

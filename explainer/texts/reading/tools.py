@@ -52,7 +52,7 @@ def _merged(rows: Mapping[int, _Row], item: Callable[[_Row], Hashable], question
 
 
 def _label_studio(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """The full export: a task's `data`, and its `annotations`, whose results answer one question each."""
+    """Label Studio's full export: a task's `data`, and its `annotations`, whose results answer one question each."""
     source = next((name for name in ("annotations", "completions") if name in names), None)
     data = [name for name in names if name.startswith("data.")]
     if not source or not data:
@@ -71,7 +71,7 @@ def _label_studio(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 
 def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """CSV and JSON-MIN, with a row for each annotation. Several choices are written `{"choices": […]}`."""
+    """Label Studio's CSV and JSON-MIN, with a row for each annotation. Several choices are `{"choices": […]}`."""
     marks = ('{"choices":', '[{"taxonomy":')
     nested = [name for name in names if name.endswith(".choices")]
     stamped, sample = {"annotation_id", "annotator"} <= set(names), grid.sample
@@ -102,7 +102,7 @@ def _studio_answer(value: Any) -> str | None:
 
 
 def _argilla(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """People's answers are under `responses.QUESTION`, or flattened `QUESTION.responses`. Suggestions are a model's."""
+    """Argilla: people's answers are `responses.QUESTION` or `QUESTION.responses`. Suggestions are a model's."""
     questions = [name for name in names if name.startswith("responses.") or name.endswith(".responses")]
     suggestions = [name for name in names if name.startswith("suggestions.") or ".suggestion" in name]
     if "status" not in names or not (questions or suggestions):
@@ -123,7 +123,7 @@ def _argilla(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 
 def _prodigy(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """An `answer` says whether the `label`, or the options under `accept`, hold for the text."""
+    """Prodigy: an `answer` says whether the `label`, or the options under `accept`, hold for the text."""
     if "answer" not in names or not {"label", "accept", "_task_hash"} & set(names):
         return None
     rows = _rows(grid)
@@ -160,7 +160,7 @@ def _prodigy(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 
 def _chat(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """`messages` of role and content, or ShareGPT's `conversations`: the user's last turn, and the reply to it."""
+    """Chats: `messages` of role and content, or ShareGPT's `conversations`. Takes the last question and its reply."""
     source = next((name for name in ("messages", "conversations", "conversation") if name in names), None)
     if not source or "text" in names:
         return None
@@ -184,7 +184,7 @@ def _chat(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 
 def _spacy(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """`cats` gives each class a 0 or a 1. Scores between them are a model's, and stay a structure."""
+    """spaCy: `cats` gives each class a 0 or a 1. Scores between them are a model's, and stay a structure."""
     nested = [name for name in names if name.startswith("cats.")]
     if not nested and not {"cats", RARE_KEYS} & set(names):
         return None
@@ -205,7 +205,7 @@ def _spacy(grid: Grid, names: Sequence[str]) -> Grid | None:
 
 
 def _doccano(grid: Grid, names: Sequence[str]) -> Grid | None:
-    """Its CSV joins a text's labels with `#`. Older versions call the text `data`, and have no `Comments`."""
+    """doccano's CSV joins a text's labels with `#`. Older versions call the text `data`, and have no `Comments`."""
     if not {"id", "label"} <= set(names) or not {"Comments", "data"} & set(names) or not grid.separator:
         return None
     rows = _rows(grid)
