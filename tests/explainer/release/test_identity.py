@@ -71,7 +71,7 @@ def every_arm(results):
     ranking, text_ids = rank(results, 1), carriers.carrier_texts(results, "This test")
     concept_id, insertions = ranking.table.index[0], carriers.Insertions(results.texts.read, results.settings.seed)
     places = results.concepts.holdings(concept_id)
-    repair, random_repair = error_analysis._arms(results, concept_id, (1, 0), places)
+    repair, random_repair = error_analysis._removal_and_control(results, concept_id, (1, 0), places)
     arms = {
         "nothing": (insertions.nothing, text_ids),
         "set": (insertions.of_set({"superb": 1}), text_ids),
