@@ -60,26 +60,29 @@ def test_p_values_compare_with_999_random_sets(finished, method):
 
 def test_the_stored_gradients_are_autograds_on_the_texts_that_each_method_scores(finished, planted):
     pair, frame = reference.load(planted.model), pd.read_csv(planted.csv)
-    own = frame["text"][(frame["label"] == "POSITIVE") & ~finished.results.texts.held_out]
+    class_texts = frame["text"][(frame["label"] == "POSITIVE") & ~finished.results.texts.held_out]
     paper, pattern = (finished.gradients("positive", method=method) for method in ("paper", "pattern"))
 
-    assert len(paper) == len(own)
-    assert_allclose(paper[::10], [reference.gradient(pair, text, 2, 1) for text in own[::10]], atol=1e-4)
-    assert len(pattern) == min(2 * len(own), (~finished.results.texts.held_out).sum())
+    assert len(paper) == len(class_texts)
+    assert_allclose(paper[::10], [reference.gradient(pair, text, 2, 1) for text in class_texts[::10]], atol=1e-4)
+    assert len(pattern) == min(2 * len(class_texts), (~finished.results.texts.held_out).sum())
 
 
 def test_occurrences_are_slices_of_their_source_rows_with_the_models_activations(finished, planted):
     concept = finished.concepts("NEGATIVE").iloc[0]
-    found, lines = finished.occurrences(concept["id"]), planted.csv.read_text().splitlines()
+    occurrences, lines = finished.occurrences(concept["id"]), planted.csv.read_text().splitlines()
 
-    assert list(found.columns) == ["word", "row", "text", "start", "end"]
-    assert found["word"].str.lower().value_counts().to_dict() == concept["words"]
-    assert len(found) == concept["size"]
-    for word, row, text, start, end in found.itertuples(index=False):
+    assert list(occurrences.columns) == ["word", "row", "text", "start", "end"]
+    assert occurrences["word"].str.lower().value_counts().to_dict() == concept["words"]
+    assert len(occurrences) == concept["size"]
+    for word, row, text, start, end in occurrences.itertuples(index=False):
         assert lines[row - 1] == f"{text},NEGATIVE"
         assert text[start:end] == word
     pair = reference.load(planted.model)
-    expected = [reference.activation(pair, one.text, 2, one.start, one.end) for one in found[::5].itertuples()]
+    expected = [
+        reference.activation(pair, occurrence.text, 2, occurrence.start, occurrence.end)
+        for occurrence in occurrences[::5].itertuples()
+    ]
     assert_allclose(finished.activations(concept["id"])[::5], expected, atol=5e-3)
 
 
@@ -92,16 +95,18 @@ def test_a_pattern_cav_points_from_the_discovery_words_to_the_concept(finished):
 
 def test_concepts_share_no_word_and_hold_none_that_is_held_out_or_a_stop_word(finished):
     results = finished.results
-    members = np.concatenate([results.concepts.members(one) for one in results.concepts.table.index])
+    members = np.concatenate([results.concepts.members(concept_id) for concept_id in results.concepts.table.index])
     assert len(set(members)) == len(members)
     assert not results.texts.held_out[results.words.text_of[members]].any()
     assert not set(results.words.spellings) & set(tiny.STOPS)
 
 
 def test_found_in_chooses_whose_concepts_are_ranked(finished):
-    own, other, every = (finished.concepts("POSITIVE", found_in=where) for where in (None, "negative", "all"))
-    assert (set(own["found_in"]), set(other["found_in"])) == ({"POSITIVE"}, {"NEGATIVE"})
-    assert sorted(every["id"]) == sorted([*own["id"], *other["id"]])
+    same_class, other_class, every = (
+        finished.concepts("POSITIVE", found_in=where) for where in (None, "negative", "all")
+    )
+    assert (set(same_class["found_in"]), set(other_class["found_in"])) == ({"POSITIVE"}, {"NEGATIVE"})
+    assert sorted(every["id"]) == sorted([*same_class["id"], *other_class["id"]])
 
 
 def test_changing_a_result_does_not_change_the_run(run, finished):
@@ -135,9 +140,9 @@ def test_a_wrong_argument_is_named(finished, ask, message):
 
 def test_a_copied_run_is_browsed_without_its_model_and_tested_with_the_moved_one(explain, planted, home, tmp_path):
     model = shutil.copytree(planted.model, tmp_path / "model")
-    made = explain(model, tiny.corpus(120), name="original")
-    concepts, ablated = made.concepts("POSITIVE"), made.ablate("POSITIVE", top=2, progress=False)
-    folder = shutil.copytree(made.folder, tmp_path / "a colleague's café" / "copy")
+    original = explain(model, tiny.corpus(120), name="original")
+    concepts, ablated = original.concepts("POSITIVE"), original.ablate("POSITIVE", top=2, progress=False)
+    folder = shutil.copytree(original.folder, tmp_path / "a colleague's café" / "copy")
     shutil.rmtree(home)
     moved = model.rename(tmp_path / "moved")
 
@@ -151,6 +156,6 @@ def test_a_copied_run_is_browsed_without_its_model_and_tested_with_the_moved_one
 
 
 def test_a_test_without_the_model_says_how_to_point_to_it(explain):
-    made = explain(tiny.random_model(), tiny.corpus(80))
+    unsaved = explain(tiny.random_model(), tiny.corpus(80))
     with pytest.raises(ExplainerError, match="model="):
-        explainer.open_run(made.name).inject("POSITIVE", progress=False)
+        explainer.open_run(unsaved.name).inject("POSITIVE", progress=False)

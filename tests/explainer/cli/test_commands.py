@@ -18,11 +18,11 @@ def test_run_stores_a_run_that_runs_lists_and_delete_removes(cli, planted):
     assert cli("runs", "--json").json == []
     assert "explainer demo" in cli("runs").out
 
-    made = cli("run", "--model", planted.model, "--data", planted.csv, "--max-texts", 100)
-    assert made.status == 0
-    assert "accuracy is 1.000" in made.out
-    assert "Running the model" in made.err
-    assert "Sampled 100 of 400" in made.err
+    outcome = cli("run", "--model", planted.model, "--data", planted.csv, "--max-texts", 100)
+    assert outcome.status == 0
+    assert "accuracy is 1.000" in outcome.out
+    assert "Running the model" in outcome.err
+    assert "Sampled 100 of 400" in outcome.err
 
     concepts = len(explainer.open_run("texts").concepts("POSITIVE", found_in="all"))
     expected = {"name": "texts", "model": str(planted.model.resolve()), "layer": 2, "classes": list(planted.classes)}
@@ -46,18 +46,20 @@ def test_run_obeys_its_options(cli, planted, tmp_path):
 
 
 def test_the_paper_preset_warns_of_the_last_layer(cli, planted):
-    made = cli("run", "--model", planted.model, "--data", planted.csv, "--max-texts", 60, "--preset", "paper", "--json")
-    assert made.json["layer"] == tiny.LAYERS
-    assert "last layer" in made.err
+    outcome = cli(
+        "run", "--model", planted.model, "--data", planted.csv, "--max-texts", 60, "--preset", "paper", "--json"
+    )
+    assert outcome.json["layer"] == tiny.LAYERS
+    assert "last layer" in outcome.err
 
 
 def test_demo_runs_on_the_shipped_sentences_and_says_who_wrote_them(cli, planted, monkeypatch):
     monkeypatch.setattr("explainer.pipeline.demo.MODEL", planted.model)
     monkeypatch.setattr("explainer.concepts.discovery.MAX_WORDS", 300)
-    made = cli("demo", "--json")
-    assert made.json["name"] == "demo"
-    assert made.json["texts"] >= 1200
-    assert "model-written" in made.err
+    outcome = cli("demo", "--json")
+    assert outcome.json["name"] == "demo"
+    assert outcome.json["texts"] >= 1200
+    assert "model-written" in outcome.err
 
 
 def test_app_hands_the_dashboard_to_streamlit(cli, monkeypatch):
@@ -128,10 +130,10 @@ def test_without_labels_recall_is_called_predictions_kept(cli, explain, planted)
 
 def test_a_run_without_concepts_gets_a_plain_message(cli, planted, tmp_path):
     (tmp_path / "stops.csv").write_text("text,label\n" + "".join(f"the of{'!' * n},{n % 2}\n" for n in range(30)))
-    made = cli("run", "--model", planted.model, "--data", tmp_path / "stops.csv")
+    outcome = cli("run", "--model", planted.model, "--data", tmp_path / "stops.csv")
     listed = cli("concepts", "stops", "--class", "positive", "--json")
-    assert (made.status, listed.json) == (0, [])
-    assert "No concepts were found" in made.err
+    assert (outcome.status, listed.json) == (0, [])
+    assert "No concepts were found" in outcome.err
     assert "--stop-words none" in listed.err
 
 

@@ -45,6 +45,6 @@ def test_the_next_command_runs_whatever_the_run_and_its_classes_are_called(cli, 
     model = shutil.copytree(planted.model, tmp_path / "model")
     config = (model / "config.json").read_text(encoding="utf-8")
     (model / "config.json").write_text(config.replace("NEGATIVE", '-1 \\"it\'s\\" $0'), encoding="utf-8")
-    made = cli("run", "--model", model, "--data", planted.csv, "--label-column", "none", "--name", "รีวิว 2")
-    assert made.status == 0, made.err
-    assert cli(*read_by_the_shell(made.out.split("Next: explainer app, or: ")[1]), "--json").json
+    outcome = cli("run", "--model", model, "--data", planted.csv, "--label-column", "none", "--name", "รีวิว 2")
+    assert outcome.status == 0, outcome.err
+    assert cli(*read_by_the_shell(outcome.out.split("Next: explainer app, or: ")[1]), "--json").json

@@ -57,8 +57,8 @@ def started(folder, *arguments):
 
 def wait_for(condition):
     for _ in range(1200):
-        if found := condition():
-            return found
+        if value := condition():
+            return value
         time.sleep(0.1)
     pytest.fail("the cluster did not get there in time")
 
@@ -122,8 +122,10 @@ def test_a_run_survives_a_killed_worker_and_equals_the_local_one(
 
 @pytest.mark.slow
 def test_findings_and_verdicts_are_measured_by_the_workers_as_they_are_here(run, scheduler, tmp_path, monkeypatch):
-    def measured(one, **options):
-        return one.findings(budget=1500, progress=False, **options), one.verify(top=2, progress=False, **options)
+    def measured(measured_run, **options):
+        return measured_run.findings(budget=1500, progress=False, **options), measured_run.verify(
+            top=2, progress=False, **options
+        )
 
     local = measured(
         explainer.open_run(

@@ -28,7 +28,7 @@ def options_for(kind, planted, base):
     if kind == "function":
         Path("model.py").write_text("from tests import kinds, tiny\nmodel = kinds.word_counts(tiny.corpus())")
         return ["--model", "model.py:model.predict_proba", "--encoder", planted.model]
-    made, options = {
+    saved_model, options = {
         "llama": lambda: (kinds.language_model(kind), ASKED),
         "t5": lambda: (kinds.language_model(kind), ASKED),
         "pairs": lambda: (kinds.pair_model(), ["--pair-column", "claim"]),
@@ -36,16 +36,16 @@ def options_for(kind, planted, base):
         "lora": lambda: ([kinds.lora_model(base)], ["--classes", "NEGATIVE,POSITIVE"]),
         "setfit": lambda: ([kinds.setfit_model(planted)], ["--trust-remote-code"]),
     }[kind]()
-    return ["--model", tiny.save(made, Path("model").resolve()), *options]
+    return ["--model", tiny.save(saved_model, Path("model").resolve()), *options]
 
 
-@pytest.mark.parametrize("kind", ["llama", "function", *(pytest.param(one, marks=pytest.mark.slow) for one in SLOW)])
+@pytest.mark.parametrize("kind", ["llama", "function", *(pytest.param(kind, marks=pytest.mark.slow) for kind in SLOW)])
 def test_it_works_through_findings_text_errors_what_if_report_and_check(
     cli, planted, base, tmp_path, monkeypatch, kind
 ):
     monkeypatch.chdir(tmp_path)
-    made = cli("run", *options_for(kind, planted, base), "--data", "texts.csv", "--budget", 800, "--json").json
-    assert (made["classes"], made["concepts"] > 5) == (list(kinds.CLASSES), True)
+    summary = cli("run", *options_for(kind, planted, base), "--data", "texts.csv", "--budget", 800, "--json").json
+    assert (summary["classes"], summary["concepts"] > 5) == (list(kinds.CLASSES), True)
     results, trust = explainer.open_run("texts").results, ["--trust-remote-code"] * (kind == "setfit")
     assert stored_findings(results).screened > 5
 
@@ -54,7 +54,7 @@ def test_it_works_through_findings_text_errors_what_if_report_and_check(
     assert told["log_odds"] == pytest.approx(results.texts.log_odds[0, 1], abs=1e-3)
     wrong = (results.texts.predicted != results.texts.labels).any(axis=1).sum()
     assert (
-        sum(one["errors"] for one in cli("errors", "texts", "--top", 1, *trust, "--json").json["confusions"]) == wrong
+        sum(row["errors"] for row in cli("errors", "texts", "--top", 1, *trust, "--json").json["confusions"]) == wrong
     )
     negative, positive = cli("what-if", "texts", "--append", "superb", *trust, "--json").json
     assert negative["effect"] == pytest.approx(-positive["effect"], abs=1e-4) != 0
@@ -98,7 +98,9 @@ def test_one_answer_to_everything_gets_the_cutoff_that_mends_it(cli, tmp_path, m
     model = tiny.save((network, tokenizer), tmp_path / "model")
     asked = "run", "--model", model, "--data", "texts.csv", "--prompt", kinds.PROMPT, "--answers", ",".join(answers)
     assert "probability falls outside the answers" in cli(*asked, "--name", "first").err
-    (warning,) = (one for one in warnings_of(explainer.open_run("first").results) if "The model answers 'awful'" in one)
+    (warning,) = (
+        line for line in warnings_of(explainer.open_run("first").results) if "The model answers 'awful'" in line
+    )
     assert cli(*asked, "--name", "mended", *shlex.split(re.search("--cutoff .*(?=: then)", warning)[0])).status == 0
     assert explainer.open_run("mended").results.texts.predicted.mean(axis=0) == pytest.approx(
         1 / len(answers), abs=0.06
@@ -107,11 +109,11 @@ def test_one_answer_to_everything_gets_the_cutoff_that_mends_it(cli, tmp_path, m
 
 def test_two_prompts_are_two_runs_and_compare_says_how_they_differ(explain, caplog):
     pair, texts = kinds.language_model("gpt2"), tiny.corpus(100)
-    one, other = (
+    first_run, second_run = (
         explain(pair, texts, prompt=prompt, answers=kinds.ANSWERS) for prompt in (kinds.PROMPT, "{text} soup")
     )
-    explainer.compare(one, other, progress=False)
-    same = (one.results.texts.predicted == other.results.texts.predicted).mean()
+    explainer.compare(first_run, second_run, progress=False)
+    same = (first_run.results.texts.predicted == second_run.results.texts.predicted).mean()
     assert re.search(rf"asked differently.*{{text}} soup.*same answer for {same:.0%}", caplog.text)
 
 

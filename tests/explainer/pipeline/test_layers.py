@@ -31,7 +31,9 @@ def test_one_pass_gives_each_layer_the_run_that_it_would_have_alone(planted_thre
         for name in run.classes:
             np.testing.assert_allclose(run.gradients(name), alone.gradients(name), atol=1e-5)
             assert_frame_equal(run.concepts(name), alone.concepts(name), atol=1e-3)
-        assert siblings(alone.results) == {one.layer: (alone if one is run else one).folder for one in runs}
+        assert siblings(alone.results) == {
+            sibling.layer: (alone if sibling is run else sibling).folder for sibling in runs
+        }
 
 
 def test_a_stop_between_layers_loses_no_pass_and_one_command_resumes_all(planted, cli, passes, monkeypatch):
@@ -75,9 +77,14 @@ def test_a_concept_is_followed_by_its_occurrences(planted, explain):
         return set(run.occurrences(concept_id)[["row", "start"]].itertuples(index=False))
 
     for concept_id in low.concepts("POSITIVE")["id"][:5]:
-        own, others = places(low, concept_id), (places(high, one) for one in high.concepts("POSITIVE")["id"])
-        found = match(low.results, low.results.concepts.find(concept_id), high.results)
-        assert found.overlap == pytest.approx(max(len(own & other) / len(own | other) for other in others))
+        low_places, others = (
+            places(low, concept_id),
+            (places(high, high_id) for high_id in high.concepts("POSITIVE")["id"]),
+        )
+        counterpart = match(low.results, low.results.concepts.find(concept_id), high.results)
+        assert counterpart.overlap == pytest.approx(
+            max(len(low_places & other) / len(low_places | other) for other in others)
+        )
 
 
 def test_a_concept_forms_where_its_unbroken_line_begins():

@@ -125,10 +125,10 @@ def test_a_single_logit_explains_like_the_softmax_that_it_equals(explain, plante
     weights = two[0].state_dict()
     for key in ("classifier.weight", "classifier.bias"):
         weights[key] = weights[key].diff(dim=0)
-    one = tiny.random_model(classes=1)
-    one[0].load_state_dict(weights)
+    one_logit = tiny.random_model(classes=1)
+    one_logit[0].load_state_dict(weights)
     frame = tiny.corpus(120)
-    single, softmax = explain(one, frame, label_map={"NEGATIVE": "not POSITIVE"}), explain(two, frame)
+    single, softmax = explain(one_logit, frame, label_map={"NEGATIVE": "not POSITIVE"}), explain(two, frame)
 
     assert single.classes == ["not POSITIVE", "POSITIVE"]
     for ours, theirs in zip(single.classes, softmax.classes, strict=True):
@@ -144,8 +144,8 @@ def test_a_multi_label_model_may_give_a_text_several_classes_or_none(explain):
 
     assert run.results.texts.labels.tolist() == (logits > middle).tolist()
     assert set(run.results.texts.labels.sum(axis=1)) == {0, 1, 2, 3}
-    own = frame["text"][(logits > middle)[:, 2] & ~run.results.texts.held_out]
-    expected = [reference.gradient(pair, text, 2, 2) for text in own]
+    class_texts = frame["text"][(logits > middle)[:, 2] & ~run.results.texts.held_out]
+    expected = [reference.gradient(pair, text, 2, 2) for text in class_texts]
     assert_allclose(run.gradients("NEUTRAL", method="paper"), expected, atol=1e-4)
 
 
@@ -153,8 +153,8 @@ def test_the_paper_preset_is_the_paper_as_written(explain, planted):
     pair, frame = reference.load(planted.model), tiny.corpus(120)
     frame["text"] += " Tea."
     run = explain(pair, frame, preset="paper")
-    own = frame["text"][(frame["label"] == "POSITIVE") & ~run.results.texts.held_out]
-    gradients = np.array([reference.gradient(pair, text, 4, 1, of="probability") for text in own])
+    class_texts = frame["text"][(frame["label"] == "POSITIVE") & ~run.results.texts.held_out]
+    gradients = np.array([reference.gradient(pair, text, 4, 1, of="probability") for text in class_texts])
     table = run.concepts("POSITIVE")
     sensitivity = gradients @ np.array([run.cav(concept_id, method="paper") for concept_id in table["id"]]).T
 
@@ -248,10 +248,10 @@ def test_texts_that_look_like_markup_come_back_as_typed(explain, planted):
     texts = [f"{tail} great {'!' * n}" for tail in tails for n in range(12)]
     run = explain(planted.model, pd.DataFrame({"text": texts, "label": "POSITIVE"}), clusters=1)
 
-    found = pd.concat(run.occurrences(concept_id) for concept_id in run.concepts("POSITIVE")["id"])
+    occurrences = pd.concat(run.occurrences(concept_id) for concept_id in run.concepts("POSITIVE")["id"])
     assert run.results.texts.table["text"].tolist() == texts
-    assert found["text"].tolist() == [texts[row] for row in found["row"]]
-    assert {"great", "SEP", "smile"} <= set(found["word"])
+    assert occurrences["text"].tolist() == [texts[row] for row in occurrences["row"]]
+    assert {"great", "SEP", "smile"} <= set(occurrences["word"])
 
 
 @pytest.mark.real_model
