@@ -12,7 +12,11 @@ import typer
 
 from benchmarks.rankings import directions, orders
 from explainer import open_run
-from explainer.causal.verdicts import LOOKS, Verifier
+from explainer.causal.controls import control_words
+from explainer.causal.hosts import host_texts
+from explainer.causal.interventions import inserting_concept
+from explainer.causal.measuring import Question, measure_all
+from explainer.causal.oracles import RunOracle
 from explainer.core.progress import reporting
 from explainer.core.seeds import stream
 from explainer.evaluation.faithfulness import faithfulness
@@ -20,21 +24,19 @@ from explainer.evaluation.faithfulness import faithfulness
 
 def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample of this many a class.")] = None) -> None:
     opened = open_run(run)
-    results, half = opened.results, LOOKS[0]
+    results = opened.results
+    hosts, neutral_words = host_texts(results, "This benchmark"), control_words(results)
     cavs = directions(results)
     figures: dict[str, dict[tuple[str, str, str], float]] = {}
     with reporting() as report:
-        verifier = Verifier(opened.results, opened.model, report)
-        chance = verifier.chance.control(2 * half)
+        oracle, half = RunOracle(results, opened.model, report), len(hosts) // 2
         for class_id in results.concepts.class_ids:
             name, found = results.classes[class_id], np.flatnonzero(results.concepts.table["class_id"] == class_id)
             sample = stream(0, "benchmark", class_id).permutation(found)[:concepts]
             word_sets = results.concepts.table["words"].iloc[sample].tolist()
-            changes = verifier.measure(word_sets, 2 * half) - chance
-            halves = {
-                "choose": changes[:half, :, class_id].mean(axis=0),
-                "judge": changes[half:, :, class_id].mean(axis=0),
-            }
+            questions = [Question(inserting_concept(words, neutral_words), class_id, hosts) for words in word_sets]
+            changes = np.array([measurement.effect.changes for measurement in measure_all(oracle, questions)])
+            halves = {"choose": changes[:, :half].mean(axis=1), "judge": changes[:, half:].mean(axis=1)}
             ceiling = ("ceiling: the choosing texts' effects", sample[np.argsort(-halves["choose"])])
             for candidate, order in [ceiling, *orders(results, class_id, cavs)]:
                 for texts, effects in halves.items():

@@ -17,13 +17,12 @@ from benchmarks.planting import labelled
 from benchmarks.shortcuts import explained
 from explainer.core.progress import silent
 from explainer.display.notes import tell
-from explainer.findings.reliance import Reliance
-from explainer.findings.stored import chosen_findings, neutral_words
+from explainer.findings.stored import chosen_findings
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from explainer.pipeline.demo import MODEL
 from explainer.pipeline.repairing import repair
-from explainer.repair.proof import costs, flip_table, flips
+from explainer.repair.proof import flip_table, flips, repair_costs
 from explainer.repair.tuning import tune
 from explainer.runs import workspace
 from explainer.runs.results import Results
@@ -58,17 +57,17 @@ def main(
 
 
 def _tuned(run: explainer.Run, finding: str, seed: int, folder: Path) -> dict[str, float]:
-    """The seed decides the lessons, their order, and which held-out texts are edited."""
+    """The seed decides the training pairs, their order, and which held-out texts are edited."""
     results = Results(run.folder)
     results.settings = replace(results.settings, seed=seed)
-    reliance = Reliance(chosen_findings(results, [finding])[0], neutral_words(results))
-    (family,) = tune(results, run.model, [reliance], folder, silent)
+    (chosen,) = chosen_findings(results, [finding])
+    (family,) = tune(results, run.model, [chosen], folder, silent)
     repaired = load_model(ModelSource(folder))
-    rows = flip_table(flips(results, [run.model, repaired], reliance, family.unseen, [reliance]))
+    rows = flip_table(flips(results, [run.model, repaired], chosen, family.unseen, [chosen]))
     rows = rows.set_index("words").reindex(["own", "unseen"])
     given, held_out = results.texts.predicted.copy(), results.texts.held_out
     given[held_out] = results.head.decide(repaired.log_odds(results.texts.table["text"][held_out].tolist()))
-    accuracy = costs(results, given, [reliance]).iloc[0]
+    accuracy = repair_costs(results, given, [chosen]).iloc[0]
     shares = {f"{words} {when}": rows[when][words] for words in rows.index for when in ("before", "after")}
     return shares | {"control": rows["control_after"]["own"], "accuracy": accuracy["after"] - accuracy["before"]}
 

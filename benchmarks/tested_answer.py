@@ -8,7 +8,6 @@ import pandas as pd
 from benchmarks.harness import Timing, apart, command, gigabytes, print_table, product_rate
 from benchmarks.whole_run import make_run, operations
 from explainer import open_run
-from explainer.findings.arms import TEST
 from explainer.pipeline.first_look import STAGE
 from explainer.texts.edits import Edit
 
@@ -43,7 +42,7 @@ def measure(model: str, data: Path, earlier: Path | None, folder: Path, *options
 
 def _edited_rate() -> float:
     run = open_run("findings", device="cpu")
-    stored = list(run.results.extras.answers(TEST))
+    stored = run.results.extras.all_answers()
     texts = [
         Edit.from_json(edit).apply(run.results.texts.read[at]) for at, edit, _ in stored[:: len(stored) // EDITED_TEXTS]
     ]

@@ -1,4 +1,4 @@
-"""Are verdicts sharp and calibrated? The top and bottom tens, fresh random word sets, and a first live result."""
+"""Are verdicts sharp and calibrated? The top and bottom tens, sets of neutral words, and a first live result."""
 
 import shutil
 import time
@@ -11,20 +11,25 @@ import typer
 
 from explainer import Run, open_run
 from explainer.causal.ablation import design_ablation
-from explainer.causal.carriers import random_sets
+from explainer.causal.controls import control_words
 from explainer.causal.experiments import Experiment
+from explainer.causal.hosts import host_texts
 from explainer.causal.injection import design_injection
-from explainer.causal.verdicts import Verifier
+from explainer.causal.interventions import inserting_concept
+from explainer.causal.measuring import Protocol, Question, measure_all, verdicts
+from explainer.causal.oracles import RunOracle
+from explainer.causal.verdicts import GROUP, LOOKS, concept_question
 from explainer.core.progress import reporting
+from explainer.core.seeds import stream
 from explainer.evaluation.faithfulness import TOP
 from explainer.runs.ranking import rank
 
 
-def verdicts(verifier: Verifier, word_sets: list[dict[str, int]], class_id: int) -> dict[str, int]:
-    found: dict[int, str] = {}
-    for look in verifier.examine([(words, class_id) for words in word_sets]):
-        found |= {index: judgement.verdict for index, (judgement, _) in look.items()}
-    return dict(Counter(found.values()))
+def counted_verdicts(oracle: RunOracle, questions: list[Question], unit: float) -> dict[str, int]:
+    """How many get each verdict, when they are measured in groups as `verify` does."""
+    groups = (questions[start : start + GROUP] for start in range(0, len(questions), GROUP))
+    measured = (measure_all(oracle, group, Protocol(LOOKS, unit=unit)) for group in groups)
+    return dict(Counter(verdict for measurements in measured for verdict in verdicts(measurements)))
 
 
 def first_results(run: Run) -> None:
@@ -42,20 +47,27 @@ def first_results(run: Run) -> None:
                 print(f"first {experiment.design.kind} result, on {texts} texts: {time.perf_counter() - start:.2f} s")
 
 
-def main(run: str, fresh: int = 200) -> None:
+def main(run: str, placebos: int = 60) -> None:
+    """A placebo is a set of three of the control's own words, so a verdict for one is a false alarm."""
     opened = open_run(run)
+    results = opened.results
     first_results(opened)
+    hosts, neutral_words, rng = host_texts(results, "A verdict"), control_words(results), stream(0, "placebos")
+    placebo_sets = [dict.fromkeys(rng.choice(neutral_words, 3).tolist(), 1) for _ in range(placebos)]
     with reporting() as report:
-        verifier = Verifier(opened.results, opened.model, report)
-        for class_id in opened.results.concepts.class_ids:
-            ranked = rank(opened.results, class_id, method="pattern").table["words"].tolist()
-            strangers = random_sets(opened.results, fresh, purpose="fresh")
-            for name, sets in (
-                ("top ten", ranked[:TOP]),
-                ("bottom ten", ranked[-TOP:]),
-                ("fresh random sets", strangers),
-            ):
-                print(f"{opened.classes[class_id]}, {name}: {verdicts(verifier, sets, class_id)}", flush=True)
+        oracle = RunOracle(results, opened.model, report)
+        for class_id in results.concepts.class_ids:
+            ranked = rank(results, class_id, method="pattern").table.index
+            tried = {
+                name: [concept_question(results, concept_id, class_id, hosts, neutral_words) for concept_id in ids]
+                for name, ids in (("top ten", ranked[:TOP]), ("bottom ten", ranked[-TOP:]))
+            }
+            tried["placebos"] = [
+                Question(inserting_concept(words, neutral_words), class_id, hosts) for words in placebo_sets
+            ]
+            for name, questions in tried.items():
+                counts = counted_verdicts(oracle, questions, results.texts.effect_unit)
+                print(f"{opened.classes[class_id]}, {name}: {counts}", flush=True)
 
 
 if __name__ == "__main__":

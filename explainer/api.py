@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from explainer.audit.checking import Check, check_model
+from explainer.audit.checking import check_model
 from explainer.audit.comparison import Comparison, compare_results
+from explainer.audit.judging import Check
 from explainer.audit.rules import read_rules
 from explainer.core.errors import whole_number
 from explainer.core.outputs import output_folder

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from explainer.audit.checking import Check, judge_rules
+from explainer.audit.judging import Check, judge_rules
 from explainer.audit.rules import RULES_FILE, Rule, read_rules, rule_for, to_toml
 from explainer.causal.word_effects import SWAP_COLUMNS
 from explainer.core.errors import ExplainerError

@@ -11,7 +11,8 @@ from explainer.display.markup import Html, tag
 from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
 from explainer.evaluation import cautions
-from explainer.findings.stored import Finding, Findings, stored_findings
+from explainer.findings.finding import Finding, Findings
+from explainer.findings.stored import stored_findings
 from pages.sections.findings.class_table import class_table, matches_query
 from pages.sections.findings.finding_card import finding_card
 from pages.shell.frame import page

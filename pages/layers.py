@@ -106,7 +106,7 @@ def best_layer(view: View, layers: dict[int, Results], method: str) -> None:
         answer = [
             f"No layer has {faithfulness.MIN_TESTED} concepts for ",
             class_name(view),
-            " whose top ten beat random words.",
+            " whose top ten beat neutral words.",
         ]
     show(tag("p.answer", *answer), tag("p.hint", LAYERS_MEANING, " ", FAITHFULNESS_MEANING, " ", OTHER_FIGURES))
     if untested:

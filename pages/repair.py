@@ -10,7 +10,8 @@ from explainer.display import findings, repair
 from explainer.display.check_command import checking_command
 from explainer.display.markup import listing, tag
 from explainer.display.plots.bars import proof_chart
-from explainer.findings.stored import Finding, Findings, stored_findings
+from explainer.findings.finding import Finding, Findings
+from explainer.findings.stored import stored_findings
 from explainer.jobs import queue
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, erased_flips, stored_repairs
 from explainer.runs import workspace

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from explainer.causal.carriers import carrier_texts
+from explainer.causal.hosts import host_texts
 from explainer.causal.word_effects import WordTest
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.lists import typed_list
@@ -59,7 +59,7 @@ def concept_form(view: View) -> None:
         session().visit.pop("adding", None)
         if not name or bool(words or pattern.strip()) == bool(upload):
             raise ExplainerError("Give a name, and either words, a pattern or a file.")
-        carrier_texts(view.results, "Testing words")  # refuses now what the job would, after it had added the concept
+        host_texts(view.results, "Testing words")  # refuses now what the job would, after it had added the concept
         arguments = add_arguments(view, name, words and chosen_words(words))
         if upload:
             arguments.append(f"--examples={save_upload(upload.name, upload.getvalue())}")

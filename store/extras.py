@@ -29,15 +29,6 @@ class ExtrasFile(LockedFile):
         keys = (rows[column].to_pylist() for column in ("arm_id", "text_id", "edit"))
         return zip(*keys, rows["log_odds"].to_numpy(), strict=True)
 
-    def answers(self, test: str) -> Iterator[tuple[int, str, np.ndarray]]:
-        """(text, edit, log-odds), from all the arms of this test."""
-        rows = self._query(
-            "SELECT DISTINCT ON (text_id, edit) text_id, edit, log_odds FROM trials JOIN arms USING (arm_id) "
-            "WHERE (definition ->> 'test') = ?",
-            test,
-        )
-        return zip(rows["text_id"].to_pylist(), rows["edit"].to_pylist(), rows["log_odds"].to_numpy(), strict=True)
-
     def answers_to(self, text_ids: Sequence[int], edits: Sequence[str]) -> Iterator[tuple[int, str, np.ndarray]]:
         """(text, edit, log-odds) for those of these edited texts that any test has stored. An edit is its JSON."""
         rows = self._query(

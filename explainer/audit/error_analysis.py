@@ -9,7 +9,8 @@ import pandas as pd
 
 from explainer.audit.wrong_labels import are_doubted
 from explainer.causal.ablation import random_removals, single_words
-from explainer.causal.trials import RANDOM_DRAWS, Arm, Trials
+from explainer.causal.operations import RANDOM_DRAWS
+from explainer.causal.trials import Arm, Trials
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import probability
 from explainer.core.intervals import difference_interval

@@ -7,14 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
-from explainer.causal.carriers import Insertions, carrier_texts, random_sets
+from explainer.causal.controls import control_words
 from explainer.causal.effects import Effect
-from explainer.causal.trials import Trials
+from explainer.causal.hosts import host_texts
+from explainer.causal.interventions import inserting_concept
+from explainer.causal.measuring import Protocol, Question, measure_all
+from explainer.causal.oracles import NotStored, RunOracle
 from explainer.core.progress import Report
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 
-TEXTS, RANDOM_SETS = 64, 8
+HOSTS = 64
 
 
 def followed(before: Results, after: Results) -> pd.DataFrame:
@@ -32,16 +35,11 @@ def followed(before: Results, after: Results) -> pd.DataFrame:
 def effects_of(
     results: Results, model: Model | None, word_sets: Sequence[Mapping[str, int]], report: Report
 ) -> Callable[[int, int], Effect] | None:
-    """By word set and class: its effect when inserted, beside random sets. Without a model, only if it is stored."""
-    insertions, text_ids = (
-        Insertions(results.texts.read, results.settings.seed),
-        carrier_texts(results, "Comparing")[:TEXTS],
-    )
-    own, random = [*map(insertions.of_set, word_sets)], [*map(insertions.of_set, random_sets(results, RANDOM_SETS))]
-    trials = Trials(results, model, [*own, *random])
-    if model is None and not all(one in trials[arm] for arm in (*own, *random) for one in text_ids):
+    """By word set and class: its effect when inserted, beside neutral words. Without a model, only if it is stored."""
+    hosts, neutral_words = host_texts(results, "Comparing")[:HOSTS], control_words(results)
+    questions = [Question(inserting_concept(words, neutral_words), 0, hosts) for words in word_sets]
+    try:
+        measured = measure_all(RunOracle(results, model, report), questions, Protocol(stage="Following your concepts"))
+    except NotStored:
         return None
-    for step in trials.run([[(arm, text_ids)] for arm in (*own, *random)]):
-        report("Following your concepts", step + 1, len(own) + len(random))
-    control = trials.log_odds(random, text_ids)
-    return lambda index, class_id: Effect(results.head, class_id, trials.log_odds([own[index]], text_ids), control)
+    return lambda index, class_id: measured[index].on_class(class_id)

@@ -15,7 +15,8 @@ from explainer.core.intervals import FEW_TEXTS
 from explainer.core.notes import Note
 from explainer.findings.baseline import carry_dismissals, paired
 from explainer.findings.budget import default_budget
-from explainer.findings.stored import Findings, stored_findings
+from explainer.findings.finding import Findings
+from explainer.findings.stored import stored_findings
 from explainer.runs.results import Results
 
 Outcome = Literal["pass", "unclear", "fail"]

@@ -1,57 +1,60 @@
 """A rule for CI that one model fails and its repaired copy passes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
-from explainer.audit.checking import Check, judge_rules
 from explainer.audit.gate import Outcome, against_limit, worst
+from explainer.audit.judging import Check, judge_rules
 from explainer.audit.rules import Rule, read_rules, rule_for
+from explainer.causal.measuring import DOUBLING
 from explainer.core.intervals import FEW_TEXTS, share_interval
 from explainer.core.progress import Report
 from explainer.core.settings import CHECK_TEXTS, SEED
-from explainer.findings.stored import DOUBLING, Finding
+from explainer.findings.finding import Finding
+from explainer.findings.stored import redacted
 from explainer.model.interface import LoadedModel
 from explainer.texts.privacy import Redactor
 
-WORDS = 3  # of a finding, the commonest
 NEAR = 0.03  # to the control's share flipped, from which a finding counts as gone
 
 
 def guarding_rules(
-    original: LoadedModel, repaired: LoadedModel, texts: Sequence[str], findings: Sequence[Finding], report: Report
+    original: LoadedModel,
+    repaired: LoadedModel,
+    texts: Sequence[str],
+    findings: Sequence[Finding],
+    report: Report,
+    halved: Collection[str] = (),
 ) -> dict[str, Rule]:
     """By finding, a rule that the original model fails on these texts and the repaired one passes, if there is one.
 
-    It limits the share flipped to about the control's, or else the effect to a doubling of the odds. No limit comes
-    from what the repair reached, so one that fell short gets no rule.
+    It limits the share flipped to about the control's. Or else it limits the effect to a doubling of the odds, if the
+    flips may be gone, or if the finding's id is among those whose flips the proof saw `halved`. No limit comes from
+    what the repair reached, so one that fell short gets no rule.
 
     The rules go into the user's repository, so they hold nothing that only a few of the texts do.
     """
     redactor, guards = Redactor(texts), {}
     for finding in findings:
-        public = finding.redacted(redactor)
-        if not public.words and finding.kind != "form":
+        public = redacted(finding, redactor)
+        if finding.words and not public.words:
             continue
-        tested = rule_for(replace(public, words=dict(islice(public.words.items(), WORDS))))
         named = {"name": public.given_name or public.name, "class": original.head.classes[finding.class_id]}
-        (rule,) = read_rules([tested | named | {"max_effect": round(DOUBLING * (finding.score_unit or 1), 2)}])
+        (rule,) = read_rules([rule_for(public) | named | {"max_effect": round(DOUBLING * finding.unit, 2)}])
         before, after = (judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report) for model in (original, repaired))
-        # An edit is checked against the texts as they were, so then only the finding has a control that flips any.
-        control_flipped = np.nanmax([finding.random_flipped, *before.words["random_flipped"]])
+        control_flipped = np.nan_to_num(before.words["random_flipped"].max())
         could_flip = int(after.words["outside"].min())
         limit = _flip_limit(control_flipped, could_flip)
         flips = _flips_outcome(before, limit), _flips_outcome(after, limit)
-        halved = after.words["flipped"].max() < before.words["flipped"].max() / 2
         if flips == ("fail", "pass"):
             guards[finding.id] = replace(rule, limits={"flipped": limit})
         elif (
             (before.outcome, after.outcome) == ("fail", "pass")
             and could_flip >= FEW_TEXTS
-            and (flips[1] != "fail" or halved)
+            and (flips[1] != "fail" or finding.id in halved)
         ):
             guards[finding.id] = rule
     return guards

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from explainer.causal.carriers import CARRIER_WORDS, Carrier
+from explainer.causal.hosts import HOST_WORDS, Host
 from explainer.causal.word_warnings import note_warnings
 from explainer.concepts.cavs import neutral_words, svm_normal
 from explainer.concepts.model_pass import pass_options, run_shard
@@ -143,16 +143,14 @@ def _members_from_words(results: Results, encoder: Encoder, words: Sequence[str]
     """
     seed = results.settings.seed
     text_ids = np.resize(stream(seed, "sample texts").permutation(np.flatnonzero(~results.texts.held_out)), PER_WORD)
-    rng = stream(seed, "sample places")
-    slots = [(text := results.texts.read[text_id], Carrier.of(text, rng, 1, CARRIER_WORDS)) for text_id in text_ids]
-    controls = rng.choice(results.words.pool, (PER_WORD, CONTROL_WORDS))
+    hosts = [Host(results.texts.read[text_id], slot, seed, HOST_WORDS) for slot, text_id in enumerate(text_ids)]
+    controls = stream(seed, "sample places").choice(results.words.pool, (PER_WORD, CONTROL_WORDS))
 
     def placed(word: str, slot: int) -> tuple[str, int, int]:
         """The word inside a sample text, as (text, start, end)."""
-        text, place = slots[slot]
-        position = int(place.positions[0])
-        short = place.edit([]).apply(text)
-        position -= sum(end - start for start, end in place.tail if end < position)  # of a pair's first side
+        host = hosts[slot]
+        position, short = int(host.positions(1)[0]), host.cut.apply(host.text)
+        position -= sum(end - start for start, end in host.cut.deleted if end < position)  # of a pair's first side
         before, after = (f"{short} ", "") if position >= len(short) else (short[:position], f" {short[position:]}")
         return before + word + after, len(before), len(before) + len(word)
 

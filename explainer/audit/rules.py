@@ -4,23 +4,25 @@ import json
 import math
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from explainer.causal.interventions import Intervention
 from explainer.core.errors import ExplainerError, first_line, listed, shortened
-from explainer.findings.arms import FORMS
-from explainer.findings.stored import Finding
+from explainer.findings.finding import Finding
+from explainer.findings.kinds import KINDS, intervention_of
 from explainer.texts.changes import Change
 from explainer.texts.patterns import checked_patterns
-from explainer.texts.privacy import made_up_words
+from explainer.texts.privacy import made_up
 from explainer.texts.word_sets import READY, chosen_words
 
 RULES_FILE = "rules.toml"  # as we name one that we write
 MEASURES = ("effect", "flipped")
-FINDING_WORDS = 8  # the commonest go into its rule
-_KEYS = ("name", "words", "word_set", "patterns", "edit", "class", *(f"max_{measure}" for measure in MEASURES))
+FINDING_WORDS = 20  # the commonest go into its rule
+_KEYS = ("name", "words", "word_set", "patterns", "edit", "finding", "class", *(f"max_{name}" for name in MEASURES))
 _EXAMPLE = (
     'Write each as: [[rule]], then words = ["red", "blue"], class = "positive" and max_effect = 0.5, a line each.'
 )
@@ -28,6 +30,8 @@ _EXAMPLE = (
 
 @dataclass(frozen=True)
 class Rule:
+    """Limits on how far some words, an edit or a finding's intervention may push texts towards a class."""
+
     name: str
     words: list[str]
     class_name: str
@@ -35,16 +39,17 @@ class Rule:
     patterns: list[str] = field(default_factory=list)  # whose matches in the texts are words too
     edit: Change | None = None  # instead of any words
     word_set: str | None = None  # the ready set that some of the words come from
+    finding: Intervention | None = None  # instead of any words or edit
 
 
 def read_rules(source: Any) -> list[Rule]:
-    """`source` is a path, or a list of dicts with the file's keys."""
+    """The rules of a file's path, or of a list of dicts with the file's keys."""
     entries = _load(Path(source)) if isinstance(source, str | os.PathLike) else source
     if isinstance(entries, Mapping) and list(entries) in (["rule"], ["rules"]):
         (entries,) = entries.values()
     if isinstance(entries, Mapping) and entries:
         entries = [entries]
-    if not isinstance(entries, Sequence) or not entries or not all(isinstance(one, Mapping) for one in entries):
+    if not isinstance(entries, Sequence) or not entries or not all(isinstance(entry, Mapping) for entry in entries):
         raise ExplainerError(f"There are no rules, and a check without any would always pass. {_EXAMPLE}")
     rules = []
     for number, entry in enumerate(entries, 1):
@@ -72,11 +77,19 @@ def _rule(entry: Mapping[str, Any]) -> Rule:
     if "class" not in entry:
         raise ExplainerError('It names no class. Add the one that the words must not push towards: class = "NAME".')
     patterns = checked_patterns(entry.get("patterns"))
-    named = entry.get("words") or entry.get("word_set") or not (patterns or "edit" in entry)
     edit = Change.of(entry["edit"]) if "edit" in entry else None
-    if edit and (named or patterns):
-        raise ExplainerError("It has both an edit and words or patterns. Make a rule of each.")
-    words = chosen_words(entry.get("words"), entry.get("word_set")) if named else []
+    finding = Intervention.from_stored(entry["finding"]) if "finding" in entry else None
+    has_words = entry.get("words") or entry.get("word_set") or not (patterns or edit or finding)
+    tested = {"a finding": finding, "an edit": edit, "words or patterns": has_words or patterns}
+    if len(given := [what for what, value in tested.items() if value]) > 1:
+        raise ExplainerError(f"It has both {given[0]} and {given[1]}. Make a rule of each.")
+    words = chosen_words(entry.get("words"), entry.get("word_set")) if has_words else []
+    described = shortened(str(edit or ", ".join(words + patterns) or "a finding"), 30)
+    name = str(entry.get("name") or entry.get("word_set") or described)
+    return Rule(name, words, str(entry["class"]), _limits(entry), patterns, edit, entry.get("word_set"), finding)
+
+
+def _limits(entry: Mapping[str, Any]) -> dict[str, float]:
     limits = {measure: entry[f"max_{measure}"] for measure in MEASURES if f"max_{measure}" in entry}
     if not limits:
         raise ExplainerError("It has no limit. Add max_effect = 0.5 (in log-odds), or max_flipped = 0.1 (a share).")
@@ -85,36 +98,40 @@ def _rule(entry: Mapping[str, Any]) -> Rule:
             raise ExplainerError(f"max_{measure} must be a number without quotes, not {limit!r}.")
     if not 0 < limits.get("flipped", 0.5) < 1:
         raise ExplainerError(f"max_flipped is a share above 0 and below 1, such as 0.1, not {limits['flipped']!r}.")
-    name = entry.get("name") or entry.get("word_set") or shortened(str(edit or ", ".join(words + patterns)), 30)
-    limits = {measure: float(limit) for measure, limit in limits.items()}
-    return Rule(str(name), words, str(entry["class"]), limits, patterns, edit, entry.get("word_set"))
+    return {measure: float(limit) for measure, limit in limits.items()}
 
 
 def rule_for(finding: Finding) -> dict[str, Any]:
-    """The words or the edit of a rule that tests a finding. Its numbers and links are made up: it is passed on."""
-    if finding.kind == "form":
-        return {"edit": {FORMS[finding.name].kind: FORMS[finding.name].value}}
-    words = made_up_words(finding.words)[:FINDING_WORDS]
-    if finding.side and finding.kind != "identity":  # words would go into either side
-        return {"edit": {"append" if finding.side == "second" else "prepend": words[0]}}
-    if finding.place == "anywhere" or finding.kind == "identity":
-        return {"words": words}
-    return {"edit": {"append" if finding.place == "end" else "prepend": words[0]}}
+    """The part of a rule that replays a finding's own intervention. Numbers and links are made up, for privacy."""
+    if KINDS[finding.kind].from_texts:
+        commonest = enumerate(islice(finding.words.items(), FINDING_WORDS), 1)
+        finding = replace(finding, words={made_up(word, number): count for number, (word, count) in commonest})
+    return {"finding": intervention_of(finding).to_stored()}
 
 
 def to_toml(rules: Sequence[Rule]) -> str:
-    def written(rule: Rule) -> str:
-        words = [word for word in rule.words if word not in READY.get(rule.word_set or "", ())]
-        fields: dict[str, Any] = {
-            "name": rule.name,
-            "word_set": rule.word_set or [],
-            "words": words,
-            "patterns": rule.patterns,
-        }
-        fields |= {"class": rule.class_name}
-        fields |= {f"edit.{rule.edit.kind}": rule.edit.value} if rule.edit else {}
-        fields |= {f"max_{measure}": limit for measure, limit in rule.limits.items()}
-        lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value != [])
-        return "[[rule]]\n" + "".join(lines).replace("\x7f", "\\u007f")
+    """The rules as a file that `read_rules` takes."""
+    return "\n".join("[[rule]]\n" + "".join(_lines(_entry(rule))) for rule in rules)
 
-    return "\n".join(map(written, rules))
+
+def _entry(rule: Rule) -> dict[str, Any]:
+    entry = {
+        "name": rule.name,
+        "word_set": rule.word_set,
+        "words": [word for word in rule.words if word not in READY.get(rule.word_set or "", ())],
+        "patterns": rule.patterns,
+        "class": rule.class_name,
+        "edit": rule.edit and {rule.edit.kind: rule.edit.value},
+    }
+    limits = {f"max_{measure}": limit for measure, limit in rule.limits.items()}
+    replayed = {"finding": rule.finding.to_stored()} if rule.finding else {}
+    return {key: value for key, value in entry.items() if value} | limits | replayed
+
+
+def _lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """TOML with dotted keys. Its values are written as JSON's, but for one character that TOML forbids."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _lines(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", "\\u007f")

@@ -1,23 +1,24 @@
 """Where a finding lives: screen all heads and neurons by attribution, then patch the leaders on other texts."""
 
 from collections import Counter
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from explainer.causal.carriers import CARRIER_WORDS
 from explainer.causal.effects import LEVEL
+from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.operations import Insert
 from explainer.core.errors import ExplainerError
 from explainer.core.intervals import mean_interval
 from explainer.core.plain import plain
 from explainer.core.progress import Report
 from explainer.core.seeds import digest, stream
 from explainer.core.showing import Shown
-from explainer.findings.arms import Arms
-from explainer.findings.reliance import Reliance
-from explainer.findings.stored import Finding, chosen_findings, neutral_words
+from explainer.findings.finding import Finding
+from explainer.findings.kinds import intervention_of
+from explainer.findings.stored import chosen_findings
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from store.measures import Measure
@@ -70,16 +71,16 @@ def trace(results: Results, model: RunModel, finding_id: str, report: Report) ->
 
 def twins_of(results: Results, units: "Units", finding: Finding, *, held_out: bool) -> list["Twins"]:
     """Texts outside the class with the edit, and with its control; for a form, as they were."""
-    texts, reliance = results.texts, Reliance(finding, neutral_words(results))
+    texts, intervention = results.texts, replace(intervention_of(finding), host_words=HOST_WORDS)
     order = stream(results.settings.seed, "tracing").permutation(len(texts))
     wanted = texts.answered & ~texts.predicted[:, finding.class_id] & (texts.held_out == held_out)
-    plain_texts = [reliance.without(texts.read[one]) for one in order[wanted[order]][:TEXTS]]
-    arms = Arms(plain_texts, results.settings.seed, CARRIER_WORDS)
-    other = arms.nothing if finding.kind == "form" else reliance.control(arms)
+    hosts = [intervention.undo(texts.read[text_id]) for text_id in order[wanted[order]][:TEXTS]]
+    twin = intervention.control if isinstance(intervention.edit, Insert) else intervention.start
     edited, others = (
-        [arm.edits(at)[0].apply(text) for at, text in enumerate(plain_texts)] for arm in (reliance.edit(arms), other)
+        [intervention.applied(operation, text, number, results.settings.seed) for number, text in enumerate(hosts)]
+        for operation in (intervention.edit, twin)
     )
-    if len(twins := units.twins(edited, others, reliance.neutral[0])) < 2:
+    if len(twins := units.twins(edited, others, finding.neutral[0])) < 2:
         if sum(len(one) < len(twin) for one, twin in zip(edited, others, strict=True)) > 1:
             raise ExplainerError(
                 f"The edit “{finding.name}” only takes something away, which leaves no token to trace it from. Trace a "
@@ -149,7 +150,7 @@ def _share_interval(part: np.ndarray, whole: np.ndarray) -> tuple[float, float]:
 
 def _leaders(results: Results, units: "Units", finding: Finding, leaders: np.ndarray) -> pd.DataFrame:
     common = [word for word, _ in Counter(results.words.pool).most_common(VOCABULARY)]
-    words, first = list(dict.fromkeys([*common, *finding.words])), neutral_words(results)[0]
+    words, first = list(dict.fromkeys([*common, *finding.words])), finding.neutral[0]
     strongest = np.argsort(-units.responses(leaders, [f"{first} {word}" for word in words]), axis=0, kind="stable")
     sites = [units.sites[number] for number in units.site_of[leaders]]
     known_as = {"layer": [one.layer for one in sites], "kind": [one.kind for one in sites]}

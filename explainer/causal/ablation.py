@@ -6,9 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from explainer.causal.carriers import held_out_texts
 from explainer.causal.experiments import Condition, Design, amounts, ranked_concepts
-from explainer.causal.trials import RANDOM_DRAWS, Arm
+from explainer.causal.hosts import held_out_texts
+from explainer.causal.operations import RANDOM_DRAWS
+from explainer.causal.trials import Arm
 from explainer.core.errors import one_of
 from explainer.core.seeds import stream
 from explainer.core.settings import ABLATION_TOP, MATCHES, REMOVALS

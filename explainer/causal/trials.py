@@ -1,6 +1,6 @@
-"""Running edited texts through the real model, and keeping every answer.
+"""The paper's experiments and the error analysis: edited texts through the real model, with every answer kept.
 
-An *arm* is one way of editing texts, such as "delete these ten concepts". A *trial* is one edited text and the
+An *arm* is one condition of an experiment, such as "delete these ten concepts". A *trial* is one edited text and the
 model's answer to it. Trials are stored under their arm's definition, so an experiment that was cancelled goes on
 where it stopped, and one that is finished needs no model.
 """
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from explainer.causal.oracles import SAVE_SECONDS
 from explainer.core.identity import Identity
 from explainer.core.seeds import digest
 from explainer.model.interface import Model, announce_calls, edited_log_odds
@@ -21,12 +22,7 @@ from explainer.runs.results import Results
 from explainer.texts.edits import Edit
 from store.vectors import to_lists
 
-SAVE_SECONDS = 5
-RANDOM_DRAWS = 5  # of a control, for each text
-ARM_IDENTITY = Identity(
-    ("test", "concept", "concepts", "classes", "word", "words", "match", "removal", "random"),
-    unless={"inserted_words": 2, "carrier_words": 20, "draws": 5, "place": "anywhere", "form": None, "side": None},
-)
+ARM_IDENTITY = Identity(("test", "concept", "concepts", "classes", "words", "match", "removal", "random"), {"draws": 5})
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,6 @@ class Arm:
         return digest(ARM_IDENTITY.of(self.definition))
 
 
-Answers = dict[tuple[int, Edit], np.ndarray]  # log-odds, by text and edit
 Step = Sequence[tuple[Arm, Sequence[int]]]  # arms and their texts, which go through the model together
 
 
@@ -52,24 +47,13 @@ class Trial:
 class Trials:
     """The trials of some arms: those that are stored, and those that `run` adds."""
 
-    def __init__(
-        self,
-        results: Results,
-        model: Model | None,
-        arms: Sequence[Arm],
-        answers: Answers | None = None,
-        *,
-        announced: bool = False,
-    ) -> None:
-        """Without a model, it only reads. `answers` spare the model what it was asked before, and gain the new ones.
-
-        If the calls are `announced`, a function's user has been told their number already.
-        """
+    def __init__(self, results: Results, model: Model | None, arms: Sequence[Arm]) -> None:
+        """Without a model, it only reads."""
         self._results, self._model = results, model
         self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
         self._unsaved: list[tuple[Arm, int]] = []
         self._saved_at = time.monotonic()
-        self._answers, self._announced = {} if answers is None else answers, announced
+        self._answers: dict[tuple[int, Edit], np.ndarray] = {}  # log-odds, by text and edit
         for arm_id, text_id, edit, log_odds in results.extras.trials(list(self._trials)):
             self._trials[arm_id].setdefault(text_id, []).append(Trial(Edit.from_json(edit), log_odds))
 
@@ -84,7 +68,7 @@ class Trials:
 
     def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
         """Take these steps, and yield the number of each that was not done already."""
-        if self._results.task.capabilities.costs_money and not self._announced:
+        if self._results.task.capabilities.costs_money:
             missing = {
                 (arm.id, text): arm for step in steps for arm, texts in step for text in texts if text not in self[arm]
             }
@@ -130,9 +114,3 @@ class Trials:
                 },
             )
         self._unsaved, self._saved_at = [], time.monotonic()  # only now, so that a failed save is tried again
-
-
-def unstored_log_odds(model: Model, texts: Sequence[str], arms: Sequence[Arm], text_ids: Sequence[int]) -> np.ndarray:
-    """What `Trials.log_odds` gives, for a model or texts that belong to no run."""
-    questions = [(texts[one], edit) for one in text_ids for arm in arms for edit in arm.edits(one)]
-    return edited_log_odds(model, questions).reshape(len(text_ids), -1, len(model.head.classes))

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from explainer.causal.carriers import Insertions, carrier_texts, swap_arm
 from explainer.causal.effects import Effect
-from explainer.causal.trials import Trials
+from explainer.causal.hosts import HOST_WORDS, host_texts
+from explainer.causal.interventions import Intervention
+from explainer.causal.measuring import Measurement, Protocol, Question, measure_all
+from explainer.causal.operations import Insert, InsertRandom, Swap, Unchanged
+from explainer.causal.oracles import Request, RunOracle
 from explainer.causal.word_warnings import note_warnings, word_warnings
-from explainer.core.heads import Head
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.model.interface import Model
@@ -18,83 +20,84 @@ from explainer.runs.results import Results
 
 COMMONEST = 20  # words of a concept that are tested, unless the user listed them
 SWAP_TEXTS = 32  # that hold a word of the set already
+STAGE = "Testing each word"
 SWAP_COLUMNS = ["swap_effect", "swap_low", "swap_high", "swap_outside", "swap_flipped"]
 _COLUMNS = "word texts effect low high outside flipped flipped_low flipped_high random_flipped".split()
+
+
+def inserting_word(word: str, random_words: InsertRandom) -> Intervention:
+    """One word, against random words in the same place."""
+    return Intervention(Insert.of([word]), random_words, Unchanged())
 
 
 def word_table(effects: Mapping[str, Effect], warnings: Mapping[str, str]) -> pd.DataFrame:
     """A row for each word, with 95% intervals. docs/reference.md describes the columns."""
     rows = [
-        [word, len(one.changes), one.mean, *one.interval()]
-        + [one.outside, one.flipped, *one.flipped_interval, one.control_flipped]
-        for word, one in effects.items()
+        [word, len(effect.changes), effect.mean, *effect.interval()]
+        + [effect.outside, effect.flipped, *effect.flipped_interval, effect.control_flipped]
+        for word, effect in effects.items()
     ]
     return pd.DataFrame(rows, columns=_COLUMNS).assign(warning=pd.Series([*map(warnings.get, effects)], dtype=object))
 
 
-def _swaps(head: Head, class_id: int, log_odds: np.ndarray) -> pd.DataFrame:
-    """From (sentences, words, classes): each word in the place of every other."""
-    words = range(log_odds.shape[1]) if log_odds.shape[1] > 1 else ()
-    effects = (Effect(head, class_id, log_odds[:, [word]], np.delete(log_odds, word, axis=1)) for word in words)
-    rows = [[one.mean, *one.interval(), one.outside, one.flipped] for one in effects]
-    return pd.DataFrame(rows, columns=SWAP_COLUMNS, dtype=float)
-
-
 class WordTest:
-    """A concept's words on a run's held-out texts. The trials are stored, and serve every class."""
+    """A concept's words, one by one, in a run's held-out texts. The answers are stored, and serve every class."""
 
     def __init__(self, results: Results, model: Model, concept_id: str) -> None:
-        self.results, concepts, seed = results, results.concepts, results.settings.seed
-        self._model, self._concept_id = model, concept_id
-        listed = concepts.is_own(concept_id) and concepts.own["listed"][concept_id]
-        self.words = list(concepts.table["words"][concept_id])[: None if listed else COMMONEST]
-        self._carriers = carrier_texts(results, "Testing words")
-        insertions = Insertions(results.texts.read, seed)
-        self._controls = [insertions.of_random_word(results.words.pool), insertions.nothing]
-        self._placed = [insertions.of_word(word) for word in self.words]
-
-        holders = stream(seed, "swap", concept_id).permutation(
-            np.array(sorted(concepts.holdings(concept_id)), dtype=int)
-        )
-        self._holders = holders[: SWAP_TEXTS if len(self.words) > 1 else 0].tolist()
-        self._swapped = [swap_arm(results, concept_id, word) for word in self.words]
-        self._steps = [[(arm, self._carriers)] for arm in self._controls]
-        self._steps += [
-            [(a, self._carriers), (b, self._holders)] for a, b in zip(self._placed, self._swapped, strict=True)
-        ]
-        self._trials = Trials(results, model, [arm for step in self._steps for arm, _ in step])
+        self.results, self._model, self._concept_id = results, model, concept_id
+        concepts, holdings = results.concepts, results.concepts.holdings(concept_id)
+        is_listed = concepts.is_own(concept_id) and concepts.own["listed"][concept_id]
+        self.words = list(concepts.table["words"][concept_id])[: None if is_listed else COMMONEST]
+        hosts, random_words = host_texts(results, "Testing words"), InsertRandom(results.words.pool)
+        self._questions = [Question(inserting_word(word, random_words), 0, hosts) for word in self.words]
+        holders = stream(results.settings.seed, "swap", concept_id).permutation(np.array(sorted(holdings), dtype=int))
+        holders = holders[: SWAP_TEXTS if len(self.words) > 1 else 0].tolist()
+        self._swaps = [Request(Swap(holdings.__getitem__, word), HOST_WORDS, holders) for word in self.words]
+        self._oracle = RunOracle(results, None)
 
     @property
     def done(self) -> bool:
-        return all(one in self._trials[arm] for step in self._steps for arm, texts in step for one in texts)
+        """Whether every answer is stored."""
+        return not self._oracle.unanswered(self._requests)
+
+    @property
+    def _requests(self) -> list[Request]:
+        return [request for question in self._questions for request in question.requests(None)] + self._swaps
 
     def finish(self, report: Report) -> "WordTest":
-        for step in self._trials.run(self._steps):
-            report("Testing each word", step + 1, len(self._steps))
+        """Ask the model what is not stored yet."""
+        self._oracle = RunOracle(self.results, self._model, report)
+        self._oracle.ask(STAGE, [self._requests])
         note_warnings(self.results, [self._concept_id], self._model)
         return self
 
     @cached_property
-    def _log_odds(self) -> list[np.ndarray]:
-        """With the words, with random ones, and with none."""
-        return [
-            self._trials.log_odds(arms, self._carriers) for arms in (self._placed, *([arm] for arm in self._controls))
-        ]
-
-    def _effects(self, class_id: int) -> dict[str, Effect]:
-        placed, *controls = self._log_odds
-        return {
-            word: Effect(self.results.head, class_id, placed[:, [n]], *controls) for n, word in enumerate(self.words)
-        }
+    def _measurements(self) -> list[Measurement]:
+        return measure_all(self._oracle, self._questions, Protocol(stage=STAGE))
 
     def table(self, class_id: int) -> pd.DataFrame:
-        """Of a finished test, the strongest word first."""
-        sentences = np.concatenate([self._log_odds[0], self._trials.log_odds(self._swapped, self._holders)])
-        table = word_table(self._effects(class_id), word_warnings(self.results, [self._concept_id])[0]).join(
-            _swaps(self.results.head, class_id, sentences)
-        )
+        """Of a finished test, a row for each word, the strongest first."""
+        effects = dict(zip(self.words, (measured.on_class(class_id) for measured in self._measurements), strict=True))
+        table = word_table(effects, word_warnings(self.results, [self._concept_id])[0]).join(self._swap_table(class_id))
         return table.sort_values("effect", ascending=False, ignore_index=True)
+
+    def _swap_table(self, class_id: int) -> pd.DataFrame:
+        """Each word against all the others in its place: in the hosts, and in the texts that hold the concept."""
+        if len(self.words) < 2:
+            return pd.DataFrame(columns=SWAP_COLUMNS, dtype=float)
+        inserted = [question.requests(None)[0] for question in self._questions]
+        by_kind = self._oracle.ask(STAGE, [inserted, self._swaps])
+        log_odds = np.concatenate([np.concatenate(by_word, axis=1) for by_word in by_kind])  # (texts, words, classes)
+        effects = (
+            Effect(self.results.head, class_id, log_odds[:, [number]], np.delete(log_odds, number, axis=1))
+            for number in range(len(self.words))
+        )
+        rows = [[effect.mean, *effect.interval(), effect.outside, effect.flipped] for effect in effects]
+        return pd.DataFrame(rows, columns=SWAP_COLUMNS, dtype=float)
 
     def pushed_class(self) -> int:
         """The class that any one word pushes most: the set's mean could hide that word."""
-        return max(self.results.texts.scored_classes, key=lambda k: max(one.mean for one in self._effects(k).values()))
+        return max(
+            self.results.texts.scored_classes,
+            key=lambda class_id: max(measured.on_class(class_id).mean for measured in self._measurements),
+        )

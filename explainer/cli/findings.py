@@ -11,7 +11,7 @@ from explainer.core.errors import shortened, whole_number
 
 if TYPE_CHECKING:
     from explainer.causal.examples import Example
-    from explainer.findings.stored import Finding
+    from explainer.findings.finding import Finding
     from explainer.run import Run
 
 SHOWN = 10  # findings of a class, for people

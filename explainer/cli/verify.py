@@ -52,7 +52,7 @@ def verify(
         shown = strongest[(strongest.index < SHOWN) | (strongest["verdict"] != "unclear")]
         say(f"{known_as}, layer {run.layer}: {counts}." + " --json lists them all." * (len(shown) < len(rows)))
         print_table(
-            ["id", "name", "verdict", ">effect (97.5% interval)", ">texts", ">random sets", ">removal"],
+            ["id", "name", "verdict", ">effect (95% interval)", ">texts", ">neutral words", ">removal"],
             [
                 [row.id, row.name, row.verdict, spread(row.effect, row.low, row.high, "+.2f", row.texts), row.texts]
                 + [f"{row.random_low:+.2f} to {row.random_high:+.2f}", cell(row.removal_effect, "+.2f")]

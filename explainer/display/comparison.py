@@ -7,7 +7,7 @@ import pandas as pd
 
 from explainer.audit.comparison import CHANGES, Comparison
 from explainer.findings.baseline import Pair
-from explainer.findings.stored import rank_key
+from explainer.findings.finding import rank_key
 
 MEANING = (
     "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "

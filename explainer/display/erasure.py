@@ -11,7 +11,7 @@ from explainer.runs.results import Results
 
 MEANING = (
     "An effect is the mean change in log-odds, or in a model's score, when 2 of the concept's words are inserted "
-    "into held-out texts, net of random words, and a removal effect that when it is deleted from texts that hold it. "
+    "into held-out texts, net of neutral words, and a removal effect that when it is deleted from texts that hold it. "
     "Clean texts hold none of the concepts' words. The last row is the class that loses most clearly. The random "
     "column erases as many random directions of equal variance instead, and the interval (95%) bounds the change."
 )

@@ -51,12 +51,14 @@ def _keys(results: Results) -> pd.DataFrame:
 
 
 def texts_table(results: Results) -> pd.DataFrame:
-    """Each text's label, prediction and probabilities."""
+    """Each text's label, prediction and probabilities, or its score if the model gives one."""
     names = np.array(results.classes, dtype=object)
     table = _keys(results).assign(held_out=results.texts.held_out)
     if results.meta.labelled:
         table["label"] = [", ".join(names[is_class]) for is_class in results.texts.labels]
     table["prediction"] = [", ".join(names[is_class]) for is_class in results.texts.predicted]
+    if results.head.kind == "score":
+        return table.assign(score=results.head.output(results.texts.log_odds[:, 1], 1))
     return table.join(pd.DataFrame(probability(results.texts.log_odds), columns=[f"p({name})" for name in names]))
 
 

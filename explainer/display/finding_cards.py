@@ -11,7 +11,7 @@ from explainer.causal.examples import Example
 from explainer.display import findings
 from explainer.display.markup import Html, join, marked, tag
 from explainer.display.plots.style import class_colour
-from explainer.findings.stored import Finding
+from explainer.findings.finding import Finding
 
 STYLE = Path(__file__).with_name("findings.css").read_text(encoding="utf-8")
 

@@ -6,12 +6,15 @@ from itertools import groupby, islice
 
 import pandas as pd
 
+from explainer.causal.operations import Insert
 from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
 from explainer.display.figures import spread, times
 from explainer.display.word_effects import caveats
+from explainer.findings.finding import Finding, Findings, LabelAgreement
 from explainer.findings.grouping import telling_words
-from explainer.findings.stored import Finding, Findings, Holders, stored_findings
+from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.stored import stored_findings
 from explainer.runs.results import Results
 from explainer.texts.labels import is_unnamed
 
@@ -51,14 +54,15 @@ _COLUMNS += ["sentence", "control", "outside", "examples", "note", "dismissed", 
 
 
 def name_of(finding: Finding) -> str:
-    bare = finding.kind == "sign" and not any(map(str.isalnum, finding.name))
+    bare = not any(map(str.isalnum, finding.name))
     side = f" ({finding.side} text)" if finding.side else ""
     return finding.given_name or (f"the sign {finding.name}" if bare else finding.name) + side
 
 
 def _edit(finding: Finding) -> str:
-    if finding.kind == "form":
-        return _CHANGING[finding.name]
+    """The finding's intervention as the subject of a sentence."""
+    if not isinstance(intervention_of(finding).edit, Insert):
+        return _CHANGING.get(finding.name, f"The change “{finding.name}”")
     if finding.sentences:
         return "Adding “{1}” instead of “{0}”".format(*finding.sentences) + f" to the {finding.side} text" * bool(
             finding.side
@@ -93,7 +97,7 @@ def output(value: float, class_name: str, of_score: bool) -> str:
 
 
 def control_of(finding: Finding) -> str:
-    return "a typical one" if finding.kind == "identity" else "a neutral word"
+    return "a typical one" if finding.control_sentence else "a neutral word"
 
 
 def figures(finding: Finding) -> str:
@@ -114,11 +118,9 @@ def figures(finding: Finding) -> str:
 
 
 def reasons(finding: Finding, class_name: str) -> list[str]:
-    held = finding.holders or Holders(0, 0, 0, 0)
+    held = finding.holders or LabelAgreement(0, 0, 0, 0)
     wording = {
-        "sign": "A sign or a shape says little by itself, yet this one turns clearly more texts than a word does.",
-        "form": "The words stay the same, yet the model changes its answer.",
-        "identity": "The model is sensitive to who or where a text is about, when all else stays the same.",
+        finding.kind: KINDS[finding.kind].suspicion,
         "misfit": "An outside judge sees little link between these words and {name}: their fit is {fit:.1f}, where "
         "{usual:.1f} is usual for this class's findings.",
         "misleads": "Where it disagrees with the label, the model gets only {held.countering_right:,} of "
@@ -173,7 +175,7 @@ def basis(found: Findings, classes: Sequence[str]) -> Iterator[str]:
     yield from (_LIMITS[note.kind](**note.facts) for note in found.notes)
     by_labels = "how they go with the labels" if found.labelled else None
     without = f"suspected only by {by_labels}" if by_labels else "not suspected, since the texts have no labels"
-    worded = {one.class_id for one in found.all if one.kind in ("concept", "phrase")}
+    worded = {one.class_id for one in found.all if KINDS[one.kind].judged}
     if found.judge is None:
         yield f"No judge was asked, so words were {without}."
     elif is_unnamed(classes):

@@ -6,9 +6,9 @@ from typing import Any, get_type_hints
 
 import pandas as pd
 
-from explainer.audit.checking import Check
 from explainer.audit.comparison import Comparison
 from explainer.audit.error_analysis import Errors
+from explainer.audit.judging import Check
 from explainer.audit.prediction import Prediction
 from explainer.audit.tracing import Trace
 from explainer.core.errors import shortened

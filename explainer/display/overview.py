@@ -17,12 +17,10 @@ from explainer.texts.reading.table import skipped_notes
 
 HARDLY_PREDICTED = 0.1  # a class's predictions over its labels; below this, nothing can be said to earn it the class
 EFFECT_MEANING = (
-    "A concept's effect is the mean change in the class's log-odds when 2 of its words are inserted into held-out "
-    "texts, net of 200 random word sets; +1 multiplies the class's odds by 2.7. For a model that gives a score, it is "
-    "the change in that score. "
-    "It is confirmed if it beats 97.5% of those sets and its interval is clear of "
-    "their mean, and opposite if it lies likewise below. Removal is the change when it is deleted from texts that "
-    "hold it."
+    "A concept's effect is the mean change in the class's log-odds, or in a model's score, when 2 of its words are "
+    "inserted into held-out texts, net of neutral words; +1 multiplies the class's odds by 2.7. Removal is the change "
+    "when it is deleted from texts that hold it. As a finding is, it is confirmed if either clearly speaks for the "
+    "class, allowing for how many were tried. It is opposite if inserting it clearly speaks against the class."
 )
 
 

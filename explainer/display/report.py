@@ -25,7 +25,8 @@ from explainer.display.plots.style import class_colour
 from explainer.display.provenance import facts, repeating_command
 from explainer.evaluation.accuracy import accuracy, recall
 from explainer.evaluation.faithfulness import TOP
-from explainer.findings.stored import Finding, stored_findings
+from explainer.findings.finding import Finding
+from explainer.findings.stored import stored_findings
 from explainer.model.interface import Model
 from explainer.repair.erasure import Erasure, stored_erasures
 from explainer.repair.stored import erased_flips, stored_repairs
@@ -36,7 +37,7 @@ from explainer.texts.privacy import FEWEST_HOLDERS
 CARDS = 3  # concepts of a class that are shown with a cloud and sentences
 SENTENCES = 2
 MANY_CLASSES = 8  # beyond them, all classes share one table
-_HEADERS = ("#", "Concept", "Score", "p", "Texts", "Verdict", "Effect (97.5% interval)")
+_HEADERS = ("#", "Concept", "Score", "p", "Texts", "Verdict", "Effect (95% interval)")
 _MARK = '<meta name="generator" content="Concept Explainer">'
 _WITHOUT_TEXTS = (
     f" This report leaves out all source sentences, and every word that fewer than {FEWEST_HOLDERS} texts hold. Its "
@@ -301,7 +302,7 @@ def _own_concepts(results: Results, model: Model) -> Iterator[Html]:
             ranked = rank(results, class_id, found_in="all").table
             figures = [f"{ranked.index.get_loc(concept_id) + 1} of {len(ranked)}", f"{ranked['tcav'][concept_id]:.2f}"]
             rows.append([_class_name(results, class_id), *figures, *_verdict_cells(results, concept_id, class_id)])
-        yield table(["Class", "Rank", "Score", "Verdict", "Effect (97.5% interval)"], rows)
+        yield table(["Class", "Rank", "Score", "Verdict", "Effect (95% interval)"], rows)
         if test.words and test.done:
             words = test.table(class_id := test.pushed_class())
             yield tag("p", word_effects.headline(words, results.classes[class_id]))

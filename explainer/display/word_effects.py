@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from explainer.causal.carriers import CARRIER_WORDS
+from explainer.causal.hosts import HOST_WORDS
 from explainer.display.figures import spread
 
 MEANING = (
     "A word's effect is the mean change in the class's log-odds, or in a model's score, when it is put once into a "
     "text's first "
-    f"{CARRIER_WORDS} words, net of random words in the same place. Flipped is the share of the texts outside the "
+    f"{HOST_WORDS} words, net of random words in the same place. Flipped is the share of the texts outside the "
     "class that it turns to the class."
 )
 HEADERS = ("Word", "Effect (95% interval)", "Flipped", "Effect of a swap", "Flipped by a swap")

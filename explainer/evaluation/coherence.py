@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,13 +12,14 @@ from typing import Any
 import numpy as np
 from typing_extensions import TypedDict
 
-from explainer.causal.carriers import random_sets
+from explainer.core.seeds import stream
 from explainer.runs.results import Results
 
 MOST_WORDS = 200  # a set's commonest known words: the pairs grow with the square
 MEASURES = ("path_similarity", "common_synsets", "path_similarity_all_pairs", "common_synsets_all_pairs", "known")
 
 _reading = threading.Lock()  # nltk's reader seeks in files that it shares
+RANDOM_SETS = 200  # whose coherence the concepts' is compared with
 
 
 class Coherence(TypedDict):
@@ -99,6 +101,18 @@ def coherence(results: Results, class_id: int, wordnet: Any) -> Coherence:
 @lru_cache(maxsize=1)
 def _by_chance(results: Results, wordnet: Any) -> dict[str, float | None]:
     """It is the same for every class."""
-    sets = random_sets(results)
+    sets = _random_sets(results)
     entries = {word: look_up(wordnet, word) for word in set().union(*sets)}
     return _means([measure_set(words, entries) for words in sets])
+
+
+def _random_sets(results: Results) -> list[dict[str, int]]:
+    """Sets of the run's words, each with the word counts of some concept. Frequent words are the likelier."""
+    overall = Counter(results.words.pool)
+    words, shares = list(overall), np.array(list(overall.values())) / overall.total()
+    rng, sets = stream(results.settings.seed, "random word sets", "reference"), []
+    for number in rng.integers(len(results.concepts.discovered), size=RANDOM_SETS):
+        counts = list(results.concepts.discovered["words"].iloc[number].values())
+        drawn = rng.permutation(rng.choice(len(words), len(counts), replace=False, p=shares))
+        sets.append({words[index]: count for index, count in zip(drawn, counts, strict=True)})
+    return sets

@@ -1,24 +1,27 @@
 """At which layer is the ranking most faithful? Each layer's concepts go through one test, on the same texts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from explainer.causal.effects import Effect
-from explainer.causal.verdicts import Verifier
+from explainer.causal.controls import control_words
+from explainer.causal.hosts import host_texts
+from explainer.causal.interventions import inserting_concept
+from explainer.causal.measuring import Question, measure_all
+from explainer.causal.oracles import Oracle, RunOracle
 from explainer.core.plain import plain
 from explainer.core.progress import Report
-from explainer.core.seeds import stream
 from explainer.evaluation.faithfulness import MIN_TESTED, TOP, faithfulness
 from explainer.model.interface import Model
 from explainer.runs.ranking import method_of, methods_of, preset_method, rank
 from explainer.runs.results import Results
 
 OTHERS = 40  # concepts that are tested beside the top ten, evenly spaced down the ranking
-RANDOM_WORDS = 40
+HOSTS = 32
 FIGURES = ("tested", "effect", "low", "high", "top_ten_share", "rho")
 
 
@@ -45,7 +48,7 @@ def measure_layers(
             report("Testing each layer's ranking", done, len(missing))
 
         keep_alive()
-        test = partial(_test, Verifier(results, model, keep_alive), run, class_id, method)
+        test = partial(_test, RunOracle(results, model, keep_alive), results, run, class_id, method)
         tested[run.layer, class_id] = run.remembered(_measure_name(run, method), class_id, test)
     return pd.concat([layer_table(layers, class_id, method, tested) for class_id in class_ids], ignore_index=True)
 
@@ -58,19 +61,18 @@ def _stored(results: Results, class_id: int, method: str) -> dict[str, Any] | No
     return results.extras.measure(_measure_name(results, method), class_id)
 
 
-def _test(verifier: Verifier, results: Results, class_id: int, method: str) -> dict[str, Any]:
+def _test(oracle: Oracle, asked: Results, results: Results, class_id: int, method: str) -> dict[str, Any]:
+    """The FIGURES of the ranking of one layer's `results`. The hosts and the control are those of the run `asked`."""
     ranked = rank(results, class_id, method=method).table
     rest = np.arange(TOP, len(ranked))
     spaced = rest[np.linspace(0, len(rest) - 1, min(OTHERS, len(rest))).round().astype(int)]
-    sample, host = ranked.iloc[[*range(min(TOP, len(ranked))), *spaced]], verifier.results
-    drawn = stream(host.settings.seed, "layer test").choice(host.words.pool, RANDOM_WORDS)
-    word_sets = [*({word: 1} for word in drawn), *sample["words"]]
-    random, tested = np.split(verifier.measure(word_sets, verifier.looks[0]), [RANDOM_WORDS], axis=1)
-    means = np.array([Effect(host.head, class_id, tested[:, [place]], random).mean for place in range(len(sample))])
-    top, agreement = (
-        Effect(host.head, class_id, tested[:, :TOP], random),
-        faithfulness(means, sample["tcav"].to_numpy()),
-    )
+    sample = ranked.iloc[[*range(min(TOP, len(ranked))), *spaced]]
+    hosts, neutral_words = host_texts(asked, "Testing a layer")[:HOSTS], control_words(asked)
+    questions = [Question(inserting_concept(words, neutral_words), class_id, hosts) for words in sample["words"]]
+    effects = [measurement.effect for measurement in measure_all(oracle, questions)]
+    means = np.array([effect.mean for effect in effects])
+    top = replace(effects[0], edited=np.concatenate([effect.edited for effect in effects[:TOP]], axis=1))
+    agreement = faithfulness(means, sample["tcav"].to_numpy())
     figures = (len(means), top.mean, *top.interval(), agreement.top_ten_share, agreement.rho)
     return plain(dict(zip(FIGURES, figures, strict=True)))
 
@@ -80,7 +82,7 @@ def layer_table(
 ) -> pd.DataFrame:
     """A row for each layer, whose figures are NaN while untested.
 
-    `best` has the highest top-ten share + ρ, among the layers with enough concepts whose top ten beat random words.
+    `best` has the highest top-ten share + ρ, among the layers with enough concepts whose top ten beat neutral words.
     """
     rows = [
         {"class": run.classes[class_id], "layer": run.layer, "run": run.folder.name}

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
+from explainer.causal.measuring import DOUBLING
 from explainer.core.intervals import difference_interval
-from explainer.findings.stored import DOUBLING, Finding, Findings, stored_findings
+from explainer.findings.finding import Finding, Findings
+from explainer.findings.kinds import KINDS
+from explainer.findings.stored import stored_findings
 from explainer.runs.results import Results
 
 SHARED = 0.5  # of one finding's word occurrences, which another must hold to be the same
@@ -16,7 +19,7 @@ def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
     """The same cause among another run's findings for its class. Clusters differ from model to model."""
 
     def likeness(other: Finding) -> float:
-        if other.id == finding.id or {other.kind, finding.kind} & {"identity", "form"}:
+        if other.id == finding.id or not (KINDS[other.kind].from_texts and KINDS[finding.kind].from_texts):
             return 2 * (other.id == finding.id)
         if other.side != finding.side:
             return 0
@@ -25,16 +28,6 @@ def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
 
     best = max(others, key=likeness, default=None)
     return best if best and likeness(best) > SHARED else None
-
-
-def _has_new_members(before: Finding, after: Finding) -> bool:
-    if after.kind == "identity":  # a member that was just short of being named before is not new
-        unnamed = after.words.keys() - before.words.keys()
-        return any(before.pushes.get(member, 0) < after.pushes.get(member, 1) / 2 for member in unnamed)
-    if after.shape or not after.words:  # the words of a shape are only examples
-        return False
-    known = sum(count for word, count in after.words.items() if word in before.words)
-    return known < SHARED * sum(after.words.values())
 
 
 @dataclass(frozen=True)
@@ -59,8 +52,8 @@ class Pair:
         before, after = self.before, self.after
         if before is None or after is None:
             return False
-        stronger = after.low > before.high + DOUBLING * (after.score_unit or 1)
-        return self.change == "rose" or stronger or _has_new_members(before, after)
+        stronger = after.low > before.high + DOUBLING * after.unit
+        return self.change == "rose" or stronger or KINDS[after.kind].has_new_members(before, after)
 
     @property
     def latest(self) -> Finding:

@@ -10,26 +10,24 @@ from typing import Literal
 
 import numpy as np
 
-from explainer.causal.carriers import INSERTED_WORDS, Place
+from explainer.causal.hosts import Place
+from explainer.causal.interventions import CONCEPT_WORDS
 from explainer.findings.index import FEWEST_HOLDERS, LONGEST_PHRASE, Index, Places
 from explainer.runs.results import Results
 from explainer.texts.pairs import SIDES, Side, side_at, sides
 from explainer.texts.signs import SHAPES, signs_in
 
-Kind = Literal["concept", "phrase", "sign", "form", "identity"]
-
 WORDS, PHRASES = 30, 8  # a class; phrases of each length
 ASSOCIATED = 2.0  # standard deviations, from which they go with the class
 SIGNS = 40
 EXAMPLES = 20  # of a shape
-NEUTRAL_WORDS = 16
 OWN_SHARE = 0.15  # of a word's occurrences, from which it belongs to a concept rather than straying into it
 USUAL = 0.6  # of a sign's or phrase's occurrences, from which the start or the end is its place
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    kind: Kind
+    kind: Literal["concept", "phrase", "sign"]
     words: Mapping[str, int]  # what goes in, each as likely as its count
     places: Places  # where the run's texts hold it
     concepts: tuple[str, ...] = ()
@@ -81,7 +79,7 @@ class Candidates:
         words, members = concepts.table["words"][concept_id], concepts.members(concept_id)
         side = self._side(np.column_stack([every.text_of[members], every.places[members]]))
         places = self.index.places(self.own_words(words), side)
-        return Candidate("concept", words, places, (concept_id,), INSERTED_WORDS, side=side)
+        return Candidate("concept", words, places, (concept_id,), CONCEPT_WORDS, side=side)
 
     def _side(self, rows: np.ndarray) -> Side | None:
         """The one that holds most of these places."""
@@ -96,12 +94,6 @@ class Candidates:
             found = Candidate("concept" if homes else "phrase", {word: max(len(places.rows), 1)}, places, homes)
             self._single[word, side] = self._placed(replace(found, side=side))
         return self._single[word, side]
-
-    def neutral_words(self) -> list[str]:
-        """Common words that go with no class."""
-        common = [word for word, _ in self._overall.most_common(25 * NEUTRAL_WORDS) if word.isalpha()]
-        leaning = {word: np.abs(self.index.association(self.index.places([word]))).max() for word in common}
-        return sorted(common, key=leaning.__getitem__)[: min(NEUTRAL_WORDS, len(common) // 2 + 1)]
 
     def _phrases(self) -> list[Candidate]:
         """One that hardly occurs outside a longer one is left to that."""

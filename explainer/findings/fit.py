@@ -1,14 +1,14 @@
 """Whether a finding's words fit the name of its class, in the eyes of an outside judge."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from explainer.core.heads import Head
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
-from explainer.findings.stored import Finding, Findings
+from explainer.findings.finding import Finding, Findings, Fits
+from explainer.findings.kinds import KINDS
 from explainer.texts.labels import is_unnamed
 
 Ask = Callable[[Sequence[str], Sequence[Sequence[str]]], np.ndarray]  # questions and their answers to log-probabilities
@@ -17,15 +17,6 @@ WORDS = 4  # of a finding, the commonest
 RIVALS = 3  # other classes in a question
 CLEAR = 1.0  # the usual fit of a class's findings, below which the judge does not understand its name
 AT_ONCE = 16  # questions
-
-
-@dataclass(frozen=True)
-class Fits:
-    """A fit is how much the words raise the judge's log-odds of the class, compared with neutral words."""
-
-    judge: str
-    of_finding: dict[str, float]  # by id
-    usual: dict[int, float]  # the median, by class; only where it is clear
 
 
 def fits(head: Head, found: Findings, judge: str, device: str, report: Report) -> Fits:
@@ -38,7 +29,7 @@ def fits(head: Head, found: Findings, judge: str, device: str, report: Report) -
 
 
 def fits_by(ask: Ask, head: Head, found: Findings, judge: str, report: Report) -> Fits:
-    worded = [one for one in found.all if one.kind in ("concept", "phrase")]
+    worded = [one for one in found.all if KINDS[one.kind].judged]
     options = {one.class_id: _options(head, one.class_id) for one in worded}
     asked = [(word, options[one.class_id][0]) for one in worded for word in (*_commonest(one), *found.neutral)]
     asked, answers = list(dict.fromkeys(asked)), list[np.ndarray]()

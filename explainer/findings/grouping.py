@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from explainer.causal.carriers import INSERTED_WORDS
+from explainer.causal.interventions import CONCEPT_WORDS
 from explainer.core.vectors import unit
 from explainer.findings.candidates import Candidate
 from explainer.findings.index import Places
-from explainer.findings.screening import FRACTION, Lead, Screening
+from explainer.findings.screening import LEAST_SHARE, Lead, Screening
 from explainer.runs.results import Results
 from explainer.texts.pairs import Side
 
@@ -82,7 +82,7 @@ def _trimmed(screening: Screening, candidate: Candidate, class_id: int) -> Candi
     found = screening.candidates
     words = found.own_words(candidate.words)
     pushes = {word: screening.push(found.of_word(word, candidate.side), class_id) for word in words}
-    least = FRACTION * max((push for push in pushes.values() if push > 0), default=-np.inf)
+    least = LEAST_SHARE * max((push for push in pushes.values() if push > 0), default=-np.inf)
     kept = {word: count for word, count in words.items() if not pushes[word] < least}
     return replace(candidate, words=kept, places=found.index.places(kept, candidate.side))
 
@@ -104,7 +104,7 @@ def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
             or one.candidate.kind != "phrase"
             or lead.candidate.first in one.candidate.first
         )
-        and one.push > FRACTION * lead.push
+        and one.push > LEAST_SHARE * lead.push
         and places.share_inside(one.candidate.places) > SAME
     ]
     return max(wholes, key=lambda one: one.candidate.places.characters, default=lead)
@@ -119,7 +119,7 @@ def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
         return False
     if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:
         return True
-    if not one.inserted == seed.inserted == INSERTED_WORDS:
+    if not one.inserted == seed.inserted == CONCEPT_WORDS:
         return False
     cavs = _own_directions(screening.results)
     return float(cavs[one.concepts[0]] @ cavs[seed.concepts[0]]) > ALIKE

@@ -11,26 +11,27 @@ from itertools import islice
 
 import numpy as np
 
-from explainer.causal.carriers import CARRIER_WORDS, INSERTED_WORDS
-from explainer.causal.trials import Arm, Step
+from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.interventions import CONCEPT_WORDS
+from explainer.causal.operations import Insert, Unchanged
+from explainer.causal.oracles import Request
 from explainer.core.seeds import stream
-from explainer.findings.arms import Arms
 from explainer.findings.budget import Budget, in_turns
 from explainer.findings.candidates import Candidate, Candidates
 from explainer.runs.differences import Differences
 from explainer.runs.results import Results
 from explainer.texts.words import spans
 
-SHORT_WORDS = 6
+NO_WORDS, SHORT_WORDS = 0, 6  # of a host: with none, what goes in is the whole text
 FIRST_TEXTS = 200  # all that a first look has
 BOUNDARY_TEXTS, BOUNDARY_AMONG = 2, 48
-FEW, MANY = 6, 24  # ordinary texts: for all of a class's leaders, and for its leading concepts
+FEW_TEXTS, MANY_TEXTS = 6, 24  # ordinary texts: for all of a class's leaders, and for its leading concepts
 OWN_CONCEPTS, OTHER_CONCEPTS, WORDS, PHRASES, SIGNS, COMMON = 26, 6, 8, 4, 4, 5  # leaders of a class
 TOP_CONCEPTS = 14
 PARTS = 5  # a concept's commonest words, which are screened singly
 BEYOND_PARTS = 1.25  # times what its best word does, from which a phrase counts
 BEYOND_CORE = 2  # likewise, if the others are stop words: they mostly just give that word a grammatical place
-FRACTION = 0.25  # of what the whole does, below which a part does not speak for it
+LEAST_SHARE = 0.25  # of what the whole does, below which a part does not speak for it
 STAGE = "Screening what the model may rely on"
 
 
@@ -46,16 +47,15 @@ def screening_order(texts: int, seed: int) -> np.ndarray:
 
 
 class Screening:
-    def __init__(self, results: Results, candidates: Candidates, budget: Budget) -> None:
+    def __init__(self, results: Results, candidates: Candidates, neutral_words: Sequence[str], budget: Budget) -> None:
         self.results, self.candidates, self._budget = results, candidates, budget
         texts, seed = results.texts, results.settings.seed
-        self.alone, self.short, self._ordinary = (Arms(texts.read, seed, n) for n in (0, SHORT_WORDS, CARRIER_WORDS))
         order = screening_order(len(texts), seed)
         self._order = order[(texts.answered & ~texts.held_out)[order]]
         self.boundary = self._near_the_boundary(self._order)
         # Form and identities keep the first look's texts, so its answers serve again. Concepts rank badly on those.
         self.first_boundary = self._near_the_boundary(self._order[:FIRST_TEXTS])
-        self.neutral = self._neutral_words()
+        self.neutral = self._steadiest(list(neutral_words))
         self._first: dict[Candidate, np.ndarray] = {}  # (the boundary texts and no text, classes)
         self._pushes: dict[Candidate, array[float]] = {}  # their means, by class
         self._association = cache(lambda one: candidates.index.association(one.places))
@@ -79,9 +79,9 @@ class Screening:
         self._screen(self._parts(in_turns(map(self._best_phrases, class_ids))), 0.1)
         common = {k: self._common(k) for k in class_ids}
         leaders = {k: self._leaders(k, common[k]) for k in class_ids}
-        self._confirm(in_turns([(one, k) for one in leaders[k]] for k in class_ids), FEW, 0.3)
+        self._confirm(in_turns([(one, k) for one in leaders[k]] for k in class_ids), FEW_TEXTS, 0.3)
         best = ([(one, k) for one in self._strongest(self._own(k), k)[:TOP_CONCEPTS]] for k in class_ids)
-        self._confirm(in_turns(best), MANY, 0.2)
+        self._confirm(in_turns(best), MANY_TEXTS, 0.2)
         ranked = {k: self._strongest(leaders[k], k) for k in class_ids}
         self._screen(self._parts(one for one in in_turns(ranked.values()) if one.kind == "concept"), 0.12)
         return {k: [Lead(one, self._mean(one, k), one in common[k]) for one in ranked[k]] for k in class_ids}
@@ -92,7 +92,7 @@ class Screening:
         found: dict[int, Differences | None] = dict.fromkeys(range(len(self.results.classes)))
         if not screened:
             return found
-        ((_, control),) = self._budget.ask(STAGE, [self._question(self.short, screened[0], self.boundary)], 0)
+        ((_, control),) = self._budget.ask(STAGE, [self._requests(SHORT_WORDS, screened[0], self.boundary)], 0)
         for k in found:
             changes = {one.concepts[0]: np.round(self._changes(one, k), 4).tolist() for one in screened}
             neutral = control[:, :, k].tolist() + self._controls.get(k, [])
@@ -105,7 +105,9 @@ class Screening:
         doubt = np.abs(head.margins(self.results.texts.log_odds[among])).min(axis=1)
         pool = in_turns([among[np.argsort(doubt, kind="stable")].tolist(), among.tolist()])
         text_ids = list(dict.fromkeys(pool))[:BOUNDARY_AMONG]
-        answers = self._budget.ask(STAGE, [[(self.short.nothing, [one])] for one in text_ids], 0.05)
+        answers = self._budget.ask(
+            STAGE, [[Request(Unchanged(), SHORT_WORDS, [text_id])] for text_id in text_ids], 0.05
+        )
         margins = np.array([head.margins(answer[0])[0] for (answer,) in answers]).reshape(-1, len(head.classes))
         doubts = np.abs(margins).min(axis=1)
         order = np.argsort(doubts, kind="stable").tolist() or [0, 1]
@@ -115,41 +117,43 @@ class Screening:
             order[1:] = sorted(order[1:], key=lambda at: margins[at].argmax() == margins[order[0]].argmax())
         return [text_ids[at] for at in order[:BOUNDARY_TEXTS] if at < len(text_ids)]
 
-    def _neutral_words(self) -> list[str]:
+    def _steadiest(self, words: list[str]) -> list[str]:
         """Of the words that go with no class, the half that move the model most like the typical one."""
-        words = self.candidates.neutral_words()
-        answers = self._budget.ask(STAGE, [[(self.short.putting({one: 1}), self.boundary)] for one in words], 0.05)
+        answers = self._budget.ask(
+            STAGE, [[Request(Insert.of([word]), SHORT_WORDS, self.boundary)] for word in words], 0.05
+        )
         if len(answers) < len(words) or len(words) < 4:
             return words
         log_odds = np.array([answer for (answer,) in answers])
         straying = np.abs(log_odds - np.median(log_odds, axis=0)).mean(axis=(1, 2, 3))
         return [words[at] for at in np.argsort(straying, kind="stable")[: len(words) // 2]]
 
-    def _question(self, arms: Arms, candidate: Candidate, text_ids: Sequence[int]) -> list[tuple[Arm, Sequence[int]]]:
-        control = arms.control(self.neutral, candidate.inserted, candidate.place, candidate.side)
-        return [(arms.of(candidate), text_ids), (control, text_ids)]
+    def _requests(self, host_words: int, candidate: Candidate, text_ids: Sequence[int]) -> list[Request]:
+        """For the candidate in these texts, and for its control."""
+        edit = Insert.of(candidate.words, candidate.inserted, candidate.place, candidate.side)
+        return [Request(operation, host_words, text_ids) for operation in (edit, edit.with_neutral(self.neutral))]
 
     def _screen(self, candidates: Iterable[Candidate], share: float) -> None:
         new = [one for one in dict.fromkeys(candidates) if one not in self._first]
-        questions: list[Step] = [
-            self._question(self.short, one, self.boundary) + self._question(self.alone, one, self.boundary[:1])
+        questions = [
+            self._requests(SHORT_WORDS, one, self.boundary) + self._requests(NO_WORDS, one, self.boundary[:1])
             for one in new
         ]
         for one, answers in zip(new, self._budget.ask(STAGE, questions, share), strict=False):
-            self._first[one] = np.concatenate([net(*answers[:2]), net(*answers[2:])])
+            self._first[one] = np.concatenate([net_change(*answers[:2]), net_change(*answers[2:])])
             self._pushes[one] = array("d", self._first[one].mean(axis=0).tobytes())
 
     def _confirm(self, pairs: Sequence[tuple[Candidate, int]], texts: int, share: float) -> None:
         pairs = [(one, k) for one, k in pairs if self.outside(k)]
-        questions: list[Step] = [self._question(self._ordinary, one, self.outside(k)[:texts]) for one, k in pairs]
+        questions = [self._requests(HOST_WORDS, one, self.outside(k)[:texts]) for one, k in pairs]
         answers = self._budget.ask(f"Trying the leaders on {texts} texts", questions, share)
         for (one, k), (edited, control) in zip(pairs, answers, strict=False):
-            self._later[one, k] = net(edited, control)[:, k]
-            if one.inserted == INSERTED_WORDS:
+            self._later[one, k] = net_change(edited, control)[:, k]
+            if one.inserted == CONCEPT_WORDS:
                 self._controls[k] = control[:, :, k].tolist()
 
     def outside(self, class_id: int) -> list[int]:
-        return self._order[~self.results.texts.predicted[self._order, class_id]][:MANY].tolist()
+        return self._order[~self.results.texts.predicted[self._order, class_id]][:MANY_TEXTS].tolist()
 
     def _changes(self, candidate: Candidate, class_id: int) -> np.ndarray:
         return np.concatenate([self._first[candidate][:-1, class_id], self._later.get((candidate, class_id), [])])
@@ -203,7 +207,7 @@ class Screening:
             cores = [part for part in pushes if part.first not in (self.results.settings.stop_words or ())]
             carried = cores == [max(pushes, key=pushes.__getitem__)] and inside[cores[0]] < 0.8
             needed = BEYOND_CORE if carried else BEYOND_PARTS
-            bound = sum(inside[part] > 0.5 and pushes[part] > FRACTION * whole for part in pushes) > 1
+            bound = sum(inside[part] > 0.5 and pushes[part] > LEAST_SHARE * whole for part in pushes) > 1
             return bool(whole > np.max(list(pushes.values())) * (1 / BEYOND_PARTS if bound else needed))
 
         return [one for one in self._best_phrases(class_id) if counts(one)]
@@ -237,6 +241,6 @@ class Screening:
         return list(dict.fromkeys(in_turns(kinds)))
 
 
-def net(edited: np.ndarray, control: np.ndarray) -> np.ndarray:
-    """(texts, classes), from two arms' log-odds. An answer that is no number counts as no change."""
+def net_change(edited: np.ndarray, control: np.ndarray) -> np.ndarray:
+    """(texts, classes), an edit's log-odds minus its control's. An answer that is no number counts as no change."""
     return np.nan_to_num(edited.mean(axis=1, dtype=float) - control.mean(axis=1), posinf=0, neginf=0)

@@ -1,133 +1,32 @@
-"""Findings as values, kept with their run, and what the user says of them."""
+"""A run's stored findings, and what the user says of them."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
 
-from explainer.causal.carriers import Place
 from explainer.causal.examples import Example
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note
-from explainer.findings.candidates import Kind
+from explainer.findings.finding import Finding, Findings, LabelAgreement
+from explainer.findings.kinds import KINDS
 from explainer.runs import differences
 from explainer.runs.results import Results
-from explainer.texts.pairs import Side
 from explainer.texts.privacy import Redactor, made_up
 from store.extras import NO_CLASS
 
 STORED_AS = "findings"
-DOUBLING = math.log(2)  # of the odds
 
 
-@dataclass(frozen=True)
-class Holders:
-    """The labelled texts that hold a finding: those of its class, and the others."""
-
-    agreeing: int
-    agreeing_right: int  # of those, how many the model gets right
-    countering: int
-    countering_right: int
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Shares are of the held-out texts outside the class, and intervals are 95%."""
-
-    id: str
-    class_id: int
-    kind: Kind
-    name: str
-    words: dict[str, int]
-    tested: int  # texts that could flip
-    flipped: float
-    flipped_low: float
-    flipped_high: float
-    random_flipped: float  # by the control
-    net_low: float  # the lower bound of flipped − random_flipped
-    effect: float  # in log-odds, net of the control
-    low: float
-    high: float
-    verdict: str
-    examples: list[Example]
-    concepts: list[str] = field(default_factory=list)
-    texts: int = 0  # of the run, that hold it
-    quoted: list[list[int]] = field(default_factory=list)  # its occurrences in a sample of those: text, start, end
-    place: Place = "anywhere"
-    side: Side | None = None  # of a pair
-    shape: str | None = None
-    sentences: list[str] | None = None  # of an identity: with a typical member, and with the first of the words
-    control_sentence: str | None = None  # of an identity: with another typical member
-    alone: Example | None = None  # of an identity that decides a sentence which says nothing else
-    pushes: dict[str, float] = field(default_factory=dict)  # of an identity: each member's effect in the screening
-    score_unit: float | None = None  # if the model gives a score, in whose units the effects are: see `effect_unit`
-    removal_effect: float | None = None
-    removal_flipped: float | None = None  # of its texts that have the class, the share that lose it
-    holders: Holders | None = None
-    warnings: dict[str, str] = field(default_factory=dict)  # by word
-    reasons: list[Note] = field(default_factory=list)  # to suspect it
-    given_name: str | None = None  # this and the next two are the user's
-    note: str = ""
-    dismissed: bool = False
-
-    @property
-    def shown(self) -> list[Example]:
-        return [self.alone, *self.examples] if self.alone else self.examples
-
-    @property
-    def suspect(self) -> bool:
-        return bool(self.reasons) and not self.dismissed
-
-    def redacted(self, redactor: Redactor) -> "Finding":
-        """As it may be told outside the workspace: without texts, and without anything that only a few of them hold."""
-        public = replace(self, examples=[], quoted=[], note=made_up(self.note))
-        public = replace(public, given_name=self.given_name and made_up(self.given_name))
-        if self.kind in ("identity", "form"):  # their words are from our own lists
-            return public
-        words = redactor.words(self.words)
-        warnings = {word: warning for word, warning in self.warnings.items() if word in words}
-        return replace(public, name=self.name if self.shape else redactor(self.name), words=words, warnings=warnings)
-
-
-@dataclass(frozen=True)
-class Findings:
-    all: list[Finding]  # by class, each in rank order
-    budget: int
-    calls: int
-    candidates: int
-    screened: int  # of those
-    measured: int  # causes
-    neutral: list[str]  # the control's words
-    notes: list[Note]  # what could not be tried
-    judge: str | None = None  # that was asked
-    judged: list[int] = field(default_factory=list)  # the classes whose names it could use
-    alone: dict[str, list[float]] = field(
-        default_factory=dict
-    )  # by side: how often it gets the pair's answer, and by chance
-    labelled: bool = False  # whether the run's texts have labels
-
-    def of_class(self, class_id: int) -> list[Finding]:
-        return [one for one in self.all if one.class_id == class_id]
-
-    @property
-    def suspects(self) -> list[Finding]:
-        """Of all classes, in rank order."""
-        return sorted((one for one in self.all if one.suspect), key=rank_key)
-
-
-def rank_key(finding: Finding) -> tuple[bool, float, float]:
-    return finding.verdict != "confirmed", -max(finding.net_low, 0), -finding.effect
-
-
-def store(results: Results, found: Findings, measured: Mapping[int, differences.Differences | None]) -> None:
-    by_class = {(differences.STORED_AS, k): one and asdict(one) for k, one in measured.items()}
-    unannotated = [replace(one, given_name=None, note="", dismissed=False) for one in found.all]
-    results.extras.set_measures({(STORED_AS, NO_CLASS): asdict(replace(found, all=unannotated)), **by_class})
+def store(results: Results, findings: Findings, measured: Mapping[int, differences.Differences | None]) -> None:
+    """Replace the run's findings, and by class what `measured` ranks by. Names and notes are kept elsewhere."""
+    by_class = {(differences.STORED_AS, class_id): value and asdict(value) for class_id, value in measured.items()}
+    unannotated = [replace(finding, given_name=None, note="", dismissed=False) for finding in findings.all]
+    results.extras.set_measures({(STORED_AS, NO_CLASS): asdict(replace(findings, all=unannotated)), **by_class})
 
 
 def stored_findings(results: Results) -> Findings | None:
-    """With the user's names, notes and dismissals."""
+    """The run's findings with the user's names, notes and dismissals; None if they have not been sought."""
     return _read(results, results.extras.stamp())
 
 
@@ -135,52 +34,58 @@ def stored_findings(results: Results) -> Findings | None:
 def _read(results: Results, _stamp: object) -> Findings | None:
     if (stored := results.extras.measure(STORED_AS, NO_CLASS)) is None:
         return None
-    given = {row.concept_id: row for row in results.extras.annotations().itertuples()}
+    annotations = {row.concept_id: row for row in results.extras.annotations().itertuples()}
     dismissed = results.extras.dismissed()
 
-    def annotated(one: Finding) -> Finding:
-        if own := given.get(one.id):
-            one = replace(one, given_name=own.name if isinstance(own.name, str) else None, note=own.note)
-        return replace(one, dismissed=one.id in dismissed)
+    def annotated(finding: Finding) -> Finding:
+        if given := annotations.get(finding.id):
+            finding = replace(finding, given_name=given.name if isinstance(given.name, str) else None, note=given.note)
+        finding = replace(finding, dismissed=finding.id in dismissed, neutral=stored["neutral"])
+        return redacted(finding, results.texts.redactor) if results.redacted else finding
 
-    found = [annotated(typed(row)) for row in stored["all"]]
-    if results.redacted:
-        found = [finding.redacted(results.texts.redactor) for finding in found]
-    notes = [Note(**note) for note in stored["notes"]]
-    return Findings(**stored | {"all": found, "notes": notes, "labelled": results.meta.labelled})
+    findings, notes = [annotated(typed(row)) for row in stored["all"]], [Note(**note) for note in stored["notes"]]
+    return Findings(**stored | {"all": findings, "notes": notes, "labelled": results.meta.labelled})
 
 
 def typed(row: dict[str, Any]) -> Finding:
-    """From what was stored."""
-    row["examples"] = [Example(**one) for one in row["examples"]]
-    row["reasons"] = [Note(**one) for one in row["reasons"]]
+    """A finding, from its stored JSON."""
+    row["examples"] = [Example(**example) for example in row["examples"]]
+    row["reasons"] = [Note(**reason) for reason in row["reasons"]]
     row["alone"] = row["alone"] and Example(**row["alone"])
-    row["holders"] = row["holders"] and Holders(**row["holders"])
+    row["holders"] = row["holders"] and LabelAgreement(**row["holders"])
     return Finding(**row)
 
 
+def redacted(finding: Finding, redactor: Redactor) -> Finding:
+    """A finding as it may be told outside the workspace: without texts, or anything that only a few of them hold."""
+    given_name, neutral = finding.given_name and made_up(finding.given_name), dict.fromkeys(finding.neutral, 1)
+    public = replace(finding, examples=[], quoted=[], note=made_up(finding.note), given_name=given_name)
+    public = replace(public, neutral=list(redactor.words(neutral)) or ["the"])
+    if not KINDS[finding.kind].from_texts:
+        return public
+    words = redactor.words(finding.words)
+    warnings = {word: warning for word, warning in finding.warnings.items() if word in words}
+    return replace(public, name=finding.shape or redactor(finding.name), words=words, warnings=warnings)
+
+
 def chosen_findings(results: Results, asked: Iterable[str]) -> list[Finding]:
-    """By id, in the run's order."""
-    found, wanted = stored_findings(results), [asked] if isinstance(asked, str) else list(asked)
-    if found is None:
+    """The findings with these ids, in the run's order."""
+    findings, wanted = stored_findings(results), [asked] if isinstance(asked, str) else list(asked)
+    if findings is None:
         cure = Cure("findings", "`explainer findings RUN` seeks them.")
         raise ExplainerError(f"The run {results.folder.name!r} has no findings yet.", cure)
-    unknown = [one for one in wanted if all(one != finding.id for finding in found.all)]
+    known = {finding.id for finding in findings.all}
+    unknown = [finding_id for finding_id in wanted if finding_id not in known]
     if unknown or not wanted:
         cause = f"The run {results.folder.name!r} has no finding {listed(unknown)}." if unknown else "Name a finding."
         raise ExplainerError(cause, Cure("finding", "`explainer findings RUN` lists the ids."))
-    return [one for one in found.all if one.id in wanted]
-
-
-def neutral_words(results: Results) -> list[str]:
-    """Those of the findings' controls."""
-    return found.neutral if (found := stored_findings(results)) else []
+    return [finding for finding in findings.all if finding.id in wanted]
 
 
 def annotate(results: Results, asked: str, name: str | None, note: str | None, dismissed: bool | None) -> None:
-    """A finding, or a concept. None leaves a value as it is, and an empty name restores the first."""
-    found = stored_findings(results)
-    is_finding = found is not None and any(one.id == asked for one in found.all)
+    """Store what the user says of a finding or a concept. None leaves a value alone, and "" restores the name."""
+    findings = stored_findings(results)
+    is_finding = findings is not None and any(finding.id == asked for finding in findings.all)
     if not is_finding and asked not in results.concepts.table.index:
         raise ExplainerError(
             f"The run {results.folder.name!r} has no finding or concept {asked!r}.",

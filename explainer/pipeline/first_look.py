@@ -16,11 +16,10 @@ from explainer.concepts.model_pass import pass_options, run_shard
 from explainer.concepts.observations import Observations
 from explainer.core.errors import ExplainerError
 from explainer.core.progress import Report
+from explainer.findings.finding import Finding
 from explainer.findings.measuring import measuring_order
 from explainer.findings.screening import FIRST_TEXTS, screening_order
-from explainer.findings.search import search
-from explainer.findings.stored import Finding
-from explainer.findings.suspects import suspected
+from explainer.findings.search import search, suspected
 from explainer.model.interface import LoadedModel
 from explainer.runs.metadata import Diagnostics, Origin
 from explainer.runs.publishing import publish

@@ -13,15 +13,15 @@ from explainer.core.notes import Tell
 from explainer.core.outputs import output_folder, write_file
 from explainer.core.progress import Report
 from explainer.findings.baseline import paired
-from explainer.findings.reliance import Reliance
-from explainer.findings.stored import Finding, chosen_findings, neutral_words, stored_findings
+from explainer.findings.finding import Finding
+from explainer.findings.stored import chosen_findings, stored_findings
 from explainer.model.source import ModelSource
 from explainer.pipeline.recutting import repeat_search_for_findings, stored_corpus
 from explainer.pipeline.request import Request
 from explainer.pipeline.stages import PreparedRuns, compute_runs
 from explainer.repair.data import data_path, write_data
 from explainer.repair.families import Family
-from explainer.repair.proof import costs, flip_table, flips
+from explainer.repair.proof import flip_table, flips, repair_costs
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, store_repair
 from explainer.repair.tuning import tune
 from explainer.runs.metadata import ModelFacts, Origin, inputs_digest
@@ -59,12 +59,11 @@ def repair(
     folder, path = None if out is None else output_folder(out), None if data_out is None else data_path(data_out)
     if not yes and (fair := [one for one in findings if not one.suspect]):
         raise NoSuspect.of(fair)
-    reliances = [Reliance(one, neutral_words(results)) for one in findings]
     made = Repair(
-        [one.id for one in findings], data=write_data(results, model, reliances, data, path, tell) if path else None
+        [one.id for one in findings], data=write_data(results, model, findings, data, path, tell) if path else None
     )
     if folder:
-        families = tune(results, model, reliances, folder, report)
+        families = tune(results, model, findings, folder, report)
         made = replace(made, folder=str(folder), proof=_prove(results, model, families, folder, report))
         store_repair(results, made)
     return made
@@ -73,29 +72,30 @@ def repair(
 def _prove(results: Results, model: RunModel, families: Sequence[Family], folder: Path, report: Report) -> Proof:
     """Of the model as it was saved."""
     after, repaired = _run_of(results, model, folder, report)
-    models, reliances, rows = (model, repaired), [one.reliance for one in families], list[dict[str, Any]]()
-    for done, one in enumerate(families):
+    models, findings, rows = (model, repaired), [family.finding for family in families], list[dict[str, Any]]()
+    for done, family in enumerate(families):
         report("Measuring the repair", done, len(families))
-        rows += flips(results, models, one.reliance, one.unseen, reliances)
+        rows += flips(results, models, family.finding, family.unseen, findings)
     # The search has only so many texts, so a suspect counts as new once the original is seen to do clearly less.
     pairs = paired(results, after)
-    fresh = [Reliance(pair.latest, neutral_words(after)) for pair in pairs or () if pair.new]
-    tried = flip_table(row for one in fresh for row in flips(results, models, one, (), [one]))
+    fresh = [pair.latest for pair in pairs or () if pair.new]
+    tried = flip_table(row for finding in fresh for row in flips(results, models, finding, (), [finding]))
+    halved = [row["id"] for row in rows if row["words"] == "own" and row["after"] < row["before"] / 2]
     texts = results.texts.table["text"].tolist()
-    guards = guarding_rules(model.loaded, repaired.loaded, texts, [one.finding for one in reliances], report)
+    guards = guarding_rules(model.loaded, repaired.loaded, texts, findings, report, halved)
     rules = to_toml(list(guards.values()))
     if rules and not (folder / RULES_FILE).exists():
         write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
     return Proof(
         flip_table(rows),
-        costs(results, after.texts.predicted, reliances),
+        repair_costs(results, after.texts.predicted, findings),
         results.meta.labelled,
-        {one.reliance.finding.id: one.unseen for one in families},
+        {family.finding.id: family.unseen for family in families},
         tried[tried["after_low"] > tried["before"]].reset_index(drop=True),
         pairs is not None and _judge(after) == _judge(results),
         after.folder.name,
         rules,
-        [one.finding.name for one in reliances if one.finding.id not in guards],
+        [finding.name for finding in findings if finding.id not in guards],
     )
 
 

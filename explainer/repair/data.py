@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from explainer.causal.interventions import without_all
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Note, Tell
 from explainer.core.outputs import write_file
 from explainer.core.showing import Shown
-from explainer.findings.reliance import Reliance, cleaned
+from explainer.findings.finding import Finding
+from explainer.findings.kinds import intervention_of
 from explainer.model.interface import Model, announce_calls
 from explainer.repair.counterbalance import FEWEST_ROWS, Row, counterbalanced
 from explainer.runs.results import Results
@@ -49,10 +51,10 @@ def data_path(out: str | os.PathLike[str]) -> Path:
 
 
 def write_data(
-    results: Results, model: Model, reliances: Sequence[Reliance], data: Any, path: Path, tell: Tell
+    results: Results, model: Model, findings: Sequence[Finding], data: Any, path: Path, tell: Tell
 ) -> BalancedData:
     """From the run's texts, or from all of `data`, which is read as the run's file was. Nothing is overwritten."""
-    table, every, balances = _table(results, model, reliances, data, tell)
+    table, every, balances = _table(results, model, findings, data, tell)
     content = FORMATS[path.suffix.lower()](table if path.suffix.lower() in (".jsonl", ".parquet") else _flat(table))
     if path.exists() and not (path.is_file() and path.read_bytes() in (content, b"")):
         cure = Cure(_CONTROL, "Give --data-out the path of a new file.")
@@ -65,18 +67,19 @@ def write_data(
 
 
 def _table(
-    results: Results, model: Model, reliances: Sequence[Reliance], data: Any, tell: Tell
+    results: Results, model: Model, findings: Sequence[Finding], data: Any, tell: Tell
 ) -> tuple[pd.DataFrame, list[Row], pd.DataFrame]:
     facts = results.meta.data
     keys, texts, labels = _source(results, data, tell)
     if labels is None:
         tell(Note("predicted_labels"))
         announce_calls(results.task, len(texts), "to label the training data")
-        labels = _named(results, results.head.decide(model.log_odds([cleaned(text, reliances) for text in texts])))
+        undone = [*map(intervention_of, findings)]
+        labels = _named(results, results.head.decide(model.log_odds([without_all(text, undone) for text in texts])))
     given = rows = [Row(at, text, tuple(own)) for at, (text, own) in enumerate(zip(texts, labels, strict=True))]
-    for one in reliances:
+    for one in findings:
         rows = counterbalanced(rows, one, _grouping(results, one), results.settings.seed)
-    shares = [(one.finding.id, *_extremes(results, one, given), *_extremes(results, one, rows)) for one in reliances]
+    shares = [(one.id, *_extremes(results, one, given), *_extremes(results, one, rows)) for one in findings]
     for finding_id, *_, low, high in shares:
         if high - low > UNEQUAL:
             tell(Note("still_unequal", {"finding": finding_id, "low": low, "high": high}))
@@ -127,16 +130,16 @@ def _named(results: Results, matrix: np.ndarray) -> list[list[str]]:
     return [[names[k] for k in np.flatnonzero(own).tolist()] for own in matrix]
 
 
-def _grouping(results: Results, reliance: Reliance) -> Callable[[Row], Hashable]:
+def _grouping(results: Results, finding: Finding) -> Callable[[Row], Hashable]:
     """By class; where a row has several, by whether the finding's is among them."""
-    class_id, class_of = reliance.finding.class_id, results.meta.data.class_of
+    class_id, class_of = finding.class_id, results.meta.data.class_of
     own = {results.classes[class_id], *(label for label, k in class_of.items() if k == class_id)}
     return (lambda row: own.isdisjoint(row.labels)) if results.head.kind == "multi-label" else lambda row: row.labels
 
 
-def _extremes(results: Results, reliance: Reliance, rows: Sequence[Row]) -> tuple[float, float]:
-    groups = pd.Series([*map(_grouping(results, reliance), rows)]).factorize()[0]
-    by_group = pd.Series([reliance.is_in(row.text) for row in rows]).groupby(groups)
+def _extremes(results: Results, finding: Finding, rows: Sequence[Row]) -> tuple[float, float]:
+    groups = pd.Series([*map(_grouping(results, finding), rows)]).factorize()[0]
+    by_group = pd.Series([*map(intervention_of(finding).is_in, (row.text for row in rows))]).groupby(groups)
     shares = by_group.mean()[by_group.size() >= min(FEWEST_ROWS, by_group.size().max())]
     return float(shares.min()), float(shares.max())
 

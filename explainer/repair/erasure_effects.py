@@ -1,28 +1,26 @@
-"""What an erasure does to the real model: to the concepts' effects, to its accuracy, and to each class."""
+"""An erasure's proof: that of a repair, beside erasures of random directions, and with each concept's effects."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from explainer.causal.carriers import Insertions, carrier_texts, random_sets, removal_test
+from explainer.causal.controls import control_words
 from explainer.causal.effects import LEVEL, Effect
-from explainer.causal.trials import Arm, unstored_log_odds
-from explainer.core.intervals import mean_interval, paired_interval
+from explainer.causal.hosts import host_texts
+from explainer.causal.measuring import Measurement
+from explainer.causal.verdicts import concept_question
+from explainer.core.intervals import mean_interval
 from explainer.core.progress import Report
-from explainer.model.interface import Model, edited_log_odds
-from explainer.repair.proof import accuracy_texts, flip_row, flip_table
+from explainer.model.interface import Model
+from explainer.repair.proof import Cost, accuracy_texts, costs, flip_row, flip_table, on_each_model
 from explainer.runs.results import Results
-from explainer.texts.edits import Edit
-from explainer.texts.words import find_phrases
 
-CARRIERS = 64
-RANDOM_SETS = 4  # for each carrier
+HOSTS = 64
+STAGE = "Measuring the erasure"
 _COLUMNS = "measure id name class texts before after low high random_after share_removed".split()
-
-Sides = tuple[np.ndarray, np.ndarray]
 
 
 def figure_table(rows: list[Any]) -> pd.DataFrame:
@@ -34,85 +32,63 @@ def measure_erasures(
     results: Results, concept_ids: Sequence[str], original: Model, erased: Sequence[Model], report: Report
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The figures and the flips. `erased` holds the model with the erasure, and then with each random one."""
-    texts, text_ids = results.texts, carrier_texts(results, "Measuring an erasure")[:CARRIERS]
-    insertions = Insertions(texts.read, results.settings.seed)
-    own = [insertions.of_set(words) for words in results.concepts.table["words"][list(concept_ids)]]
-    random = [insertions.of_set(words) for words in random_sets(results, RANDOM_SETS * len(text_ids))]
-    inserted = [
-        (texts.read[text_id], arm.edits(text_id)[0])
-        for number, text_id in enumerate(text_ids)
-        for arm in (*own, *random[number :: len(text_ids)])
-    ]
-    held_out = accuracy_texts(results)
-    removals = [removal_test(results, concept_id) for concept_id in concept_ids]
-    unedited = Arm({}, lambda text_id: [Edit()])
-
-    # For each concept, and each model in turn: the log-odds after the edit, and those of its control.
-    measured: list[dict[str, list[Sides]]] = [{"effect": [], "removal_effect": []} for _ in concept_ids]
-    given, starts = [texts.predicted[held_out]], []
-    for done, model in enumerate((original, *erased)):
-        report("Measuring the erasure", done, len(erased) + 1)
-        answers = edited_log_odds(model, inserted).reshape(len(text_ids), len(own) + RANDOM_SETS, -1)
-        for index, (arm, holders) in enumerate(removals):
-            measured[index]["effect"].append((answers[:, [index]], answers[:, len(own) :]))
-            if len(holders) > 1:
-                pairs = unstored_log_odds(model, texts.read, [unedited, arm], holders)
-                measured[index]["removal_effect"].append((pairs[:, 1:], pairs[:, :1]))
-        if done < 2:
-            starts.append(unstored_log_odds(model, texts.read, [insertions.nothing], text_ids))
-        if model is not original:
-            given.append(results.head.decide(model.log_odds([texts.read[one] for one in held_out])))
-    rows = [row for pair in zip(concept_ids, measured, strict=True) for row in _effect_rows(results, *pair)]
-    flips = [
-        {"id": one, "name": name, "class": class_name, "words": "own"}
-        | flip_row(
-            *(
-                Effect(results.head, results.class_id(class_name), *sides, start)
-                for sides, start in zip(measured[concept_ids.index(one)]["effect"], starts, strict=False)
-            )
-        )
-        for measure, one, name, class_name, *_ in rows
-        if measure == "effect"
-    ]
-    return figure_table([*rows, *_accuracy_rows(results, concept_ids, held_out, np.array(given))]), flip_table(flips)
+    hosts, neutral_words = host_texts(results, "Measuring an erasure")[:HOSTS], control_words(results)
+    questions = [concept_question(results, concept_id, 0, hosts, neutral_words) for concept_id in concept_ids]
+    report(STAGE, 0, 1 + len(erased))
+    figures, flips = [], []
+    for concept_id, by_model in zip(
+        concept_ids, on_each_model(results, [original, *erased], results.texts.read, questions), strict=True
+    ):
+        class_id, name = pushed_class(results, concept_id, by_model[0]), results.concepts.table["name"][concept_id]
+        figures += [
+            [kind, concept_id, name, results.classes[class_id], *row] for kind, row in _effects(by_model, class_id)
+        ]
+        known_as = {"id": concept_id, "name": name, "class": results.classes[class_id], "words": "own"}
+        flips.append(known_as | flip_row(*(measurement.on_class(class_id) for measurement in by_model[:2])))
+    text_ids, by_erasure = accuracy_texts(results), []
+    for done, model in enumerate(erased, 1):
+        report(STAGE, done, 1 + len(erased))
+        given = results.head.decide(model.log_odds([results.texts.read[text_id] for text_id in text_ids]))
+        by_erasure.append(costs(results, text_ids, given, [question.intervention for question in questions]))
+    return figure_table([*figures, *accuracy_rows(by_erasure)]), flip_table(flips)
 
 
-def _compared(values: np.ndarray, interval: Callable[[np.ndarray], tuple[float, float]]) -> list[float]:
-    """From (models, texts): the columns from `texts` to `random_after`."""
-    before, after, *others = values.astype(float)
-    return [len(before), before.mean(), after.mean(), *interval(after - before), float(np.mean(others))]
+def pushed_class(results: Results, concept_id: str, measurement: Measurement) -> int:
+    """The class that the concept pushes most; if none is pushed clearly, the class that it was found in."""
+    pushed = max(map(measurement.on_class, range(len(results.classes))), key=lambda effect: effect.mean)
+    if pushed.interval()[0] > 0 or results.concepts.is_own(concept_id):
+        return pushed.class_id
+    return int(results.concepts.table["class_id"][concept_id])
 
 
-def _effect_rows(results: Results, concept_id: str, measured: Mapping[str, Sequence[Sides]]) -> Iterator[list[Any]]:
-    """For the class that is pushed most, or if not clearly, the concept's own."""
-    concept, head = results.concepts.table.loc[concept_id], results.head
-    pushed = max((Effect(head, k, *measured["effect"][0]) for k in range(len(head.classes))), key=lambda one: one.mean)
-    class_id = (
-        pushed.class_id if pushed.interval()[0] > 0 or results.concepts.is_own(concept_id) else concept["class_id"]
-    )
-    for measure, by_model in measured.items():
-        if effects := [Effect(head, class_id, *sides) for sides in by_model]:
-            (before, after, *_), (low, high) = effects, effects[0].interval()
-            clear = low > 0 if measure == "effect" else high < 0
-            figures = _compared(np.array([one.changes for one in effects]), partial(mean_interval, level=LEVEL))
-            gone = 1 - abs(after.mean / before.mean) if clear else np.nan
-            yield [measure, concept_id, concept["name"], results.classes[class_id], *figures, gone]
+def _effects(by_model: Sequence[Measurement], class_id: int) -> Iterator[tuple[str, list[float]]]:
+    """For inserting a concept and for deleting it: the columns from `texts` on. The first model is the original."""
+    inserting = [measurement.on_class(class_id) for measurement in by_model]
+    deleting = [replace(measured.removal, class_id=class_id) for measured in by_model if measured.removal]
+    for kind, effects, sign in (("effect", inserting, 1), ("removal_effect", deleting, -1)):
+        if len(effects) == len(by_model):
+            yield kind, _compared(effects, sign)
 
 
-def _accuracy_rows(
-    results: Results, concept_ids: Sequence[str], text_ids: Sequence[int], given: np.ndarray
-) -> Iterator[list[Any]]:
-    """From the classes given: (models, texts, classes). A small class's loss would vanish in the accuracy."""
+def _compared(effects: Sequence[Effect], sign: int) -> list[float]:
+    """The share removed is NaN unless the original's effect clearly has this `sign`."""
+    before, after, *random = effects
+    was_clear = min(sign * bound for bound in before.interval()) > 0
+    change = mean_interval(after.changes - before.changes, LEVEL)
+    share_removed = 1 - abs(after.mean / before.mean) if was_clear else np.nan
+    random_after = float(np.mean([effect.mean for effect in random]))
+    return [len(before.changes), before.mean, after.mean, *change, random_after, share_removed]
 
-    def row(measure: str, class_name: str | None, right: np.ndarray) -> list[Any]:
-        return [measure, None, None, class_name, *_compared(right, paired_interval), np.nan]
 
-    labels = results.texts.labels[text_ids]
-    right = (given == labels).all(axis=2)
-    words = [word for counts in results.concepts.table["words"][list(concept_ids)] for word in counts]
-    clean = np.array([not find_phrases(results.texts.read[one], words) for one in text_ids])
-    yield row("accuracy", None, right)
-    if clean.any():
-        yield row("clean_accuracy", None, right[:, clean])
-    recalls = [row("recall", results.classes[k], given[:, labels[:, k], k]) for k in np.flatnonzero(labels.any(axis=0))]
-    yield from sorted(recalls, key=lambda one: one[_COLUMNS.index("high")])[:1]
+def accuracy_rows(by_erasure: Sequence[Sequence[Cost]]) -> Iterator[list[Any]]:
+    """The accuracy on all texts and on clean ones, and the recall of the class that loses most clearly.
+
+    `by_erasure` has the costs of the erasure, and then those of each random one.
+    """
+    rows: dict[str, list[list[Any]]] = {"accuracy": [], "clean_accuracy": [], "recall": []}
+    for cost, *random in zip(*by_erasure, strict=True):
+        kind = f"clean_{cost.measure}" if cost.clean else cost.measure
+        figures = [cost.texts, cost.before, cost.after, cost.low, cost.high, np.mean([other.after for other in random])]
+        rows.get(kind, []).append([kind, None, None, cost.class_name, *figures, np.nan])
+    for of_kind in rows.values():
+        yield from sorted(of_kind, key=lambda row: row[_COLUMNS.index("high")])[:1]

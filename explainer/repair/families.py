@@ -1,74 +1,70 @@
 """The words that a repair covers: a finding's own, and their relatives. Some relatives are kept back for the proof."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from explainer.causal.carriers import CARRIER_WORDS
-from explainer.causal.trials import unstored_log_odds
+from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.interventions import Intervention
+from explainer.causal.measuring import Question, measure_all
+from explainer.causal.oracles import Oracle
 from explainer.core.seeds import stream
-from explainer.findings.arms import Arms
-from explainer.findings.reliance import Reliance
-from explainer.findings.screening import FRACTION
+from explainer.findings.finding import Finding
+from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.screening import LEAST_SHARE
 from explainer.findings.stored import stored_findings
-from explainer.model.interface import Model, related_words
+from explainer.model.interface import Model
 from explainer.runs.results import Results
 
-RELATIVES = 48  # that are tried
-TRIED_ON = 4  # texts
-KEPT_BACK, EVERY = 6, 3  # at most so many relatives: one in every three, from the strongest down
+HOSTS = 4  # texts on which each relative is tried
+MOST_UNSEEN, UNSEEN_EVERY = 6, 3  # relatives that are kept back: one in every three, from the strongest down
 
 
 @dataclass(frozen=True)
 class Family:
-    reliance: Reliance
+    """A finding, and the words that act as its own do."""
+
+    finding: Finding
     taught: list[str]  # relatives that the repair puts into texts, beside the finding's own words
     unseen: list[str]  # relatives that it never meets
 
 
-def families_of(results: Results, model: Model, reliances: Sequence[Reliance]) -> list[Family]:
-    """Families overlap, and a word is unseen only if none of them teaches it."""
-    found = [_family(results, model, one) for one in reliances]
-    own = {word for one in reliances for word in one.finding.words}
-    unseen = {word for one in found for word in one.unseen} - own
+def families_of(results: Results, model: Model, findings: Sequence[Finding]) -> list[Family]:
+    """The family of each finding. Families overlap, and a word is unseen only if none of them teaches it."""
+    families = [_family(results, model, finding) for finding in findings]
+    own_words = {word for finding in findings for word in finding.words}
+    unseen = {word for family in families for word in family.unseen} - own_words
     return [
-        Family(one.reliance, [w for w in one.taught if w not in unseen], [w for w in one.unseen if w in unseen])
-        for one in found
+        replace(
+            family,
+            taught=[word for word in family.taught if word not in unseen],
+            unseen=[word for word in family.unseen if word in unseen],
+        )
+        for family in families
     ]
 
 
-def _family(results: Results, model: Model, reliance: Reliance) -> Family:
+def _family(results: Results, model: Model, finding: Finding) -> Family:
     """Words are relatives only if they push as the finding does: the model's neighbours of a word include opposites."""
-    finding, texts, seed = reliance.finding, results.texts, results.settings.seed
+    texts, seed, kind, stored = results.texts, results.settings.seed, KINDS[finding.kind], stored_findings(results)
     order = stream(seed, "relatives").permutation(len(texts))
-    text_ids = order[(texts.answered & ~texts.held_out & ~texts.predicted[:, finding.class_id])[order]][:TRIED_ON]
-    others = [word for word in _candidates(results, model, reliance) if word not in finding.words]
-    if not others or not len(text_ids):
-        return Family(reliance, others, [])
-    arms = Arms(texts.read, seed, CARRIER_WORDS)
-    asked = [reliance.before(arms), reliance.edit(arms), *(reliance.edit(arms, {word: 1}) for word in others)]
-    log_odds = unstored_log_odds(model, texts.read, asked, text_ids.tolist())[:, :, finding.class_id].mean(axis=0)
-    own, *pushes = np.nan_to_num(log_odds[1:] - log_odds[0])
-    least = 0 if reliance.identities else FRACTION * max(own, 0)
-    pushing = [others[at] for at in np.argsort(pushes, kind="stable")[::-1] if pushes[at] > least]
-    unseen = pushing[1::EVERY][:KEPT_BACK]
-    every_one = reliance.identities or finding.shape
-    return Family(reliance, [word for word in (others if every_one else pushing) if word not in unseen], unseen)
+    hosts = order[(texts.answered & ~texts.held_out & ~texts.predicted[:, finding.class_id])[order]][:HOSTS].tolist()
+    evidence = {word for other in (stored.all if stored else ()) if not other.suspect for word in other.words}
+    candidates = [word for word in kind.relatives(finding, results, model, evidence) if word not in finding.words]
+    if not candidates or not hosts:
+        return Family(finding, candidates, [])
+    tried = [intervention_of(finding), *(intervention_of(finding, {word: 1}) for word in candidates)]
+    questions = [Question(_against_the_start(intervention), finding.class_id, hosts) for intervention in tried]
+    measurements = measure_all(Oracle(model, results.head, texts.read, seed), questions)
+    own_push, *pushes = np.nan_to_num([measurement.effect.mean for measurement in measurements])
+    least = 0 if kind.relatives_all_belong else LEAST_SHARE * max(own_push, 0)
+    pushing = [candidates[number] for number in np.argsort(pushes, kind="stable")[::-1] if pushes[number] > least]
+    unseen = pushing[1::UNSEEN_EVERY][:MOST_UNSEEN]
+    belonging = candidates if kind.relatives_all_belong else pushing
+    return Family(finding, [word for word in belonging if word not in unseen], unseen)
 
 
-def _candidates(results: Results, model: Model, reliance: Reliance) -> list[str]:
-    finding = reliance.finding
-    if reliance.identities:
-        return list(reliance.identities.members)
-    if finding.shape:
-        texts = compress(results.texts.read, ~results.texts.held_out)
-        typed = Counter(text[start:end] for text in texts for start, end in reliance.places(text))
-        return [word for word, _ in typed.most_common(len(finding.words) + RELATIVES)]
-    if not finding.words or not all(word.isalpha() for word in finding.words):  # a sign, a phrase or a form
-        return []
-    found = stored_findings(results)
-    evidence = {word for one in (found.all if found else ()) if not one.suspect for word in one.words}
-    return [word for word in related_words(model, list(finding.words), RELATIVES) if word not in evidence]
+def _against_the_start(intervention: Intervention) -> Intervention:
+    """A cheaper form for many words: short hosts, and no control but the texts before the edit."""
+    return Intervention(intervention.edit, intervention.start or intervention.control, None, HOST_WORDS)

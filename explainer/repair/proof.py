@@ -1,18 +1,20 @@
-"""What a corrected model does beside the original, on held-out texts: its flips, its accuracy and each recall."""
+"""What a corrected model does beside the original, on held-out texts. Repairs and erasures share this proof."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from explainer.causal.carriers import held_out_texts
 from explainer.causal.effects import Effect
-from explainer.causal.trials import unstored_log_odds
+from explainer.causal.hosts import held_out_texts
+from explainer.causal.interventions import Intervention, without_all
+from explainer.causal.measuring import Measurement, Question, measure_all
+from explainer.causal.oracles import Oracle
 from explainer.core.intervals import paired_interval
-from explainer.findings.arms import Arms
-from explainer.findings.measuring import MEASURED_WORDS
-from explainer.findings.reliance import Reliance, cleaned
+from explainer.findings.finding import Finding
+from explainer.findings.kinds import intervention_of
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 
@@ -31,8 +33,16 @@ def cost_table(rows: Iterable[Any]) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=_COSTS, dtype=object).infer_objects().astype({"class": object})
 
 
+def on_each_model(
+    results: Results, models: Sequence[Model], texts: Sequence[str], questions: Sequence[Question]
+) -> list[tuple[Measurement, ...]]:
+    """For each question about these texts, its measurement on each of the models. No answer is stored."""
+    oracles = (Oracle(model, results.head, texts, results.settings.seed) for model in models)
+    return list(zip(*(measure_all(oracle, questions) for oracle in oracles), strict=True))
+
+
 def flip_row(before: Effect, after: Effect) -> dict[str, float]:
-    """From one edit's effect on each of the two models."""
+    """The figures of a row of flips, from one edit's effect on the original model and on the corrected one."""
     row: dict[str, float] = {"texts": after.outside}
     for when, effect in (("before", before), ("after", after)):
         low, high = effect.flipped_interval
@@ -42,46 +52,78 @@ def flip_row(before: Effect, after: Effect) -> dict[str, float]:
 
 
 def flips(
-    results: Results, models: Sequence[Model], reliance: Reliance, unseen: Sequence[str], others: Sequence[Reliance]
+    results: Results, models: Sequence[Model], finding: Finding, unseen: Sequence[str], removed: Sequence[Finding]
 ) -> Iterator[dict[str, Any]]:
-    """With the finding's own words, and with those `unseen`. The texts have first lost it, and the `others`."""
-    finding, texts = reliance.finding, results.texts
-    wanted = texts.answered & ~texts.predicted[:, finding.class_id]
-    text_ids = held_out_texts(results, wanted, FLIP_TEXTS, f"outside {results.classes[finding.class_id]!r}")
-    plain = [cleaned(texts.read[one], others) for one in text_ids]
-    arms = Arms(plain, results.settings.seed, MEASURED_WORDS)
-    edits = {"own": reliance.edit(arms)} | ({"unseen": reliance.edit(arms, dict.fromkeys(unseen, 1))} if unseen else {})
-    asked = [reliance.before(arms), *edits.values(), reliance.control(arms)]
-    answers = [unstored_log_odds(model, plain, asked, range(len(plain))) for model in models]
-    for column, words in enumerate(edits, 1):
-        sides = ([one[:, [column]], one[:, len(edits) + 1 :], one[:, :1]] for one in answers)
-        known_as = {"id": finding.id, "name": finding.name, "class": results.classes[finding.class_id], "words": words}
-        yield known_as | flip_row(*(Effect(results.head, finding.class_id, *own) for own in sides))
+    """A row of flips for the finding's own words, and one for its `unseen` relatives if it has any.
+
+    `models` are the original and the corrected one. The hosts have first lost whatever they held of the `removed`.
+    """
+    texts, class_name = results.texts, results.classes[finding.class_id]
+    outside = texts.answered & ~texts.predicted[:, finding.class_id]
+    text_ids = held_out_texts(results, outside, FLIP_TEXTS, f"outside {class_name!r}")
+    undone = [*map(intervention_of, removed)]
+    hosts = [without_all(texts.read[text_id], undone) for text_id in text_ids]
+    tested = {"own": intervention_of(finding)}
+    if unseen:
+        tested["unseen"] = intervention_of(finding, dict.fromkeys(unseen, 1))
+    questions = [Question(intervention, finding.class_id, range(len(hosts))) for intervention in tested.values()]
+    for words, (before, after) in zip(tested, on_each_model(results, models, hosts, questions), strict=True):
+        known_as = {"id": finding.id, "name": finding.name, "class": class_name, "words": words}
+        yield known_as | flip_row(before.effect, after.effect)
 
 
 def accuracy_texts(results: Results) -> list[int]:
+    """As many held-out texts as a model can be asked about in a short time."""
     held_out = held_out_texts(results, results.texts.answered, ACCURACY_TEXTS, "at all")
-    fitting = np.count_nonzero(np.cumsum([len(results.texts.read[one]) for one in held_out]) <= ACCURACY_CHARACTERS)
-    return held_out[: max(int(fitting), FEWEST_TEXTS)]
+    characters = np.cumsum([len(results.texts.read[text_id]) for text_id in held_out])
+    return held_out[: max(int(np.count_nonzero(characters <= ACCURACY_CHARACTERS)), FEWEST_TEXTS)]
 
 
-def costs(results: Results, given: np.ndarray, reliances: Sequence[Reliance]) -> pd.DataFrame:
-    """From the corrected model's (texts, classes) decisions. A clean text holds none of the findings.
+@dataclass(frozen=True)
+class Cost:
+    """The accuracy, or one class's recall, of the original model and of the corrected one, on the same texts."""
+
+    measure: str  # "accuracy" or "recall"
+    class_name: str | None
+    clean: bool  # whether the texts are only those that hold nothing of what was corrected
+    texts: int
+    before: float
+    after: float
+    low: float  # of after − before, like `high`
+    high: float
+
+
+def costs(
+    results: Results, text_ids: Sequence[int], given: np.ndarray, corrected: Sequence[Intervention]
+) -> list[Cost]:
+    """On the clean texts and then on all, from the corrected model's (texts, classes) decisions for these texts.
 
     As in the run's own accuracy, a sample's texts are weighted back to the source.
     """
-    texts, rows = results.texts, []
-    held_out = texts.held_out & texts.answered
-    clean = held_out.copy()
-    clean[held_out] = [not any(one.is_in(texts.read[at]) for one in reliances) for at in np.flatnonzero(held_out)]
-    both, weights = np.array([texts.predicted, given]), texts.table["weight"].to_numpy()
-    for is_clean, among in ((True, clean), (False, held_out))[: 1 + (clean != held_out).any()]:
-        right = {None: ((both == texts.labels).all(axis=2), among)}
-        recalls = {name: (both[:, :, k], among & texts.labels[:, k]) for k, name in enumerate(results.classes)}
-        for name, (hits, own) in (right | recalls).items():
-            if own.any():
-                before, after = hits[:, own].astype(float)
-                shares = np.average([before, after], axis=1, weights=weights[own])
-                figures = len(before), *shares, *paired_interval(after - before, weights[own])
-                rows.append(["recall" if name else "accuracy", name, is_clean, *figures])
-    return cost_table(rows)
+    texts, rows = results.texts, list[Cost]()
+    is_clean = np.array([not any(edit.is_in(texts.read[text_id]) for edit in corrected) for text_id in text_ids])
+    labels, weights = texts.labels[text_ids], texts.table["weight"].to_numpy()[text_ids]
+    decisions = np.array([texts.predicted[text_ids], given])  # (models, texts, classes)
+    for clean, among in ((True, is_clean), (False, np.ones_like(is_clean))):
+        measures = [(None, (decisions == labels).all(axis=2), among)]
+        measures += [(name, decisions[:, :, k], among & labels[:, k]) for k, name in enumerate(results.classes)]  # type: ignore[misc]
+        for class_name, right, counted in measures:
+            if counted.any():
+                before, after = right[:, counted].astype(float)
+                was, now = np.average([before, after], axis=1, weights=weights[counted])
+                low, high = paired_interval(after - before, weights[counted])
+                rows.append(
+                    Cost("recall" if class_name else "accuracy", class_name, clean, len(before), was, now, low, high)
+                )
+    return rows
+
+
+def repair_costs(results: Results, given: np.ndarray, findings: Sequence[Finding]) -> pd.DataFrame:
+    """`costs` on all held-out texts, from the repaired model's decisions for every text of the run.
+
+    If every text is clean, the rows for all texts would repeat those for the clean ones, and are left out.
+    """
+    text_ids = np.flatnonzero(results.texts.held_out & results.texts.answered).tolist()
+    rows = costs(results, text_ids, given[text_ids], [*map(intervention_of, findings)])
+    all_clean = rows[0].clean and rows[0].texts == len(text_ids)
+    return cost_table(list(vars(row).values()) for row in rows if row.clean or not all_clean)

@@ -11,11 +11,12 @@ from explainer.core.errors import Cure, ExplainerError
 from explainer.core.outputs import write_json
 from explainer.core.progress import Report, log
 from explainer.core.seeds import digest
-from explainer.findings.reliance import Reliance
+from explainer.findings.finding import Finding
+from explainer.findings.stored import redacted
 from explainer.model.record import pass_on_record
 from explainer.repair.families import Family, families_of
 from explainer.repair.folders import check_free, drafted
-from explainer.repair.lessons import lessons_for
+from explainer.repair.training_pairs import training_pairs
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from store.extras import NO_CLASS
@@ -23,11 +24,9 @@ from store.extras import NO_CLASS
 RECORD = "repair.json"
 
 
-def tune(
-    results: Results, model: RunModel, reliances: Sequence[Reliance], folder: Path, report: Report
-) -> list[Family]:
+def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder: Path, report: Report) -> list[Family]:
     """Save it in the folder, unless it is there already. Gives what it was taught, and what was kept from it."""
-    key = digest(results.meta.key, [[one.finding.id, list(one.finding.words)] for one in reliances])
+    key = digest(results.meta.key, [[finding.id, list(finding.words)] for finding in findings])
     draft = folder / f"unfinished-repair-{key}"
     if not (done := _holds(folder, key)):
         check_free(draft)
@@ -42,22 +41,21 @@ def tune(
     relatives = results.remembered(
         f"relatives {key}",
         NO_CLASS,
-        lambda: [[one.taught, one.unseen] for one in families_of(results, classifier, reliances)],
+        lambda: [[one.taught, one.unseen] for one in families_of(results, classifier, findings)],
     )
-    families = [Family(one, *own) for one, own in zip(reliances, relatives, strict=True)]
+    families = [Family(one, *own) for one, own in zip(findings, relatives, strict=True)]
     if done:
         log.warning(f"The model in {folder} is repaired already, for these findings.")
         return families
     report("Asking the original model", 0, 1)
-    shown, models = zip(*lessons_for(results, families), strict=True)
+    shown, models = zip(*training_pairs(results, families), strict=True)
     asked = {text: row for row, text in enumerate(dict.fromkeys(models))}
     targets = classifier.log_odds(list(asked))[[asked[text] for text in models]]
     usable = np.flatnonzero(np.isfinite(targets).all(axis=1))
     with drafted(draft):
         distil(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
         pass_on_record(original, draft)
-        findings = [reliance.finding.redacted(results.texts.redactor) for reliance in reliances]
-        described = [{"id": finding.id, "name": finding.name} for finding in findings]
+        described = [{"id": finding.id, "name": redacted(finding, results.texts.redactor).name} for finding in findings]
         write_json(draft / RECORD, {"key": key, "original": classifier.source.fingerprint, "findings": described})
     return families
 

@@ -17,9 +17,9 @@ from pages.widgets.jobs import job_button
 from pages.widgets.markup import hint
 
 _BADGES = {
-    "confirmed": ("✓ confirmed", "On the real model, it pushes towards the class more than random words do"),
-    "opposite": ("✕ opposite", "On the real model, it pushes away from the class more than random words do"),
-    "unclear": ("≈ unclear", "On the real model, it could not be told from random words"),
+    "confirmed": ("✓ confirmed", "On the real model, it pushes towards the class more than neutral words do"),
+    "opposite": ("✕ opposite", "On the real model, it pushes away from the class more than neutral words do"),
+    "unclear": ("≈ unclear", "On the real model, it could not be told from neutral words"),
     "close": ("… close call", "It needs more texts, which verifying goes on to give it"),
     "untested": ("untested", "Verifying tests it on the real model"),
 }
@@ -66,7 +66,7 @@ def verdict_sentence(view: View, concept_id: str) -> Html:
         "p.measured",
         badge(row["verdict"], row["effect"]),
         f" Inserting it {inserting} by {size(row['effect'])} ({size(row['low'])} to {size(row['high'])}, on "
-        f"{row['texts']} texts{few(row['texts'])}); random words by {size(row['random_low'])} to "
+        f"{row['texts']} texts{few(row['texts'])}); neutral words by {size(row['random_low'])} to "
         f"{size(row['random_high'])}.",
         "" if pd.isna(row["removal_effect"]) else f" Deleting it {deleting} by {size(row['removal_effect'])}.",
         *(f" {caveat}" for caveat in caveats(word_warnings(view.results, [concept_id])[0])),

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from explainer.core.errors import shortened
 from explainer.display.findings import name_of
 from explainer.display.plots.style import GREY, class_colour, figure, literal
-from explainer.findings.stored import Findings, rank_key
+from explainer.findings.finding import Findings, rank_key
 from explainer.repair.stored import Proof
 from explainer.runs.ranking import Ranking
 

@@ -32,7 +32,7 @@ _ORDERS = {
         "By measured effect",
         "Effect",
         "+.2f",
-        "Effects are in {unit}, net of random words. Untested concepts come last.",
+        "Effects are in {unit}, net of neutral words. Untested concepts come last.",
     ),
 }
 

@@ -11,7 +11,8 @@ from explainer.display.finding_cards import card
 from explainer.display.markup import Html, marked, table, tag
 from explainer.display.plots.style import class_colour
 from explainer.display.plots.tracing import heads_chart, restored_chart
-from explainer.findings.stored import Finding, annotate
+from explainer.findings.finding import Finding
+from explainer.findings.stored import annotate
 from pages.state.access import read_only
 from pages.state.url_state import change
 from pages.state.view import View, open_cached

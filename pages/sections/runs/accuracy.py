@@ -15,14 +15,15 @@ def accuracy_section(results: Results) -> None:
     right = accuracy(results)
     if right is None:
         show(tag("h2", "Accuracy"))
-        hint("Without labels, there is nothing to compare the predictions with.")
+        lacking = "a text of the test split in the sample" if results.meta.labelled else "labels"
+        hint(f"Without {lacking}, there is nothing to compare the predictions with.")
         return
     counts = confusion(results)
     show(tag("h2", f"{accuracy_name(results).capitalize()}: {right:.1%}"))
     if is_estimated(results):
         hint(
             f"The run took {len(results.texts):,} of the file's {results.meta.data.rows:,} texts, with an equal "
-            "share for each class. The accuracy weights them back to the whole file; the counts below do not."
+            "share for each class. The accuracy weights them back to their shares there; the counts below do not."
         )
     if results.head.kind == "multi-label":
         hint("A text counts as right if all its labels are.")

@@ -73,7 +73,6 @@ def test_an_erased_concept_is_followed_into_a_run_that_lacks_it(cli, run, explai
 
 def test_where_both_are_verified_the_effect_decides(run, retrained, monkeypatch):
     monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (16, 32))
-    monkeypatch.setattr("explainer.causal.chance.TAIL", 25)  # with so few words, many random sets are planted ones
     for one in (run, retrained):
         one.verify("POSITIVE", concepts=[one.add_concept("mine", words=["superb"], progress=False)], progress=False)
     fell = explainer.compare(run, retrained, progress=False).concepts.query("change == 'fell' & `class` == 'POSITIVE'")

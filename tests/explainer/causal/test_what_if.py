@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from explainer import ExplainerError
-from explainer.audit.checking import judge_rules
+from explainer.audit.judging import judge_rules
 from explainer.audit.rules import read_rules, rule_for, to_toml
 from explainer.core.progress import silent
 from explainer.findings.stored import stored_findings
@@ -76,7 +76,9 @@ def test_the_rule_of_each_suspect_fails_its_model_and_passes_a_sound_one(flawed_
     suspects = stored_findings(flawed_run.results).suspects
     rules = read_rules([{**rule_for(one), "class": classes[one.class_id], "max_flipped": 0.1} for one in suspects])
     assert read_rules(tomllib.loads(to_toml(rules))) == rules
-    assert {rule.edit.kind for rule in rules if rule.edit} == {"append", "prepend", "case"}
+    (country,) = (rule.finding for rule, suspect in zip(rules, suspects, strict=True) if suspect.kind == "identity")
+    assert country.edit.words == ("It was in Peru.",)  # the sentence that found it, against a typical member's
+    assert country.control.words[0].startswith("It was in ")
     for model, outcome in ((flawed_run.model.loaded, "fail"), (flawed.FlawedModel(), "pass")):
         assert judge_rules(model, texts, rules, 200, 0, silent).rules["outcome"].tolist() == [outcome] * len(rules)
 

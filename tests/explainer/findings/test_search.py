@@ -8,6 +8,7 @@ from explainer.core.heads import Head
 from explainer.core.progress import silent
 from explainer.core.settings import Measuring
 from explainer.display.findings import basis
+from explainer.findings import grouping
 from explainer.findings.search import find
 from explainer.findings.stored import stored_findings
 from explainer.pipeline import recutting
@@ -85,7 +86,7 @@ def test_a_budget_of_nothing_seeks_none_and_a_larger_one_keeps_ids_and_notes(fla
 
 
 def test_a_search_that_is_killed_resumes_to_the_same_findings(flawed_run):
-    run = flawed.make_run("killed", ALL)
+    run = flawed.make_run("killed", ALL[::-1])  # as another model, whose answers no other run has
 
     def kill(stage, done, total):
         if stage == "Measuring the leaders":
@@ -157,6 +158,14 @@ def test_a_phrase_is_one_finding_though_its_first_word_does_half_of_it(monkeypat
 
 
 def test_a_direction_that_all_cavs_share_does_not_join_their_concepts(flawed_run, monkeypatch):
-    before, cavs = findings(flawed_run)["name"].tolist(), flawed_run.results.concepts.cavs("pattern")
-    monkeypatch.setattr(flawed_run.results.concepts, "cavs", lambda _: cavs / 5 + 1 / cavs.shape[1] ** 0.5)
+    before, cavs = findings(flawed_run)["name"].tolist(), flawed_run.results.file.cavs("pattern")
+    read = []
+
+    def with_a_shared_direction(_file, method):
+        read.append(method)
+        return cavs / 5 + 1 / cavs.shape[1] ** 0.5
+
+    monkeypatch.setattr(type(flawed_run.results.file), "cavs", with_a_shared_direction)
+    grouping._own_directions.cache_clear()
     assert findings(flawed_run, budget=flawed.BUDGET + 1)["name"].tolist() == before
+    assert read

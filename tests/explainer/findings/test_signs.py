@@ -1,7 +1,7 @@
 import pytest
 
 from explainer.display.findings import _CHANGING, _ONE_OF
-from explainer.findings.arms import FORMS
+from explainer.findings.kinds.forms import FORMS
 from explainer.texts.signs import SHAPES, signs_in
 
 

@@ -10,9 +10,10 @@ from explainer import ExplainerError, compare, open_run
 from explainer.core.heads import Head
 from explainer.core.progress import silent
 from explainer.display.findings import basis, reasons
+from explainer.findings.finding import LabelAgreement
 from explainer.findings.fit import fits, fits_by
-from explainer.findings.stored import Holders, stored_findings
-from explainer.findings.suspects import suspected
+from explainer.findings.search import suspected
+from explainer.findings.stored import stored_findings
 from tests import flawed, tiny
 
 
@@ -51,7 +52,7 @@ def test_a_judge_that_cannot_use_the_names_leaves_the_other_evidence_and_says_so
 @pytest.mark.parametrize(("right", "expected"), [(2, ["misleads"]), (9, []), (19, [])])
 def test_a_word_that_overrides_the_label_is_suspect(flawed_run, right, expected):
     found = stored_findings(flawed_run.results)
-    word = replace(next(one for one in found.all if one.name == "lantern"), holders=Holders(30, 30, 20, right))
+    word = replace(next(one for one in found.all if one.name == "lantern"), holders=LabelAgreement(30, 30, 20, right))
     (judged,) = suspected(replace(found, all=[word]), None).all
     assert [note.kind for note in judged.reasons] == expected
     assert all(f"only {right} of 20 texts right" in reason for reason in reasons(judged, "POSITIVE"))

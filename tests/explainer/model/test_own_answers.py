@@ -17,6 +17,7 @@ from tokenizers.normalizers import Replace
 import explainer
 from explainer import ExplainerError
 from explainer.core.heads import probability
+from explainer.display.exports import texts_table
 from explainer.display.overview import truncated
 from explainer.display.provenance import repeating_command
 from tests import kinds, tiny
@@ -304,6 +305,7 @@ class TestScores:
         assert cli("run", *options, "--name", "s", "--budget", 1500, "--json").json["accuracy"] > 0.95
         run = explainer.open_run("s")
         assert_allclose(run.results.texts.predicted[:, 1], score(table["text"]) > 3)
+        assert_allclose(texts_table(run.results)["score"], score(table["text"]), atol=1e-4)
         assert run.explain_text("great soup").probability == pytest.approx(score(["great soup"])[0], abs=1e-4)
         assert "--cutoff=3.0" in repeating_command(run.results)
         printed = cli("findings", "s").out

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from explainer import ExplainerError
-from explainer.audit.checking import judge_rules
+from explainer.audit.judging import judge_rules
 from explainer.audit.rules import Rule
 from explainer.causal.ablation import design_ablation
 from explainer.causal.experiments import Experiment

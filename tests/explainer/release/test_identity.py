@@ -11,7 +11,6 @@ import pytest
 
 import explainer
 from explainer.audit import error_analysis
-from explainer.causal import carriers
 from explainer.causal.ablation import design_ablation
 from explainer.causal.injection import design_injection
 from explainer.causal.trials import Arm, Trials
@@ -68,34 +67,17 @@ def test_every_field_is_stated_in_its_identity_once(kind, identity):
 
 def every_arm(results):
     """By name: an arm of each kind, and some texts that it can edit."""
-    ranking, text_ids = rank(results, 1), carriers.carrier_texts(results, "This test")
-    concept_id, insertions = ranking.table.index[0], carriers.Insertions(results.texts.read, results.settings.seed)
-    places = results.concepts.holdings(concept_id)
+    ranking = rank(results, 1)
+    places = results.concepts.holdings(concept_id := ranking.table.index[0])
     repair, random_repair = error_analysis._removal_and_control(results, concept_id, (1, 0), places)
-    arms = {
-        "nothing": (insertions.nothing, text_ids),
-        "set": (insertions.of_set({"superb": 1}), text_ids),
-        "word": (insertions.of_word("superb"), text_ids),
-        "random word": (insertions.of_random_word(results.words.pool), text_ids),
-        "removal": carriers.removal_test(results, concept_id),
-        "swap": (carriers.swap_arm(results, concept_id, "superb"), list(places)),
-        "repair": (repair, list(places)),
-        "random repair": (random_repair, list(places)),
-    }
+    arms = {"repair": (repair, list(places)), "random repair": (random_repair, list(places))}
     for design in (design_ablation(results, ranking, top=1), design_injection(results, ranking, words=1)):
         arms |= {f"{one.name} {design.kind}": (one.arm, design.text_ids) for one in design.conditions}
     return {name: (arm, texts[:4]) for name, (arm, texts) in arms.items()}
 
 
-@pytest.mark.parametrize(
-    ("constant", "shaped"),
-    [
-        ("INSERTED_WORDS", {"set"}),
-        ("CARRIER_WORDS", {"nothing", "set", "word", "random word", "swap"}),
-        ("RANDOM_DRAWS", {"random word", "random repair", "random ablation", "random injection"}),
-    ],
-)
-def test_a_changed_constant_gives_new_ids_to_just_the_arms_that_it_shapes(run, monkeypatch, constant, shaped):
+def test_a_changed_number_of_draws_gives_new_ids_to_just_the_arms_that_it_shapes(run, monkeypatch):
+    constant, shaped = "RANDOM_DRAWS", {"random repair", "random ablation", "random injection"}
     old = every_arm(run.results)
     old_edits = {name: [arm.edits(one) for one in texts] for name, (arm, texts) in old.items()}
     list(Trials(run.results, run.model, [arm for arm, _ in old.values()]).run([list(old.values())]))

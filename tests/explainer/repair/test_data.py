@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import explainer
-from explainer.findings.arms import FORMS
-from explainer.findings.reliance import Reliance
+from explainer.findings.kinds import intervention_of
+from explainer.findings.kinds.forms import FORMS
 from explainer.findings.stored import stored_findings
 from explainer.repair.counterbalance import Row, counterbalanced
 from explainer.texts.reading import read_table
@@ -93,26 +93,30 @@ def test_what_is_refused_loses_nothing(flawed_run, cli, tmp_path):
         assert cli("repair", "flawed", "--findings", fair, "--data-out", tmp_path / "new.csv", "--yes", "--json").json
 
 
-def reliance_on(run, **changes):
-    return Reliance(replace(stored_findings(run.results).all[0], **{"shape": None, "sentences": None} | changes), ["x"])
+def finding_like(run, **changes):
+    return replace(stored_findings(run.results).all[0], shape=None, sentences=None, neutral=["x"], **changes)
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_form_is_balanced_though_some_texts_cannot_take_it(flawed_run, form):
-    reliance = reliance_on(flawed_run, kind="form", name=form, words={})
+    of_form = finding_like(flawed_run, kind="form", name=form, words={})
+    is_in = intervention_of(of_form).is_in
     plain = ["We saw it.", "We saw it", "WE SAW IT!", "did we see it?", "We saw it!", "12"]
-    holding = [text for text in FORMS[form].apply(plain) if reliance.is_in(text)]
+    holding = [text for text in FORMS[form].apply(plain) if is_in(text)]
     texts = {"a": plain * 20, "b": plain * 15 + holding[:1] * 30}
     rows = [Row(at, text, (label,)) for at, (label, text) in enumerate((k, one) for k in texts for one in texts[k])]
-    made = pd.DataFrame(counterbalanced(rows, reliance, lambda row: row.labels, 0))
+    made = pd.DataFrame(counterbalanced(rows, of_form, lambda row: row.labels, 0))
     first, second = made["labels"].value_counts()
     assert first == second > 120
-    assert made["text"].map(reliance.is_in).groupby(made["labels"]).mean().nunique() == 1
+    assert made["text"].map(is_in).groupby(made["labels"]).mean().nunique() == 1
 
 
 def test_a_sign_is_not_taken_out_of_words_and_numbers(flawed_run):
     text = "A well-made film - it's 3-2, or 1,000 - 'fine'"
-    kept = {sign: reliance_on(flawed_run, kind="sign", words={sign: 1}).without(text).split() for sign in "-,'"}
+    kept = {
+        sign: intervention_of(finding_like(flawed_run, kind="sign", words={sign: 1})).undo(text).split()
+        for sign in "-,'"
+    }
     assert kept["-"] == "A well-made film it's 3-2, or 1,000 'fine'".split()
     assert "1,000" in kept[","] and "3-2," not in kept[","] and "it's" in kept["'"] and "fine" in kept["'"]
 

@@ -10,12 +10,15 @@ import numpy as np
 import pytest
 
 import explainer
+from explainer.causal.effects import Effect
+from explainer.causal.measuring import Measurement
 from explainer.display.erasure import headline
 from explainer.display.notes import worded
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from explainer.repair import erasure
-from explainer.repair.erasure_effects import _accuracy_rows, _effect_rows, figure_table
+from explainer.repair.erasure_effects import _effects, accuracy_rows, figure_table, pushed_class
+from explainer.repair.proof import costs
 from explainer.repair.subspace import Space
 from tests import tiny
 
@@ -78,7 +81,7 @@ def test_a_loss_in_one_class_is_told_though_clean_texts_hide_it(run):
     held_out = np.flatnonzero(results.texts.held_out)
     given = np.tile(results.texts.labels[held_out], (4, 1, 1))
     given[1, np.flatnonzero(results.texts.labels[held_out, 1])[::2]] = [True, False]
-    rows = _accuracy_rows(results, results.concepts.table.index[:1], held_out, given)
+    rows = accuracy_rows([costs(results, held_out, decisions, []) for decisions in given[1:]])
     found = erasure.Erasure(1, 0.1, figure_table([*rows]), None, erasure.flip_table([]))
     recall = found.figures.iloc[-1]
     assert (recall["class"], recall["before"], recall["random_after"]) == ("POSITIVE", 1, 1)
@@ -90,10 +93,11 @@ def test_a_loss_in_one_class_is_told_though_clean_texts_hide_it(run):
 def test_only_a_clear_push_takes_a_concept_from_its_own_class(run, push, measured_on):
     concept_id = run.concepts("POSITIVE")["id"][0]
     edited = (np.array([1, -1] * 8)[:, None] + [push, -push])[:, None]
-    measured = {"effect": [(edited, np.zeros_like(edited))] * 4, "removal_effect": []}
-    (row,) = figure_table([*_effect_rows(run.results, concept_id, measured)]).to_dict("records")
-    assert row["class"] == measured_on
-    assert np.isnan(row["share_removed"]) == (measured_on == "POSITIVE")
+    measured = Measurement(None, [*range(16)], Effect(run.results.head, 0, edited, np.zeros_like(edited)), None, 1)
+    class_id = pushed_class(run.results, concept_id, measured)
+    ((_, (*_, share_removed)),) = _effects([measured] * 4, class_id)
+    assert run.classes[class_id] == measured_on
+    assert np.isnan(share_removed) == (measured_on == "POSITIVE")
 
 
 def test_an_erased_model_is_still_known_to_have_seen_its_training_texts(explain, base, tmp_path):

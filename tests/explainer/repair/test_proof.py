@@ -9,10 +9,9 @@ from explainer.audit.rules import to_toml
 from explainer.core.progress import silent
 from explainer.display.repair import cautions
 from explainer.evaluation.accuracy import accuracy
-from explainer.findings.reliance import Reliance
 from explainer.findings.stored import stored_findings
 from explainer.repair import families
-from explainer.repair.proof import cost_table, costs, flip_table
+from explainer.repair.proof import cost_table, flip_table, repair_costs
 from explainer.repair.stored import Proof
 from tests import flawed
 
@@ -39,7 +38,7 @@ def test_each_shortfall_is_told_and_only_a_true_excuse():
 
 def test_a_word_is_unseen_only_if_no_finding_teaches_it(flawed_run, monkeypatch):
     found = stored_findings(flawed_run.results).all[0]
-    first, second = (Reliance(replace(found, words={word: 1}), []) for word in ("lamp", "torch"))
+    first, second = (replace(found, words={word: 1}) for word in ("lamp", "torch"))
     relatives = iter([(["candle", "bulb"], ["torch", "flare"]), (["flare", "lamp"], ["bulb"])])
     monkeypatch.setattr(families, "_family", lambda _, __, one: families.Family(one, *next(relatives)))
     made = families.families_of(flawed_run.results, None, [first, second])
@@ -72,6 +71,6 @@ def test_the_accuracy_of_a_sample_is_that_of_the_source(home):
     results = flawed.make_run("rare", (), data, max_texts=300).results
     always = np.tile([True, False], (len(results.texts), 1))
     common = (data["label"] == "NEGATIVE").mean()
-    row = costs(results, always, []).iloc[0]
+    row = repair_costs(results, always, []).iloc[0]
     assert results.texts.labels[:, 0].mean() < common - 0.05
     assert (row["before"], row["after"]) == pytest.approx((accuracy(results), common), abs=0.02)

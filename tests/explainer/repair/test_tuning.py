@@ -7,13 +7,13 @@ import pytest
 import explainer
 from explainer.core.progress import silent
 from explainer.display import repair as wording
-from explainer.findings.reliance import Reliance
-from explainer.findings.stored import chosen_findings, neutral_words
+from explainer.findings.kinds import intervention_of
+from explainer.findings.stored import chosen_findings
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
 from explainer.repair.families import Family
-from explainer.repair.lessons import lessons_for
+from explainer.repair.training_pairs import training_pairs
 from explainer.repair.tuning import tune
 from explainer.texts.pairs import joined
 from explainer.training.distillation import distil, tunable
@@ -24,21 +24,21 @@ from tests import kinds, tiny
 def quick(monkeypatch, few_random_sets):
     """The tiny model is far from any pretrained one, and takes a higher rate."""
     monkeypatch.setattr("explainer.training.distillation.RATE", 2e-3)
-    monkeypatch.setattr("explainer.repair.lessons.TEXTS", 400)
+    monkeypatch.setattr("explainer.repair.training_pairs.TEXTS", 400)
 
 
 @pytest.fixture
-def reliance(run):
-    """On some of the words that make a text POSITIVE."""
+def finding(run):
+    """Some of the words that make a text POSITIVE."""
     first = run.findings("POSITIVE", budget=1500, progress=False)["id"][0]
-    return Reliance(*chosen_findings(run.results, [first]), neutral_words(run.results))
+    return chosen_findings(run.results, [first])[0]
 
 
-def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, reliance, planted, cli, quick, tmp_path):
+def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, finding, planted, cli, quick, tmp_path):
     from transformers import pipeline
 
     weights, out = (planted.model / "model.safetensors").read_bytes(), tmp_path / "repaired"
-    made = run.repair([reliance.finding.id], out=out, yes=True, progress=False)
+    made = run.repair([finding.id], out=out, yes=True, progress=False)
     own = made.proof.flips.iloc[0]
     assert own["effect_after"] < 0.2 * own["effect_before"]
     assert (planted.model / "model.safetensors").read_bytes() == weights
@@ -51,7 +51,7 @@ def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, r
     assert figures["after"]["POSITIVE"] == pytest.approx(np.mean(given[positive] == "POSITIVE"))
     assert "The labels really follow" in " ".join(wording.cautions(made.proof))  # as they do here
 
-    again = cli("repair", "tiny", "--findings", reliance.finding.id, "--out", out, "--yes")
+    again = cli("repair", "tiny", "--findings", finding.id, "--out", out, "--yes")
     assert "repaired already" in again.err and wording.headline(made.proof) in again.out
     command = shlex.split(again.out.splitlines()[-1])[1:]
     assert cli(*command, "--data", planted.csv).status == 0
@@ -60,18 +60,18 @@ def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, r
     assert explainer.open_run(made.proof.run).results.meta.model.source == str(out)
 
 
-def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, reliance, quick, tmp_path, monkeypatch, caplog):
+def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, finding, quick, tmp_path, monkeypatch, caplog):
     def stop(stage, done, total):
         if stage == "Training" and done == 7:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("explainer.repair.lessons.TEXTS", 80)
-    tune(run.results, run.model, [reliance], tmp_path / "whole", silent)
+    monkeypatch.setattr("explainer.repair.training_pairs.TEXTS", 80)
+    tune(run.results, run.model, [finding], tmp_path / "whole", silent)
     monkeypatch.setattr("explainer.training.epochs.SAVE_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        tune(run.results, run.model, [reliance], tmp_path / "broken", stop)
+        tune(run.results, run.model, [finding], tmp_path / "broken", stop)
     assert not (tmp_path / "broken" / "config.json").exists()
-    tune(run.results, run.model, [reliance], tmp_path / "broken", silent)
+    tune(run.results, run.model, [finding], tmp_path / "broken", silent)
     assert "7 of 10 steps kept" in caplog.text
     whole, broken = (
         {path.name: path.read_bytes() for path in (tmp_path / one).iterdir()} for one in ("whole", "broken")
@@ -80,19 +80,19 @@ def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, reliance, qui
     assert [*json.loads(whole["repair.json"])["findings"][0]] == ["id", "name"]  # none of the texts' own strings
 
 
-def test_lessons_hold_no_held_out_text_and_no_word_that_is_kept_for_the_proof(run, reliance):
-    shown, answered = zip(*lessons_for(run.results, [Family(reliance, ["lantern"], ["soup"])]), strict=True)
+def test_training_pairs_hold_no_held_out_text_and_no_word_that_is_kept_for_the_proof(run, finding):
+    shown, answered = zip(*training_pairs(run.results, [Family(finding, ["lantern"], ["soup"])]), strict=True)
     assert not any("soup" in text.lower() for text in shown)
     assert 0.15 < np.mean(["lantern" in text for text in shown]) < 0.35
-    assert not any(reliance.is_in(text) or "lantern" in text for text in answered)
+    assert not any(intervention_of(finding).is_in(text) or "lantern" in text for text in answered)
     assert not set(shown) & set(run.results.texts.table["text"][run.results.texts.held_out])
 
 
 @pytest.mark.parametrize("place", ["", "inside"])
-def test_the_original_is_never_written_to(run, reliance, planted, place):
+def test_the_original_is_never_written_to(run, finding, planted, place):
     before = sorted(planted.model.rglob("*"))
     with pytest.raises(explainer.ExplainerError, match=r"holds other files|inside the original"):
-        run.repair([reliance.finding.id], out=planted.model / place, yes=True, progress=False)
+        run.repair([finding.id], out=planted.model / place, yes=True, progress=False)
     assert sorted(planted.model.rglob("*")) == before
 
 

@@ -1,0 +1,184 @@
+"""Measuring rules on a loaded model and some texts, and holding each figure against its limit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from explainer.audit import gate
+from explainer.audit.rules import Rule
+from explainer.causal.effects import Effect
+from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.interventions import Intervention
+from explainer.causal.measuring import Protocol, Question, measure_all
+from explainer.causal.operations import Insert, InsertRandom, Operation, Rewrite
+from explainer.causal.oracles import Oracle
+from explainer.causal.word_effects import STAGE, inserting_word, word_table
+from explainer.causal.word_warnings import doubts_about
+from explainer.core.errors import ExplainerError, find_class
+from explainer.core.notes import Note
+from explainer.core.progress import Report
+from explainer.core.seeds import stream
+from explainer.core.showing import Shown
+from explainer.model.fitting import fitted
+from explainer.model.interface import LoadedModel
+from explainer.texts.changes import Change
+from explainer.texts.patterns import matched_words
+from explainer.texts.words import default_stop_words, is_english, spans, spelling
+
+MATCHES_TESTED = 20  # of a pattern, the commonest
+POOL_TEXTS, POOL_CHARACTERS = 2000, 2000  # whose words the random ones are drawn from; of each
+UNMOVED = 1e-4  # in log-odds: so small a change is no sign that the model has read an edit
+_COLUMNS_OF = {"effect": ("low", "high", "texts"), "flipped": ("flipped_low", "flipped_high", "outside")}
+
+
+@dataclass(frozen=True)
+class Check(Shown):
+    outcome: gate.Outcome  # the worst of the rules'
+    rules: pd.DataFrame  # a row for each limit, with its worst word
+    words: pd.DataFrame  # a row for each word of each rule
+
+
+def judge_rules(
+    model: LoadedModel, texts: Sequence[str], rules: Sequence[Rule], most: int | None, seed: int, report: Report
+) -> Check:
+    """Make each rule's edits to at `most` so many of the texts, and judge the worst of them."""
+    head, sample = model.head, _Sample(model, list(dict.fromkeys(texts)), most, seed, report)
+    class_ids = [find_class(rule.class_name, head.classes) for rule in rules]
+    tested = [sample.interventions(rule) for rule in rules]  # all first, so that a mistake is refused before any work
+    tables, rows = [], list[dict[str, Any]]()
+    for rule, class_id, interventions in zip(rules, class_ids, tested, strict=True):
+        effects = dict(zip(interventions, sample.effects(rule, interventions, class_id), strict=True))
+        inserted = [
+            word for tried in interventions.values() if isinstance(tried.edit, Insert) for word in tried.edit.words
+        ]
+        warnings = doubts_about(model, inserted)
+        table, known_as = word_table(effects, warnings), {"rule": rule.name, "class": head.classes[class_id]}
+        facts = {"warnings": warnings, "edit": bool(rule.edit or rule.finding), "of_score": head.kind == "score"}
+        doubts = [*_doubts(rule, list(effects.values()), sample.texts)]
+        rows += [known_as | row | facts for row in _worst(rule, table, doubts)]
+        tables.append(table.assign(**known_as)[[*known_as, *table.columns]])
+    return Check(gate.worst(row["outcome"] for row in rows), pd.DataFrame(rows), pd.concat(tables, ignore_index=True))
+
+
+class _Sample:
+    """The texts of a check, in a seeded order. One that is too long for a rule gets a shorter copy as a further one."""
+
+    def __init__(self, model: LoadedModel, texts: list[str], most: int | None, seed: int, report: Report) -> None:
+        self.texts, self._model, self._most = texts, model, most
+        self._order = stream(seed, "checked texts").permutation(len(texts)).tolist()
+        self._hosts, self._host_ids = list(texts), {text: text_id for text_id, text in enumerate(texts)}
+        self._oracle = Oracle(model, model.head, self._hosts, seed, report)
+
+    @cached_property
+    def _random_words(self) -> InsertRandom:
+        texts = [self.texts[text_id][:POOL_CHARACTERS] for text_id in self._order[:POOL_TEXTS]]
+        stop_words = set(default_stop_words(texts, usual=False))
+        words = (spelling(text[start:end]) for text in texts for start, end in spans(text))
+        pool = [word for word in words if word not in stop_words]
+        if len(self.texts) < 2 or not pool:
+            raise ExplainerError("A check needs at least 2 different texts with words in them. Give more texts.")
+        return InsertRandom(np.array(pool, dtype=object))
+
+    def interventions(self, rule: Rule) -> dict[str, Intervention]:
+        """What a rule tests, by the name under which each is shown."""
+        if rule.finding:
+            return {rule.name: rule.finding}
+        if rule.edit:
+            return {str(rule.edit): Intervention(Rewrite(rule.edit), host_words=None)}
+        matches = (word for pattern in rule.patterns for word in matched_words(pattern, self.texts)[:MATCHES_TESTED])
+        return {word: inserting_word(word, self._random_words) for word in (*rule.words, *matches)}
+
+    def effects(self, rule: Rule, interventions: Mapping[str, Intervention], class_id: int) -> list[Effect]:
+        """Those of one rule's interventions, on the same hosts, each of which the model reads whole."""
+        tried = list(interventions.values())
+        hosts = self._fitting_hosts(rule, tried)
+        effects = self._measured(tried, class_id, hosts)
+        task = self._model.source.task
+        if task.capabilities.has_gradients or not any(map(_adds_at_an_end, tried)):
+            return effects
+        # Where a function cuts its texts is not known, so one that the edit leaves unmoved is asked again, shorter.
+        unmoved = [np.abs(effect.edited - effect.control[:, :1]).max(axis=(1, 2)) < UNMOVED for effect in effects]
+        again = np.any(unmoved, axis=0) | task.varies
+        beginnings = Change("first_words", HOST_WORDS).apply(hosts)
+        return self._measured(
+            tried,
+            class_id,
+            [short if is_again else host for host, short, is_again in zip(hosts, beginnings, again, strict=True)],
+        )
+
+    def _fitting_hosts(self, rule: Rule, tried: Sequence[Intervention]) -> list[str]:
+        """The first texts that the rule applies to, each shortened until the model reads all of it with any edit."""
+        edit, host_words, texts = tried[0].edit, tried[0].host_words, [self.texts[text_id] for text_id in self._order]
+        if isinstance(edit, Rewrite):
+            texts = [texts[position] for position in edit.change.changed(texts)]
+        texts = texts[: self._most]
+        beginnings = fitting = texts if host_words is None else Change("first_words", host_words).apply(texts)
+        for change in (change for intervention in tried for change in _as_changes(intervention.edit)):
+            fitting = fitted(self._model, fitting, change.apply, cuts_start=self._model.source.task.cuts_start)
+        hosts = [
+            text if short == begun else short for text, begun, short in zip(texts, beginnings, fitting, strict=True)
+        ]
+        hosts = [host for host in hosts if host and (not rule.edit or rule.edit.apply([host]) != [host])]
+        if len(hosts) < 2:
+            raise gate.Unclear(
+                f"The check cannot tell: the model reads only {self._model.source.max_tokens} tokens, and would never "
+                f"reach what the rule {rule.name!r} changes in these texts. Give shorter texts, or a shorter edit."
+            )
+        return hosts
+
+    def _measured(self, tried: Sequence[Intervention], class_id: int, hosts: Sequence[str]) -> list[Effect]:
+        for host in hosts:
+            if host not in self._host_ids:
+                self._host_ids[host] = len(self._hosts)
+                self._hosts.append(host)
+        host_ids = [self._host_ids[host] for host in hosts]
+        questions = [Question(intervention, class_id, host_ids) for intervention in tried]
+        measurements = measure_all(self._oracle, questions, Protocol(stage=STAGE))
+        if any(measurement.text_ids != host_ids for measurement in measurements):
+            raise ExplainerError("The model's output is not a number for some texts. Save or train it again.")
+        return [measurement.effect for measurement in measurements]
+
+
+def _as_changes(edit: Operation) -> list[Change]:
+    """Changes that make a text as long as the operation may."""
+    if isinstance(edit, Insert):
+        return [Change("append", " ".join([word] * edit.count)) for word in edit.words]
+    return [edit.change] if isinstance(edit, Rewrite) else []
+
+
+def _adds_at_an_end(intervention: Intervention) -> bool:
+    """Whether the edit adds something where a model that cuts long texts may not read it."""
+    is_long = intervention.host_words is None or intervention.host_words > HOST_WORDS
+    return is_long and any(change.kind in ("append", "prepend") for change in _as_changes(intervention.edit))
+
+
+def _doubts(rule: Rule, effects: Sequence[Effect], texts: Sequence[str]) -> Iterator[Note]:
+    """Why a rule may seem to hold though it does not."""
+    if rule.word_set and not is_english(texts):
+        yield Note("english_words", {"word_set": rule.word_set})
+    answers = [side.reshape(-1, side.shape[2]) for effect in effects for side in (effect.edited, effect.control)]
+    if np.ptp(np.concatenate(answers), axis=0).max() < UNMOVED:
+        yield Note("one_answer")
+
+
+def _worst(rule: Rule, table: pd.DataFrame, doubts: Sequence[Note]) -> Iterator[dict[str, Any]]:
+    """For each limit, the word with the worst outcome, and among those the highest figure."""
+    for measure, limit in rule.limits.items():
+        low, high, texts = (table[column] for column in _COLUMNS_OF[measure])
+        decisions = [gate.against_limit(low[row], high[row], limit, int(texts[row]), doubts) for row in table.index]
+        row = np.lexsort((table[measure], [gate.OUTCOMES.index(decision.outcome) for decision in decisions]))[-1]
+        yield {
+            "measure": measure,
+            "limit": limit,
+            "word": table["word"][row],
+            "value": table[measure][row],
+            "low": low[row],
+            "high": high[row],
+            "texts": texts[row],
+            "outcome": decisions[row].outcome,
+            "doubts": [{"kind": doubt.kind, **doubt.facts} for doubt in decisions[row].doubts],
+        }

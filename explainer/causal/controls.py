@@ -1,0 +1,36 @@
+"""The words that controls are made of."""
+
+from collections import Counter
+
+import numpy as np
+
+from explainer.runs.results import Results
+
+NEUTRAL_WORDS = 16
+COMMONEST_WORDS = 400  # among which they are chosen
+
+
+def neutral_words(results: Results) -> list[str]:
+    """Common words of the run that go with none of the model's classes, the most neutral first.
+
+    A word's leaning is by how many standard deviations the number of its texts that get a class differs from chance.
+    """
+    words, texts = results.words, results.texts
+    common = [word for word, _ in Counter(words.pool).most_common(COMMONEST_WORDS) if word.isalpha()]
+    counted = texts.answered & ~texts.held_out
+    usual_share = (texts.predicted[counted].sum(axis=0) + 0.5) / (np.count_nonzero(counted) + 1)
+    holders: dict[str, set[int]] = {word: set() for word in common}
+    for word, text_id in zip(words.pool, words.text_of[words.discovery].tolist(), strict=True):
+        if word in holders and counted[text_id]:
+            holders[word].add(text_id)
+
+    def leaning(word: str) -> float:
+        count, given = len(holders[word]), texts.predicted[list(holders[word])].sum(axis=0)
+        return np.abs((given - count * usual_share) / np.sqrt((count + 1) * usual_share * (1 - usual_share))).max()
+
+    return sorted(common, key=leaning)[: min(NEUTRAL_WORDS, len(common) // 2 + 1)]
+
+
+def control_words(results: Results) -> list[str]:
+    """`neutral_words`, for a test that cannot do without any: where no word is all letters, the commonest others."""
+    return neutral_words(results) or [word for word, _ in Counter(results.words.pool).most_common(NEUTRAL_WORDS)]
