@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from store.database import insert
 from store.locked import LockedFile
-from store.measures import NO_CLASS as NO_CLASS
 from store.measures import Measure, MeasureRow, T
 from store.vectors import from_lists, to_lists
 
@@ -168,17 +167,6 @@ class ExtrasFile(LockedFile):
             connection.register("incoming", pa.Table.from_pylist([row._asdict() for row in rows]))
             connection.execute("INSERT OR REPLACE INTO measures BY NAME FROM incoming")
 
-    def measures(self, kind: str) -> list[Any]:
-        """Those whose name is this kind and then a digest, oldest first."""
-        return [
-            json.loads(value.as_py()) for (name, _), value in self._measures().items() if name.startswith(f"{kind} ")
-        ]
-
-    def measure(self, name: str, class_id: int) -> Any:
-        """A stored figure or table, or None."""
-        value = self._measures().get((name, class_id))
-        return None if value is None else json.loads(value.as_py())
-
     def _measures(self) -> dict[tuple[str, int], pa.Scalar]:
         """Every measure's JSON, by name and class. All are cached until the next write, since opening costs most."""
         self._check_owner()
@@ -188,13 +176,6 @@ class ExtrasFile(LockedFile):
             keys = zip(rows["name"].to_pylist(), rows["class_id"].to_pylist(), strict=True)
             cached = self._cached_measures = stamp, dict(zip(keys, rows["value"], strict=True))
         return cached[1]
-
-    def set_measure(self, name: str, class_id: int, value: Any) -> None:
-        self.set_measures({(name, class_id): value})
-
-    def set_measures(self, values: Mapping[tuple[str, int], Any]) -> None:
-        """By name and class; all of them or none."""
-        self.write(*(MeasureRow(name, int(k), json.dumps(value)) for (name, k), value in values.items()))
 
     def concept_points(self) -> pd.DataFrame:
         return self._query("SELECT * FROM concept_points ORDER BY concept_id").to_pandas()

@@ -15,6 +15,7 @@ from explainer.causal.measuring import Protocol, Question, measure_all
 from explainer.causal.oracles import NotStored, RunOracle
 from explainer.core.progress import Report
 from explainer.model.interface import Model
+from explainer.runs.erasures import ERASURE
 from explainer.runs.results import Results
 
 HOSTS = 64
@@ -22,7 +23,7 @@ HOSTS = 64
 
 def followed(before: Results, after: Results) -> pd.DataFrame:
     """name, words, id_before and id_after. An id is None in a run that lacks the concept."""
-    erased = {row["id"] for stored in before.extras.measures("erasure") for row in stored["figures"]}
+    erased = {concept_id for erasure in before.extras.read_all(ERASURE) for concept_id in erasure.concept_ids}
     old, rows = before.concepts.table, []
     later = {frozenset(row.words): row for row in after.concepts.table.loc[after.concepts.own.index].itertuples()}
     for row in old[old.index.isin([*erased, *before.concepts.own.index])].itertuples():

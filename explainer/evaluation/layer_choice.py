@@ -1,7 +1,7 @@
 """At which layer is the ranking most faithful? Each layer's concepts go through one test, on the same texts."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -19,10 +19,26 @@ from explainer.evaluation.faithfulness import MIN_TESTED, TOP, faithfulness
 from explainer.model.interface import Model
 from explainer.runs.ranking import method_of, methods_of, preset_method, rank
 from explainer.runs.results import Results
+from store.measures import Measure, reader
 
 OTHERS = 40  # concepts that are tested beside the top ten, evenly spaced down the ranking
 HOSTS = 32
-FIGURES = ("tested", "effect", "low", "high", "top_ten_share", "rho")
+
+
+@dataclass(frozen=True)
+class LayerTest:
+    """How faithful one layer's ranking is for one class. A figure that cannot be computed is None."""
+
+    tested: int  # concepts
+    effect: float | None  # of the top ten, with its interval
+    low: float | None
+    high: float | None
+    top_ten_share: float | None
+    rho: float | None
+
+
+LAYER_TEST = Measure("layer test", reader(LayerTest))  # for each class
+FIGURES = tuple(field.name for field in fields(LayerTest))
 
 
 def method_for(layers: Sequence[Results], method: str | None) -> str:
@@ -49,19 +65,20 @@ def measure_layers(
 
         keep_alive()
         test = partial(_test, RunOracle(results, model, keep_alive), results, run, class_id, method)
-        tested[run.layer, class_id] = run.remembered(_measure_name(run, method), class_id, test)
+        tested[run.layer, class_id] = run.cached(_measure_of(run, class_id, method), test)
     return pd.concat([layer_table(layers, class_id, method, tested) for class_id in class_ids], ignore_index=True)
 
 
-def _measure_name(results: Results, method: str) -> str:
-    return "layer test" if method == results.settings.choices.method else f"layer test of {method}"
+def _measure_of(results: Results, class_id: int, method: str) -> Measure[LayerTest]:
+    is_presets = method == results.settings.choices.method
+    return (LAYER_TEST if is_presets else LAYER_TEST.keyed(f"of {method}")).of_class(class_id)
 
 
-def _stored(results: Results, class_id: int, method: str) -> dict[str, Any] | None:
-    return results.extras.measure(_measure_name(results, method), class_id)
+def _stored(results: Results, class_id: int, method: str) -> LayerTest | None:
+    return results.extras.read(_measure_of(results, class_id, method))
 
 
-def _test(oracle: Oracle, asked: Results, results: Results, class_id: int, method: str) -> dict[str, Any]:
+def _test(oracle: Oracle, asked: Results, results: Results, class_id: int, method: str) -> LayerTest:
     """The FIGURES of the ranking of one layer's `results`. The hosts and the control are those of the run `asked`."""
     ranked = rank(results, class_id, method=method).table
     rest = np.arange(TOP, len(ranked))
@@ -73,21 +90,26 @@ def _test(oracle: Oracle, asked: Results, results: Results, class_id: int, metho
     means = np.array([effect.mean for effect in effects])
     top = replace(effects[0], edited=np.concatenate([effect.edited for effect in effects[:TOP]], axis=1))
     agreement = faithfulness(means, sample["tcav"].to_numpy())
-    figures = (len(means), top.mean, *top.interval(), agreement.top_ten_share, agreement.rho)
-    return plain(dict(zip(FIGURES, figures, strict=True)))
+    figures = [top.mean, *top.interval(), agreement.top_ten_share, agreement.rho]
+    return LayerTest(len(means), *plain(figures))
 
 
 def layer_table(
-    layers: Sequence[Results], class_id: int, method: str, unstored: dict[tuple[int, int], Any] | None = None
+    layers: Sequence[Results], class_id: int, method: str, unstored: dict[tuple[int, int], LayerTest] | None = None
 ) -> pd.DataFrame:
     """A row for each layer, whose figures are NaN while untested.
 
     `best` has the highest top-ten share + ρ, among the layers with enough concepts whose top ten beat neutral words.
     """
+
+    def figures(run: Results) -> dict[str, Any]:
+        test = _stored(run, class_id, method) or (unstored or {}).get((run.layer, class_id))
+        return asdict(test) if test else dict.fromkeys(FIGURES)
+
     rows = [
         {"class": run.classes[class_id], "layer": run.layer, "run": run.folder.name}
         | {"concepts": int((run.concepts.discovered["class_id"] == class_id).sum())}
-        | (_stored(run, class_id, method) or (unstored or {}).get((run.layer, class_id)) or dict.fromkeys(FIGURES))
+        | figures(run)
         for run in layers
     ]
     table = pd.DataFrame(rows).astype(dict.fromkeys(FIGURES[1:], float))

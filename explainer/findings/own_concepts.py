@@ -8,9 +8,8 @@ from explainer.causal.operations import Insert
 from explainer.causal.oracles import Request, RunOracle
 from explainer.findings.screening import BOUNDARY_TEXTS, SHORT_WORDS
 from explainer.model.interface import Model
-from explainer.runs.differences import STORED_AS
+from explainer.runs.differences import OWN_DIFFERENCES, OwnDifferences
 from explainer.runs.results import Results
-from store.extras import NO_CLASS
 
 
 def measure_own_concepts(results: Results, model: Model) -> None:
@@ -31,4 +30,4 @@ def measure_own_concepts(results: Results, model: Model) -> None:
         for (class_id, differences), answers in zip(screened.items(), oracle.ask("", requests), strict=True):
             log_odds = np.concatenate(answers)[:, 0, class_id]
             changes[class_id] = np.nan_to_num(log_odds - np.mean(differences.neutral, axis=1)).tolist()
-        results.extras.set_measure(f"{STORED_AS} {concept_id}", NO_CLASS, {"id": concept_id, "changes": changes})
+        results.extras.write(OWN_DIFFERENCES.keyed(concept_id).holding(OwnDifferences(concept_id, changes)))

@@ -1,28 +1,25 @@
 """A run's stored findings, and what the user says of them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
-from explainer.causal.examples import Example
 from explainer.core.errors import Cure, ExplainerError, listed
-from explainer.core.notes import Note
-from explainer.findings.finding import Finding, Findings, LabelAgreement
+from explainer.findings.finding import Finding, Findings
 from explainer.findings.kinds import KINDS
-from explainer.runs import differences
+from explainer.runs.differences import DIFFERENCES, Differences
 from explainer.runs.results import Results
 from explainer.texts.privacy import Redactor, made_up
-from store.extras import NO_CLASS
+from store.measures import Measure, reader
 
-STORED_AS = "findings"
+FINDINGS = Measure("findings", reader(Findings))
 
 
-def store(results: Results, findings: Findings, measured: Mapping[int, differences.Differences | None]) -> None:
+def store(results: Results, findings: Findings, measured: Mapping[int, Differences | None]) -> None:
     """Replace the run's findings, and by class what `measured` ranks by. Names and notes are kept elsewhere."""
-    by_class = {(differences.STORED_AS, class_id): value and asdict(value) for class_id, value in measured.items()}
+    by_class = [DIFFERENCES.of_class(class_id).holding(differences) for class_id, differences in measured.items()]
     unannotated = [replace(finding, given_name=None, note="", dismissed=False) for finding in findings.all]
-    results.extras.set_measures({(STORED_AS, NO_CLASS): asdict(replace(findings, all=unannotated)), **by_class})
+    results.extras.write(FINDINGS.holding(replace(findings, all=unannotated)), *by_class)
 
 
 def stored_findings(results: Results) -> Findings | None:
@@ -32,7 +29,7 @@ def stored_findings(results: Results) -> Findings | None:
 
 @lru_cache(maxsize=4)
 def _read(results: Results, _stamp: object) -> Findings | None:
-    if (stored := results.extras.measure(STORED_AS, NO_CLASS)) is None:
+    if (stored := results.extras.read(FINDINGS)) is None:
         return None
     annotations = {row.concept_id: row for row in results.extras.annotations().itertuples()}
     dismissed = results.extras.dismissed()
@@ -40,20 +37,10 @@ def _read(results: Results, _stamp: object) -> Findings | None:
     def annotated(finding: Finding) -> Finding:
         if given := annotations.get(finding.id):
             finding = replace(finding, given_name=given.name if isinstance(given.name, str) else None, note=given.note)
-        finding = replace(finding, dismissed=finding.id in dismissed, neutral=stored["neutral"])
+        finding = replace(finding, dismissed=finding.id in dismissed, neutral=stored.neutral)
         return redacted(finding, results.texts.redactor) if results.redacted else finding
 
-    findings, notes = [annotated(typed(row)) for row in stored["all"]], [Note(**note) for note in stored["notes"]]
-    return Findings(**stored | {"all": findings, "notes": notes, "labelled": results.meta.labelled})
-
-
-def typed(row: dict[str, Any]) -> Finding:
-    """A finding, from its stored JSON."""
-    row["examples"] = [Example(**example) for example in row["examples"]]
-    row["reasons"] = [Note(**reason) for reason in row["reasons"]]
-    row["alone"] = row["alone"] and Example(**row["alone"])
-    row["holders"] = row["holders"] and LabelAgreement(**row["holders"])
-    return Finding(**row)
+    return replace(stored, all=[annotated(finding) for finding in stored.all], labelled=results.meta.labelled)
 
 
 def redacted(finding: Finding, redactor: Redactor) -> Finding:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,11 @@ from explainer.repair.erasure_effects import figure_table, measure_erasures
 from explainer.repair.folders import check_free, drafted
 from explainer.repair.proof import flip_table
 from explainer.repair.subspace import Space
+from explainer.runs.erasures import ERASURE, StoredErasure
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from explainer.texts.edits import gaps
-from store.extras import NO_CLASS
+from store.measures import Measure
 
 if TYPE_CHECKING:
     from explainer.model.network.classifier import Classifier
@@ -46,30 +47,28 @@ class Erasure(Shown):
     flips: pd.DataFrame  # a row for each concept; empty if they were not measured
 
 
-def _from_stored(results: Results, stored: dict[str, Any]) -> Erasure:
-    """Under the names that its concepts have now."""
+def _from_stored(results: Results, stored: StoredErasure) -> Erasure:
+    """The stored erasure as tables, under the names that its concepts have now."""
     names = results.concepts.table["name"]
-    for row in stored["figures"]:
-        if row["id"]:
-            row["name"] = names[row["id"]]
-    flips = flip_table(row | {"name": names[row["id"]]} for row in stored["flips"])
-    return Erasure(stored["directions"], stored["variance"], figure_table(stored["figures"]), None, flips)
+    figures = figure_table([row | {"name": names[row["id"]]} if row["id"] else row for row in stored.figures])
+    flips = flip_table(row | {"name": names[row["id"]]} for row in stored.flips)
+    return Erasure(stored.directions, stored.variance, figures, None, flips)
 
 
 def stored_erasures(results: Results) -> list[Erasure]:
-    """Those whose concepts are all still there, oldest first."""
-    known = {None, *results.concepts.table.index}
-    whole = (one for one in results.extras.measures("erasure") if all(row["id"] in known for row in one["figures"]))
-    return [_from_stored(results, one) for one in whole]
+    """The run's erasures, oldest first, without those of a concept that has since been removed."""
+    known_ids = set(results.concepts.table.index)
+    erasures = results.extras.read_all(ERASURE)
+    return [_from_stored(results, stored) for stored in erasures if stored.concept_ids <= known_ids]
 
 
-def _key(results: Results, concept_ids: Sequence[str]) -> str:
-    return f"erasure {digest(sorted(concept_ids))}"
+def _measure_of(concept_ids: Sequence[str]) -> Measure[StoredErasure]:
+    return ERASURE.keyed(digest(sorted(concept_ids)))
 
 
 def stored_erasure(results: Results, concept_ids: Sequence[str]) -> Erasure | None:
-    stored = results.extras.measure(_key(results, concept_ids), NO_CLASS)
-    return stored and _from_stored(results, stored)
+    stored = results.extras.read(_measure_of(concept_ids))
+    return None if stored is None else _from_stored(results, stored)
 
 
 def erase(
@@ -106,13 +105,13 @@ def erase(
     bases = [basis, *(space.random_like(basis, rng) for _ in range(RANDOM_ERASURES))]
     erasers = [Eraser.of(results.layer, *space.projection(one)) for one in bases]
 
-    def measured() -> Any:
+    def measured() -> StoredErasure:
         figures, flips = measure_erasures(
             results, concept_ids, classifier, [Erased(classifier, one) for one in erasers], report
         )
-        return plain(Erasure(basis.shape[1], space.variance(basis), figures, None, flips))
+        return StoredErasure(basis.shape[1], space.variance(basis), plain(figures), plain(flips))
 
-    found = _from_stored(results, results.remembered(_key(results, concept_ids), NO_CLASS, measured))
+    found = _from_stored(results, results.cached(_measure_of(concept_ids), measured))
     if draft:
         report("Saving the model", 0, 1)
         _save(results, concept_ids, classifier, erasers[0], draft)

@@ -14,7 +14,7 @@ from explainer.repair.data import BalancedData
 from explainer.repair.erasure import stored_erasures
 from explainer.repair.proof import cost_table, flip_table
 from explainer.runs.results import Results
-from store.extras import NO_CLASS
+from store.measures import Measure
 
 ASSUMPTION = "A repair teaches the model to ignore it, which costs accuracy if it is fair evidence."
 
@@ -42,25 +42,28 @@ class Repair(Shown):
     data: BalancedData | None = None
 
 
+def _repair_from_json(stored: dict[str, Any]) -> Repair:
+    proof = stored["proof"]
+    tables = {key: flip_table(proof[key]) for key in ("flips", "new_suspects")}
+    tables["accuracy"] = cost_table(proof["accuracy"])
+    return Repair(stored["findings"], stored["folder"], Proof(**proof | tables))
+
+
+REPAIR = Measure("repair", _repair_from_json, plain)  # keyed by the ids of its findings
+
+
 def store_repair(results: Results, repair: Repair) -> None:
-    stored = {"findings": repair.findings, "folder": repair.folder, "proof": plain(repair.proof)}
-    results.extras.set_measure(f"repair {digest(repair.findings)}", NO_CLASS, stored)
+    """Store a repair that has a proof. Its counterbalanced data is not stored."""
+    results.extras.write(REPAIR.keyed(digest(repair.findings)).holding(replace(repair, data=None)))
 
 
 def stored_repairs(results: Results, finding_ids: Sequence[str] | None = None) -> list[Repair]:
-    """The latest of each set of findings, or only that of these."""
-
-    def typed(stored: dict[str, Any]) -> Repair:
-        proof = stored["proof"]
-        tables = {key: flip_table(proof[key]) for key in ("flips", "new_suspects")}
-        tables["accuracy"] = cost_table(proof["accuracy"])
-        typed_proof = Proof(**proof | tables)
-        return Repair(
-            stored["findings"], stored["folder"], _redacted(typed_proof, results) if results.redacted else typed_proof
-        )
-
-    every = results.extras.measures("repair")
-    return [typed(one) for one in every if finding_ids is None or set(one["findings"]) == set(finding_ids)]
+    """The latest repair of each set of findings, or only that of these findings."""
+    return [
+        replace(repair, proof=_redacted(repair.proof, results)) if results.redacted and repair.proof else repair
+        for repair in results.extras.read_all(REPAIR)
+        if finding_ids is None or set(repair.findings) == set(finding_ids)
+    ]
 
 
 def _redacted(proof: Proof, results: Results) -> Proof:

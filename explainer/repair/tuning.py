@@ -19,9 +19,11 @@ from explainer.repair.folders import check_free, drafted
 from explainer.repair.training_pairs import training_pairs
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
-from store.extras import NO_CLASS
+from store.measures import Measure, reader
 
 RECORD = "repair.json"
+# For each finding of a repair: the related words that are taught, and those that are kept for the proof.
+RELATIVES = Measure("relatives", reader(list[tuple[list[str], list[str]]]))
 
 
 def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder: Path, report: Report) -> list[Family]:
@@ -38,12 +40,11 @@ def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder:
         raise ExplainerError(f"{folder} lies inside the original model.", Cure("out", "Give --out another folder."))
     report("Looking for relatives of the words", 0, 1)
     # They may be the texts' own addresses or numbers, so they stay with the run: a model's folder is passed on.
-    relatives = results.remembered(
-        f"relatives {key}",
-        NO_CLASS,
-        lambda: [[one.taught, one.unseen] for one in families_of(results, classifier, findings)],
+    relatives = results.cached(
+        RELATIVES.keyed(key),
+        lambda: [(family.taught, family.unseen) for family in families_of(results, classifier, findings)],
     )
-    families = [Family(one, *own) for one, own in zip(findings, relatives, strict=True)]
+    families = [Family(finding, *words) for finding, words in zip(findings, relatives, strict=True)]
     if done:
         log.warning(f"The model in {folder} is repaired already, for these findings.")
         return families

@@ -13,7 +13,8 @@ from explainer.runs.texts import Texts, Words
 from explainer.texts.pairs import side_at
 from explainer.texts.privacy import made_up
 from explainer.texts.words import find_phrases
-from store.extras import NO_CLASS, ExtrasFile
+from store.extras import ExtrasFile
+from store.measures import NO_CLASS
 from store.results import ResultsFile
 from store.vectors import Activations
 

@@ -9,7 +9,6 @@ from explainer.concepts.tcav import Scores
 from explainer.core.seeds import stream
 from store.measures import Measure, reader
 
-STORED_AS = "differences"
 RANDOM_SETS = 199
 THRESHOLD_PERCENTILE = 50
 

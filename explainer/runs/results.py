@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -129,9 +128,6 @@ class Results:
         with self.caching_together():
             self._unsaved.rows[row.name, row.class_id] = row
         return measure.from_json(json.loads(row.value))  # the first answer is then the same as every later one
-
-    def remembered(self, name: str, class_id: int, compute: Callable[[], Any]) -> Any:
-        return self.cached(Measure(name, lambda decoded: decoded).of_class(class_id), compute)
 
     @contextmanager
     def caching_together(self) -> Iterator[None]:
