@@ -57,7 +57,7 @@ def design_ablation(
 
 
 def concept_words(results: Results, concepts: Sequence[str], match: str) -> np.ndarray:
-    """Which of the run's held-out words these discovered concepts claim: by membership (sense), or by spelling."""
+    """Return a mask of the run's held-out words that belong to these discovered concepts, by sense or by spelling."""
     if match == "spelling":
         spellings = {word for concept_id in concepts for word in results.concepts.table["words"][concept_id]}
         return results.words.table["word"].isin(spellings).to_numpy()
@@ -68,7 +68,7 @@ def concept_words(results: Results, concepts: Sequence[str], match: str) -> np.n
 
 
 def single_words(text: str, places: Iterable[Sequence[int]]) -> set[tuple[int, int]]:
-    """These places in a text, with each phrase split into its words."""
+    """Return the (start, end) of each word within these spans of a text."""
     return {match.span() for start, end in places for match in _WORD.finditer(text, start, end)}
 
 
@@ -96,7 +96,7 @@ def ablation_arm(results: Results, concepts: Sequence[str], match: str, how: str
         words = results.words.of_text(text_id)
         hits = {*map(tuple, results.words.places[words[claimed()[words]]].tolist())}
         hits |= single_words(
-            results.texts.read[text_id], (at for holdings in own_holdings for at in holdings.get(text_id, ()))
+            results.texts.read[text_id], (span for holdings in own_holdings for span in holdings.get(text_id, ()))
         )
         if random:
             return random_removals(results, text_id, hits, how, stream(results.settings.seed, "ablation", text_id))

@@ -1,4 +1,4 @@
-"""What an edit does to a class on some texts, beside its control. All tests of log-odds share it."""
+"""The effect of an edit on a class's log-odds, compared with a control. Every causal test reports one."""
 
 import math
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Effect:
         return float(self.changes.mean()) if len(self.changes) else math.nan
 
     def interval(self, level: float = LEVEL) -> tuple[float, float]:
-        """Of the mean, from at least two texts."""
+        """Return the confidence interval of the mean change. It needs at least two texts."""
         return mean_interval(self.changes, level)
 
     @property
@@ -43,7 +43,7 @@ class Effect:
 
     @property
     def flipped(self) -> float:
-        """The share of those that the edit turns to the class; NaN if there are none."""
+        """The share of the texts outside the class that the edit flips to the class; NaN if there are none."""
         return self._turned(self.edited)
 
     @property
@@ -52,12 +52,12 @@ class Effect:
 
     @property
     def control_flipped(self) -> float:
-        """The same for the control, which needs something else to start from."""
+        """The share of the texts outside the class that the control flips to the class; NaN without `before`."""
         return math.nan if self.before is None else self._turned(self.control)
 
     @property
     def net_flipped_interval(self) -> tuple[float, float]:
-        """Of `flipped` minus `control_flipped`, which are paired by text."""
+        """The confidence interval of `flipped` minus `control_flipped`, paired by text."""
         edited, control = (self._given(side).mean(axis=1) for side in (self.edited, self.control))
         return paired_interval((edited - control)[self._outside.any(axis=1)])
 
@@ -79,7 +79,7 @@ class Effect:
         return ~self._given(self.control if self.before is None else self.before)
 
     def _given(self, log_odds: np.ndarray) -> np.ndarray:
-        """(texts, draws) booleans."""
+        """Return (texts, draws) booleans: whether the model predicts the class."""
         return self.head.decide(log_odds.reshape(-1, log_odds.shape[2]))[:, self.class_id].reshape(log_odds.shape[:2])
 
     def _turned(self, log_odds: np.ndarray) -> float:

@@ -22,11 +22,11 @@ class Example:
 
 
 def examples(effect: Effect, rows: Sequence[int], before: Sequence[str], after: Sequence[str]) -> list[Example]:
-    """Texts that the edit flipped; if there are none, those that it moved most. Short ones come first."""
+    """Choose texts that the edit flipped or, if there are none, those that it moved most. Short texts come first."""
     start = effect.control if effect.before is None else effect.before
     head, class_id, of_score = effect.head, effect.class_id, effect.head.kind == "score"
     was, now = (head.output(side[:, 0, class_id], class_id).tolist() for side in (start, effect.edited))
     gains = np.subtract(now, was) * (-1 if of_score and class_id == 0 else 1)  # a falling score is a gain for "low"
     moved = effect.turned if len(effect.turned) else np.flatnonzero(gains > 0.01)
-    chosen = sorted(moved.tolist(), key=lambda at: (len(after[at]) > READABLE, -gains[at]))[:EXAMPLES]
-    return [Example(rows[at], before[at], after[at], was[at], now[at], of_score) for at in chosen]
+    chosen = sorted(moved.tolist(), key=lambda index: (len(after[index]) > READABLE, -gains[index]))[:EXAMPLES]
+    return [Example(rows[index], before[index], after[index], was[index], now[index], of_score) for index in chosen]

@@ -103,7 +103,7 @@ class Experiment:
         return any(self._done(condition) for condition in self.design.conditions if condition.name == "top")
 
     def steps(self) -> Generator[int, None, None]:
-        """Run what is missing, and yield whenever the table has grown. Closing the iterator cancels, and loses none."""
+        """Run the missing trials, and yield whenever the table has grown. Closing the iterator loses no trial."""
         text_ids, conditions = self.design.text_ids, self.design.conditions
         steps: list[Step] = [[(condition.arm, text_ids[:FIRST_TEXTS])] for condition in conditions]
         for start in range(FIRST_TEXTS, len(text_ids), LATER_TEXTS):
@@ -116,7 +116,7 @@ class Experiment:
         self._record()
 
     def _record(self) -> None:
-        """Store the finished table, for the report."""
+        """Store the finished table, so that the report can show it."""
         design = self.design
         key = digest(design.text_ids, [condition.arm.id for condition in design.conditions])
         tested = [dict(condition.arm.definition) for condition in design.conditions if condition.name == "top"]

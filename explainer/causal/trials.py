@@ -48,7 +48,7 @@ class Trials:
     """The trials of some arms: those that are stored, and those that `run` adds."""
 
     def __init__(self, results: Results, model: Model | None, arms: Sequence[Arm]) -> None:
-        """Without a model, it only reads."""
+        """Load the arms' stored trials. Without a model, no new trials can be run."""
         self._results, self._model = results, model
         self._trials: dict[str, dict[int, list[Trial]]] = {arm.id: {} for arm in arms}
         self._unsaved: list[tuple[Arm, int]] = []
@@ -62,9 +62,9 @@ class Trials:
         return self._trials[arm.id]
 
     def log_odds(self, arms: Sequence[Arm], text_ids: Sequence[int]) -> np.ndarray:
-        """(texts, draws, classes), with the draws of one arm after those of another. The trials must be done."""
-        found = [[trial.log_odds for arm in arms for trial in self[arm][one]] for one in text_ids]
-        return np.array(found) if found else np.empty((0, len(arms), len(self._results.classes)))
+        """Return the finished trials' (texts, draws, classes) log-odds, with one arm's draws after another's."""
+        by_text = [[trial.log_odds for arm in arms for trial in self[arm][text_id]] for text_id in text_ids]
+        return np.array(by_text) if by_text else np.empty((0, len(arms), len(self._results.classes)))
 
     def run(self, steps: Sequence[Step]) -> Generator[int, None, None]:
         """Take these steps, and yield the number of each that was not done already."""

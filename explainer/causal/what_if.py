@@ -1,4 +1,4 @@
-"""What the user's own change does to real texts, beside those texts as they were."""
+"""Measure how a change that the user describes moves the model's output on real texts."""
 
 from dataclasses import asdict
 
@@ -20,14 +20,14 @@ from explainer.texts.edits import Edit
 _COLUMNS = "class texts truncated effect low high outside flipped flipped_low flipped_high lost examples".split()
 
 
-def what_if(results: Results, model: Model, change: Change, most: int | None, report: Report) -> pd.DataFrame:
-    """A row for each class, from the held-out texts that the change alters. docs/reference.md describes the columns."""
-    most = None if most is None else whole_number("The number of texts", most, least=2)
+def what_if(results: Results, model: Model, change: Change, max_texts: int | None, report: Report) -> pd.DataFrame:
+    """Return a row per class, from the held-out texts that the change alters. See docs/reference.md for the columns."""
+    max_texts = None if max_texts is None else whole_number("The number of texts", max_texts, least=2)
     texts, held_out = (
         results.texts.table["text"].tolist(),
         held_out_texts(results, results.texts.answered, None, "at all"),
     )
-    altered = [*change.changed([texts[text_id] for text_id in held_out]).items()][:most]
+    altered = [*change.changed([texts[text_id] for text_id in held_out]).items()][:max_texts]
     changed = {held_out[position]: text for position, text in altered}
     text_ids = list(changed)
     announce_calls(results.task, len(changed), "for this edit")

@@ -1,4 +1,4 @@
-"""What single words do to the real model: each put into the same texts, beside random words and beside each other."""
+"""Measure the effect of single words by inserting each into the same texts, with random words as the control."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -26,7 +26,7 @@ _COLUMNS = "word texts effect low high outside flipped flipped_low flipped_high 
 
 
 def inserting_word(word: str, random_words: InsertRandom) -> Intervention:
-    """One word, against random words in the same place."""
+    """Return the intervention that inserts one word, with random words in the same place as its control."""
     return Intervention(Insert.of([word]), random_words, Unchanged())
 
 
@@ -76,13 +76,13 @@ class WordTest:
         return measure_all(self._oracle, self._questions, Protocol(stage=STAGE))
 
     def table(self, class_id: int) -> pd.DataFrame:
-        """Of a finished test, a row for each word, the strongest first."""
+        """Return a row for each word, the strongest first. The test must be finished."""
         effects = dict(zip(self.words, (measured.on_class(class_id) for measured in self._measurements), strict=True))
         table = word_table(effects, word_warnings(self.results, [self._concept_id])[0]).join(self._swap_table(class_id))
         return table.sort_values("effect", ascending=False, ignore_index=True)
 
     def _swap_table(self, class_id: int) -> pd.DataFrame:
-        """Each word against all the others in its place: in the hosts, and in the texts that hold the concept."""
+        """Compare each word with the other words in its place, in the host texts and the texts with the concept."""
         if len(self.words) < 2:
             return pd.DataFrame(columns=SWAP_COLUMNS, dtype=float)
         inserted = [question.requests(None)[0] for question in self._questions]

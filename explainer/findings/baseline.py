@@ -1,4 +1,4 @@
-"""A run's suspects beside those of an earlier model's run."""
+"""Match a run's findings with those of an earlier model's run, to see what is new and what has changed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ STRIKING = 0.5  # the lower bound of the net share flipped, from which a search 
 
 
 def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
-    """The same cause among another run's findings for its class. Clusters differ from model to model."""
+    """Return the finding among `others` with the same cause: by id or, as clusters differ by model, by shared words."""
 
     def likeness(other: Finding) -> float:
         if other.id == finding.id or not (KINDS[other.kind].from_texts and KINDS[finding.kind].from_texts):
-            return 2 * (other.id == finding.id)
+            return 2 if other.id == finding.id else 0
         if other.side != finding.side:
             return 0
         shared = other.words.keys() & finding.words.keys()
@@ -40,7 +40,7 @@ class Pair:
 
     @property
     def new(self) -> bool:
-        """A suspect is not new if it only crossed the line by chance: the earlier interval holds its flips."""
+        """Whether the later finding is a new suspect, and not one that crossed the threshold by chance."""
         before, after = self.before, self.after
         if after is None or not after.suspect:
             return False
@@ -61,7 +61,7 @@ class Pair:
 
     @property
     def change(self) -> str | None:
-        """None for an ordinary finding of one run alone, which the other may well have among those only screened."""
+        """Name the change. None for a weak finding of only one run, which the other may have screened out."""
         before, after = self.before, self.after
         if before is None or after is None:
             strong = self.latest.net_low > STRIKING or self.latest.reasons
@@ -71,21 +71,25 @@ class Pair:
 
 
 def paired(before: Results, after: Results) -> list[Pair] | None:
-    """The later run's findings in their order, then those that it has lost. None unless both runs have findings."""
+    """Pair the later run's findings, in order, then list those it has lost. None unless both runs have findings."""
     old, new = stored_findings(before), stored_findings(after)
     if old is None or new is None:
         return None
-    earlier = {name.casefold(): old.of_class(k) for k, name in enumerate(before.classes)}
+    earlier = {name.casefold(): old.of_class(class_id) for class_id, name in enumerate(before.classes)}
     pairs = []
     for class_id, name in enumerate(after.classes):
         others = earlier.get(name.casefold(), [])
-        pairs += (own := [Pair(name, counterpart(one, others), one) for one in new.of_class(class_id)])
-        pairs += [Pair(name, one, None) for one in others if all(one is not pair.before for pair in own)]
+        pairs += (
+            class_pairs := [Pair(name, counterpart(finding, others), finding) for finding in new.of_class(class_id)]
+        )
+        pairs += [
+            Pair(name, finding, None) for finding in others if all(finding is not pair.before for pair in class_pairs)
+        ]
     return pairs
 
 
 def carry_dismissals(before: Results, after: Results) -> None:
-    """They are stored in the later run, so that the one after it inherits them in turn."""
+    """Copy the user's dismissals to the same findings of the later run, unless a finding has grown."""
     same = [pair for pair in paired(before, after) or () if pair.before and pair.after and not pair.grown]
     if carried := [
         pair.latest.id for pair in same if pair.before and pair.before.dismissed and not pair.latest.dismissed
@@ -96,7 +100,7 @@ def carry_dismissals(before: Results, after: Results) -> None:
 def carry_annotations(earlier: Findings, results: Results) -> None:
     """Give the names and notes of the same model's `earlier` findings to their counterparts among the run's.
 
-    One without a counterpart is kept under its id, and shows again if a later search finds it.
+    An annotation without a counterpart is kept under its finding's id, and shows again if a later search finds it.
     """
     later = stored_findings(results)
     annotated = [finding for finding in earlier.all if finding.given_name or finding.note]

@@ -17,10 +17,10 @@ from explainer.runs.results import Results
 from explainer.texts.pairs import SIDES, Side, side_at, sides
 from explainer.texts.signs import SHAPES, signs_in
 
-WORDS, PHRASES = 30, 8  # a class; phrases of each length
-ASSOCIATED = 2.0  # standard deviations, from which they go with the class
+WORDS, PHRASES = 30, 8  # candidates per class; for phrases, per class and length
+ASSOCIATED = 2.0  # the z-score from which a word or phrase counts as associated with a class
 SIGNS = 40
-EXAMPLES = 20  # of a shape
+EXAMPLES = 20  # spellings kept for each sign shape
 OWN_SHARE = 0.15  # of a word's occurrences, from which it belongs to a concept rather than straying into it
 USUAL = 0.6  # of a sign's or phrase's occurrences, from which the start or the end is its place
 
@@ -43,7 +43,7 @@ class Candidate:
 
 class Candidates:
     def __init__(self, results: Results, *, worded: bool = True) -> None:
-        """Unless `worded`, there are no single words and no phrases among them."""
+        """Collect the run's candidates. Single words and phrases are left out unless `worded`."""
         self._results, self._texts = results, results.texts.read
         self.index = Index(self._texts, results.texts.predicted, results.texts.held_out | ~results.texts.answered)
         self._overall = Counter(results.words.pool)
@@ -54,57 +54,58 @@ class Candidates:
                 self._homes.setdefault(word, []).extend(concept.concepts)
         self._single: dict[tuple[str, Side | None], Candidate] = {}
         associated = self.index.associated(1, WORDS, ASSOCIATED) if worded else ()
-        self.words = [self.of_word(word, self._side(at.rows)) for word, at in associated]
+        self.words = [self.of_word(word, self._side(places.rows)) for word, places in associated]
         self.phrases = self._phrases() if worded else []
-        self._phrases_by_text = {(one.first, one.side): one for one in self.phrases}
+        self._phrases_by_text = {(phrase.first, phrase.side): phrase for phrase in self.phrases}
         self.signs = self._signs()
         self.all = [*self.concepts, *self.words, *self.phrases, *self.signs]
 
     def cores_of(self, phrase: Candidate) -> list[Candidate]:
-        """The other phrases that it holds."""
+        """Return the shorter candidate phrases that this phrase contains."""
         words = phrase.first.split()
         inner = (" ".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
-        return [core for one in inner if (core := self._phrases_by_text.get((one, phrase.side))) and core is not phrase]
+        cores = (self._phrases_by_text.get((text, phrase.side)) for text in inner)
+        return [core for core in cores if core and core is not phrase]
 
     def own_words(self, words: Mapping[str, int]) -> dict[str, int]:
-        """A concept's commonest word, and the others that did not stray into it."""
+        """Keep a concept's commonest word, and each word with at least OWN_SHARE of its occurrences in the concept."""
         return {
             word: count
-            for place, (word, count) in enumerate(words.items())
-            if not place or count >= OWN_SHARE * self._overall[word]
+            for rank, (word, count) in enumerate(words.items())
+            if not rank or count >= OWN_SHARE * self._overall[word]
         }
 
     def of_concept(self, concept_id: str) -> Candidate:
-        concepts, every = self._results.concepts, self._results.words
+        concepts, run_words = self._results.concepts, self._results.words
         words, members = concepts.table["words"][concept_id], concepts.members(concept_id)
-        side = self._side(np.column_stack([every.text_of[members], every.places[members]]))
+        side = self._side(np.column_stack([run_words.text_of[members], run_words.places[members]]))
         places = self.index.places(self.own_words(words), side)
         return Candidate("concept", words, places, (concept_id,), CONCEPT_WORDS, side=side)
 
     def _side(self, rows: np.ndarray) -> Side | None:
-        """The one that holds most of these places."""
+        """Return the side of a text pair on which most of these occurrences are; None if the texts are not pairs."""
         if not self._results.task.pairs:
             return None
         return Counter(side_at(self._texts[text_id], start) for text_id, start, _ in rows.tolist()).most_common(1)[0][0]
 
     def of_word(self, word: str, side: Side | None) -> Candidate:
-        """A part of the concepts that hold it, or else a phrase of one word."""
+        """Return a word's candidate: a part of the concepts that contain the word, or else a one-word phrase."""
         if (word, side) not in self._single:
             places, homes = self.index.places([word], side), tuple(self._homes.get(word, ()))
-            found = Candidate("concept" if homes else "phrase", {word: max(len(places.rows), 1)}, places, homes)
-            self._single[word, side] = self._placed(replace(found, side=side))
+            candidate = Candidate("concept" if homes else "phrase", {word: max(len(places.rows), 1)}, places, homes)
+            self._single[word, side] = self._placed(replace(candidate, side=side))
         return self._single[word, side]
 
     def _phrases(self) -> list[Candidate]:
-        """One that hardly occurs outside a longer one is left to that."""
-        found: list[Candidate] = []
+        """Find the phrases associated with a class. Skip a phrase that mostly occurs inside a longer phrase."""
+        phrases: list[Candidate] = []
         for length in range(LONGEST_PHRASE, 1, -1):
-            found += [
+            phrases += [
                 self._placed(Candidate("phrase", {phrase: len(places.rows)}, places, side=self._side(places.rows)))
                 for phrase, places in self.index.associated(length, PHRASES, ASSOCIATED)
-                if not any(phrase in one.first and places.share_inside(one.places) > 0.8 for one in found)
+                if not any(phrase in longer.first and places.share_inside(longer.places) > 0.8 for longer in phrases)
             ]
-        return self._by_association(found)
+        return self._by_association(phrases)
 
     def _signs(self) -> list[Candidate]:
         rows: dict[tuple[str, Side | None], array[int]] = {}
@@ -115,20 +116,22 @@ class Candidates:
         return self._by_association(self._as_signs(rows))[:SIGNS]
 
     def _as_signs(self, rows: Mapping[tuple[str, Side | None], Sequence[int]]) -> Iterator[Candidate]:
-        for (name, side), own in rows.items():
-            if len(set(own[::3])) >= FEWEST_HOLDERS:
-                places = zip(own[::3], own[1::3], own[2::3], strict=True)
-                typed = dict(
+        for (name, side), flat_rows in rows.items():
+            if len(set(flat_rows[::3])) >= FEWEST_HOLDERS:
+                places = zip(flat_rows[::3], flat_rows[1::3], flat_rows[2::3], strict=True)
+                spellings = dict(
                     Counter(self._texts[text_id][start:end] for text_id, start, end in places).most_common(EXAMPLES)
                 )
                 shape = name if name in SHAPES else None
-                yield self._placed(Candidate("sign", typed, Places.of([np.array(own)]), shape=shape, side=side))
+                yield self._placed(
+                    Candidate("sign", spellings, Places.of([np.array(flat_rows)]), shape=shape, side=side)
+                )
 
     def _by_association(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        return sorted(candidates, key=lambda one: -self.index.association(one.places).max())
+        return sorted(candidates, key=lambda candidate: -self.index.association(candidate.places).max())
 
     def _placed(self, candidate: Candidate) -> Candidate:
-        """At the start or the end, if that is where the texts have it."""
+        """Set the candidate's place to the start or the end of a text, if that is where it usually occurs."""
         rows = candidate.places.rows[:: len(candidate.places.rows) // 200 + 1].tolist()
         at_start = at_end = 0
         for text_id, start, end in rows:

@@ -1,4 +1,4 @@
-"""Whether a finding's words fit the name of its class, in the eyes of an outside judge."""
+"""Ask a language model, the judge, how well each finding's words fit the name of its class."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,44 +13,50 @@ from explainer.texts.labels import is_unnamed
 
 Ask = Callable[[Sequence[str], Sequence[Sequence[str]]], np.ndarray]  # questions and their answers to log-probabilities
 
-WORDS = 4  # of a finding, the commonest
+WORDS = 4  # how many of a finding's commonest words are judged
 RIVALS = 3  # other classes in a question
 CLEAR = 1.0  # the usual fit of a class's findings, below which the judge does not understand its name
 AT_ONCE = 16  # questions
 
 
-def fits(head: Head, found: Findings, judge: str, device: str, report: Report) -> Fits:
+def fits(head: Head, findings: Findings, judge: str, device: str, report: Report) -> Fits:
     if is_unnamed(head.classes):
         return Fits(judge, {}, {})
     report("Loading the judge", 0, 1)
     from explainer.model.judge import Judge
 
-    return fits_by(Judge(judge, device).log_probabilities, head, found, judge, report)
+    return fits_by(Judge(judge, device).log_probabilities, head, findings, judge, report)
 
 
-def fits_by(ask: Ask, head: Head, found: Findings, judge: str, report: Report) -> Fits:
-    worded = [one for one in found.all if KINDS[one.kind].judged]
-    options = {one.class_id: _options(head, one.class_id) for one in worded}
-    asked = [(word, options[one.class_id][0]) for one in worded for word in (*_commonest(one), *found.neutral)]
+def fits_by(ask: Ask, head: Head, findings: Findings, judge: str, report: Report) -> Fits:
+    """Measure each fit: how much more the judge favours the class for the finding's words than for neutral words."""
+    judged = [finding for finding in findings.all if KINDS[finding.kind].judged]
+    options = {finding.class_id: _options(head, finding.class_id) for finding in judged}
+    asked = [
+        (word, options[finding.class_id][0]) for finding in judged for word in (*_commonest(finding), *findings.neutral)
+    ]
     asked, answers = list(dict.fromkeys(asked)), list[np.ndarray]()
     for start in range(0, len(asked), AT_ONCE):
         report("Asking the judge", start, len(asked))
         batch = asked[start : start + AT_ONCE]
-        answers.extend(ask([_question(*one) for one in batch], [names for _, names in batch]))
+        answers.extend(ask([_question(word, names) for word, names in batch], [names for _, names in batch]))
     answer_to = dict(zip(asked, answers, strict=True))
 
     def leaning(word: str, class_id: int) -> float:
-        names, own = options[class_id]
-        return float(answer_to[word, names][own] - np.delete(answer_to[word, names], own).mean())
+        names, position = options[class_id]
+        return float(answer_to[word, names][position] - np.delete(answer_to[word, names], position).mean())
 
-    def fit(one: Finding) -> float:
-        words = _commonest(one)
-        mean = np.average([leaning(word, one.class_id) for word in words], weights=list(words.values()))
-        return float(mean - np.median([leaning(word, one.class_id) for word in found.neutral]))
+    def fit(finding: Finding) -> float:
+        words = _commonest(finding)
+        mean = np.average([leaning(word, finding.class_id) for word in words], weights=list(words.values()))
+        return float(mean - np.median([leaning(word, finding.class_id) for word in findings.neutral]))
 
-    of_finding = {one.id: fit(one) for one in worded}
-    usual = {k: float(np.median([of_finding[one.id] for one in worded if one.class_id == k])) for k in options}
-    return Fits(judge, of_finding, {k: median for k, median in usual.items() if median > CLEAR})
+    of_finding = {finding.id: fit(finding) for finding in judged}
+    usual = {
+        class_id: float(np.median([of_finding[finding.id] for finding in judged if finding.class_id == class_id]))
+        for class_id in options
+    }
+    return Fits(judge, of_finding, {class_id: median for class_id, median in usual.items() if median > CLEAR})
 
 
 def _commonest(finding: Finding) -> dict[str, int]:
@@ -58,13 +64,13 @@ def _commonest(finding: Finding) -> dict[str, int]:
 
 
 def _options(head: Head, class_id: int) -> tuple[tuple[str, ...], int]:
-    """The names to choose among, and which is this class's."""
+    """Return the class names that the judge chooses among, and the position of this class in them."""
     names = [name.replace("_", " ").lower() for name in head.classes]
     if head.kind == "multi-label":
         return (f"not {names[class_id]}", names[class_id]), 1
-    others = stream(0, "rivals", class_id).permutation([k for k in range(len(names)) if k != class_id])
+    others = stream(0, "rivals", class_id).permutation([other for other in range(len(names)) if other != class_id])
     chosen = sorted([class_id, *others[:RIVALS].tolist()])
-    return tuple(names[k] for k in chosen), chosen.index(class_id)
+    return tuple(names[option] for option in chosen), chosen.index(class_id)
 
 
 def _question(word: str, names: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""Where words and runs of words stand in a run's texts, and how far they go with a class."""
+"""An index of the words and n-grams in a run's texts, and of how strongly each is associated with a class."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,15 +13,15 @@ from explainer.texts.words import spans, spelling
 
 LONGEST_PHRASE = 4  # words
 FEWEST_HOLDERS = 4
-COUNTED_WORDS = 600_000  # of more, the runs of words are chosen on a sample of the texts
+COUNTED_WORDS = 600_000  # above this many words, n-grams are chosen on a sample of the texts
 
 
 @dataclass(frozen=True)
 class Places:
-    """Occurrences, in order. Those of words are rows of the index's table, which is far smaller than their copies."""
+    """Sorted occurrences in texts. Those of words refer to rows of the index's table, which saves copying them."""
 
     table: np.ndarray  # (rows, 3): text, start, end
-    chosen: np.ndarray | None = None  # of its rows, if not all
+    chosen: np.ndarray | None = None  # the numbers of the table's rows that belong here; None for all
 
     @classmethod
     def of(cls, parts: Iterable[np.ndarray | Sequence[Sequence[int]]]) -> "Places":
@@ -45,7 +45,7 @@ class Places:
 
     @cached_property
     def _numbered(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each start and each end as one number, which holds the text too."""
+        """Pack (text, start) and (text, end) into one sortable integer each."""
         texts, starts, ends = self.rows.T.astype(np.int64)
         return texts << 32 | starts, texts << 32 | ends
 
@@ -54,16 +54,16 @@ class Places:
         return rows[rows[:, 0] == text_id, 1:].tolist()
 
     def share_inside(self, other: "Places") -> float:
-        """Of these occurrences, the share that begin inside one of the other's."""
-        (own, _), (starts, ends) = self._numbered, other._numbered
-        if not len(own) or not len(starts):
+        """Return the share of these occurrences that begin inside an occurrence of `other`."""
+        (positions, _), (starts, ends) = self._numbered, other._numbered
+        if not len(positions) or not len(starts):
             return 0.0
-        before = np.searchsorted(starts, own, side="right") - 1
-        return np.count_nonzero((before >= 0) & (own < ends[before])) / len(own)
+        before = np.searchsorted(starts, positions, side="right") - 1
+        return np.count_nonzero((before >= 0) & (positions < ends[before])) / len(positions)
 
 
 class Index:
-    """Stop words are in it too. Only the texts that are not held out count towards an association.
+    """An inverted index of all words, stop words included. Held-out texts do not count towards an association.
 
     In pairs, a word on one side is another word than on the other.
     """
@@ -72,26 +72,26 @@ class Index:
         """`given` has (texts, classes) booleans: the model's predictions."""
         self._texts, self._given, self._held_out = texts, given, held_out
         self._numbers: dict[tuple[str, Side | None], int] = {}
-        found = array("i")  # for each word: text, start, end, its number, and whether the next follows at once
+        flat_rows = array("i")  # for each word: text, start, end, its number, and whether the next follows at once
         for text_id, text in enumerate(texts):
             for (start, end), (after, _) in pairwise([*spans(text), (-1, -1)]):
                 number = self._numbers.setdefault((spelling(text[start:end]), side_at(text, start)), len(self._numbers))
-                found.extend((text_id, start, end, number, after >= 0 and not text[end:after].strip()))
-        table = np.frombuffer(found, dtype=np.intc).reshape(-1, 5)
+                flat_rows.extend((text_id, start, end, number, after >= 0 and not text[end:after].strip()))
+        table = np.frombuffer(flat_rows, dtype=np.intc).reshape(-1, 5)
         self._rows, self._words, self._joined = table[:, :3], table[:, 3], table[:, 4]
         self._order = np.argsort(self._words, kind="stable").astype(np.int32)
         self._firsts = np.append(0, np.bincount(self._words, minlength=len(self._numbers)).cumsum())
         self._usual = (given[~held_out].sum(axis=0) + 0.5) / (np.count_nonzero(~held_out) + 1)
 
     def places(self, words: Iterable[str], side: Side | None = None) -> Places:
-        """Without a side, on both."""
+        """Return the occurrences of these words on one side of the text pairs or, without a `side`, anywhere."""
         wanted = product(words, [side] if side else [None, *SIDES])
-        numbers = {self._numbers[one] for one in wanted if one in self._numbers}
-        parts = [self._order[self._firsts[n] : self._firsts[n + 1]] for n in numbers]
+        numbers = {self._numbers[key] for key in wanted if key in self._numbers}
+        parts = [self._order[self._firsts[number] : self._firsts[number + 1]] for number in numbers]
         return Places(self._rows, np.sort(np.concatenate([self._order[:0], *parts])))
 
     def association(self, places: Places) -> np.ndarray:
-        """(classes,): by how many standard deviations more of its texts have the class than chance would give."""
+        """Return (classes,) z-scores: how much more often than chance the texts with these places get each class."""
         holders = places.texts
         holders = holders[~self._held_out[holders]]
         return self._deviations(self._given[holders].sum(axis=0), np.array(len(holders)))
@@ -100,8 +100,8 @@ class Index:
         usual = self._usual
         return (hits - holders * usual) / np.sqrt((holders + 1) * usual * (1 - usual))
 
-    def associated(self, length: int, most: int, least: float) -> Iterator[tuple[str, Places]]:
-        """The runs of so many words that go most with each class, by at `least` so many standard deviations."""
+    def associated(self, length: int, limit: int, min_z: float) -> Iterator[tuple[str, Places]]:
+        """Yield each class's `limit` most associated n-grams of `length` words, if their z-score reaches `min_z`."""
         from scipy.sparse import csr_array
 
         starts, grams = self._grams(length)
@@ -110,23 +110,23 @@ class Index:
         common = np.flatnonzero(holds.sum(axis=1) >= FEWEST_HOLDERS)
         hits = holds[common].astype(np.float32) @ self._given.astype(np.float32)
         scores = self._deviations(hits, holds[common].sum(axis=1)[:, None]) * (hits >= FEWEST_HOLDERS)
-        best = np.argsort(-scores, axis=0, kind="stable")[:most]
-        for gram in dict.fromkeys(common[best[np.take_along_axis(scores, best, axis=0) >= least]].tolist()):
-            own = self._runs_like(starts[np.argmax(grams == gram)], length)
-            rows = np.column_stack([self._rows[own, :2], self._rows[own + length - 1, 2]])
+        best = np.argsort(-scores, axis=0, kind="stable")[:limit]
+        for gram in dict.fromkeys(common[best[np.take_along_axis(scores, best, axis=0) >= min_z]].tolist()):
+            first_words = self._runs_like(starts[np.argmax(grams == gram)], length)
+            rows = np.column_stack([self._rows[first_words, :2], self._rows[first_words + length - 1, 2]])
             text_id, start, end = rows[0]
             yield " ".join(spelling(self._texts[text_id][start:end]).split()), Places(rows)
 
     def _runs_like(self, start: int, length: int) -> np.ndarray:
-        """Where those begin, in all the texts."""
-        found = self._order[self._firsts[self._words[start]] : self._firsts[self._words[start] + 1]]
+        """Return the first word's row for each occurrence of the n-gram that begins at row `start`."""
+        first_words = self._order[self._firsts[self._words[start]] : self._firsts[self._words[start] + 1]]
         for step in range(1, length):
-            found = found[self._joined[found + step - 1] > 0]
-            found = found[self._words[found + step] == self._words[start + step]]
-        return found
+            first_words = first_words[self._joined[first_words + step - 1] > 0]
+            first_words = first_words[self._words[first_words + step] == self._words[start + step]]
+        return first_words
 
     def _grams(self, length: int) -> tuple[np.ndarray, np.ndarray]:
-        """Where each run of so many words begins in the texts that count, and a number that equal runs share."""
+        """Return the first row of each n-gram in the counted texts, and an id that equal n-grams share."""
         counted = ~self._held_out & (np.arange(len(self._texts)) % (len(self._words) // COUNTED_WORDS + 1) == 0)
         starts = np.flatnonzero(counted[self._rows[:, 0]])
         grams = self._words[starts].astype(np.int64)

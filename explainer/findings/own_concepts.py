@@ -1,4 +1,4 @@
-"""The user's own concepts under the `measured` method: on the texts, and beside the neutral words, of the others."""
+"""Measure the user's own concepts on the same texts, and against the same neutral words, as the discovered ones."""
 
 import numpy as np
 
@@ -16,7 +16,11 @@ def measure_own_concepts(results: Results, model: Model) -> None:
     """Store what each of the user's concepts does in the texts on which the discovered ones were screened."""
     if not results.is_measured:
         return
-    screened = {k: differences for k in range(len(results.classes)) if (differences := results.differences(k))}
+    screened = {
+        class_id: differences
+        for class_id in range(len(results.classes))
+        if (differences := results.differences(class_id))
+    }
     oracle = RunOracle(results, model)
     for concept_id, words in results.concepts.own["words"].items():
         edit, changes = Insert.of(words, CONCEPT_WORDS), {}

@@ -38,48 +38,50 @@ _FOLDER = "first-look"
 
 
 def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, report: Report) -> None:
-    """Leave them in the draft, unless they are there already."""
+    """Save the provisional suspects in the unfinished run, once."""
     if first_suspects(draft.parent) is None:
         report(STAGE, 0, 1)
         (folder := draft / _FOLDER).mkdir(exist_ok=True)
-        seen, none = _glance(model, corpus, origin), np.empty(0, dtype=int)
-        trees = [Tree(none, seen.activations.mean(none), np.empty((0, 4)))] * len(model.head.classes)
-        publish(folder, origin, Diagnostics(None, []), model.head, corpus, seen, Extraction(trees, [], [], {}))
+        observations, no_ids = _glance(model, corpus, origin), np.empty(0, dtype=int)
+        trees = [Tree(no_ids, observations.activations.mean(no_ids), np.empty((0, 4)))] * len(model.head.classes)
+        publish(folder, origin, Diagnostics(None, []), model.head, corpus, observations, Extraction(trees, [], [], {}))
         results = Results(folder)
-        found, _ = search(results, model, CALLS, lambda *_: report(STAGE, 0, 1), first_look=True)
-        uncounted = (replace(one, texts=0) for one in suspected(found, None).suspects)  # most texts are yet unread
+        findings, _ = search(results, model, CALLS, lambda *_: report(STAGE, 0, 1), first_look=True)
+        uncounted = (
+            replace(finding, texts=0) for finding in suspected(findings, None).suspects
+        )  # most texts are yet unread
         suspects = [(results.classes[finding.class_id], finding) for finding in uncounted]
         results.extras.write(FIRST_SUSPECTS.holding(suspects))
 
 
 def _glance(model: LoadedModel, corpus: Corpus, origin: Origin) -> Observations:
-    """The other texts count as unread and unanswered."""
+    """Run the model on the texts that the search uses first. The other texts count as unread and unanswered."""
     count, seed, classes = len(corpus.texts), origin.settings.seed, len(model.head.classes)
     screened, measured = screening_order(count, seed), measuring_order(count, seed)
     chosen = np.union1d(
         screened[~corpus.held_out[screened]][:FIRST_TEXTS], measured[corpus.held_out[measured]][:HELD_OUT_TEXTS]
     )
     options = replace(pass_options(origin.settings, 1), gradients=False)
-    chunk = run_shard(model, [corpus.texts[at] for at in chosen], None, options)
+    chunk = run_shard(model, [corpus.texts[text_id] for text_id in chosen], None, options)
     log_odds, read_to = np.full((count, classes), np.nan, dtype=np.float32), np.zeros(count, dtype=int)
     log_odds[chosen], read_to[chosen] = chunk.log_odds, chunk.read_to
     words = np.column_stack([chosen[chunk.words[:, 0]], chunk.words[:, 1:]])
     spellings = [spelling(corpus.texts[text][start:end]) for text, start, end in words.tolist()]
-    labels, own = model.head.decide(log_odds) if corpus.labels is None else corpus.labels, chunk.layers[1]
+    labels, layer = model.head.decide(log_odds) if corpus.labels is None else corpus.labels, chunk.layers[1]
     return Observations(
-        1, log_odds, labels, read_to, words, spellings, own.activations, 0, np.empty((0, 2), int), own.gradients
+        1, log_odds, labels, read_to, words, spellings, layer.activations, 0, np.empty((0, 2), int), layer.gradients
     )
 
 
 def hand_on(draft: Path) -> None:
-    """Give the run, which has just been published, what its first look has measured."""
-    first, own = ExtrasFile(draft / _FOLDER).path, ExtrasFile(draft.parent).path
-    if first.exists() and not own.exists():
-        first.replace(own)
+    """Move the first look's stored measurements to the run that has just been published."""
+    source, target = ExtrasFile(draft / _FOLDER).path, ExtrasFile(draft.parent).path
+    if source.exists() and not target.exists():
+        source.replace(target)
 
 
 def first_suspects(run_folder: Path) -> list[tuple[str, Finding]] | None:
-    """Each with its class's name. The run may be unfinished. None if it has had no first look."""
+    """Return the first look's (class name, suspect) pairs, even of an unfinished run; None without a first look."""
     for folder in (run_folder, *run_folder.glob(f"*/{_FOLDER}")):
         with suppress(ExplainerError):  # it may be published or deleted at this moment
             if (suspects := ExtrasFile(folder).read(FIRST_SUSPECTS)) is not None:

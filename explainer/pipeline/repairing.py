@@ -30,11 +30,11 @@ from explainer.runs.results import Results
 
 
 class NoSuspect(ExplainerError):
-    """A repair of what may be fair evidence, which the user has yet to confirm."""
+    """Raised when a finding to repair may be fair evidence, and the user has not confirmed the repair."""
 
     @classmethod
     def of(cls, findings: Sequence[Finding]) -> "NoSuspect":
-        names = listed(one.given_name or one.name for one in findings)
+        names = listed(finding.given_name or finding.name for finding in findings)
         return cls(
             f"Not suspected of being a shortcut: {names}. {ASSUMPTION}",
             Cure("yes", "To repair it all the same, give --yes, or in Python yes=True."),
@@ -57,20 +57,21 @@ def repair(
         cure = Cure("out", "Give --out a new folder for a repaired model, or --data-out a file for training data.")
         raise ExplainerError("There is nowhere to put the repair." if data is None else "The data has no use.", cure)
     folder, path = None if out is None else output_folder(out), None if data_out is None else data_path(data_out)
-    if not yes and (fair := [one for one in findings if not one.suspect]):
+    if not yes and (fair := [finding for finding in findings if not finding.suspect]):
         raise NoSuspect.of(fair)
-    made = Repair(
-        [one.id for one in findings], data=write_data(results, model, findings, data, path, tell) if path else None
+    outcome = Repair(
+        [finding.id for finding in findings],
+        data=write_data(results, model, findings, data, path, tell) if path else None,
     )
     if folder:
         families = tune(results, model, findings, folder, report)
-        made = replace(made, folder=str(folder), proof=_prove(results, model, families, folder, report))
-        store_repair(results, made)
-    return made
+        outcome = replace(outcome, folder=str(folder), proof=_prove(results, model, families, folder, report))
+        store_repair(results, outcome)
+    return outcome
 
 
 def _prove(results: Results, model: RunModel, families: Sequence[Family], folder: Path, report: Report) -> Proof:
-    """Of the model as it was saved."""
+    """Measure what the repair changed, on the model as loaded back from `folder`, and write rules that guard it."""
     after, repaired = _run_of(results, model, folder, report)
     models, findings, rows = (model, repaired), [family.finding for family in families], list[dict[str, Any]]()
     for done, family in enumerate(families):
@@ -100,11 +101,11 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
 
 
 def _judge(results: Results) -> str | None:
-    return found.judge if (found := stored_findings(results)) else None
+    return findings.judge if (findings := stored_findings(results)) else None
 
 
 def _run_of(results: Results, model: RunModel, folder: Path, report: Report) -> tuple[Results, RunModel]:
-    """With the same texts, settings and judge."""
+    """Load the repaired model and make a run of it, with the original run's texts, settings and judge."""
     from explainer.model.loading import load_model
 
     location = {"location": str(folder.resolve()), "revision": None, "fingerprint": None, "tokenizer_digest": None}
@@ -113,14 +114,13 @@ def _run_of(results: Results, model: RunModel, folder: Path, report: Report) -> 
     corpus, facts = stored_corpus(results), ModelFacts.of(repaired)
     origin = Origin(inputs_digest(facts, repaired.head, corpus), results.settings, facts, results.meta.data)
     request = Request(repaired.source, None, results.settings)
-    (made,), _ = compute_runs(
+    (run_folder,), _ = compute_runs(
         PreparedRuns(repaired, corpus, origin),
         request,
         report,
         f"{results.folder.name[:31].replace('.', '-')}-repaired",
     )
-    after = Results(made)
-    repeat_search_for_findings(
-        results, after, own := RunModel(after, ModelSource(None, device=model.device), repaired), report
-    )
-    return after, own
+    after = Results(run_folder)
+    run_model = RunModel(after, ModelSource(None, device=model.device), repaired)
+    repeat_search_for_findings(results, after, run_model, report)
+    return after, run_model
