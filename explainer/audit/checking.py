@@ -27,7 +27,7 @@ def check_model(
     report: Report,
     tell: Tell,
 ) -> Check:
-    """Load a model, read it as a run would, and judge it. Of the settings, the texts, the seed and cutoffs count."""
+    """Load a model as a run would, and judge it by the rules. Only max_texts, seed and cutoffs of `settings` count."""
     report("Loading the model", 0, 1)
     from explainer.model.loading import load_model
 
@@ -47,7 +47,7 @@ def check_model(
 
 
 def _calls_per_text(rule: Rule) -> int:
-    """At most, beside the control that all words share. A function may be asked about a long text twice."""
+    """Return a rule's most model calls per text, shared control apart. A function may get a long text twice."""
     if rule.finding:
         operations = rule.finding.edit, rule.finding.control, rule.finding.start
         return 2 * sum(getattr(operation, "draws", 1) for operation in operations)
@@ -55,10 +55,10 @@ def _calls_per_text(rule: Rule) -> int:
 
 
 def _head(model: LoadedModel, table: Table, rules: Sequence[Rule], label_map: Mapping[str, object], tell: Tell) -> Head:
-    """Labels that can tell nothing about the model are ignored, and need not match it."""
+    """Return the model's head, matched to the data's labels only where they can tell something about the model."""
     head = model.head
     to_name = is_unnamed(head.classes) and not all(rule.class_name.upper() in head.classes for rule in rules)
-    telling = table.labels is None or any(len(own) != 1 for own in table.labels)
+    telling = table.labels is None or any(len(labels) != 1 for labels in table.labels)
     if head.kind == "score" or not (to_name or label_map or (model.open_head and telling)):
         return head
     labelling = label_texts(table, head, label_map, model.log_odds, open_head=model.open_head)

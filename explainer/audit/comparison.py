@@ -59,17 +59,23 @@ RESEEDED = Measure("reseeded", reader(list[ReseededConcept]))  # for each class
 
 
 def shared_classes(*runs: Results) -> list[list[int]]:
-    """For each class name that has concepts in any of the runs and texts in all, its id in each."""
-    ids_by_name = [{run.classes[k].casefold(): k for k in run.texts.scored_classes} for run in runs]
+    """Return each run's id for every class that has texts in all the runs and concepts in at least one."""
+    ids_by_name = [
+        {run.classes[class_id].casefold(): class_id for class_id in run.texts.scored_classes} for run in runs
+    ]
     shared = [
         [class_ids[name] for class_ids in ids_by_name]
         for name in ids_by_name[0]
         if all(name in class_ids for class_ids in ids_by_name)
     ]
-    shared = [ids for ids in shared if any(k in run.concepts.class_ids for k, run in zip(ids, runs, strict=True))]
+    shared = [
+        ids
+        for ids in shared
+        if any(class_id in run.concepts.class_ids for class_id, run in zip(ids, runs, strict=True))
+    ]
     if not shared:
-        told = "; ".join(f"{run.folder.name!r} has {listed(run.classes, 6)}" for run in runs)
-        raise ExplainerError(f"These runs share no class with concepts: {told}. Compare runs of the same task.")
+        described = "; ".join(f"{run.folder.name!r} has {listed(run.classes, 6)}" for run in runs)
+        raise ExplainerError(f"These runs share no class with concepts: {described}. Compare runs of the same task.")
     return shared
 
 
@@ -94,7 +100,7 @@ def differences(before: Results, after: Results) -> Iterator[Note]:
 
 
 def _answers(results: Results) -> list[str]:
-    return [results.classes[k].casefold() for k in results.texts.predicted.argmax(axis=1)]
+    return [results.classes[class_id].casefold() for class_id in results.texts.predicted.argmax(axis=1)]
 
 
 def by_concepts(*runs: Results | None) -> bool:
@@ -131,15 +137,16 @@ def compare_results(
         reseeded = _side(baseline, third[0]) if baseline else _reseeded(before, first)
         discovered = old[old["found_in"].notna()]
         moves = [
-            _move(discovered.iloc[a], reseeded.iloc[b])
-            for a, b, _ in _pairs(discovered, reseeded)
-            if a is not None and b is not None
+            _move(discovered.iloc[old_row], reseeded.iloc[new_row])
+            for old_row, new_row, _ in _pairs(discovered, reseeded)
+            if old_row is not None and new_row is not None
         ]
         bound = float(np.percentile(np.abs(moves), BOUND_PERCENTILE)) if moves else np.inf
         paired = _rows(old, new, bound)
         if effects:
             measured = (
-                [side(index, k) for side, k in zip(effects, (first, second), strict=True)] for index in cared_for.index
+                [side(index, class_id) for side, class_id in zip(effects, (first, second), strict=True)]
+                for index in cared_for.index
             )
             paired = _with_followed(paired, cared_for, measured)
         changed = [{"class": before.classes[first], **row} for row in paired]
@@ -187,7 +194,7 @@ def _check_baseline(baseline: Results, before: Results, after: Results) -> None:
 def _follow(
     concepts: pd.DataFrame, runs: Sequence[Results], models: Sequence[Model | None], report: Report, tell: Tell
 ) -> list[Callable[[int, int], Effect]]:
-    """For each run, `effects_of` the concepts; nothing if there are none, or if they cannot be measured."""
+    """Return `effects_of` the concepts for each run; empty if there are none, or if they cannot be measured."""
     if concepts.empty:
         return []
     why = ""
@@ -276,7 +283,9 @@ def _similarity(first: Sequence[Mapping[str, int]], second: Sequence[Mapping[str
 
     if not len(first) or not len(second):
         return np.zeros((len(first), len(second)))
-    counts = DictVectorizer().fit_transform([{spelling(w): n for w, n in words.items()} for words in (*first, *second)])
+    counts = DictVectorizer().fit_transform(
+        [{spelling(word): count for word, count in words.items()} for words in (*first, *second)]
+    )
     return cosine_similarity(counts[: len(first)], counts[len(first) :])
 
 
@@ -295,7 +304,7 @@ def _pairs(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[int | None, i
     worth = np.where(similarity >= ALIKE, similarity - 0.1 * apart, 0)
     pairs = {(a, b) for a, b in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[a, b]}
     lone_old, lone_new = (
-        sorted(set(range(len(side))) - {pair[n] for pair in pairs}) for n, side in enumerate((old, new))
+        sorted(set(range(len(side))) - {pair[axis] for pair in pairs}) for axis, side in enumerate((old, new))
     )
     pairs |= {(a, worth[a].argmax()) for a in lone_old if worth[a].any()}
     pairs |= {(worth[:, b].argmax(), b) for b in lone_new if worth[:, b].any()}

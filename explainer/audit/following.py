@@ -22,7 +22,7 @@ HOSTS = 64
 
 
 def followed(before: Results, after: Results) -> pd.DataFrame:
-    """name, words, id_before and id_after. An id is None in a run that lacks the concept."""
+    """List the concepts to follow: name, words, id_before and id_after. An id is None in a run that lacks it."""
     erased = {concept_id for erasure in before.extras.read_all(ERASURE) for concept_id in erasure.concept_ids}
     old, rows = before.concepts.table, []
     later = {frozenset(row.words): row for row in after.concepts.table.loc[after.concepts.own.index].itertuples()}
@@ -36,7 +36,10 @@ def followed(before: Results, after: Results) -> pd.DataFrame:
 def effects_of(
     results: Results, model: Model | None, word_sets: Sequence[Mapping[str, int]], report: Report
 ) -> Callable[[int, int], Effect] | None:
-    """By word set and class: its effect when inserted, beside neutral words. Without a model, only if it is stored."""
+    """Return a function from (word set index, class id) to the effect of inserting that set, against neutral words.
+
+    Without a model, return None unless every answer is stored.
+    """
     hosts, neutral_words = host_texts(results, "Comparing")[:HOSTS], control_words(results)
     questions = [Question(inserting_concept(words, neutral_words), 0, hosts) for words in word_sets]
     try:

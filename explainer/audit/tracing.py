@@ -35,7 +35,7 @@ LEADERS, WORDS, VOCABULARY = 10, 5, 600  # units that are described; words of ea
 
 @dataclass(frozen=True)
 class Trace(Shown):
-    """Shares are of the edit's effect on held-out texts, beside twins with neutral words."""
+    """The heads and neurons that carry a finding. Shares are of the edit's effect on held-out texts."""
 
     finding: str
     class_name: str
@@ -70,7 +70,7 @@ def trace(results: Results, model: RunModel, finding_id: str, report: Report) ->
 
 
 def twins_of(results: Results, units: "Units", finding: Finding, *, held_out: bool) -> list["Twins"]:
-    """Texts outside the class with the edit, and with its control; for a form, as they were."""
+    """Pair edited texts from outside the class with twins that have the control, or for a form no edit."""
     texts, intervention = results.texts, replace(intervention_of(finding), host_words=HOST_WORDS)
     order = stream(results.settings.seed, "tracing").permutation(len(texts))
     wanted = texts.answered & ~texts.predicted[:, finding.class_id] & (texts.held_out == held_out)
@@ -81,7 +81,7 @@ def twins_of(results: Results, units: "Units", finding: Finding, *, held_out: bo
         for operation in (intervention.edit, twin)
     )
     if len(twins := units.twins(edited, others, finding.neutral[0])) < 2:
-        if sum(len(one) < len(twin) for one, twin in zip(edited, others, strict=True)) > 1:
+        if sum(len(text) < len(twin) for text, twin in zip(edited, others, strict=True)) > 1:
             raise ExplainerError(
                 f"The edit “{finding.name}” only takes something away, which leaves no token to trace it from. Trace a "
                 "finding that puts something in."
@@ -100,8 +100,8 @@ def _trace(results: Results, model: RunModel, finding: Finding, report: Report) 
     pushes = units.attributions(screening)
     screened, _ = units.patched(screening, [])
     order, is_head = np.argsort(-pushes, kind="stable"), units.is_head
-    most = max(round(MOST_SHARE * len(order)), min(LEADERS, len(order)))
-    sizes, rng = np.unique(np.geomspace(1, most, 14).round().astype(int)), stream(results.settings.seed, "units")
+    max_units = max(round(MOST_SHARE * len(order)), min(LEADERS, len(order)))
+    sizes, rng = np.unique(np.geomspace(1, max_units, 14).round().astype(int)), stream(results.settings.seed, "units")
     random = order.copy()  # each leader's place goes to a random unit of its kind
     for kind in (is_head, ~is_head):
         random[kind[order]] = rng.permutation(np.flatnonzero(kind))
@@ -113,7 +113,7 @@ def _trace(results: Results, model: RunModel, finding: Finding, report: Report) 
             "turns texts to its class."
         )
     shares, heads = patched / whole.mean(), np.cumsum(is_head[order])[sizes - 1]
-    low, high = zip(*(_share_interval(one, whole) for one in patched[: len(sizes)]), strict=True)
+    low, high = zip(*(_share_interval(part, whole) for part in patched[: len(sizes)]), strict=True)
     restored, by_chance, singly = np.split(shares.mean(axis=1), [len(sizes), 2 * len(sizes)])
     columns = {"units": sizes, "heads": heads, "neurons": sizes - heads, "restored": restored, "low": low, "high": high}
     curve = pd.DataFrame(columns | {"random_restored": by_chance})
@@ -122,7 +122,7 @@ def _trace(results: Results, model: RunModel, finding: Finding, report: Report) 
     report("Trying each layer, and each unit's words", 0, 1)
     attribution, in_words = pushes / screened.sum(), units.still_in_the_words(fresh) / whole.sum()
     by_site = [attribution[units.site_of == number] for number in range(len(units.sites))]
-    layers = pd.DataFrame({"layer": range(1, len(in_words) + 1), "heads": [one.tolist() for one in by_site[::2]]})
+    layers = pd.DataFrame({"layer": range(1, len(in_words) + 1), "heads": [site.tolist() for site in by_site[::2]]})
     erasable = np.flatnonzero(in_words >= min(ERASABLE, in_words.max()))
     return Trace(
         finding.id,
@@ -135,7 +135,7 @@ def _trace(results: Results, model: RunModel, finding: Finding, report: Report) 
         float(enough["random_restored"]),
         int(erasable[-1]) + 1 if finding.words and in_words.max() > 0.5 else None,
         curve,
-        layers.assign(neurons=[one.sum() for one in by_site[1::2]], in_words=in_words),
+        layers.assign(neurons=[site.sum() for site in by_site[1::2]], in_words=in_words),
         _leaders(results, units, finding, order[:LEADERS]).assign(
             attribution=attribution[order[:LEADERS]], restored=singly
         ),
@@ -143,7 +143,7 @@ def _trace(results: Results, model: RunModel, finding: Finding, report: Report) 
 
 
 def _share_interval(part: np.ndarray, whole: np.ndarray) -> tuple[float, float]:
-    """Of a ratio of means over the same texts, by the delta method."""
+    """Return the confidence interval of mean(part) / mean(whole) on the same texts, by the delta method."""
     share = part.mean() / whole.mean()
     return mean_interval(share + (part - share * whole) / whole.mean(), LEVEL)
 
@@ -153,6 +153,9 @@ def _leaders(results: Results, units: "Units", finding: Finding, leaders: np.nda
     words, first = list(dict.fromkeys([*common, *finding.words])), finding.neutral[0]
     strongest = np.argsort(-units.responses(leaders, [f"{first} {word}" for word in words]), axis=0, kind="stable")
     sites = [units.sites[number] for number in units.site_of[leaders]]
-    known_as = {"layer": [one.layer for one in sites], "kind": [one.kind for one in sites]}
-    described = {"index": units.index_of[leaders], "words": [[words[at] for at in own[:WORDS]] for own in strongest.T]}
+    known_as = {"layer": [site.layer for site in sites], "kind": [site.kind for site in sites]}
+    described = {
+        "index": units.index_of[leaders],
+        "words": [[words[index] for index in ranking[:WORDS]] for ranking in strongest.T],
+    }
     return pd.DataFrame(known_as | described)

@@ -23,20 +23,20 @@ def erase(
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-    found = run.erase(options.items(concepts), out=out)
+    erased = run.erase(options.items(concepts), out=out)
     if as_json:
-        print_json(found)
+        print_json(erased)
         return
-    say(erasure.headline(run.results, found))
-    for title, bars in repair.erasure_bars(found.flips.dropna()):
+    say(erasure.headline(run.results, erased))
+    for title, bars in repair.erasure_bars(erased.flips.dropna()):
         say()
         say(f"  {title}")
         print_bars(bars)
     print_table(
-        [erasure.HEADERS[0], *(f">{header}" for header in erasure.HEADERS[1:])], erasure.cells(run.results, found)
+        [erasure.HEADERS[0], *(f">{header}" for header in erasure.HEADERS[1:])], erasure.cells(run.results, erased)
     )
-    say(f"{erasure.extent(run.results, found)} {erasure.MEANING}")
+    say(f"{erasure.extent(run.results, erased)} {erasure.MEANING}")
     if out:
         say("To explain it as the first, in the data's folder:")
-        for line in repeating_command(run.results, model=found.folder).splitlines():
+        for line in repeating_command(run.results, model=erased.folder).splitlines():
             say(line)

@@ -7,7 +7,7 @@ from typer import Option
 from explainer.cli import options
 from explainer.cli.output import cell, print_json, print_table, remark, say
 
-SHOWN = 10  # of the strongest concepts, for people, beside all that have a clear verdict
+SHOWN = 10  # the table shows this many of the strongest concepts, plus all that have a clear verdict
 
 
 def verify(
@@ -31,7 +31,8 @@ def verify(
     from explainer.display.word_effects import caveats
     from explainer.run import open_run
 
-    table = (run := open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)).verify(
+    run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
+    table = run.verify(
         class_name,
         top=top,
         concepts=None if concepts is None else options.items(concepts),
@@ -46,11 +47,12 @@ def verify(
     if as_json:
         print_json(table)
         return
-    for known_as, rows in table.groupby("class", sort=False):
+    for shown_class, rows in table.groupby("class", sort=False):
         counts = ", ".join(f"{count} {verdict}" for verdict, count in rows["verdict"].value_counts().items())
         strongest = rows.sort_values("effect", ascending=False, ignore_index=True)
         shown = strongest[(strongest.index < SHOWN) | (strongest["verdict"] != "unclear")]
-        say(f"{known_as}, layer {run.layer}: {counts}." + " --json lists them all." * (len(shown) < len(rows)))
+        hint = " --json lists them all." if len(shown) < len(rows) else ""
+        say(f"{shown_class}, layer {run.layer}: {counts}.{hint}")
         print_table(
             ["id", "name", "verdict", ">effect (95% interval)", ">texts", ">neutral words", ">removal"],
             [

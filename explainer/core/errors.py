@@ -20,15 +20,15 @@ __all__ = [
 ]
 
 
-def listed(items: Iterable[object], most: int = 12) -> str:
-    """Quote items as `'a', 'b', 'c'` for a message, cut short after `most`."""
+def listed(items: Iterable[object], limit: int = 12) -> str:
+    """Quote items as `'a', 'b', 'c'` for a message, cut short after `limit` items."""
     names = [repr(shortened(str(item), 60)) for item in items]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
-def shortened(text: str, most: int) -> str:
-    """Cut a text to `most` characters, with an ellipsis if it was longer."""
-    return text if len(text) <= most else f"{text[:most]}…"
+def shortened(text: str, limit: int) -> str:
+    """Cut a text to `limit` characters, with an ellipsis if it was longer."""
+    return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 def first_line(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""A check, for people."""
+"""The result of a check, in sentences."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""An erasure, for people."""
+"""The result of an erasure, as sentences and table cells."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,19 +29,18 @@ def _measure_name(results: Results, row: Mapping[str, Any]) -> str:
     return f"{name} on clean texts" if row["measure"] == "clean_accuracy" else name
 
 
-def extent(results: Results, found: Erasure) -> str:
+def extent(results: Results, erasure: Erasure) -> str:
+    removed = f" In {unit(results)}: {share_removed(erasure)}" if len(erasure.flips) else ""
     return (
-        f"The erased directions are {found.directions} of the {results.meta.width} at layer {results.layer}, with "
-        f"{found.variance:.1%} of its variance."
-        + f" In {unit(results)}: {share_removed(found)}"
-        * bool(len(found.flips))
+        f"The erased directions are {erasure.directions} of the {results.meta.width} at layer {results.layer}, with "
+        f"{erasure.variance:.1%} of its variance.{removed}"
     )
 
 
-def cells(results: Results, found: Erasure) -> list[list[str]]:
-    """For people: what, texts, before, after, the change with its interval, and random."""
+def cells(results: Results, erasure: Erasure) -> list[list[str]]:
+    """Return the table's formatted rows, in the order of HEADERS."""
     rows = []
-    for row in found.figures.to_dict("records"):
+    for row in erasure.figures.to_dict("records"):
         what = _measure_name(results, row)
         form, scale, digits = ("+.2f", 1, 2) if row["measure"] in _WAYS else (".1%", 100, 1)
         moved, low, high = (scale * x for x in (row["after"] - row["before"], row["low"], row["high"]))
@@ -51,21 +50,21 @@ def cells(results: Results, found: Erasure) -> list[list[str]]:
     return rows
 
 
-def headline(results: Results, found: Erasure) -> str:
+def headline(results: Results, erasure: Erasure) -> str:
     def moved(row: Mapping[str, Any]) -> str:
         return f"{_measure_name(results, row)} goes from {row['before']:.1%} to {row['after']:.1%}"
 
-    last = {row["measure"]: row for row in found.figures.to_dict("records")}
+    last = {row["measure"]: row for row in erasure.figures.to_dict("records")}
     change, recall = moved(last.get("clean_accuracy", last["accuracy"])), last.get("recall")
     loss = f" On all texts, the {moved(recall)}." if recall and recall["high"] < 0 else ""
-    if flips := [*map(flipping, found.flips.dropna().to_dict("records"))]:
+    if flips := [*map(flipping, erasure.flips.dropna().to_dict("records"))]:
         return f"After erasing, {'; '.join(flips)}, and the {change}.{loss}"
-    return f"{share_removed(found)} The {change}.{loss}"
+    return f"{share_removed(erasure)} The {change}.{loss}"
 
 
-def share_removed(found: Erasure) -> str:
+def share_removed(erasure: Erasure) -> str:
     shares: list[str] = []
-    for measure, rows in found.figures.dropna(subset="share_removed").groupby("measure"):
+    for measure, rows in erasure.figures.dropna(subset="share_removed").groupby("measure"):
         gone = 1 - rows["after"].abs().sum() / rows["before"].abs().sum()
         share, way = f"{gone:.0%}" if gone > 0 else "none", _WAYS[str(measure)]
         shares.append(f"{share} of that of {way} them" if shares else f"{share} of the effect of {way} the words")

@@ -39,13 +39,15 @@ def share_bars(shares: Sequence[Bar]) -> Html:
         filled = tag("span.track", tag(f"i.{kind}", style=f"width: {share if known else 0:.1%}"))
         return join([tag("span", label), filled, tag("b", f"{share:.0%}" if known else "–")])
 
-    return tag("span.flips", *(bar(*one) for one in shares))
+    return tag("span.flips", *(bar(*share) for share in shares))
 
 
 def differing(before: str, after: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
     """In each of two texts, the (start, end) of the words that the other lacks."""
     old, new = ([*regex.finditer(r"\p{Han}|[\w--\p{Han}]+|\S", text, regex.V1)] for text in (before, after))
-    steps = SequenceMatcher(None, [one[0] for one in old], [one[0] for one in new], autojunk=False).get_opcodes()
+    steps = SequenceMatcher(
+        None, [match[0] for match in old], [match[0] for match in new], autojunk=False
+    ).get_opcodes()
     changes = [step[1:] for step in steps if step[0] != "equal"]
     return (
         [(old[a].start(), old[b - 1].end()) for a, b, _, _ in changes if a < b],
@@ -54,29 +56,29 @@ def differing(before: str, after: str) -> tuple[list[tuple[int, int]], list[tupl
 
 
 def before_and_after(examples: Sequence[Example], class_name: str) -> Html:
-    def pair(one: Example) -> Html:
-        taken, added = differing(one.before, one.after)
+    def pair(example: Example) -> Html:
+        taken, added = differing(example.before, example.after)
         sides = (
-            ("before", one.before, taken, one.probability_before),
-            ("after", one.after, added, one.probability_after),
+            ("before", example.before, taken, example.probability_before),
+            ("after", example.after, added, example.probability_after),
         )
         lines = (
             join(
                 [
                     tag("span.when", when),
                     marked(text, places),
-                    tag("span.when", findings.output(share, class_name, one.of_score)),
+                    tag("span.when", findings.output(share, class_name, example.of_score)),
                 ]
             )
             for when, text, places, share in sides
         )
-        return tag("div.example", *lines, title="Not from the data" if one.row is None else f"Row {one.row}")
+        return tag("div.example", *lines, title="Not from the data" if example.row is None else f"Row {example.row}")
 
     return join(map(pair, examples))
 
 
-def card(finding: Finding, class_name: str, *more: object, examples: int, lead: str = "") -> Html:
-    """With at most so many examples. `more` goes at its end."""
+def card(finding: Finding, class_name: str, *footer: object, examples: int, lead: str = "") -> Html:
+    """Return a finding's card, with at most `examples` examples and with `footer` at its end."""
     return tag(
         "div.card.finding",
         tag(
@@ -94,6 +96,6 @@ def card(finding: Finding, class_name: str, *more: object, examples: int, lead: 
         tag("p.note", finding.note) if finding.note else "",
         before_and_after(finding.shown[:examples], class_name),
         tag("p.hint", findings.figures(finding)),
-        *more,
+        *footer,
         style=f"--class: {class_colour(finding.class_id)}",
     )

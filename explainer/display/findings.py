@@ -64,9 +64,8 @@ def _edit(finding: Finding) -> str:
     if not isinstance(intervention_of(finding).edit, Insert):
         return _CHANGING.get(finding.name, f"The change “{finding.name}”")
     if finding.sentences:
-        return "Adding “{1}” instead of “{0}”".format(*finding.sentences) + f" to the {finding.side} text" * bool(
-            finding.side
-        )
+        side = f" to the {finding.side} text" if finding.side else ""
+        return "Adding “{1}” instead of “{0}”".format(*finding.sentences) + side
     quoted = [f"“{word}”" for word in telling_words(finding.words)] if finding.words else ["a rare word"]  # if redacted
     words = f"{', '.join(quoted[:-1])} or {quoted[-1]}" if quoted[:-1] else quoted[-1]
     what = _ONE_OF[finding.shape] if finding.shape else f"a word like {words}" if len(finding.words) > 1 else words
@@ -75,20 +74,22 @@ def _edit(finding: Finding) -> str:
 
 
 def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
-    said = (
+    statement = (
         f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
     )
     if not finding.flipped:
         raises = f"makes the odds of {class_name} {times(finding.effect)} times as high"
         moves = f"moves the score by {finding.effect:.2f} towards {class_name}"
-        said = f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns no other text."
+        statement = f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns no other text."
     if brief:
-        return said
+        return statement
     if finding.alone:
-        return f"{said} On their own, the two get different classes."
+        return f"{statement} On their own, the two get different classes."
     if (finding.removal_flipped or 0) > finding.flipped:
-        return f"{said} Deleting it turns away {finding.removal_flipped:.0%} of the {class_name} texts that hold it."
-    return said
+        return (
+            f"{statement} Deleting it turns away {finding.removal_flipped:.0%} of the {class_name} texts that hold it."
+        )
+    return statement
 
 
 def output(value: float, class_name: str, of_score: bool) -> str:
@@ -101,20 +102,20 @@ def control_of(finding: Finding) -> str:
 
 
 def figures(finding: Finding) -> str:
-    """What stands behind the sentence."""
+    """Describe the measurements behind a finding's sentence: the interval, the effect size and any warnings."""
     ends = finding.low, finding.high
     size = f"It multiplies the class's odds by {times(finding.effect)} ({' to '.join(map(times, ends))})."
     if finding.score_unit:
         size = f"It moves the score by {spread(finding.effect, *ends, '.2f')} towards the class."
-    found = [
+    sentences = [
         f"It was tried on {finding.tested} texts, so the true share lies between {finding.flipped_low:.0%} and "
         f"{finding.flipped_high:.0%}.",
         size,
         "" if finding.removal_flipped is None else f"Deleted, it turns away {finding.removal_flipped:.0%}.",
-        f"It is in {finding.texts:,} of the run's texts." * bool(finding.texts),
+        f"It is in {finding.texts:,} of the run's texts." if finding.texts else "",
         *caveats(finding.warnings),
     ]
-    return " ".join(filter(None, found))
+    return " ".join(filter(None, sentences))
 
 
 def reasons(finding: Finding, class_name: str) -> list[str]:
@@ -132,62 +133,64 @@ def reasons(finding: Finding, class_name: str) -> list[str]:
     return [wording[note.kind].format(**facts, **note.facts) for note in finding.reasons]
 
 
-def answer(found: Findings) -> str:
-    """The first thing to say of a run."""
-    if not found.alone:
-        return _suspicion(found)
-    (side, (same, chance)), (other, (less, _)) = sorted(found.alone.items(), key=lambda one: one[1][1] - one[1][0])
+def answer(findings: Findings) -> str:
+    """Say whether the model has suspected shortcuts and, for pairs, how far one text alone decides the answer."""
+    if not findings.alone:
+        return _suspicion(findings)
+    by_excess = sorted(findings.alone.items(), key=lambda item: item[1][1] - item[1][0])  # most above chance first
+    (side, (same, chance)), (other, (less, _)) = by_excess
     return (
-        f"{_suspicion(found)} The {side} text alone gives the same answer in {same:.0%} of pairs, where chance "
+        f"{_suspicion(findings)} The {side} text alone gives the same answer in {same:.0%} of pairs, where chance "
         f"would in {chance:.0%}; the {other} alone does in {less:.0%}."
     )
 
 
-def _suspicion(found: Findings) -> str:
-    if count := len(found.suspects):
-        return f"The model has {count} suspected shortcut{'s' * (count > 1)}."
-    if any(one.reasons for one in found.all):
+def _suspicion(findings: Findings) -> str:
+    if count := len(findings.suspects):
+        return f"The model has {count} suspected shortcut{'s' if count > 1 else ''}."
+    if any(finding.reasons for finding in findings.all):
         return "Every suspected shortcut has been dismissed."
-    return "No shortcut is suspected." if found.all else "Nothing was found that moves the model clearly."
+    return "No shortcut is suspected." if findings.all else "Nothing was found that moves the model clearly."
 
 
 def first_suspects(suspects: Sequence[tuple[str, Finding]]) -> str:
     if not suspects:
         return "A first look at signs, form and identities shows no suspect. The words come next."
-    return " ".join([PROVISIONAL, *(sentence(one, name, brief=True) for name, one in suspects[:3])])
+    return " ".join([PROVISIONAL, *(sentence(finding, name, brief=True) for name, finding in suspects[:3])])
 
 
-def leading(found: Findings, most: int) -> list[Finding]:
-    """Each class's first so many, among those that are confirmed and not suspected."""
-    fair = (one for one in found.all if one.verdict == "confirmed" and not one.suspect)
-    return [one for _, own in groupby(fair, key=lambda one: one.class_id) for one in islice(own, most)]
+def leading(findings: Findings, limit: int) -> list[Finding]:
+    """Return each class's first `limit` findings that are confirmed and not suspected."""
+    fair = (finding for finding in findings.all if finding.verdict == "confirmed" and not finding.suspect)
+    by_class = groupby(fair, key=lambda finding: finding.class_id)
+    return [finding for _, of_class in by_class for finding in islice(of_class, limit)]
 
 
-def basis(found: Findings, classes: Sequence[str]) -> Iterator[str]:
+def basis(findings: Findings, classes: Sequence[str]) -> Iterator[str]:
     """How far the search went, and on what evidence words were suspected."""
-    unreached = found.candidates - found.screened
+    unreached = findings.candidates - findings.screened
     yield (
-        f"Of {found.candidates:,} candidates from the texts, {found.screened:,} were screened"
-        + f" and {unreached:,} were not reached" * bool(unreached)
-        + f". The leading {found.measured:,} causes were measured, and the rest only screened. That took "
-        f"{found.calls:,} of {found.budget:,} model calls."
+        f"Of {findings.candidates:,} candidates from the texts, {findings.screened:,} were screened"
+        + (f" and {unreached:,} were not reached" if unreached else "")
+        + f". The leading {findings.measured:,} causes were measured, and the rest only screened. That took "
+        f"{findings.calls:,} of {findings.budget:,} model calls."
     )
-    yield from (_LIMITS[note.kind](**note.facts) for note in found.notes)
-    by_labels = "how they go with the labels" if found.labelled else None
+    yield from (_LIMITS[note.kind](**note.facts) for note in findings.notes)
+    by_labels = "how they go with the labels" if findings.labelled else None
     without = f"suspected only by {by_labels}" if by_labels else "not suspected, since the texts have no labels"
-    worded = {one.class_id for one in found.all if KINDS[one.kind].judged}
-    if found.judge is None:
+    worded = {finding.class_id for finding in findings.all if KINDS[finding.kind].judged}
+    if findings.judge is None:
         yield f"No judge was asked, so words were {without}."
     elif is_unnamed(classes):
         yield f"The classes have no names that a judge could use, so words were {without}."
     else:
-        yield f"Words were put to the judge {found.judge}{f', and checked by {by_labels}' if by_labels else ''}."
-        if unclear := [classes[k] for k in sorted(worded - set(found.judged))]:
+        yield f"Words were put to the judge {findings.judge}{f', and checked by {by_labels}' if by_labels else ''}."
+        if unclear := [classes[class_id] for class_id in sorted(worded - set(findings.judged))]:
             yield f"It could make nothing of the class {listed(unclear, 4)}, whose words were {without}."
 
 
-def could_use_a_judge(found: Findings, classes: Sequence[str]) -> bool:
-    return found.judge is None and bool(found.all) and not is_unnamed(classes)
+def could_use_a_judge(findings: Findings, classes: Sequence[str]) -> bool:
+    return findings.judge is None and bool(findings.all) and not is_unnamed(classes)
 
 
 _LIMITS = {
@@ -201,16 +204,17 @@ _LIMITS = {
 
 
 def findings_table(results: Results, class_id: int | None = None, new: Collection[str] | None = None) -> pd.DataFrame:
-    """docs/reference.md describes the columns. `new` has the suspects that a baseline lacks."""
-    found, rows = stored_findings(results), []
-    for one in found.all if found else ():
-        if class_id in (None, one.class_id):
-            name = results.classes[one.class_id]
+    """Return a row per finding, as in docs/reference.md. `new` has the ids of suspects that a baseline lacks."""
+    findings, rows = stored_findings(results), []
+    for finding in findings.all if findings else ():
+        if class_id in (None, finding.class_id):
+            name = results.classes[finding.class_id]
             rows.append(
-                [one.id, name, one.kind, name_of(one), dict(one.words), list(one.concepts)]
-                + [getattr(one, key) for key in _FIGURES]
-                + [one.verdict, one.suspect, reasons(one, name), sentence(one, name), control_of(one), one.tested]
-                + [[*map(asdict, one.shown)], one.note, one.dismissed, one.side]
+                [finding.id, name, finding.kind, name_of(finding), dict(finding.words), list(finding.concepts)]
+                + [getattr(finding, key) for key in _FIGURES]
+                + [finding.verdict, finding.suspect, reasons(finding, name), sentence(finding, name)]
+                + [control_of(finding), finding.tested, [*map(asdict, finding.shown)]]
+                + [finding.note, finding.dismissed, finding.side]
             )
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(
         {"suspect": bool, "removal_effect": float, "removal_flipped": float}

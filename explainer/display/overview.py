@@ -37,7 +37,7 @@ def accuracy_name(results: Results) -> str:
 
 
 def unit(results: Results) -> str:
-    """What the run's effects are in."""
+    """Name the unit of the run's effects."""
     return "points of the score" if results.head.kind == "score" else "log-odds"
 
 
@@ -91,39 +91,39 @@ def why_no_concepts(results: Results, class_id: int) -> str:
 def notes(results: Results) -> list[str]:
     """What the run left out, and why."""
     data, texts, split = results.meta.data, results.texts, accuracy_split(results)
-    found = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)]
+    sentences = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)]
     if len(texts) < data.rows:
-        found.append(f"Sampled {len(texts):,} of {data.rows:,} texts. With --max-texts all, a run takes every one.")
+        sentences.append(f"Sampled {len(texts):,} of {data.rows:,} texts. With --max-texts all, a run takes every one.")
         if results.meta.labelled:
-            found.append(
+            sentences.append(
                 "The sample gives each class an equal share. Counts and recalls are of the sample, and the accuracy is "
                 f"an estimate for {f'the whole {split} split' if split else 'all the texts'}."
             )
     if results.meta.labelled and split and not (counted := counts_for_accuracy(results)).all():
-        found.append(
+        sentences.append(
             f"Accuracy and recalls are of the {split} split alone, which has {counted.sum():,} of the run's texts. "
             "With --sheet and a split's name, a run takes only that split."
         )
     if not results.meta.labelled:
-        found.append("The data has no labels, so the model's own predictions serve as the classes.")
+        sentences.append("The data has no labels, so the model's own predictions serve as the classes.")
     empty = sorted(set(range(len(results.classes))) - set(results.concepts.class_ids))
     if len(empty) > 3:
-        found.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
+        sentences.append(f"{len(empty)} of the {len(results.classes)} classes have too few words for a concept.")
     else:
-        found += [why_no_concepts(results, class_id) for class_id in empty]
+        sentences += [why_no_concepts(results, class_id) for class_id in empty]
     if cut := truncated(results):
-        found.append(f"{cut:,} of the texts were truncated to {results.meta.model.max_tokens} tokens.")
+        sentences.append(f"{cut:,} of the texts were truncated to {results.meta.model.max_tokens} tokens.")
     if failed := np.count_nonzero(np.isnan(results.texts.log_odds).any(axis=1)):
-        found.append(f"The model's output was not a number for {failed:,} of the texts, which have no prediction.")
+        sentences.append(f"The model's output was not a number for {failed:,} of the texts, which have no prediction.")
     if dropped := results.meta.dropped_words:
-        found.append(f"Dropped {dropped:,} of the words, whose activation was zero or not a number.")
+        sentences.append(f"Dropped {dropped:,} of the words, whose activation was zero or not a number.")
     if results.words.per_class.max() > MAX_WORDS:
-        found.append(f"Concepts were found in a sample of {MAX_WORDS:,} words a class.")
-    return found
+        sentences.append(f"Concepts were found in a sample of {MAX_WORDS:,} words a class.")
+    return sentences
 
 
 def leaders(results: Results, top: int, method: str | None, rank_by: str) -> pd.DataFrame:
-    """Each class is ranked at its own default threshold. docs/reference.md describes the columns."""
+    """Return each class's leading concepts, at its own default threshold. docs/reference.md describes the columns."""
     top, method = whole_number("The number of concepts", top), method_of(results, method)
     one_of("ranking", rank_by, RANKINGS)
     with results.file.kept_open():
@@ -133,10 +133,10 @@ def leaders(results: Results, top: int, method: str | None, rank_by: str) -> pd.
 
 
 def _leaders_of(results: Results, class_id: int, top: int, method: str, rank_by: str) -> dict[str, Any]:
-    own = results.texts.labels[:, class_id]
+    in_class = results.texts.labels[:, class_id]
     concepts = int(np.count_nonzero(results.concepts.table["class_id"] == class_id))
     leading: list[dict[str, Any]] = []
-    if not own.any():
+    if not in_class.any():
         remark = "no texts in this run"
     elif not concepts:
         remark = f"too few words for a concept: {results.words.per_class[class_id]:,}"
@@ -149,7 +149,7 @@ def _leaders_of(results: Results, class_id: int, top: int, method: str, rank_by:
         remark = "" if leading else "no concept stands out from random words"
     return {
         "class": results.classes[class_id],
-        "texts": int(own.sum()),
+        "texts": int(in_class.sum()),
         "recall": recall(results, class_id),
         "concepts": concepts,
         "leading": leading,

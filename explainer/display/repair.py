@@ -1,4 +1,4 @@
-"""A repair and its proof, for people."""
+"""The result of a repair and its proof, as sentences, bars and tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ MEANING = (
     "change nothing. Clean texts hold none of the repaired findings. Changes are in points, with 95% intervals."
 )
 HEADERS = ("Measure", "Texts", "Before", "Repaired", "Change")
-MOST_RECALLS = 6  # classes; of more, those that lose most clearly are shown
+MOST_RECALLS = 6  # with more classes than this, only those that lose most clearly are shown
 
 
 def _name(proof: Proof, row: Mapping[str, Any]) -> str:
@@ -28,7 +28,7 @@ def _name(proof: Proof, row: Mapping[str, Any]) -> str:
 
 
 def flipping(row: Mapping[str, Any]) -> str:
-    """A row of flips."""
+    """Describe one row of a table of flips, as a clause."""
     if pd.isna(row["after"]):
         return f"the model calls every text {row['class']}, with “{row['name']}” or without"
     return (
@@ -39,19 +39,19 @@ def flipping(row: Mapping[str, Any]) -> str:
 
 def headline(proof: Proof) -> str:
     """The proof in one sentence."""
-    own = "; ".join(map(flipping, proof.flips[proof.flips["words"] == "own"].to_dict("records")))
+    flips = "; ".join(map(flipping, proof.flips[proof.flips["words"] == "own"].to_dict("records")))
     (row,) = proof.accuracy[:1].to_dict("records")
-    texts = " on clean texts" * bool(not proof.accuracy["clean"].all() and row["clean"])
+    texts = " on clean texts" if row["clean"] and not proof.accuracy["clean"].all() else ""
     count = len(proof.new_suspects)
     new = f"{count or 'no'} new suspect{'s have' if count > 1 else ' has'} appeared"
     before, after = f"{row['before']:.1%}", f"{row['after']:.1%}"
     change = f"stays at {after}" if before == after else f"goes from {before} to {after}"
     kept = f"the {_name(proof, row)}{texts} {change}"
-    return f"After the repair, {own}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
+    return f"After the repair, {flips}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
 
 
 def cautions(proof: Proof) -> Iterator[str]:
-    """Where the repair fell short."""
+    """Yield a sentence for each way in which the repair fell short."""
     for row in proof.flips.to_dict("records"):
         if row["words"] == "own" and pd.isna(row["after"]):
             yield f"The repair has failed: the model now calls every text {row['class']}. Do not use it."
@@ -112,18 +112,18 @@ def erasure_bars(flips: pd.DataFrame) -> list[tuple[str, list[Bar]]]:
 
 
 def figure(groups: Sequence[tuple[str, Sequence[Bar]]]) -> Html:
-    return tag("div.proof-figure", *(tag("div", tag("p", title), share_bars(own)) for title, own in groups))
+    return tag("div.proof-figure", *(tag("div", tag("p", title), share_bars(shares)) for title, shares in groups))
 
 
 def cells(proof: Proof) -> list[list[str]]:
     figures, rows = proof.accuracy, []
-    for clean, own in figures.groupby("clean", sort=False):
+    for clean, group in figures.groupby("clean", sort=False):
         texts = "" if figures["clean"].all() else ", clean texts" if clean else ", all texts"
-        shown = [*own.index[:1], *sorted(own[1:].nsmallest(MOST_RECALLS, "high").index)]
+        shown = [*group.index[:1], *sorted(group[1:].nsmallest(MOST_RECALLS, "high").index)]
         rows += [
             [_name(proof, row) + texts, f"{row['texts']:,}", f"{row['before']:.1%}", f"{row['after']:.1%}"]
             + [points(row["after"] - row["before"], row["low"], row["high"], row["texts"])]
-            for row in own.loc[shown].to_dict("records")
+            for row in group.loc[shown].to_dict("records")
         ]
     return rows
 

@@ -1,4 +1,4 @@
-"""The outcome of the user's own edit, for people."""
+"""The result of the user's own edit, in sentences."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""What single words do, for people."""
+"""The effects of single words, as sentences and table cells."""
 
 from collections.abc import Iterator, Mapping
 
@@ -30,7 +30,7 @@ _WARNINGS = {  # beside a word, and as a sentence
 
 
 def headline(words: pd.DataFrame, class_name: str) -> str:
-    """For a table with the strongest word first."""
+    """Describe the strongest word, which must be the table's first, and add any warnings."""
     return " ".join([_strongest(words, class_name), *caveats(dict(zip(words["word"], words["warning"], strict=True)))])
 
 
@@ -51,14 +51,15 @@ def _strongest(words: pd.DataFrame, class_name: str) -> str:
 
 
 def caveats(warnings: Mapping[str, str]) -> Iterator[str]:
-    """From `{word: warning}`: a sentence for each kind."""
+    """Yield a sentence for each kind of warning in `{word: warning}`."""
     for kind, (_, sentence) in _WARNINGS.items():
-        if words := [f"“{word}”" for word, own in warnings.items() if own == kind]:
-            yield sentence.format(", ".join(words[:5]) + f" and {len(words) - 5} more" * (len(words) > 5))
+        if words := [f"“{word}”" for word, warning in warnings.items() if warning == kind]:
+            rest = f" and {len(words) - 5} more" if len(words) > 5 else ""
+            yield sentence.format(", ".join(words[:5]) + rest)
 
 
 def cells(words: pd.DataFrame) -> list[list[str]]:
-    """For people, under HEADERS."""
+    """Return the table's formatted rows, in the order of HEADERS."""
     return [
         [
             row["word"] + (f" ({_WARNINGS[row['warning']][0]})" if row["warning"] else ""),

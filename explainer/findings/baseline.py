@@ -79,12 +79,9 @@ def paired(before: Results, after: Results) -> list[Pair] | None:
     pairs = []
     for class_id, name in enumerate(after.classes):
         others = earlier.get(name.casefold(), [])
-        pairs += (
-            class_pairs := [Pair(name, counterpart(finding, others), finding) for finding in new.of_class(class_id)]
-        )
-        pairs += [
-            Pair(name, finding, None) for finding in others if all(finding is not pair.before for pair in class_pairs)
-        ]
+        current = [Pair(name, counterpart(finding, others), finding) for finding in new.of_class(class_id)]
+        lost = [finding for finding in others if all(finding is not pair.before for pair in current)]
+        pairs += current + [Pair(name, finding, None) for finding in lost]
     return pairs
 
 

@@ -16,7 +16,7 @@ FINDINGS = Measure("findings", reader(Findings))
 
 
 def store(results: Results, findings: Findings, measured: Mapping[int, Differences | None]) -> None:
-    """Replace the run's findings, and by class what `measured` ranks by. Names and notes are kept elsewhere."""
+    """Replace the run's findings and each class's differences for the `measured` ranking. Annotations are kept."""
     by_class = [DIFFERENCES.of_class(class_id).holding(differences) for class_id, differences in measured.items()]
     unannotated = [replace(finding, given_name=None, note="", dismissed=False) for finding in findings.all]
     results.extras.write(FINDINGS.holding(replace(findings, all=unannotated)), *by_class)

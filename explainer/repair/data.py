@@ -53,22 +53,23 @@ def data_path(out: str | os.PathLike[str]) -> Path:
 def write_data(
     results: Results, model: Model, findings: Sequence[Finding], data: Any, path: Path, tell: Tell
 ) -> BalancedData:
-    """From the run's texts, or from all of `data`, which is read as the run's file was. Nothing is overwritten."""
-    table, every, balances = _table(results, model, findings, data, tell)
+    """Write counterbalanced data from the run's texts, or from `data` if given. An existing file is not overwritten."""
+    table, rows, balances = _table(results, model, findings, data, tell)
     content = FORMATS[path.suffix.lower()](table if path.suffix.lower() in (".jsonl", ".parquet") else _flat(table))
     if path.exists() and not (path.is_file() and path.read_bytes() in (content, b"")):
         cure = Cure(_CONTROL, "Give --data-out the path of a new file.")
         raise ExplainerError(f"{path} exists, and holds something else.", cure)
     write_file(path, content, Cure(_CONTROL, "Give --data-out a file such as balanced.csv."))
-    if path.suffix.lower() in (".csv", ".tsv") and any(row.text.lstrip()[:1] in "=+-@" for row in every):
+    if path.suffix.lower() in (".csv", ".tsv") and any(row.text.lstrip()[:1] in "=+-@" for row in rows):
         tell(Note("exact_csv"))
-    copies = sum(bool(row.edit) for row in every)
-    return BalancedData(str(path), len(every) - copies, copies, balances)
+    copies = sum(bool(row.edit) for row in rows)
+    return BalancedData(str(path), len(rows) - copies, copies, balances)
 
 
 def _table(
     results: Results, model: Model, findings: Sequence[Finding], data: Any, tell: Tell
 ) -> tuple[pd.DataFrame, list[Row], pd.DataFrame]:
+    """Return the table to write, its rows, and each finding's lowest and highest class share before and after."""
     facts = results.meta.data
     keys, texts, labels = _source(results, data, tell)
     if labels is None:
@@ -76,31 +77,37 @@ def _table(
         announce_calls(results.task, len(texts), "to label the training data")
         undone = [*map(intervention_of, findings)]
         labels = _named(results, results.head.decide(model.log_odds([without_all(text, undone) for text in texts])))
-    given = rows = [Row(at, text, tuple(own)) for at, (text, own) in enumerate(zip(texts, labels, strict=True))]
-    for one in findings:
-        rows = counterbalanced(rows, one, _grouping(results, one), results.settings.seed)
-    shares = [(one.id, *_extremes(results, one, given), *_extremes(results, one, rows)) for one in findings]
+    given = rows = [
+        Row(index, text, tuple(names)) for index, (text, names) in enumerate(zip(texts, labels, strict=True))
+    ]
+    for finding in findings:
+        rows = counterbalanced(rows, finding, _grouping(results, finding), results.settings.seed)
+    shares = [
+        (finding.id, *_extremes(results, finding, given), *_extremes(results, finding, rows)) for finding in findings
+    ]
     for finding_id, *_, low, high in shares:
         if high - low > UNEQUAL:
             tell(Note("still_unequal", {"finding": finding_id, "low": low, "high": high}))
 
-    several = results.head.kind == "multi-label"
-    sides = zip(*(halves(row.text) for row in rows), strict=True) if results.task.pairs else [[r.text for r in rows]]
+    multi_label = results.head.kind == "multi-label"
+    sides = (
+        zip(*(halves(row.text) for row in rows), strict=True) if results.task.pairs else [[row.text for row in rows]]
+    )
     names = [facts.text_column or "text", *filter(None, [facts.reading.pair_column])]
     columns = [*zip(names, sides, strict=True)]
-    label = facts.label_columns[0] if len(facts.label_columns) == 1 else "labels" if several else "label"
-    columns.append((label, [list(row.labels) if several else "".join(row.labels) for row in rows]))
+    label = facts.label_columns[0] if len(facts.label_columns) == 1 else "labels" if multi_label else "label"
+    columns.append((label, [list(row.labels) if multi_label else "".join(row.labels) for row in rows]))
     columns += [(name, [values[row.origin] for row in rows]) for name, values in keys.items()]
     table = pd.DataFrame()
     for name, values in (*columns, ("edited", [row.edit or "no" for row in rows])):
-        table[name + "_" * (name in table)] = list(values)
+        table[f"{name}_" if name in table else name] = list(values)
     return table, rows, pd.DataFrame(shares, columns=["id", "before_low", "before_high", "after_low", "after_high"])
 
 
 def _source(
     results: Results, data: Any, tell: Tell
 ) -> tuple[dict[str, Any], list[str], Sequence[Sequence[str]] | None]:
-    """What joins each row back to the source, its text, and its labels as the source writes them."""
+    """Return the columns that link each row to the source data, the texts, and the labels as the source has them."""
     facts, stored = results.meta.data, results.texts.table
     if data is not None:
         table = read_table(data, facts.reading, "training")
@@ -124,20 +131,23 @@ def _merges_labels(results: Results) -> bool:
 
 
 def _named(results: Results, matrix: np.ndarray) -> list[list[str]]:
-    """The source's labels. A run keeps only classes, so where several labels share one, the classes' own names."""
+    """Turn a (texts, classes) mask into the source's labels, or into class names if several labels share a class."""
     class_of, names = results.meta.data.class_of, dict(enumerate(results.classes))
-    names |= {} if _merges_labels(results) else {k: label for label, k in class_of.items()}
-    return [[names[k] for k in np.flatnonzero(own).tolist()] for own in matrix]
+    names |= {} if _merges_labels(results) else {class_id: label for label, class_id in class_of.items()}
+    return [[names[class_id] for class_id in np.flatnonzero(row).tolist()] for row in matrix]
 
 
 def _grouping(results: Results, finding: Finding) -> Callable[[Row], Hashable]:
-    """By class; where a row has several, by whether the finding's is among them."""
+    """Return the key that groups rows: their labels or, if multi-label, whether they lack the finding's class."""
     class_id, class_of = finding.class_id, results.meta.data.class_of
-    own = {results.classes[class_id], *(label for label, k in class_of.items() if k == class_id)}
-    return (lambda row: own.isdisjoint(row.labels)) if results.head.kind == "multi-label" else lambda row: row.labels
+    class_labels = {results.classes[class_id], *(label for label in class_of if class_of[label] == class_id)}
+    if results.head.kind == "multi-label":
+        return lambda row: class_labels.isdisjoint(row.labels)
+    return lambda row: row.labels
 
 
 def _extremes(results: Results, finding: Finding, rows: Sequence[Row]) -> tuple[float, float]:
+    """Return the lowest and the highest share of any group's rows that contain the finding."""
     groups = pd.Series([*map(_grouping(results, finding), rows)]).factorize()[0]
     by_group = pd.Series([*map(intervention_of(finding).is_in, (row.text for row in rows))]).groupby(groups)
     shares = by_group.mean()[by_group.size() >= min(FEWEST_ROWS, by_group.size().max())]

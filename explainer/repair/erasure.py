@@ -1,4 +1,4 @@
-"""Can I take it out? Project concepts out of the layer, and measure again their effect and the accuracy."""
+"""Concept erasure: project concepts out of the layer, then measure their effect and the accuracy again."""
 
 import os
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from explainer.model.network.classifier import Classifier
     from explainer.model.network.erased import Eraser
 
-FIT_TOKENS = 20_000  # about as many show how the layer's tokens spread
+FIT_TOKENS = 20_000  # roughly how many tokens the layer's covariance is estimated from
 FIT_WORDS = 60  # of each text
 MOST_WORDS = 12  # of a concept, that get a direction each; the rest share one
 FEWEST_OCCURRENCES = 3  # of such a word
@@ -41,7 +41,7 @@ RANDOM_ERASURES = 2
 @dataclass(frozen=True)
 class Erasure(Shown):
     directions: int
-    variance: float  # the share of the layer's that they hold
+    variance: float  # the share of the layer's variance in those directions
     figures: pd.DataFrame  # each concept's effects, then the accuracy, then one class's recall
     folder: str | None  # of the saved model
     flips: pd.DataFrame  # a row for each concept; empty if they were not measured
@@ -83,8 +83,8 @@ def erase(
     folder = None if out is None else output_folder(out)
     if draft := folder and folder / f"unfinished-erasure-{digest(results.meta.key, sorted(concept_ids))}":
         check_free(draft)
-    if not folder and (found := stored_erasure(results, concept_ids)):
-        return found
+    if not folder and (erasure := stored_erasure(results, concept_ids)):
+        return erasure
     report("Loading the model", 0, 1)
     from explainer.model.network.erased import Erased, Eraser, erasable, family_of
 
@@ -95,7 +95,7 @@ def erase(
         tell(Note("erasing_last_layer"))
     report("Fitting the projection", 0, 1)
     space = Space.of(_tokens(results, classifier))
-    basis = space.basis(np.concatenate([_directions(results, one, space.mean) for one in concept_ids]))
+    basis = space.basis(np.concatenate([_directions(results, concept_id, space.mean) for concept_id in concept_ids]))
     if basis.shape[1] > len(basis) / 2:
         raise ExplainerError(
             f"These concepts span {basis.shape[1]} of the layer's {len(basis)} directions, so little would be left. "
@@ -103,32 +103,37 @@ def erase(
         )
     rng = stream(results.settings.seed, "random erasures")
     bases = [basis, *(space.random_like(basis, rng) for _ in range(RANDOM_ERASURES))]
-    erasers = [Eraser.of(results.layer, *space.projection(one)) for one in bases]
+    erasers = [Eraser.of(results.layer, *space.projection(subspace)) for subspace in bases]
 
     def measured() -> StoredErasure:
         figures, flips = measure_erasures(
-            results, concept_ids, classifier, [Erased(classifier, one) for one in erasers], report
+            results, concept_ids, classifier, [Erased(classifier, eraser) for eraser in erasers], report
         )
         return StoredErasure(basis.shape[1], space.variance(basis), plain(figures), plain(flips))
 
-    found = _from_stored(results, results.cached(_measure_of(concept_ids), measured))
+    erasure = _from_stored(results, results.cached(_measure_of(concept_ids), measured))
     if draft:
         report("Saving the model", 0, 1)
         _save(results, concept_ids, classifier, erasers[0], draft)
-    return replace(found, folder=str(folder)) if folder else found
+    return replace(erasure, folder=str(folder)) if folder else erasure
 
 
 def _tokens(results: Results, classifier: "Classifier") -> np.ndarray:
-    """The activations of some discovery texts' tokens, of every kind: the projection meets them all."""
+    """Return the activations of a sample of discovery texts' tokens, of every kind, since the projection hits all."""
     order = stream(results.settings.seed, "erasure texts").permutation(np.flatnonzero(~results.texts.held_out))
-    texts = [text[: gaps(text)[: FIT_WORDS + 1][-1]] for text in (results.texts.read[one] for one in order[:3000])]
+    texts = [
+        text[: gaps(text)[: FIT_WORDS + 1][-1]] for text in (results.texts.read[text_id] for text_id in order[:3000])
+    ]
     enough = 1 + np.searchsorted(np.cumsum([len(ids) for ids in classifier.token_ids(texts)]), FIT_TOKENS)
-    tokens = np.concatenate([one.activations[0] for one in encoded(classifier, texts[:enough], results.layer)])
+    tokens = np.concatenate(
+        [encoding.activations[0] for encoding in encoded(classifier, texts[:enough], results.layer)]
+    )
     return tokens[np.isfinite(tokens).all(axis=1)]
 
 
 def _directions(results: Results, concept_id: str, mean: np.ndarray) -> np.ndarray:
-    """From the mean token to each of the concept's commoner words, and to the rest: one direction misses most words."""
+    """Return directions from the mean token to each common word of the concept, and one to its other words."""
+    # A single direction for the whole concept would miss most of its words.
     words, activations = results.concepts.spellings(concept_id), results.concepts.activations(concept_id)
     counts = results.concepts.table["words"][concept_id]
     common = [word for word in counts if counts[word] >= FEWEST_OCCURRENCES][:MOST_WORDS]

@@ -1,4 +1,4 @@
-"""An erasure's proof: that of a repair, beside erasures of random directions, and with each concept's effects."""
+"""Measure an erasure as a repair is measured, with erasures of random directions as the control."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ def figure_table(rows: list[Any]) -> pd.DataFrame:
 def measure_erasures(
     results: Results, concept_ids: Sequence[str], original: Model, erased: Sequence[Model], report: Report
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The figures and the flips. `erased` holds the model with the erasure, and then with each random one."""
+    """Return the tables of figures and flips. `erased` has the erased model first, then the random controls."""
     hosts, neutral_words = host_texts(results, "Measuring an erasure")[:HOSTS], control_words(results)
     questions = [concept_question(results, concept_id, 0, hosts, neutral_words) for concept_id in concept_ids]
     report(STAGE, 0, 1 + len(erased))
@@ -62,7 +62,7 @@ def pushed_class(results: Results, concept_id: str, measurement: Measurement) ->
 
 
 def _effects(by_model: Sequence[Measurement], class_id: int) -> Iterator[tuple[str, list[float]]]:
-    """For inserting a concept and for deleting it: the columns from `texts` on. The first model is the original."""
+    """Yield the figures from `texts` on, for inserting a concept and for deleting it. The original model is first."""
     inserting = [measurement.on_class(class_id) for measurement in by_model]
     deleting = [replace(measured.removal, class_id=class_id) for measured in by_model if measured.removal]
     for kind, effects, sign in (("effect", inserting, 1), ("removal_effect", deleting, -1)):
@@ -71,7 +71,7 @@ def _effects(by_model: Sequence[Measurement], class_id: int) -> Iterator[tuple[s
 
 
 def _compared(effects: Sequence[Effect], sign: int) -> list[float]:
-    """The share removed is NaN unless the original's effect clearly has this `sign`."""
+    """Compare an effect before and after erasure. The share removed is NaN unless it clearly had this `sign`."""
     before, after, *random = effects
     was_clear = min(sign * bound for bound in before.interval()) > 0
     change = mean_interval(after.changes - before.changes, LEVEL)

@@ -46,7 +46,7 @@ def families_of(results: Results, model: Model, findings: Sequence[Finding]) -> 
 
 
 def _family(results: Results, model: Model, finding: Finding) -> Family:
-    """Words are relatives only if they push as the finding does: the model's neighbours of a word include opposites."""
+    """Find the similar words that also push as the finding does. Similarity alone would include opposites."""
     texts, seed, kind, stored = results.texts, results.settings.seed, KINDS[finding.kind], stored_findings(results)
     order = stream(seed, "relatives").permutation(len(texts))
     hosts = order[(texts.answered & ~texts.held_out & ~texts.predicted[:, finding.class_id])[order]][:HOSTS].tolist()
@@ -58,13 +58,13 @@ def _family(results: Results, model: Model, finding: Finding) -> Family:
     questions = [Question(_against_the_start(intervention), finding.class_id, hosts) for intervention in tried]
     measurements = measure_all(Oracle(model, results.head, texts.read, seed), questions)
     own_push, *pushes = np.nan_to_num([measurement.effect.mean for measurement in measurements])
-    least = 0 if kind.relatives_all_belong else LEAST_SHARE * max(own_push, 0)
-    pushing = [candidates[number] for number in np.argsort(pushes, kind="stable")[::-1] if pushes[number] > least]
+    threshold = 0 if kind.relatives_all_belong else LEAST_SHARE * max(own_push, 0)
+    pushing = [candidates[number] for number in np.argsort(pushes, kind="stable")[::-1] if pushes[number] > threshold]
     unseen = pushing[1::UNSEEN_EVERY][:MOST_UNSEEN]
     belonging = candidates if kind.relatives_all_belong else pushing
     return Family(finding, [word for word in belonging if word not in unseen], unseen)
 
 
 def _against_the_start(intervention: Intervention) -> Intervention:
-    """A cheaper form for many words: short hosts, and no control but the texts before the edit."""
+    """Return a cheaper intervention for many words: short host texts, with the unedited texts as the control."""
     return Intervention(intervention.edit, intervention.start or intervention.control, None, HOST_WORDS)

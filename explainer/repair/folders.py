@@ -9,14 +9,14 @@ from explainer.core.outputs import is_empty, not_ours, writing_to
 
 
 def check_free(draft: Path) -> None:
-    """A draft stays until its model is whole, and so marks the folder as this work's."""
+    """Refuse an output folder that is not empty, unless it holds this work's unfinished draft."""
     if not (is_empty(draft.parent) or draft.is_dir()):
         raise not_ours(draft.parent)
 
 
 @contextmanager
 def drafted(draft: Path) -> Iterator[None]:
-    """config.json moves last, so that a half-written model never loads."""
+    """Provide a draft folder, and move its files up on success: config.json last, so no half-written model loads."""
     folder = draft.parent
     with writing_to(folder):
         check_free(draft)

@@ -21,7 +21,7 @@ ASSUMPTION = "A repair teaches the model to ignore it, which costs accuracy if i
 
 @dataclass(frozen=True)
 class Proof(Shown):
-    """All of it was measured on held-out texts, which the repair never saw."""
+    """What a repair changed, measured on held-out texts that the repair never saw."""
 
     flips: pd.DataFrame  # for each finding, with its own words and with relatives that the repair never saw
     accuracy: pd.DataFrame  # and each class's recall: on clean texts, and on all
@@ -38,7 +38,7 @@ class Proof(Shown):
 class Repair(Shown):
     findings: list[str]
     folder: str | None = None  # of the repaired model
-    proof: Proof | None = None  # of that
+    proof: Proof | None = None  # None if no model was tuned
     data: BalancedData | None = None
 
 
@@ -67,7 +67,7 @@ def stored_repairs(results: Results, finding_ids: Sequence[str] | None = None) -
 
 
 def _redacted(proof: Proof, results: Results) -> Proof:
-    """Without its rules, and with nothing else that only a few of the run's texts hold."""
+    """Return the proof without its rules, and without anything that only a few of the run's texts contain."""
     redactor, findings = results.texts.redactor, stored_findings(results)
     names = {finding.id: finding.name for finding in (findings.all if findings else ())}
 
@@ -85,8 +85,10 @@ def _redacted(proof: Proof, results: Results) -> Proof:
 
 
 def erased_flips(results: Results, repair: Repair) -> pd.DataFrame | None:
-    """Those of the latest erasure that took out nothing but these findings' concepts."""
-    found = stored_findings(results)
-    own = {one for finding in (found.all if found else ()) if finding.id in repair.findings for one in finding.concepts}
-    alike = [one.flips for one in stored_erasures(results) if len(one.flips) and set(one.flips["id"]) <= own]
-    return alike[-1].dropna() if alike else None
+    """Return the flips of the latest erasure that removed only concepts of the repair's findings."""
+    findings = stored_findings(results)
+    repaired = [finding for finding in (findings.all if findings else ()) if finding.id in repair.findings]
+    concept_ids = {concept_id for finding in repaired for concept_id in finding.concepts}
+    tables = [erasure.flips for erasure in stored_erasures(results)]
+    matching = [flips for flips in tables if len(flips) and set(flips["id"]) <= concept_ids]
+    return matching[-1].dropna() if matching else None

@@ -9,7 +9,7 @@ SHRINKAGE = 0.01  # of the mean variance, added to each, since a few thousand to
 
 @dataclass(frozen=True)
 class Space:
-    """How a layer's tokens spread."""
+    """The mean and the principal components of a layer's token activations."""
 
     mean: np.ndarray  # (width,)
     axes: np.ndarray  # (width, width): the principal ones, in columns
@@ -26,16 +26,16 @@ class Space:
         return left[:, spread > 1e-3 * spread[0]]
 
     def projection(self, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """mean, detect and remove of an `Eraser`: of all that erase the basis, the one that moves the tokens least."""
+        """Return an `Eraser`'s mean, detect and remove: the projection that erases the basis and moves tokens least."""
         scale = np.sqrt(self.variances)
         return self.mean, self.axes / scale @ basis, (self.axes * scale @ basis).T
 
     def variance(self, basis: np.ndarray) -> float:
-        """The share of the layer's that the projection removes."""
+        """Return the share of the layer's variance that erasing this basis removes."""
         return float(self.variances @ np.square(basis).sum(axis=1) / self.variances.sum())
 
     def random_like(self, basis: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """As many random directions, tilted towards the large or the small axes until they take the same variance."""
+        """Draw a random basis of the same rank, tilted towards large or small axes until it has the same variance."""
         noise, wanted, tilts = rng.normal(size=basis.shape), self.variance(basis), [-8.0, 8.0]
         for _ in range(40):
             tilt = np.mean(tilts)

@@ -31,7 +31,7 @@ class TrainingPair(NamedTuple):
 
 
 def training_pairs(results: Results, families: Sequence[Family]) -> list[TrainingPair]:
-    """For each of some texts that are not held out: a pair with an edit, and one without, to keep all else as it is."""
+    """Return two pairs per text: an edited one to unlearn the finding, and an unedited one to keep all else."""
     texts, seed = results.texts, results.settings.seed
     rng = stream(seed, "lessons")
     order = rng.permutation(np.flatnonzero(texts.answered & ~texts.held_out))
@@ -60,7 +60,7 @@ def training_pairs(results: Results, families: Sequence[Family]) -> list[Trainin
 
 
 def _spliced(first: str, second: str) -> str:
-    """Half of each text. A model is sure of the texts that it was trained on, so those would not hold its boundary."""
+    """Join half of each text. The model is sure of its training texts, so those alone would not pin its boundary."""
     if MARK in first:
         return joined(halves(first)[0], halves(second)[1])
     return first[: gaps(first)[len(gaps(first)) // 2]] + second[gaps(second)[len(gaps(second)) // 2 - 1] :]

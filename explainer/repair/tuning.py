@@ -27,7 +27,7 @@ RELATIVES = Measure("relatives", reader(list[tuple[list[str], list[str]]]))
 
 
 def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder: Path, report: Report) -> list[Family]:
-    """Save it in the folder, unless it is there already. Gives what it was taught, and what was kept from it."""
+    """Tune a repaired model and save it in `folder`, unless it is there already. Return the findings' families."""
     key = digest(results.meta.key, [[finding.id, list(finding.words)] for finding in findings])
     draft = folder / f"unfinished-repair-{key}"
     if not (done := _holds(folder, key)):
@@ -49,9 +49,9 @@ def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder:
         log.warning(f"The model in {folder} is repaired already, for these findings.")
         return families
     report("Asking the original model", 0, 1)
-    shown, models = zip(*training_pairs(results, families), strict=True)
-    asked = {text: row for row, text in enumerate(dict.fromkeys(models))}
-    targets = classifier.log_odds(list(asked))[[asked[text] for text in models]]
+    shown, target_texts = zip(*training_pairs(results, families), strict=True)
+    asked = {text: row for row, text in enumerate(dict.fromkeys(target_texts))}
+    targets = classifier.log_odds(list(asked))[[asked[text] for text in target_texts]]
     usable = np.flatnonzero(np.isfinite(targets).all(axis=1))
     with drafted(draft):
         distil(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
@@ -62,6 +62,7 @@ def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder:
 
 
 def _holds(folder: Path, key: str) -> bool:
+    """Whether the folder holds the finished repair with this key."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
         return record["key"] == key and (folder / "config.json").is_file()

@@ -62,7 +62,9 @@ class Concepts:
         if self._redacted:
             redactor = self._texts.redactor
             frame = frame.assign(name=frame["name"].map(redactor), words=frame["words"].map(redactor.words))
-            annotations = annotations[["name", "note"]].map(made_up, na_action="ignore").astype(object)  # all-NaN is float
+            annotations = (
+                annotations[["name", "note"]].map(made_up, na_action="ignore").astype(object)
+            )  # all-NaN is float
         return frame.assign(name=annotations["name"].fillna(frame["name"]), note=annotations["note"].fillna(""))
 
     @property
