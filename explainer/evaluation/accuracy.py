@@ -99,24 +99,25 @@ def swapped_labels(results: Results) -> Note | None:
 
 
 def one_answer(results: Results) -> Note | None:
-    """If one class gets nearly all texts, the cutoffs that give each its label's share, or else an equal one."""
+    """Warn if one class gets nearly all texts, and suggest cutoffs that give each class its expected share."""
     texts, head = results.texts, results.head
     given = texts.predicted.mean(axis=0)
-    due = texts.labels.mean(axis=0) if results.meta.labelled else np.full(len(given), 1 / len(given))
-    most = int(given.argmax())
-    if head.kind == "multi-label" or given[most] < max(ONE_ANSWER, due[most] + BEYOND_DUE):
+    expected = texts.labels.mean(axis=0) if results.meta.labelled else np.full(len(given), 1 / len(given))
+    top_class = int(given.argmax())
+    if head.kind == "multi-label" or given[top_class] < max(ONE_ANSWER, expected[top_class] + BEYOND_DUE):
         return None
     shares = probability(texts.log_odds[texts.answered])
     if head.binary:
-        cutoffs = {head.classes[1 - most]: np.quantile(shares[:, 1 - most], due[most])}
+        cutoffs = {head.classes[1 - top_class]: np.quantile(shares[:, 1 - top_class], expected[top_class])}
     else:
         scales = shares.mean(axis=0)
         for step in 0.5 * 0.98 ** np.arange(200):
-            won = np.bincount((shares / scales).argmax(axis=1), minlength=len(due)) / len(shares)
-            scales *= np.exp(step * (won - due) * 4)
+            won = np.bincount((shares / scales).argmax(axis=1), minlength=len(expected)) / len(shares)
+            scales *= np.exp(step * (won - expected) * 4)
         cutoffs = dict(zip(head.classes, scales / scales.sum(), strict=True))
     rounded = {name: float(f"{np.clip(cutoff, 1e-30, 0.999):.3g}") for name, cutoff in cutoffs.items()}
     mended = accuracy(results, replace(head, cutoffs=rounded).decide(texts.log_odds))
     return Note(
-        "one_answer", {"answer": head.classes[most], "share": given[most], "cutoffs": rounded, "accuracy": mended}
+        "one_answer",
+        {"answer": head.classes[top_class], "share": given[top_class], "cutoffs": rounded, "accuracy": mended},
     )

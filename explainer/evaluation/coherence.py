@@ -58,31 +58,35 @@ def look_up(wordnet: Any, word: str) -> Entry | None:
     return Entry(ancestors, min(roots)[0], not_noun, frozenset(near))
 
 
-def path_similarity(one: Entry, other: Entry) -> float:
+def path_similarity(first: Entry, second: Entry) -> float:
     """The highest of nltk's path similarities between a sense of one word and a sense of the other."""
-    shared = (one.ancestors[name] + other.ancestors[name] for name in one.ancestors.keys() & other.ancestors.keys())
-    return 1 / (1 + min(one.to_root + other.to_root_not_noun, one.to_root_not_noun + other.to_root, *shared))
+    shared = (
+        first.ancestors[name] + second.ancestors[name] for name in first.ancestors.keys() & second.ancestors.keys()
+    )
+    return 1 / (1 + min(first.to_root + second.to_root_not_noun, first.to_root_not_noun + second.to_root, *shared))
 
 
 def measure_set(counts: Mapping[str, int], entries: Mapping[str, Entry | None]) -> dict[str, float | None]:
     """Equations 3 and 5, over pairs of different words and over all pairs of occurrences. Without pairs, None."""
     known = [(entry, count) for word, count in counts.items() if (entry := entries[word])]
-    found: dict[str, float | None] = dict.fromkeys(MEASURES)
-    found["known"] = sum(count for _, count in known) / sum(counts.values())
+    measures: dict[str, float | None] = dict.fromkeys(MEASURES)
+    measures["known"] = sum(count for _, count in known) / sum(counts.values())
     known = sorted(known, key=lambda pair: -pair[1])[:MOST_WORDS]
     if not known:
-        return found
+        return measures
     pairs = list(combinations(known, 2))
     weights = np.array([2 * times * others for (_, times), (_, others) in pairs], dtype=float)
     values: dict[str, list[float]] = {
-        "path_similarity": [path_similarity(one, other) for (one, _), (other, _) in pairs],
-        "common_synsets": [not one.neighbourhood.isdisjoint(other.neighbourhood) for (one, _), (other, _) in pairs],
+        "path_similarity": [path_similarity(first, second) for (first, _), (second, _) in pairs],
+        "common_synsets": [
+            not first.neighbourhood.isdisjoint(second.neighbourhood) for (first, _), (second, _) in pairs
+        ],
     }
     same_word, total = sum(count**2 for _, count in known), sum(count for _, count in known) ** 2
     for name, scores in values.items():
-        found[name] = float(np.mean(scores)) if pairs else None
-        found[f"{name}_all_pairs"] = float((same_word + weights @ np.array(scores, dtype=float)) / total)
-    return found
+        measures[name] = float(np.mean(scores)) if pairs else None
+        measures[f"{name}_all_pairs"] = float((same_word + weights @ np.array(scores, dtype=float)) / total)
+    return measures
 
 
 def _means(rows: Sequence[Mapping[str, float | None]]) -> dict[str, float | None]:
@@ -91,7 +95,7 @@ def _means(rows: Sequence[Mapping[str, float | None]]) -> dict[str, float | None
 
 
 def coherence(results: Results, class_id: int, wordnet: Any) -> Coherence:
-    """Each of a class's concepts, their mean, and the mean of random word sets with the same word counts."""
+    """Measure each of a class's concepts, their mean, and the mean of random word sets with the same word counts."""
     concepts = results.concepts.table[results.concepts.table["class_id"] == class_id]
     entries = {word: look_up(wordnet, word) for word in set().union(*concepts["words"])}
     rows = [{"id": row.id, "name": row.name, **measure_set(row.words, entries)} for row in concepts.itertuples()]
@@ -100,7 +104,7 @@ def coherence(results: Results, class_id: int, wordnet: Any) -> Coherence:
 
 @lru_cache(maxsize=1)
 def _by_chance(results: Results, wordnet: Any) -> dict[str, float | None]:
-    """It is the same for every class."""
+    """Return the mean measures of random word sets, which are the same for every class."""
     sets = _random_sets(results)
     entries = {word: look_up(wordnet, word) for word in set().union(*sets)}
     return _means([measure_set(words, entries) for words in sets])

@@ -22,7 +22,7 @@ class Faithfulness:
 
 
 def faithfulness(effects: np.ndarray, scores: np.ndarray | None = None) -> Faithfulness:
-    """From the concepts' effects and scores in the ranking's order, best first. A figure that is undefined is NaN.
+    """Measure faithfulness from effects and scores in the ranking's order, best first. Undefined figures are NaN.
 
     Equal scores share their rank, so scores that are all equal foretell nothing. Without scores, none are equal.
     """
@@ -43,7 +43,9 @@ def faithfulness_of(ranking: Ranking) -> Faithfulness:
 def tested(results: Results, class_id: int) -> int:
     """How many of a class's own concepts have a measured effect on it."""
     found_in = results.concepts.discovered["class_id"]
-    return sum(1 for concept_id, k in results.verdicts.index if k == class_id == found_in.get(concept_id))
+    return sum(
+        1 for concept_id, tested_class in results.verdicts.index if tested_class == class_id == found_in.get(concept_id)
+    )
 
 
 def by_threshold(results: Results, class_id: int) -> pd.DataFrame:

@@ -71,10 +71,10 @@ def _indices(units: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
 
 def cuts_for(words: int) -> list[int]:
     """The numbers of clusters to try: 100 to 1,000 if the words allow, or else ten steps up to one per four words."""
-    most = words // 4
-    if most >= PAPER_CUTS[2]:
-        return [clusters for clusters in PAPER_CUTS if clusters <= most]
-    return sorted({int(clusters) for clusters in np.linspace(0, most, 11) if clusters >= 2})
+    max_clusters = words // 4
+    if max_clusters >= PAPER_CUTS[2]:
+        return [clusters for clusters in PAPER_CUTS if clusters <= max_clusters]
+    return sorted({int(clusters) for clusters in np.linspace(0, max_clusters, 11) if clusters >= 2})
 
 
 def describe_cut(tree: Tree, units: np.ndarray, clusters: int, split_large: bool) -> Cut:

@@ -74,7 +74,9 @@ class Change:
 
     def changed(self, texts: Sequence[str]) -> dict[int, str]:
         """The texts that the change alters, as they become, by position. Fewer than 2 are refused."""
-        edited = {at: new for at, (old, new) in enumerate(zip(texts, self.apply(texts), strict=True)) if new != old}
+        edited = {
+            index: new for index, (old, new) in enumerate(zip(texts, self.apply(texts), strict=True)) if new != old
+        }
         if len(edited) < 2:
             what = f"The pattern {_parts(self.value)[0]}" if self.kind == "replace" else "The edit"
             raise ExplainerError(

@@ -31,7 +31,9 @@ class Edit:
     def pieces(self, text: str) -> Iterator[Piece]:
         """The text in order, with what the edit takes and adds."""
         changes = [(start, end, "") for start, end in self.deleted + self.masked]
-        changes += [(at, at, f"{word} " if at < len(text) else f" {word}") for at, word in self.inserted]
+        changes += [
+            (offset, offset, f"{word} " if offset < len(text) else f" {word}") for offset, word in self.inserted
+        ]
         changes += self.replaced
         done = 0
         for start, end, new in sorted(changes, key=lambda change: change[:2]):
@@ -94,4 +96,6 @@ def rewriting(text: str, new: str) -> Edit:
 
 def _shared_start(old: str, new: str) -> int:
     """How many characters two texts share at their start."""
-    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return next(
+        (offset for offset, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )

@@ -132,10 +132,10 @@ def _unknown(labels: Sequence[str], table: Table, classes: Sequence[str]) -> Exp
 def _map_cure(labels: Sequence[str]) -> Cure:
     """How to write a label map. The example names no class, since a wrong one would be copied."""
     pairs = ",".join(label[:60].replace(",", "\\,") + "=CLASS" for label in labels[:6])
-    more = ",…" if len(labels) > 6 else ""
+    ellipsis = ",…" if len(labels) > 6 else ""
     return Cure(
         "label_map",
-        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{more}, "
+        f"Say which class each label means, as in --label-map {shlex.quote(pairs)}{ellipsis}, "
         "or do without labels by --label-column none.",
     )
 

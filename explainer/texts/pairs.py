@@ -17,14 +17,14 @@ def joined(first: str, second: str) -> str:
 
 def sides(text: str) -> list[tuple[int, int]]:
     """The start and end of each of a pair's two sides, or of a single text. The first side ends with its space."""
-    if (at := text.find(MARK)) < 0:
+    if (mark := text.find(MARK)) < 0:
         return [(0, len(text))]
-    return [(0, at), (at + len(MARK) + text.startswith(" ", at + len(MARK)), len(text))]
+    return [(0, mark), (mark + len(MARK) + text.startswith(" ", mark + len(MARK)), len(text))]
 
 
 def side_at(text: str, position: int) -> Side | None:
     """The side of a pair on which a position lies. None in a single text."""
-    return None if (at := text.find(MARK)) < 0 else SIDES[position > at]
+    return None if (mark := text.find(MARK)) < 0 else SIDES[position > mark]
 
 
 def split(text: str) -> list[tuple[int, str]]:

@@ -15,14 +15,14 @@ from explainer.texts.reading.splits import role
 HELD_OUT_SHARE = 0.2
 
 
-def sample(group_of: np.ndarray, most: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of at most `most` texts, in order, and how many texts of the source each stands for.
+def sample(group_of: np.ndarray, limit: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of at most `limit` texts, in order, and how many texts of the source each stands for.
 
     Each group has an equal quota; one that falls short keeps all its texts, and the others share the rest.
     """
     order = np.argsort(group_of, kind="stable")
     groups = sorted(np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1), key=len)
-    left = len(group_of) if most is None else most
+    left = len(group_of) if limit is None else limit
     weights = np.zeros(len(group_of))
     rng = stream(seed, "sample")
     for index, members in enumerate(groups):
@@ -85,6 +85,6 @@ def rows_by_role(table: Table, corpus: Corpus) -> dict[str, list[int]]:
     return rows
 
 
-def spread_over(texts: Sequence[str], most: int) -> list[str]:
-    """At most `most` of the texts, evenly from first to last."""
-    return [texts[row] for row in np.unique(np.linspace(0, len(texts) - 1, most).astype(int))]
+def spread_over(texts: Sequence[str], limit: int) -> list[str]:
+    """Pick at most `limit` of the texts, evenly from first to last."""
+    return [texts[row] for row in np.unique(np.linspace(0, len(texts) - 1, limit).astype(int))]

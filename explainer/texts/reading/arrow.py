@@ -42,7 +42,7 @@ def from_arrow(shards: Iterable[tuple[bytes, dict[str, str]]], name: str, form: 
             features |= described.get("info", {}).get("features", {})
     except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
         raise ExplainerError(f"Cannot read {name} as {form}: {first_line(error)}. Export it again.") from error
-    records = Lazy(range(count), lambda at: (at + 1, [cells[at] for cells in columns.values()]))
+    records = Lazy(range(count), lambda index: (index + 1, [cells[index] for cells in columns.values()]))
     return Grid(form, records, list(columns), value_names=class_names(features))
 
 
@@ -55,13 +55,15 @@ def _batches(content: bytes, name: str, packed: bool) -> tuple[Any, Iterable[Any
         return (stream := pa.ipc.open_stream(content)).schema, stream
     about = pq.read_metadata(pa.BufferReader(content))
     row_groups = map(about.row_group, range(about.num_row_groups))
-    chunks = [group.column(at) for group in row_groups for at in range(about.num_columns)]
+    chunks = [group.column(index) for group in row_groups for index in range(about.num_columns)]
     limits.check_cells(name, sum(chunk.num_values for chunk in chunks))
     limits.check_size(f"{name}, unpacked,", sum(chunk.total_uncompressed_size for chunk in chunks))
     paths = {chunk.path_in_schema for chunk in chunks if packed and chunk.has_dictionary_page}
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(paths))
     # A group at a time, since pyarrow cannot join the dictionaries of a nested column.
-    groups = (file.iter_batches(4096 if paths else 256, [at], use_threads=False) for at in range(file.num_row_groups))
+    groups = (
+        file.iter_batches(4096 if paths else 256, [index], use_threads=False) for index in range(file.num_row_groups)
+    )
     return file.schema_arrow, chain.from_iterable(groups)
 
 

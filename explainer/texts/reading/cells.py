@@ -59,7 +59,7 @@ def length_in_words(cell: str) -> float:
 def is_categorical(values: Sequence[str]) -> bool:
     """Whether a column could hold labels: short values, of which most recur."""
     counts = Counter(map(key, filled(values)))
-    if not counts or sum(length_in_words(value) * n for value, n in counts.items()) > 5 * counts.total():
+    if not counts or sum(length_in_words(value) * count for value, count in counts.items()) > 5 * counts.total():
         return False
     if counts.total() <= 5:  # too few to recur
         return all(length_in_words(value) <= 2 and value.rstrip()[-1] not in ".!?" for value in filled(values))

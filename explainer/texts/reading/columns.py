@@ -38,7 +38,8 @@ class Columns:
 
     def __init__(self, grid: Grid) -> None:
         sample = [record for record in grid.sample if len(record[1]) == len(grid.names)] or grid.sample
-        self.grid, self.names, self.values = grid, grid.names, [column(sample, at) for at in range(len(grid.names))]
+        self.grid, self.names = grid, grid.names
+        self.values = [column(sample, index) for index in range(len(grid.names))]
 
     def layout(self, options: ReadOptions) -> Layout:
         """The columns that the user named, or else that the format states, and the likely ones for the rest."""
@@ -47,7 +48,7 @@ class Columns:
         unlabelled = key(options.label_column or "") == "none" and "none" not in map(key, self.names)
         labels = [] if unlabelled else self._find_all(options.label_column, "label_column")
         taken = [*identity, *second, *labels]
-        split = [at for at in range(len(self.names)) if at not in taken and self._holds_splits(at)][:1]
+        split = [index for index in range(len(self.names)) if index not in taken and self._holds_splits(index)][:1]
         given = self.grid.text_column if options.text_column is None else options.text_column
         first = self._find_all(given, "text_column") or [self._likely_text(taken + split)]
         if options.label_column is None:
@@ -61,8 +62,9 @@ class Columns:
             raise Unsettled("One column cannot hold both texts and labels.", OTHER_LABELS, self.names)
         self._refuse_structures(labels, "labels", OTHER_LABELS)
         numbered = len(labels) == 1 and all(map(is_number, filled(self.values[labels[0]])))
-        named = [at for at in self._free(labels) if numbered and suggests(self.names[at], LABEL_WORDS)]
-        return Layout(first, second, labels, [at for at in named if self._twins(at, labels[0])][:1], identity, split)
+        named = [index for index in self._free(labels) if numbered and suggests(self.names[index], LABEL_WORDS)]
+        label_names = [index for index in named if self._twins(index, labels[0])][:1]
+        return Layout(first, second, labels, label_names, identity, split)
 
     def unused_texts(self, layout: Layout) -> list[Note]:
         """A warning, if columns go unused that hold phrases or are named as if they did."""
@@ -102,7 +104,7 @@ class Columns:
         """The columns `a,b`. A name may hold commas itself, so the longest that fits is taken."""
         known, pieces, indices = set(map(key, self.names)), [] if given is None else given.split(","), []
         while pieces:
-            count = next((n for n in range(len(pieces), 1, -1) if key(",".join(pieces[:n])) in known), 1)
+            count = next((length for length in range(len(pieces), 1, -1) if key(",".join(pieces[:length])) in known), 1)
             indices.append(self._find(",".join(pieces[:count]), control))
             del pieces[:count]
         return list(dict.fromkeys(indices))
@@ -141,7 +143,8 @@ class Columns:
         if not likely:
             raise Unsettled(f"None of the columns {listed(names)} seems to hold texts.", _NAME_TEXTS, names)
         if len(likely) > 1:
-            raise Unsettled(f"The texts could be in any of {listed(names[at] for at in likely)}.", _CHOOSE_TEXTS, names)
+            choices = listed(names[index] for index in likely)
+            raise Unsettled(f"The texts could be in any of {choices}.", _CHOOSE_TEXTS, names)
         return likely[0]
 
     def _likely_labels(self, texts: Sequence[int], taken: Sequence[int]) -> list[int]:
@@ -152,7 +155,8 @@ class Columns:
         numbered = [index for index in recurring if words[index] & LABEL_WORDS and words[index] <= _NUMBERED]
         named = [index for index in free if index in numbered or suggests(self.names[index], LABEL_WORDS)]
         rated = [index for index in recurring if words[index] and words[index] <= RATING_WORDS]
-        if len(flags) > 1 and not rated and not any(at not in flags or words[at] <= LABEL_WORDS for at in named):
+        has_label_column = any(index not in flags or words[index] <= LABEL_WORDS for index in named)
+        if len(flags) > 1 and not rated and not has_label_column:
             return flags
         unnamed = [index for index in recurring if not words[index] & (OTHER_WORDS | PAIR_WORDS)]
         plausible = list(dict.fromkeys(rated + [index for index in unnamed if len(self._kinds(index)) > 1]))

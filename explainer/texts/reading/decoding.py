@@ -30,7 +30,7 @@ def _evidence(content: bytes) -> bytes:
 
     chardet rules UTF-8 out at the first bad byte. But in any other encoding, bad sequences outnumber good ones.
     """
-    blocks = (content[at : at + _BLOCK_BYTES] for at in range(0, len(content), _BLOCK_BYTES))
+    blocks = (content[start : start + _BLOCK_BYTES] for start in range(0, len(content), _BLOCK_BYTES))
     telling = (block for block in blocks if not block.isascii() or b"\0" in block or b"\x1b$" in block)  # ISO-2022
     sample = b"".join(islice(telling, _BLOCKS))
     marked, intact = (_CUT_CHARACTER.sub(b"", sample).decode("utf-8", errors) for errors in ("replace", "ignore"))
@@ -42,7 +42,7 @@ def as_utf8(content: bytes, encoding: str) -> bytes:
     """The content as UTF-8, or UnicodeError. UTF-8 itself is checked in blocks and not copied, as it may be large."""
     if encoding not in ("utf-8", "utf-8-sig"):
         return content.decode(encoding).encode()
-    for _ in codecs.iterdecode((content[at : at + 2**20] for at in range(0, len(content), 2**20)), "utf-8"):
+    for _ in codecs.iterdecode((content[start : start + 2**20] for start in range(0, len(content), 2**20)), "utf-8"):
         pass
     return content
 

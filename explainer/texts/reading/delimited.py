@@ -55,7 +55,7 @@ class Records(Lazy[Record]):
                 self._bounds, self._regular = array("I", sorted({*self._bounds, *swallowed})), False
             if self._quotes_are_text():
                 self._bounds, self._quoted, self._regular = line_bounds, False, False
-        super().__init__(range(len(self._bounds) - 1), lambda at: (at + 1, self._cells(self._written(at))))
+        super().__init__(range(len(self._bounds) - 1), lambda index: (index + 1, self._cells(self._written(index))))
 
     def __iter__(self) -> Iterator[Record]:
         if not self._regular:
@@ -107,7 +107,7 @@ class Records(Lazy[Record]):
         """The first byte of each line that two stray quotes joined into a text: lines that each have a known label."""
 
         def ordinary(positions: Iterable[int]) -> Iterator[Record]:
-            records = ((at, self._cells(self._written(at))) for at in positions if at not in multiline)
+            records = ((index, self._cells(self._written(index))) for index in positions if index not in multiline)
             return (record for record in records if len(record[1]) > 1)
 
         @cache
@@ -120,7 +120,9 @@ class Records(Lazy[Record]):
         for position in multiline if label_columns else ():
             lines = self._written(position).encode().splitlines(keepends=True)
             rows = [self._split_plainly(line.decode()) for line in lines if line.strip()]
-            if {*map(len, rows)} == {width} and all(cells[at] in known(at) for cells in rows for at in label_columns):
+            if {*map(len, rows)} == {width} and all(
+                cells[index] in known(index) for cells in rows for index in label_columns
+            ):
                 yield from accumulate(map(len, lines), initial=self._bounds[position])
 
     def _quotes_are_text(self) -> bool:

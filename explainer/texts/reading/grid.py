@@ -70,8 +70,8 @@ class Grid:
     def sample(self) -> list[Record]:
         """Filled records to judge the columns by: the first ones, and more from all over a file that may be sorted."""
         positions = range(self.start, len(self.records))
-        first = islice((at for at in positions if filled(self.records[at][1])), 200)
-        records = (self.records[at] for at in sorted({*first, *spread(positions)}))
+        first = islice((index for index in positions if filled(self.records[index][1])), 200)
+        records = (self.records[index] for index in sorted({*first, *spread(positions)}))
         return [record for record in records if filled(record[1]) and record[1] != self.header]
 
 
@@ -84,9 +84,9 @@ class Lazy(Sequence[T]):
     def __len__(self) -> int:
         return len(self._positions)
 
-    def __getitem__(self, at: Any) -> Any:
-        positions = self._positions[at]
-        return list(map(self._value_at, positions)) if isinstance(at, slice) else self._value_at(positions)
+    def __getitem__(self, index: Any) -> Any:
+        positions = self._positions[index]
+        return list(map(self._value_at, positions)) if isinstance(index, slice) else self._value_at(positions)
 
     def __iter__(self) -> Iterator[T]:
         return map(self._value_at, self._positions)
@@ -119,6 +119,6 @@ def filled(cells: Iterable[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def spread(items: Sequence[T], most: int = 2000) -> Sequence[T]:
-    """At most `most` items, evenly from first to last."""
-    return items[:: len(items) // most + 1]
+def spread(items: Sequence[T], limit: int = 2000) -> Sequence[T]:
+    """At most `limit` items, evenly from first to last."""
+    return items[:: len(items) // limit + 1]

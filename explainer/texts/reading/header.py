@@ -29,7 +29,7 @@ def with_names(grid: Grid, options: ReadOptions) -> Grid:
             names = ["", *names]
     above = titles + header_rows
     last_row = records[above - 1][0] if above else -1
-    start = next((at for at, (row, _) in enumerate(grid.records) if row > last_row), len(grid.records))
+    start = next((index for index, (row, _) in enumerate(grid.records) if row > last_row), len(grid.records))
     skipped = Counter(grid.skipped)
     skipped += {"blank row": start - above, "title above the table": titles, "further header row": header_rows - 1}
     names = [name.strip() or f"column {number}" for number, name in enumerate(names, 1)]

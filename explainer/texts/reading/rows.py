@@ -28,7 +28,7 @@ class Layout:
         """A row's text. Empty if the row has none, or only one side of a pair."""
         if len(self.first) == 1 and not self.second:  # the usual case, kept quick for millions of rows
             return "" if (text := cells[self.first[0]].replace(SEVERAL, " ")).isspace() else text
-        first, second = (" ".join(filled(cells[at] for at in side)) for side in (self.first, self.second))
+        first, second = (" ".join(filled(cells[index] for index in side)) for side in (self.first, self.second))
         text = first if not self.second else pairs.joined(first, second) if first and second else ""
         return text.replace(SEVERAL, " ")
 
@@ -59,7 +59,7 @@ class Rows:
             if len(text) > limits.MAX_TEXT_CHARACTERS:
                 cause = f"The text in row {row} is over the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
                 raise ExplainerError(f"{cause} Shorten it: a model reads only a text's beginning.")
-            doubtful = [cells[at] for at in layout.first + layout.second] if "{" in text or "[" in text else []
+            doubtful = [cells[index] for index in layout.first + layout.second] if "{" in text or "[" in text else []
             if not text:
                 skipped["not both texts" if layout.second else "no text"] += 1
             elif DISPUTED in tags:
@@ -87,7 +87,9 @@ class Rows:
         ended = max(self._layout.labels, default=0) > text or cells[text].endswith((".", "!", "?"))
         readings = [cells] if ended and not cells[self._width].startswith(" ") else []
         readings += [self._rejoined(cells)] if self._grid.separator else []
-        return next((row for row in readings if all(key(row[at]) in known for at, known in self._known_labels)), [])
+        return next(
+            (row for row in readings if all(key(row[index]) in known for index, known in self._known_labels)), []
+        )
 
     def _rejoined(self, cells: list[str]) -> list[str]:
         start = max(self._layout.first + self._layout.second)
@@ -107,4 +109,4 @@ class Rows:
         are_most = len(rejoined) > max(5, (len(self._grid.records) - self._grid.start) / 2)
         if are_most and all(map(is_categorical, zip(*rejoined, strict=True))):
             fitting.update(map(tuple, rejoined))
-        return [(index, {key(labels[at]) for labels in fitting}) for at, index in enumerate(indices)]
+        return [(index, {key(labels[position]) for labels in fitting}) for position, index in enumerate(indices)]

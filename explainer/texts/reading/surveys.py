@@ -22,7 +22,9 @@ def survey_header(records: Sequence[Record]) -> tuple[str, int, list[str], set[s
         return None
     (_, names), (_, second) = records[:2]
     # Qualtrics: short names such as Q1; then the questions; and in CSV then each column's ImportId.
-    import_ids = [at for at, (_, cells) in enumerate(records[:3]) if cells[0][:11] in ('{"ImportId"', "{'ImportId'")]
+    import_ids = [
+        index for index, (_, cells) in enumerate(records[:3]) if cells[0][:11] in ('{"ImportId"', "{'ImportId'")
+    ]
     if any(import_ids) or {"responseid", "startdate"} <= set(map(_bare, second)):
         added = {both[0].strip() for both in zip(names, second, strict=False) if _QUALTRICS & set(map(_bare, both))}
         return "Qualtrics", max([1, *import_ids]) + 1, names, added

@@ -163,6 +163,8 @@ def _labels(
     else:
         labels_of = {group: from_flags(group.first_row, group.cells[: len(columns)], columns) for group in sizes}
     fewest = 1 if len(columns) > 1 else 2
-    if shares := [name for at, name in enumerate(columns) if are_shares((group.cells[at] for group in sizes), fewest)]:
+    if shares := [
+        name for index, name in enumerate(columns) if are_shares((group.cells[index] for group in sizes), fewest)
+    ]:
         warnings.append(Note("shares_as_labels", {"columns": shares}))
     return {group: labels for group, labels in labels_of.items() if labels is not None}

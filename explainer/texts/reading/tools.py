@@ -84,7 +84,9 @@ def _label_studio_flat(grid: Grid, names: Sequence[str]) -> Grid | None:
             if cell.startswith(marks) and len(values := _objects(cell)) == 1:
                 row[name] = _studio_answer(values[0]) or cell
     if stamped:
-        texts = [name for at, name in enumerate(names) if suggests(name, TEXT_WORDS) or is_prose(column(sample, at))]
+        texts = [
+            name for index, name in enumerate(names) if suggests(name, TEXT_WORDS) or is_prose(column(sample, index))
+        ]
         questions = [name.removesuffix(".choices") for name in names if name not in (*_STUDIO_KEYS, *texts[:1])]
         rows = _merged(rows, lambda row: (row.get("id"), *(row[name] for name in texts[:1])), questions)
     return _with(grid, "Label Studio", rows, aside={*_STUDIO_KEYS, *nested})
