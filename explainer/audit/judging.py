@@ -43,10 +43,10 @@ class Check(Shown):
 
 
 def judge_rules(
-    model: LoadedModel, texts: Sequence[str], rules: Sequence[Rule], most: int | None, seed: int, report: Report
+    model: LoadedModel, texts: Sequence[str], rules: Sequence[Rule], max_texts: int | None, seed: int, report: Report
 ) -> Check:
-    """Make each rule's edits to at `most` so many of the texts, and judge the worst of them."""
-    head, sample = model.head, _Sample(model, list(dict.fromkeys(texts)), most, seed, report)
+    """Make each rule's edits to at most `max_texts` of the texts, and judge the worst of them."""
+    head, sample = model.head, _Sample(model, list(dict.fromkeys(texts)), max_texts, seed, report)
     class_ids = [find_class(rule.class_name, head.classes) for rule in rules]
     tested = [sample.interventions(rule) for rule in rules]  # all first, so that a mistake is refused before any work
     tables, rows = [], list[dict[str, Any]]()
@@ -67,8 +67,8 @@ def judge_rules(
 class _Sample:
     """The texts of a check, in a seeded order. One that is too long for a rule gets a shorter copy as a further one."""
 
-    def __init__(self, model: LoadedModel, texts: list[str], most: int | None, seed: int, report: Report) -> None:
-        self.texts, self._model, self._most = texts, model, most
+    def __init__(self, model: LoadedModel, texts: list[str], max_texts: int | None, seed: int, report: Report) -> None:
+        self.texts, self._model, self._max_texts = texts, model, max_texts
         self._order = stream(seed, "checked texts").permutation(len(texts)).tolist()
         self._hosts, self._host_ids = list(texts), {text: text_id for text_id, text in enumerate(texts)}
         self._oracle = Oracle(model, model.head, self._hosts, seed, report)
@@ -115,7 +115,7 @@ class _Sample:
         edit, host_words, texts = tried[0].edit, tried[0].host_words, [self.texts[text_id] for text_id in self._order]
         if isinstance(edit, Rewrite):
             texts = [texts[position] for position in edit.change.changed(texts)]
-        texts = texts[: self._most]
+        texts = texts[: self._max_texts]
         beginnings = fitting = texts if host_words is None else Change("first_words", host_words).apply(texts)
         for change in (change for intervention in tried for change in _as_changes(intervention.edit)):
             fitting = fitted(self._model, fitting, change.apply, cuts_start=self._model.source.task.cuts_start)

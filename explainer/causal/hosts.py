@@ -65,7 +65,7 @@ class Host:
         return before[-self.words // 2 :][0], after[: self.words // 2][-1]
 
 
-def held_out_texts(results: Results, wanted: np.ndarray, most: int | None, what: str) -> list[int]:
+def held_out_texts(results: Results, wanted: np.ndarray, limit: int | None, what: str) -> list[int]:
     """The ids of the held-out texts among the `wanted` ones, shuffled, so that the first few are a fair sample.
 
     `what` describes the wanted ones, for the error if there are none.
@@ -76,7 +76,7 @@ def held_out_texts(results: Results, wanted: np.ndarray, most: int | None, what:
         raise ExplainerError(
             f"This run holds out no texts {what}, so this test cannot run. Make a run with more texts."
         )
-    return text_ids if most is None else text_ids[: whole_number("The number of texts", most)]
+    return text_ids if limit is None else text_ids[: whole_number("The number of texts", limit)]
 
 
 def host_texts(results: Results, purpose: str) -> list[int]:

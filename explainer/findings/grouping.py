@@ -22,8 +22,10 @@ STEM = 5  # letters
 NAMED = 3  # words
 
 
-@dataclass(frozen=True)
-class Cause:
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Leads that are taken for one cause."""
+
     members: list[Lead]  # the strongest first
 
     @property
@@ -31,124 +33,117 @@ class Cause:
         return self.members[0].candidate
 
     def holds(self, candidate: Candidate) -> bool:
-        own = (one.candidate for one in self.members)
-        return any(one is candidate or candidate.places.share_inside(one.places) > SAME for one in own)
+        """Whether the candidate is a member, or mostly occurs inside one."""
+        members = (lead.candidate for lead in self.members)
+        return any(member is candidate or candidate.places.share_inside(member.places) > SAME for member in members)
 
 
 def causes(screening: Screening, leads: Sequence[Lead], class_id: int) -> list[Candidate]:
-    """What is worth measuring, the most promising first."""
-    trimmed = [replace(one, candidate=_trimmed(screening, one.candidate, class_id)) for one in leads]
-    found: list[Cause] = []
+    """Join a class's leads into the candidates that are worth measuring, the most promising first."""
+    trimmed = [replace(lead, candidate=_trimmed(screening, lead.candidate, class_id)) for lead in leads]
+    groups: list[Group] = []
     for lead in trimmed:
         whole = _whole_of(lead, trimmed)
-        cause = next(
-            (one for one in found if one.holds(whole.candidate) or _same(screening, whole.candidate, one.seed)), None
-        )
-        if cause is None:
-            found.append(cause := Cause([whole]))
-        cause.members.extend(one for one in dict.fromkeys([whole, lead]) if one not in cause.members)
+        for group in groups:
+            if group.holds(whole.candidate) or _are_twins(screening, whole.candidate, group.seed):
+                break
+        else:
+            groups.append(group := Group([whole]))
+        group.members.extend(member for member in dict.fromkeys([whole, lead]) if member not in group.members)
     chosen = [
-        *found[: STRONGEST // 4],
-        *(one for one in found if any(lead.common for lead in one.members)),
-        *[one for one in found if one.seed.kind == "sign"][:SIGNS],
-        *found[:STRONGEST],
-        *[one for one in found if one.seed.kind == "phrase"][:PHRASES],
+        *groups[: STRONGEST // 4],
+        *(group for group in groups if any(lead.common for lead in group.members)),
+        *[group for group in groups if group.seed.kind == "sign"][:SIGNS],
+        *groups[:STRONGEST],
+        *[group for group in groups if group.seed.kind == "phrase"][:PHRASES],
     ]
-    joined = [_joined(screening, cause) for cause in {id(one): one for one in chosen}.values()]
-    return _apart(screening, joined)
+    return _without_shared_words(screening, [_joined(screening, group) for group in dict.fromkeys(chosen)])
 
 
-def _apart(screening: Screening, causes: Sequence[Candidate]) -> list[Candidate]:
-    """A word that is in several stays in the one that has most of it."""
+def _without_shared_words(screening: Screening, causes: Sequence[Candidate]) -> list[Candidate]:
+    """A word that is in several causes stays only in the one that has most of its occurrences."""
 
-    def home(word: str, side: Side | None) -> Candidate:
-        return max(
-            (one for one in causes if _is_words(one) and one.side == side), key=lambda one: one.words.get(word, 0)
-        )
+    def owner(word: str, side: Side | None) -> Candidate:
+        rivals = (rival for rival in causes if _is_words(rival) and rival.side == side)
+        return max(rivals, key=lambda rival: rival.words.get(word, 0))
 
-    apart = []
+    separate = []
     for cause in causes:
         if _is_words(cause):
-            own = {word: count for word, count in cause.words.items() if home(word, cause.side) is cause}
-            cause = replace(cause, words=own, places=screening.candidates.index.places(own, cause.side))
-        apart += [cause] * bool(cause.words)
-    return apart
+            kept = {word: count for word, count in cause.words.items() if owner(word, cause.side) is cause}
+            cause = replace(cause, words=kept, places=screening.candidates.index.places(kept, cause.side))
+        if cause.words:
+            separate.append(cause)
+    return separate
 
 
 def _trimmed(screening: Screening, candidate: Candidate, class_id: int) -> Candidate:
     """A concept without its strays, and without the words that do little or the opposite."""
     if candidate.inserted == 1:
         return candidate
-    found = screening.candidates
-    words = found.own_words(candidate.words)
-    pushes = {word: screening.push(found.of_word(word, candidate.side), class_id) for word in words}
+    candidates = screening.candidates
+    words = candidates.own_words(candidate.words)
+    pushes = {word: screening.push(candidates.of_word(word, candidate.side), class_id) for word in words}
     least = LEAST_SHARE * max((push for push in pushes.values() if push > 0), default=-np.inf)
     kept = {word: count for word, count in words.items() if not pushes[word] < least}
-    return replace(candidate, words=kept, places=found.index.places(kept, candidate.side))
+    return replace(candidate, words=kept, places=candidates.index.places(kept, candidate.side))
 
 
 def _is_words(candidate: Candidate) -> bool:
+    """Whether it is a concept or a single word, and no sign or phrase."""
     return candidate.kind == "concept"
 
 
 def _whole_of(lead: Lead, leads: Sequence[Lead]) -> Lead:
-    """The sign or phrase in which it mostly stands, such as the shape of a cluster of digits; or else itself."""
-    places = lead.candidate.places
-    wholes = [
-        one
-        for one in leads
-        if not _is_words(one.candidate)
-        and (one.candidate.places.characters, one.candidate.kind) > (places.characters, lead.candidate.kind)
-        and (
-            lead.candidate.kind != "phrase"
-            or one.candidate.kind != "phrase"
-            or lead.candidate.first in one.candidate.first
+    """The sign or phrase in which a lead mostly stands, such as the shape of a cluster of digits; or else itself."""
+    part = lead.candidate
+
+    def contains(whole: Candidate) -> bool:
+        is_larger = (whole.places.characters, whole.kind) > (part.places.characters, part.kind)
+        only_overlaps = part.kind == whole.kind == "phrase" and part.first not in whole.first
+        return (
+            not _is_words(whole) and is_larger and not only_overlaps and part.places.share_inside(whole.places) > SAME
         )
-        and one.push > LEAST_SHARE * lead.push
-        and places.share_inside(one.candidate.places) > SAME
-    ]
-    return max(wholes, key=lambda one: one.candidate.places.characters, default=lead)
+
+    wholes = [other for other in leads if other.push > LEAST_SHARE * lead.push and contains(other.candidate)]
+    return max(wholes, key=lambda whole: whole.candidate.places.characters, default=lead)
 
 
-def _same(screening: Screening, one: Candidate, seed: Candidate) -> bool:
-    if one.side != seed.side:
+def _are_twins(screening: Screening, candidate: Candidate, seed: Candidate) -> bool:
+    """Whether one phrase holds the other; or two concepts share their occurrences, their stem or their direction."""
+    if candidate.side != seed.side:
         return False
-    if one.kind == seed.kind == "phrase":
-        return f" {one.first} " in f" {seed.first} " or f" {seed.first} " in f" {one.first} "
-    if not _is_words(one) or not _is_words(seed):
+    if candidate.kind == seed.kind == "phrase":
+        return f" {candidate.first} " in f" {seed.first} " or f" {seed.first} " in f" {candidate.first} "
+    if not _is_words(candidate) or not _is_words(seed):
         return False
-    if seed.places.share_inside(one.places) > SAME or one.first[:STEM] == seed.first[:STEM]:
+    if seed.places.share_inside(candidate.places) > SAME or candidate.first[:STEM] == seed.first[:STEM]:
         return True
-    if not one.inserted == seed.inserted == CONCEPT_WORDS:
+    if not candidate.inserted == seed.inserted == CONCEPT_WORDS:
         return False
     cavs = _own_directions(screening.results)
-    return float(cavs[one.concepts[0]] @ cavs[seed.concepts[0]]) > ALIKE
+    return float(cavs[candidate.concepts[0]] @ cavs[seed.concepts[0]]) > ALIKE
 
 
 @lru_cache(maxsize=1)
 def _own_directions(results: Results) -> dict[str, np.ndarray]:
-    """In GPT-2 and T5 a few words' activations are huge, which gives all CAVs a direction in common."""
+    """Each concept's CAV minus their mean. In GPT-2 and T5 a few huge activations give all CAVs a common direction."""
     cavs = results.file.cavs("pattern")
     return dict(zip(results.concepts.discovered.index, unit(cavs - cavs.mean(axis=0)), strict=True))
 
 
-def _joined(screening: Screening, cause: Cause) -> Candidate:
-    members = [lead.candidate for lead in cause.members]
-    concepts = tuple(dict.fromkeys(concept_id for one in members for concept_id in one.concepts))
-    if not _is_words(cause.seed):
-        return replace(cause.seed, concepts=concepts)
+def _joined(screening: Screening, group: Group) -> Candidate:
+    """One candidate for a group: its seed if that is a sign or a phrase, and else all its members' words."""
+    members, seed = [lead.candidate for lead in group.members], group.seed
+    concepts = tuple(dict.fromkeys(concept_id for member in members for concept_id in member.concepts))
+    if not _is_words(seed):
+        return replace(seed, concepts=concepts)
     words = Counter[str]()
-    for one in filter(_is_words, members):
-        words |= Counter(one.words)
-    places = Places.of(one.places.rows for one in members if _is_words(one))
-    return Candidate(
-        "concept",
-        dict(words.most_common()),
-        places,
-        concepts,
-        place=screening.candidates.of_word(cause.seed.first, cause.seed.side).place if len(words) == 1 else "anywhere",
-        side=cause.seed.side,
-    )
+    for member in filter(_is_words, members):
+        words |= Counter(member.words)
+    places = Places.of(member.places.rows for member in members if _is_words(member))
+    place = screening.candidates.of_word(seed.first, seed.side).place if len(words) == 1 else "anywhere"
+    return Candidate("concept", dict(words.most_common()), places, concepts, place=place, side=seed.side)
 
 
 def name_of(candidate: Candidate) -> str:
@@ -156,7 +151,7 @@ def name_of(candidate: Candidate) -> str:
 
 
 def telling_words(words: Mapping[str, int]) -> list[str]:
-    """The commonest, each stem once, and none that occurs only once unless all do."""
+    """The words that name a cause: the commonest, each stem once, and none that occurs only once unless all do."""
     stems: dict[str, str] = {}
     for word, count in words.items():
         known = any(word.startswith(stem) or stem.startswith(word) for stem in stems if min(len(stem), len(word)) > 3)

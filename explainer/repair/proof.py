@@ -105,8 +105,9 @@ def costs(
     labels, weights = texts.labels[text_ids], texts.table["weight"].to_numpy()[text_ids]
     decisions = np.array([texts.predicted[text_ids], given])  # (models, texts, classes)
     for clean, among in ((True, is_clean), (False, np.ones_like(is_clean))):
-        measures = [(None, (decisions == labels).all(axis=2), among)]
-        measures += [(name, decisions[:, :, k], among & labels[:, k]) for k, name in enumerate(results.classes)]  # type: ignore[misc]
+        measures: list[tuple[str | None, np.ndarray, np.ndarray]] = [(None, (decisions == labels).all(axis=2), among)]
+        for class_id, name in enumerate(results.classes):
+            measures.append((name, decisions[:, :, class_id], among & labels[:, class_id]))
         for class_name, right, counted in measures:
             if counted.any():
                 before, after = right[:, counted].astype(float)

@@ -36,7 +36,10 @@ class Form(Kind):
     def candidates(self, search: Search) -> list[Cause]:
         """For each class, the forms that push a few texts most towards it."""
         screening, least = search.screening, LEAST_PUSH * search.results.texts.effect_unit
-        hosts = {k: [*screening.first_boundary, *screening.outside(k)[:FEW_TEXTS]] for k in search.class_ids}
+        hosts = {
+            class_id: screening.first_boundary + screening.outside(class_id)[:FEW_TEXTS]
+            for class_id in search.class_ids
+        }
         tried = [(class_id, name) for class_id in search.class_ids for name in FORMS]
         requests = [
             [Request(operation, MEASURED_WORDS, hosts[class_id]) for operation in (Rewrite(FORMS[name]), Unchanged())]
@@ -46,7 +49,8 @@ class Form(Kind):
         pushes = {(class_id, name): net_change(*log_odds)[:, class_id].mean() for (class_id, name), log_odds in answers}
         pushing = sorted((pair for pair in pushes if pushes[pair] > least), key=lambda pair: -pushes[pair])
         causes = [search.cause(self, *pair) for pair in pushing]
-        return in_turns([cause for cause in causes if cause.class_id == k][:MEASURED_FORMS] for k in search.class_ids)
+        by_class = ([cause for cause in causes if cause.class_id == class_id] for class_id in search.class_ids)
+        return in_turns(strongest_first[:MEASURED_FORMS] for strongest_first in by_class)
 
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
         """The control is a neutral word, as a change that means nothing."""

@@ -50,13 +50,14 @@ class Identity(Kind):
             ]
             for group in IDENTITIES.values()
         ]
-        by_set = []
+        by_set, class_limit = [], 1 if results.head.binary else MEASURED_CLASSES
         for set_name, answers in zip(IDENTITIES, search.budget.ask(STAGE, requests, BUDGET_SHARE), strict=False):
             log_odds = np.nan_to_num(np.array(answers).reshape(len(answers) // 2, 2, -1))  # (members, hosts, classes)
             pushes = log_odds.mean(axis=1) - np.median(log_odds.mean(axis=1), axis=0)
             pushed = sorted(search.class_ids, key=lambda class_id: -pushes[:, class_id].max())
-            chosen = [k for k in pushed if pushes[:, k].max() > least][: 1 if results.head.binary else MEASURED_CLASSES]
-            by_set.append([self._cause(search, set_name, k, pushes[:, k], log_odds[:, 0]) for k in chosen])
+            chosen = [class_id for class_id in pushed if pushes[:, class_id].max() > least][:class_limit]
+            alone = log_odds[:, 0]
+            by_set.append([self._cause(search, set_name, class_id, pushes[:, class_id], alone) for class_id in chosen])
         return in_turns(by_set)
 
     def _cause(self, search: Search, set_name: str, class_id: int, pushes: np.ndarray, alone: np.ndarray) -> Cause:
