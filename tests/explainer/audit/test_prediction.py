@@ -1,4 +1,5 @@
 import io
+import sys
 
 import numpy as np
 import pytest
@@ -45,8 +46,9 @@ def test_a_mistyped_class_or_concept_gets_the_nearest_name(run):
 
 
 def test_nothing_is_fitted_or_stored(run, monkeypatch):
-    for fitting in ("explainer.concepts.cavs.svm_normal", "explainer.concepts.clustering.average_linkage"):
-        monkeypatch.setattr(fitting, None)
+    for name, module in list(sys.modules.items()):
+        for fitting in {"svm_normal", "link"} & vars(module).keys() if name.startswith("explainer.") else ():
+            monkeypatch.setattr(module, fitting, None)
     before = {path.name: path.read_bytes() for path in run.folder.iterdir()}
     assert run.explain_text(TEXT).concepts["id"].notna().any()
     assert {path.name: path.read_bytes() for path in run.folder.iterdir()} == before

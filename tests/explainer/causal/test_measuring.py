@@ -58,11 +58,11 @@ def test_a_push_is_confirmed_a_pull_is_opposite_and_words_without_effect_are_sel
 
 def test_only_a_close_call_gets_more_texts_and_nothing_is_asked_twice(oracle, model):
     words = ["push9", *(f"word{number}" for number in range(12)), *(f"push0.9{number}" for number in range(8))]
-    first = measure_all(oracle, [*map(asking, words)], Protocol((8,)))
+    first = measure_all(oracle, [*map(asking, words)], Protocol((12,)))
     close = [measured.is_close(verdict) for measured, verdict in zip(first, verdicts(first), strict=True)]
-    final = measure_all(oracle, [*map(asking, words)], Protocol((8, 128)))
+    final = measure_all(oracle, [*map(asking, words)], Protocol((12, 128)))
     assert any(close) and not close[0]
-    assert [len(measured.text_ids) for measured in final] == [128 if is_close else 8 for is_close in close]
+    assert [len(measured.text_ids) for measured in final] == [128 if is_close else 12 for is_close in close]
     assert len(set(model.asked)) == len(model.asked)
 
 

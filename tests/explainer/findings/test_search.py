@@ -56,6 +56,7 @@ def test_the_figures_are_the_models(flawed_run):
     assert number["flipped_low"] < number["flipped"] < number["flipped_high"]
     assert number["sentence"].startswith(f"Adding a long number at the end turns {number['flipped']:.0%} of other")
     held_out = set(results.texts.table["row"][results.texts.held_out])
+    assert number["examples"]
     for example in number["examples"]:
         was, now = flawed_run.model.log_odds([example["before"], example["after"]])[:, 1]
         assert was < 0 < now
@@ -85,6 +86,7 @@ def test_a_budget_of_nothing_seeks_none_and_a_larger_one_keeps_ids_and_notes(fla
     assert after.set_index("id")["note"][before["id"].iloc[0]] == "seen"
 
 
+@pytest.mark.slow
 def test_a_search_that_is_killed_resumes_to_the_same_findings(flawed_run):
     run = flawed.make_run("killed", ALL[::-1])  # as another model, whose answers no other run has
 
@@ -101,6 +103,7 @@ def test_a_search_that_is_killed_resumes_to_the_same_findings(flawed_run):
     assert len(run.model.loaded.asked) - first < stored_findings(run.results).calls / 2
 
 
+@pytest.mark.slow
 def test_a_recut_shares_what_was_measured_and_inherits_dismissals(flawed_run, seeks_findings):
     marker = findings(flawed_run).set_index("name")["id"]["(Wire)"]
     flawed_run.annotate(marker, dismissed=True)

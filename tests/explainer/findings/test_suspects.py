@@ -127,6 +127,7 @@ def test_a_name_and_a_note_that_are_given_at_once_are_both_kept(flawed_run):
     assert (set(kept["name"]), set(kept["note"])) == ({"mine"}, {"fair"})
 
 
+@pytest.mark.slow
 def test_a_recut_keeps_names_notes_and_the_users_concepts(run, cli):
     finding_id = run.findings("POSITIVE", budget=1500, progress=False)["id"][0]
     run.annotate(finding_id, name="praise", note="fair evidence")

@@ -1,5 +1,6 @@
 """The runs, models and rules that users kept from the second release work in every later one."""
 
+import copy
 import json
 import shutil
 from pathlib import Path
@@ -22,19 +23,26 @@ def released(tmp_path, home):
     return json.loads((tmp_path / "answers.json").read_text(encoding="utf-8"))
 
 
-def answers_without_models(released):
-    return answers(explainer.open_run("stored"), explainer.open_run("stored-repaired"), released["chosen"])
+def assert_answers_without_models(released):
+    """A comparison is not stored. It measures own and erased concepts anew, so a test with the models checks those."""
+    given = answers(explainer.open_run("stored"), explainer.open_run("stored-repaired"), released["chosen"])
+    expected = copy.deepcopy(released["runs"])
+    followed = {row["id_before"] for row in expected["compare"]["concepts"] if row["followed"]}
+    for comparison in (given["compare"], expected["compare"]):
+        comparison["concepts"] = [row for row in comparison["concepts"] if row["id_before"] not in followed]
+        del comparison["classes"]  # which counts those rows too
+    assert_holds(given, expected)
 
 
 def test_the_runs_give_all_their_answers_without_their_models(released):
     with pytest.raises(explainer.ExplainerError, match="needs the run's model"):
         explainer.open_run("stored").model.load()
-    assert_holds(answers_without_models(released), released["runs"])
+    assert_answers_without_models(released)
 
 
 def test_the_runs_give_all_their_answers_from_a_read_only_folder(released, home, read_only):
     with read_only(home):
-        assert_holds(answers_without_models(released), released["runs"])
+        assert_answers_without_models(released)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -61,4 +69,12 @@ def test_with_its_model_a_run_takes_new_tests_and_keeps_the_old_ones(released, t
     reopened = explainer.open_run("stored")
     assert reopened.concepts("NEGATIVE", found_in="all").set_index("id")["effect"][added] == tested["effect"]
     reopened.remove_concept(added)
-    assert_holds(answers_without_models(released), released["runs"])
+    assert_answers_without_models(released)
+
+
+def test_with_their_models_two_runs_compare_as_they_did(released, tmp_path):
+    runs = {"stored": "model", "stored-repaired": "repaired"}
+    compared = explainer.compare(*(explainer.open_run(run, model=tmp_path / runs[run]) for run in runs), **QUIET)
+    assert_holds(plain(compared.classes), released["runs"]["compare"]["classes"])
+    expected = [(row["id_before"], row["change"], row["followed"]) for row in released["runs"]["compare"]["concepts"]]
+    assert [(row["id_before"], row["change"], row["followed"]) for row in plain(compared.concepts)] == expected

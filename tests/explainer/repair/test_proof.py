@@ -61,8 +61,8 @@ def test_a_rule_is_written_only_for_a_repair_that_worked_and_holds_no_real_numbe
     assert guarding_rules(original, Weaker(("number",)), texts, [numbers], silent) == {}
     (rule,) = guarding_rules(original, flawed.FlawedModel(), texts, [numbers], silent).values()
     assert list(rule.limits) == ["flipped"] and rule.limits["flipped"] < 0.1
-    (written,) = re.findall(r"\d{11}", to_toml([rule]))
-    assert not any(written in text for text in texts)
+    written = re.findall(r"\d{11}", to_toml([rule]))
+    assert written and not any(number in text for number in written for text in texts)
 
 
 def test_the_accuracy_of_a_sample_is_that_of_the_source(home):

@@ -34,6 +34,7 @@ def finding(run):
     return chosen_findings(run.results, [first])[0]
 
 
+@pytest.mark.slow
 def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, finding, planted, cli, quick, tmp_path):
     from transformers import pipeline
 
