@@ -122,8 +122,7 @@ def reasons(finding: Finding, class_name: str) -> list[str]:
     held = finding.holders or LabelAgreement(0, 0, 0, 0)
     wording = {
         finding.kind: KINDS[finding.kind].suspicion,
-        "misfit": "An outside judge sees little link between these words and {name}: their fit is {fit:.1f}, where "
-        "{usual:.1f} is usual for this class's findings.",
+        "misfit": "An outside judge, a language model, sees little link between these words and {name}.",
         "misleads": "Where it disagrees with the label, the model gets only {held.countering_right:,} of "
         "{held.countering:,} texts right. Where it agrees, {held.agreeing_right:,} of {held.agreeing:,}.",
         "giveaway": "It gives the label away: {held.agreeing:,} of the {holders:,} texts that hold it are {name}, and "

@@ -12,8 +12,11 @@ from explainer.runs.differences import OWN_DIFFERENCES, OwnDifferences
 from explainer.runs.results import Results
 
 
-def measure_own_concepts(results: Results, model: Model) -> None:
-    """Store what each of the user's concepts does in the texts on which the discovered ones were screened."""
+def measure_own_concepts(results: Results, model: Model, *, again: bool = False) -> None:
+    """Store what each of the user's concepts does in the texts on which the discovered ones were screened.
+
+    A concept that has such figures keeps them, unless they are measured `again` after a new search.
+    """
     if not results.is_measured:
         return
     screened = {
@@ -23,6 +26,8 @@ def measure_own_concepts(results: Results, model: Model) -> None:
     }
     oracle = RunOracle(results, model)
     for concept_id, words in results.concepts.own["words"].items():
+        if not again and results.extras.read(OWN_DIFFERENCES.keyed(concept_id)):
+            continue
         edit, changes = Insert.of(words, CONCEPT_WORDS), {}
         requests = [
             [

@@ -46,7 +46,7 @@ def find(results: Results, model: RunModel, asked: Measuring, report: Report) ->
         store(results, findings := suspected(findings, None), differences)  # kept even if the judge fails
         if earlier:
             carry_annotations(earlier, results)
-        measure_own_concepts(results, model)
+        measure_own_concepts(results, model, again=True)
     if findings and judge != findings.judge:
         judged = fits(results.head, findings, judge, model.device, report) if judge else None
         store(results, suspected(findings, judged), {})

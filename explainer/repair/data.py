@@ -60,7 +60,7 @@ def write_data(
         cure = Cure(_CONTROL, "Give --data-out the path of a new file.")
         raise ExplainerError(f"{path} exists, and holds something else.", cure)
     write_file(path, content, Cure(_CONTROL, "Give --data-out a file such as balanced.csv."))
-    if path.suffix.lower() in (".csv", ".tsv") and any(row.text.lstrip()[:1] in "=+-@" for row in rows):
+    if path.suffix.lower() in (".csv", ".tsv") and any(row.text.lstrip().startswith(tuple("=+-@")) for row in rows):
         tell(Note("exact_csv"))
     copies = sum(bool(row.edit) for row in rows)
     return BalancedData(str(path), len(rows) - copies, copies, balances)

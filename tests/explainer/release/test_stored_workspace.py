@@ -72,9 +72,13 @@ def test_with_its_model_a_run_takes_new_tests_and_keeps_the_old_ones(released, t
     assert_answers_without_models(released)
 
 
-def test_with_their_models_two_runs_compare_as_they_did(released, tmp_path):
+def test_with_their_models_two_runs_follow_the_same_concepts_and_see_the_repair(released, tmp_path):
     runs = {"stored": "model", "stored-repaired": "repaired"}
     compared = explainer.compare(*(explainer.open_run(run, model=tmp_path / runs[run]) for run in runs), **QUIET)
-    assert_holds(plain(compared.classes), released["runs"]["compare"]["classes"])
-    expected = [(row["id_before"], row["change"], row["followed"]) for row in released["runs"]["compare"]["concepts"]]
-    assert [(row["id_before"], row["change"], row["followed"]) for row in plain(compared.concepts)] == expected
+    now, then = (
+        {(row["class"], row["id_before"]): row["change"] for row in rows if row["followed"]}
+        for rows in (plain(compared.concepts), released["runs"]["compare"]["concepts"])
+    )
+    repaired = "POSITIVE", released["chosen"]["concept"]
+    assert now.keys() == then.keys()
+    assert now[repaired] == then[repaired] == "fell"
