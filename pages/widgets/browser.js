@@ -13,11 +13,11 @@ function watchTab() {
     const typing = event.key && event.key !== "Enter" && event.target.matches("textarea, input:not([type=range])");
     tab.acted ||= !typing;
   });
-  listen("popstate", () => (tab.acted = false));
+  listen("popstate", () => Object.assign(tab, { acted: false, clicked: Date.now() }));
   listen("click", (event) => {
     // The second half of a double click would land on the button that has taken the place of the first.
     if (event.detail > 1 && event.target.closest(BUTTONS)) event.stopPropagation();
-    else if (event.target.closest(`${BUTTONS}, [data-pick]`)) tab.clicked = Date.now();
+    else if (event.target.closest(`${BUTTONS}, [data-pick], [data-testid=stPageLink] a`)) tab.clicked = Date.now();
   });
 
   // One act, one step of Back. Streamlit adds a step whenever it writes the URL: twice for a change of page, and
