@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from explainer.core.seeds import stream
 from explainer.texts.signs import signs_in
@@ -32,11 +32,6 @@ def made_up(text: str, number: int = 1) -> str:
         if shape in _MADE_UP:
             text = text[:start] + _example(shape, text[start:end], number) + text[end:]
     return text
-
-
-def made_up_words(words: Iterable[str]) -> list[str]:
-    """`made_up` for each word, with different examples."""
-    return list(dict.fromkeys(made_up(word, number) for number, word in enumerate(words, 1)))
 
 
 def _example(shape: str, real: str, number: int) -> str:

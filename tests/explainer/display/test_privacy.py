@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from explainer.texts.privacy import Redactor, made_up_words
+from explainer.texts.privacy import Redactor, made_up
 from tests import flawed, tiny
 
 
@@ -33,12 +33,12 @@ def test_a_report_without_texts_names_no_number_handle_or_rare_word(tmp_path, mo
 
 def test_made_up_examples_keep_the_format_and_nothing_else():
     real = ["08712-300220", "07123456789", "http://win.biz/a1", "ann@mail.org", "@ann_b", "AB12cd", "great"]
-    made = made_up_words(real)
+    made = [made_up(word, number) for number, word in enumerate(real, 1)]
     formats = [r"08\d{3}-\d{6}", r"07\d{9}", r"http://example\.com/\d", r"name\d@example\.com", r"@example\d"]
     formats += [r"[A-Z]{2}\d\d[a-z]{2}", "great"]
     assert all(map(re.fullmatch, formats, made))
     assert set(made) & set(real) == {"great"}
-    assert made_up_words(["08999-111111"]) == made[:1]
+    assert made_up("08999-111111", 1) == made[0]
 
 
 def test_a_word_is_hidden_unless_five_different_texts_hold_it():
