@@ -21,11 +21,13 @@ from explainer.core.progress import reporting
 from explainer.core.seeds import stream
 from explainer.evaluation.faithfulness import faithfulness
 
+TEXTS = 64  # half to choose, and half to judge
+
 
 def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample of this many a class.")] = None) -> None:
     opened = open_run(run)
     results = opened.results
-    hosts, neutral_words = host_texts(results, "This benchmark"), control_words(results)
+    hosts, neutral_words = host_texts(results, "This benchmark")[:TEXTS], control_words(results)
     cavs = directions(results)
     figures: dict[str, dict[tuple[str, str, str], float]] = {}
     with reporting() as report:

@@ -48,12 +48,15 @@ def first_results(run: Run) -> None:
 
 
 def main(run: str, placebos: int = 60) -> None:
-    """A placebo is a set of three of the control's own words, so a verdict for one is a false alarm."""
+    """A placebo has all the control's own words, in other draws, so a verdict for one is a false alarm."""
     opened = open_run(run)
     results = opened.results
     first_results(opened)
     hosts, neutral_words, rng = host_texts(results, "A verdict"), control_words(results), stream(0, "placebos")
-    placebo_sets = [dict.fromkeys(rng.choice(neutral_words, 3).tolist(), 1) for _ in range(placebos)]
+    word_sets = {
+        "sets of three neutral words": [rng.choice(neutral_words, 3).tolist() for _ in range(placebos)],
+        "placebos": [rng.permutation(neutral_words).tolist() for _ in range(placebos)],
+    }
     with reporting() as report:
         oracle = RunOracle(results, opened.model, report)
         for class_id in results.concepts.class_ids:
@@ -62,9 +65,9 @@ def main(run: str, placebos: int = 60) -> None:
                 name: [concept_question(results, concept_id, class_id, hosts, neutral_words) for concept_id in ids]
                 for name, ids in (("top ten", ranked[:TOP]), ("bottom ten", ranked[-TOP:]))
             }
-            tried["placebos"] = [
-                Question(inserting_concept(words, neutral_words), class_id, hosts) for words in placebo_sets
-            ]
+            for name, sets in word_sets.items():
+                interventions = (inserting_concept(dict.fromkeys(words, 1), neutral_words) for words in sets)
+                tried[name] = [Question(intervention, class_id, hosts) for intervention in interventions]
             for name, questions in tried.items():
                 counts = counted_verdicts(oracle, questions, results.texts.effect_unit)
                 print(f"{opened.classes[class_id]}, {name}: {counts}", flush=True)
