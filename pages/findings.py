@@ -76,6 +76,7 @@ def finding_list(view: View, stored: Findings, query: str) -> None:
 
 
 def offer_judge(view: View, stored: Findings) -> None:
+    """Offer to ask the judge: a language model that says whether each finding's words have to do with its class."""
     if findings.could_use_a_judge(stored, view.run.classes) and not read_only():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             job_button(

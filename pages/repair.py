@@ -15,7 +15,7 @@ from explainer.findings.stored import stored_findings
 from explainer.jobs import queue
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, erased_flips, stored_repairs
 from explainer.runs import workspace
-from pages.sections.repair.erasing import erasing
+from pages.sections.repair.erasing import erasure_section
 from pages.shell.frame import page
 from pages.state.access import read_only
 from pages.state.url_state import change, go, parameter
@@ -119,4 +119,4 @@ with page("repair", "Can I take it out?", one_class=False) as view:
             elif not done:
                 hint("This dashboard is read-only, and this repair has not been made.")
     with erasing_tab:
-        erasing(view)
+        erasure_section(view)

@@ -41,7 +41,8 @@ def effects_of(
     Without a model, return None unless every answer is stored.
     """
     hosts, neutral_words = host_texts(results, "Comparing")[:HOSTS], control_words(results)
-    questions = [Question(inserting_concept(words, neutral_words), 0, hosts) for words in word_sets]
+    any_class = 0  # the answers hold every class's log-odds
+    questions = [Question(inserting_concept(words, neutral_words), any_class, hosts) for words in word_sets]
     try:
         measured = measure_all(RunOracle(results, model, report), questions, Protocol(stage="Following your concepts"))
     except NotStored:

@@ -36,7 +36,7 @@ class Decision:
 
 
 def decide(broken: bool, doubts: Iterable[Note]) -> Decision:
-    """`broken`: a breach was measured."""
+    """Fail if a breach was measured (`broken`). Otherwise pass, unless there is a doubt."""
     doubts = [] if broken else list(doubts)
     return Decision("fail" if broken else "unclear" if doubts else "pass", doubts)
 
@@ -46,7 +46,7 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def against_limit(low: float, high: float, limit: float, texts: int, doubts: Sequence[Note] = ()) -> Decision:
-    """For a figure whose interval, from `low` to `high`, rests on so many texts."""
+    """Fail if the whole interval is above the limit. Pass if it is below, on enough `texts` and without doubts."""
     doubts = list(doubts)
     if texts < FEW_TEXTS:
         doubts.append(Note("few_texts", {"texts": texts, "needed": FEW_TEXTS}))
@@ -68,8 +68,14 @@ def against_baseline(baseline: Results, candidate: Results, class_id: int | None
     names = candidate.classes if class_id is None else [candidate.classes[class_id]]
     new = {pair.latest.id for pair in paired(baseline, candidate) or () if pair.new and pair.class_name in names}
     # What the baseline's search passed over would look new, so then not even a failure is measured.
-    of_baseline = [*_doubts_about_search(baseline, before, names), *_lesser_search(baseline, before, after)]
-    of_candidate = [*_doubts_about_search(candidate, after, names), *_lesser_search(candidate, after, before)]
+    of_baseline = [
+        *_doubts_about_search(baseline, before, names),
+        *_doubts_about_skipped_tests(baseline, before, after),
+    ]
+    of_candidate = [
+        *_doubts_about_search(candidate, after, names),
+        *_doubts_about_skipped_tests(candidate, after, before),
+    ]
     return decide(bool(new) and not of_baseline, of_baseline + of_candidate), new
 
 
@@ -97,10 +103,11 @@ def _doubts_about_search(results: Results, findings: Findings, class_names: Sequ
         yield Note("few_held_out", {"run": run, **facts})
 
 
-def _lesser_search(results: Results, findings: Findings, other: Findings) -> Iterator[Note]:
-    """What the other run's search could suspect, and this one's could not."""
+def _doubts_about_skipped_tests(results: Results, findings: Findings, other: Findings) -> Iterator[Note]:
+    """A doubt for each test that only the other run's search made: the judge's, or that of identity terms."""
 
     def tried_identities(searched: Findings) -> bool:
+        """Identity terms, such as religions and countries, are tried only on English texts."""
         return all(note.kind != "not_english" for note in searched.notes)
 
     if other.judge and not findings.judge:

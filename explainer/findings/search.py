@@ -21,7 +21,7 @@ from explainer.findings.measuring import Proposal, hosts_outside, measure_causes
 from explainer.findings.own_concepts import measure_own_concepts
 from explainer.findings.screening import Screening
 from explainer.findings.sides import sides_alone
-from explainer.findings.stored import store, stored_findings
+from explainer.findings.stored import store_findings, stored_findings
 from explainer.model.interface import Model, announce_calls
 from explainer.runs.differences import Differences
 from explainer.runs.model import RunModel
@@ -43,13 +43,13 @@ def find(results: Results, model: RunModel, asked: Measuring, report: Report) ->
         if not results.task.capabilities.can_be_fingerprinted:
             model.load()  # which checks the stored answers, before the search uses them again
         earlier, (findings, differences) = findings, search(results, model, budget, report)
-        store(results, findings := suspected(findings, None), differences)  # kept even if the judge fails
+        store_findings(results, findings := suspected(findings, None), differences)  # kept even if the judge fails
         if earlier:
             carry_annotations(earlier, results)
         measure_own_concepts(results, model, again=True)
     if findings and judge != findings.judge:
         judged = fits(results.head, findings, judge, model.device, report) if judge else None
-        store(results, suspected(findings, judged), {})
+        store_findings(results, suspected(findings, judged), {})
     return stored_findings(results)
 
 

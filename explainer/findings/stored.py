@@ -15,8 +15,11 @@ from store.measures import Measure, reader
 FINDINGS = Measure("findings", reader(Findings))
 
 
-def store(results: Results, findings: Findings, measured: Mapping[int, Differences | None]) -> None:
-    """Replace the run's findings and each class's differences for the `measured` ranking. Annotations are kept."""
+def store_findings(results: Results, findings: Findings, measured: Mapping[int, Differences | None]) -> None:
+    """Replace the run's findings, and by class the concepts' changes in log-odds that the `measured` method ranks by.
+
+    The user's names, notes and dismissals are stored apart, and stay as they are.
+    """
     by_class = [DIFFERENCES.of_class(class_id).holding(differences) for class_id, differences in measured.items()]
     unannotated = [replace(finding, given_name=None, note="", dismissed=False) for finding in findings.all]
     results.extras.write(FINDINGS.holding(replace(findings, all=unannotated)), *by_class)
@@ -44,7 +47,10 @@ def _read(results: Results, _stamp: object) -> Findings | None:
 
 
 def redacted(finding: Finding, redactor: Redactor) -> Finding:
-    """A finding as it may be told outside the workspace: without texts, or anything that only a few of them hold."""
+    """A copy that is safe to share: without examples or rare words, and with numbers, links and handles made up.
+
+    If every neutral word is too rare to share, "the" stands in for them.
+    """
     given_name, neutral = finding.given_name and made_up(finding.given_name), dict.fromkeys(finding.neutral, 1)
     public = replace(finding, examples=[], quoted=[], note=made_up(finding.note), given_name=given_name)
     public = replace(public, neutral=list(redactor.words(neutral)) or ["the"])

@@ -57,24 +57,23 @@ def _carry_concept_notes(source: Results, new_run: Results) -> None:
     new_run.extras.copy_concepts(source.extras)
     inherited = []
     for row in source.extras.annotations().itertuples():
-        if row.concept_id in source.concepts.table.index:
-            name, heir = (
-                row.name if isinstance(row.name, str) else None,
-                match(source, row.concept_id, new_run).concept_id,
+        if row.concept_id not in source.concepts.table.index:  # a finding's, which follows its own search
+            continue
+        name = row.name if isinstance(row.name, str) else None
+        if heir := match(source, row.concept_id, new_run).concept_id:
+            inherited.append((heir, name, row.note))
+        else:  # its id belongs to another concept in the new run
+            described = name or source.concepts.table["name"][row.concept_id]
+            log.warning(
+                f"The words of {described!r} join no concept in this cut, so its note shows only in the source."
             )
-            inherited.append((heir or row.concept_id, name, row.note))
-            if heir is None:
-                described = name or source.concepts.table["name"][row.concept_id]
-                log.warning(
-                    f"The words of {described!r} join no concept in this cut, so its note shows only in the source."
-                )
     new_run.extras.inherit_annotations(inherited)
 
 
 def repeat_search_for_findings(source: Results, new_run: Results, model: RunModel, report: Report) -> None:
     """Seek a new run's findings with its source's budget and judge, and copy the user's names, notes and dismissals.
 
-    Nothing is sought if the source has no findings. If the model cannot be loaded, that is only a warning.
+    Nothing is sought if the source has no findings. If the search fails, the new run stays, with a warning.
     """
     if not (findings := stored_findings(source)):
         return

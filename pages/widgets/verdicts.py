@@ -26,6 +26,7 @@ _BADGES = {
 
 
 def badge(verdict: object, effect: float) -> Html:
+    """A verdict's badge. Without a verdict (NaN), a concept is untested, or a close call if it has an effect."""
     kind = verdict if isinstance(verdict, str) else "untested" if pd.isna(effect) else "close"
     return tag(f"span.verdict.{kind}", _BADGES[kind][0], title=_BADGES[kind][1])
 
@@ -74,14 +75,15 @@ def verdict_sentence(view: View, concept_id: str) -> Html:
     )
 
 
-def _arguments(view: View) -> list[str]:
+def _verify_command(view: View) -> list[str]:
+    """The `verify` command for the viewed class; with --all, if the view has the other classes' concepts too."""
     return ["verify", view.run.name, f"--class={view.class_name}", *(["--all"] if view.found_in else [])]
 
 
 def verify_top_button(view: View) -> None:
     if view.ranking.table["verdict"][:TOP].isna().any():
         ranking = [f"--method={view.method}", f"--threshold={view.ranking.threshold!r}", f"--rank-by={view.rank_by}"]
-        job_button("Verify the top ten", [*_arguments(view), f"--top={TOP}", *ranking], icon=":material/verified:")
+        job_button("Verify the top ten", [*_verify_command(view), f"--top={TOP}", *ranking], icon=":material/verified:")
 
 
 def verify_all_button(view: View) -> None:
@@ -93,7 +95,7 @@ def verify_all_button(view: View) -> None:
     if read_only():
         hint(f"So far: {counts}." if counts else "None has been verified.")
         return
-    job_button(f"Verify all {len(verdicts)} concepts", _arguments(view), icon=":material/verified:")
+    job_button(f"Verify all {len(verdicts)} concepts", _verify_command(view), icon=":material/verified:")
     hint(
         f"So far: {counts}. " if counts else "",
         "A shortcut can rank low and still have the largest effect, so verify all before you rule one out. "

@@ -15,7 +15,8 @@ from pages.widgets.jobs import job_state, saving_form
 from pages.widgets.markup import hint, notice, show
 
 
-def erasing(view: View) -> None:
+def erasure_section(view: View) -> None:
+    """Let the user choose concepts. Show their stored erasure, with a form to save it, or offer to measure it."""
     results = view.results
     hint(
         f"Erasing projects a concept's directions out of layer {results.layer}, and trains nothing. It is quicker than "

@@ -22,7 +22,10 @@ _EXAMPLES = {_HEAD: demo.MODEL, _PROMPT: "google/flan-t5-small", _ZERO_SHOT: "fa
 
 
 def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprint | None, bool]:
-    """Fields for the model. Gives its blueprint, if it is settled, and whether the user calls it multi-label."""
+    """Draw the fields for the model. `data` is the chosen file, the options that read it, and its table.
+
+    Gives the model's description (None while the fields are incomplete), and whether the user calls it multi-label.
+    """
     kinds, pairs = [*_EXAMPLES, _NONE], bool(data and data[2].pair_column)
     kind = chosen if (chosen := parameter("model_kind") or "") in kinds else _HEAD
     tracking = tracked("model_kind", kind, setting("model_kind", _HEAD))
@@ -35,7 +38,12 @@ def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprin
     try:
         task = _choose_task(kind, pairs)
         if not typed or task is None:
-            hint("A function, a SetFit model or a pickled head runs code, so it starts from the command line.")
+            other_models = "A function, a SetFit model or a pickled head runs code, so it starts from the command line."
+            hint(
+                f"Fill in the {'classes' if kind == _ZERO_SHOT else 'prompt and its answers'}."
+                if typed
+                else other_models
+            )
             return None, False
         typed = str(typed_path(typed)) if typed.startswith("~") else typed
         with st.spinner("Looking at the model…"):
@@ -59,7 +67,8 @@ def choose_model(data: tuple[Path, ReadOptions, Table] | None) -> tuple[Blueprin
 
 
 @st.cache_resource(ttl=300, show_spinner=False)
-def _blueprint(model: str, known_by: str, _task: Task) -> Blueprint:
+def _blueprint(model: str, cache_key: str, _task: Task) -> Blueprint:
+    """`read_blueprint`, cached. Streamlit does not hash `_task`, so its repr is passed as `cache_key`."""
     return read_blueprint(model, _task)
 
 

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -142,6 +143,14 @@ def test_a_recut_keeps_names_notes_and_the_users_concepts(run, cli):
     assert table.query("name == 'mine'")["note"].tolist() == ["food"]
     kept = " ".join([*table["name"], *table["note"]])
     assert all(f"{what} {number};" in kept for what in ("name", "note") for number in range(len(concepts)))
+
+
+def test_a_note_whose_words_join_no_concept_does_not_land_on_another(run, cli, monkeypatch):
+    run.annotate(run.results.concepts.table["id"].iloc[0], note="only here")
+    monkeypatch.setattr("explainer.pipeline.recutting.match", lambda *_: SimpleNamespace(concept_id=None))
+    ended = cli("recut", "tiny", "--clusters", 30, "--name", "finer")
+    assert "its note shows only in the source" in ended.err
+    assert open_run("finer").results.extras.annotations().empty
 
 
 def test_a_labelled_run_that_finds_nothing_does_not_blame_the_labels(flawed_run):
