@@ -39,15 +39,20 @@ def rule_form(view: View) -> Rule:
         concept.id: {"name": concept.name, "words": list(concept.words)} for concept in added.itertuples()
     }
     labels = {key: f"{entry['name']} (yours)" for key, entry in entries.items()} | {name: name for name in READY}
-    entries |= {name: {"name": name, "words": words} for name, words in READY.items()}
-    for finding in stored.of_class(view.class_id) if stored else ():
-        entries[finding.id] = {"name": name_of(finding), **rule_for(finding)}
-        labels[finding.id] = f"{name_of(finding)} (finding {finding.id})"
+    entries |= {name: {"name": name, "word_set": name} for name in READY}
+    findings = {finding.id: finding for finding in (stored.of_class(view.class_id) if stored else ())}
+    labels |= {finding.id: f"{name_of(finding)} (finding {finding.id})" for finding in findings.values()}
     with st.container(horizontal=True):
         typed_choices = {_TYPED: "Words that I type", EDIT: "An edit of my own"}
         chosen = menu_field("Words", "words_of", labels | typed_choices, width=300)
         limits = limit("Limit on the effect", "max_effect", "0.5", f"In {unit(view.results)}.")
         limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
+    if chosen in findings:
+        if (replay := rule_for(findings[chosen], view.results.texts.redactor)) is None:
+            raise ExplainerError(
+                "This finding's words are too rare or too personal to be passed on. Type those to test."
+            )
+        entries[chosen] = replay
     with st.container():
         entry = _typed_words() if chosen == _TYPED else {"edit": edit_fields()} if chosen == EDIT else entries[chosen]
     if not any(entry.values()):

@@ -91,9 +91,11 @@ def check_same_classes(baseline: Results, candidate: Results) -> None:
 def _doubts_about_search(results: Results, findings: Findings, class_names: Sequence[str]) -> Iterator[Note]:
     """Why this search may have passed over a suspect of these classes."""
     run, texts, usual_budget = results.folder.name, results.texts, default_budget(results)
-    if any(note.kind == "no_words" for note in findings.notes):
+    noted = {note.kind for note in findings.notes}
+    ran_out = findings.screened < findings.candidates or bool(noted & {"budget_spent", "kind_cut_short"})
+    if "no_words" in noted:
         yield Note("nothing_tried", {"run": run})
-    elif findings.budget < usual_budget or findings.screened < findings.candidates:
+    elif findings.budget < usual_budget or ran_out:
         enough = usual_budget if findings.budget < usual_budget else 2 * findings.budget
         yield Note("small_budget", {"run": run, "budget": findings.budget, "enough": enough})
     could_flip = np.count_nonzero((texts.held_out & texts.answered)[:, None] & ~texts.predicted, axis=0)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +11,11 @@ from explainer.audit.gate import Outcome, against_limit, worst
 from explainer.audit.judging import Check, judge_rules
 from explainer.audit.rules import Rule, read_rules, rule_for
 from explainer.causal.measuring import DOUBLING
+from explainer.core.errors import ExplainerError
 from explainer.core.intervals import FEW_TEXTS, share_interval
 from explainer.core.progress import Report
 from explainer.core.settings import CHECK_TEXTS, SEED
 from explainer.findings.finding import Finding
-from explainer.findings.stored import redacted
 from explainer.model.interface import LoadedModel
 from explainer.texts.privacy import Redactor
 
@@ -34,30 +35,34 @@ def guarding_rules(
     It limits the share flipped to about the control's. Or else it limits the effect to a doubling of the odds, if the
     flips may be gone, or if the finding's id is among those whose flips the proof saw `halved`. No limit comes from
     what the repair reached, so one that fell short gets no rule.
-
-    The rules go into the user's repository, so they hold nothing that only a few of the texts do.
     """
     redactor, guards = Redactor(texts), {}
     for finding in findings:
-        public = redacted(finding, redactor)
-        if finding.words and not public.words:
+        if (replay := rule_for(finding, redactor)) is None:
             continue
-        named = {"name": public.given_name or public.name, "class": original.head.classes[finding.class_id]}
-        (rule,) = read_rules([rule_for(public) | named | {"max_effect": round(DOUBLING * finding.unit, 2)}])
-        before, after = (judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report) for model in (original, repaired))
-        control_flipped = np.nan_to_num(before.words["random_flipped"].max())
-        could_flip = int(after.words["outside"].min())
-        limit = _flip_limit(control_flipped, could_flip)
-        flips = _flips_outcome(before, limit), _flips_outcome(after, limit)
-        if flips == ("fail", "pass"):
-            guards[finding.id] = replace(rule, limits={"flipped": limit})
-        elif (
-            (before.outcome, after.outcome) == ("fail", "pass")
-            and could_flip >= FEW_TEXTS
-            and (flips[1] != "fail" or finding.id in halved)
-        ):
-            guards[finding.id] = rule
+        limited = {"class": original.head.classes[finding.class_id], "max_effect": round(DOUBLING * finding.unit, 2)}
+        (rule,) = read_rules([replay | limited])
+        with suppress(ExplainerError):  # a rule that cannot be tried on these texts is no reason to lose the repair
+            before, after = (
+                judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report) for model in (original, repaired)
+            )
+            if guard := _separating(rule, before, after, finding.id in halved):
+                guards[finding.id] = guard
     return guards
+
+
+def _separating(effect_rule: Rule, before: Check, after: Check, halved: bool) -> Rule | None:
+    """The rule with a limit on flips, or else as it is, if the original then fails and the repaired model passes."""
+    could_flip = int(after.words["outside"].min())
+    has_collapsed = any(doubt["kind"] == "one_answer" for doubts in after.rules["doubts"] for doubt in doubts)
+    if has_collapsed or could_flip < FEW_TEXTS:
+        return None
+    limit = _flip_limit(np.nan_to_num(before.words["random_flipped"].max()), could_flip)
+    flips_before, flips_after = _flips_outcome(before, limit), _flips_outcome(after, limit)
+    if (flips_before, flips_after) == ("fail", "pass"):
+        return replace(effect_rule, limits={"flipped": limit})
+    effect_separates = (before.outcome, after.outcome) == ("fail", "pass")
+    return effect_rule if effect_separates and (flips_after != "fail" or halved) else None
 
 
 def _flip_limit(control_flipped: float, texts: int) -> float:

@@ -1,7 +1,7 @@
 """Measuring rules on a loaded model and some texts, and holding each figure against its limit."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,10 @@ import pandas as pd
 from explainer.audit import gate
 from explainer.audit.rules import Rule
 from explainer.causal.effects import Effect
-from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.hosts import HOST_WORDS, Host
 from explainer.causal.interventions import Intervention
 from explainer.causal.measuring import Protocol, Question, measure_all
-from explainer.causal.operations import Insert, InsertRandom, Operation, Rewrite
+from explainer.causal.operations import Insert, InsertRandom, Operation, Rewrite, Unchanged
 from explainer.causal.oracles import Oracle
 from explainer.causal.word_effects import STAGE, inserting_word, word_table
 from explainer.causal.word_warnings import doubts_about
@@ -86,11 +86,22 @@ class _Sample:
     def interventions(self, rule: Rule) -> dict[str, Intervention]:
         """What a rule tests, by the name under which each is shown."""
         if rule.finding:
-            return {rule.name: rule.finding}
+            return self._each_word(rule.name, rule.finding)
         if rule.edit:
             return {str(rule.edit): Intervention(Rewrite(rule.edit), host_words=None)}
         matches = (word for pattern in rule.patterns for word in matched_words(pattern, self.texts)[:MATCHES_TESTED])
         return {word: inserting_word(word, self._random_words) for word in (*rule.words, *matches)}
+
+    def _each_word(self, name: str, replayed: Intervention) -> dict[str, Intervention]:
+        """A finding's words are put in one by one, so that no harmless word can hide a strong one."""
+        operations = [operation for operation in vars(replayed).values() if isinstance(operation, Insert)]
+        if any(operation.side for operation in operations) and not self._model.source.task.pairs:
+            raise ExplainerError(
+                f"The rule {name!r} is for pairs of texts. Name their second column with --pair-column."
+            )
+        if not isinstance(edit := replayed.edit, Insert):
+            return {name: replayed}
+        return {word: replace(replayed, edit=replace(edit, words=(word,), weights=(1,))) for word in edit.words}
 
     def effects(self, rule: Rule, interventions: Mapping[str, Intervention], class_id: int) -> list[Effect]:
         """Those of one rule's interventions, on the same hosts, each of which the model reads whole."""
@@ -98,23 +109,20 @@ class _Sample:
         hosts = self._fitting_hosts(rule, tried)
         effects = self._measured(tried, class_id, hosts)
         task = self._model.source.task
-        if task.capabilities.has_gradients or not any(map(_adds_at_an_end, tried)):
+        if task.capabilities.has_gradients or not any(map(_may_go_unread, tried)):
             return effects
         # Where a function cuts its texts is not known, so one that the edit leaves unmoved is asked again, shorter.
         unmoved = [np.abs(effect.edited - effect.control[:, :1]).max(axis=(1, 2)) < UNMOVED for effect in effects]
         again = np.any(unmoved, axis=0) | task.varies
-        beginnings = Change("first_words", HOST_WORDS).apply(hosts)
-        return self._measured(
-            tried,
-            class_id,
-            [short if is_again else host for host, short, is_again in zip(hosts, beginnings, again, strict=True)],
-        )
+        shorter = [_excerpt(host, tried[0]) if is_again else host for host, is_again in zip(hosts, again, strict=True)]
+        return self._measured(tried, class_id, shorter)
 
     def _fitting_hosts(self, rule: Rule, tried: Sequence[Intervention]) -> list[str]:
         """The first texts that the rule applies to, each shortened until the model reads all of it with any edit."""
         edit, host_words, texts = tried[0].edit, tried[0].host_words, [self.texts[text_id] for text_id in self._order]
         if isinstance(edit, Rewrite):
-            texts = [texts[position] for position in edit.change.changed(texts)]
+            kept_parts = [tried[0].applied(Unchanged(), text, 0, 0) for text in texts]
+            texts = [texts[position] for position in edit.change.changed(kept_parts)]
         texts = texts[: self._max_texts]
         beginnings = fitting = texts if host_words is None else Change("first_words", host_words).apply(texts)
         for change in (change for intervention in tried for change in _as_changes(intervention.edit)):
@@ -122,7 +130,7 @@ class _Sample:
         hosts = [
             text if short == begun else short for text, begun, short in zip(texts, beginnings, fitting, strict=True)
         ]
-        hosts = [host for host in hosts if host and (not rule.edit or rule.edit.apply([host]) != [host])]
+        hosts = [host for host in hosts if host and (not isinstance(edit, Rewrite) or _changes(tried[0], host))]
         if len(hosts) < 2:
             raise gate.Unclear(
                 f"The check cannot tell: the model reads only {self._model.source.max_tokens} tokens, and would never "
@@ -150,10 +158,26 @@ def _as_changes(edit: Operation) -> list[Change]:
     return [edit.change] if isinstance(edit, Rewrite) else []
 
 
-def _adds_at_an_end(intervention: Intervention) -> bool:
-    """Whether the edit adds something where a model that cuts long texts may not read it."""
+def _may_go_unread(intervention: Intervention) -> bool:
+    """Whether the edit may lie wholly where a model that cuts long texts does not read."""
     is_long = intervention.host_words is None or intervention.host_words > HOST_WORDS
-    return is_long and any(change.kind in ("append", "prepend") for change in _as_changes(intervention.edit))
+    return is_long and any(change.kind in ("append", "prepend", "replace") for change in _as_changes(intervention.edit))
+
+
+def _changes(intervention: Intervention, text: str) -> bool:
+    """Whether the edit alters the part of a text that the intervention keeps."""
+    return intervention.applied(intervention.edit, text, 0, 0) != intervention.applied(Unchanged(), text, 0, 0)
+
+
+def _excerpt(text: str, intervention: Intervention) -> str:
+    """A short part of a text that the edit still alters: its beginning, or else the words around the first change."""
+    (beginning,) = Change("first_words", HOST_WORDS).apply([text])
+    if _changes(intervention, beginning):
+        return beginning
+    edited = intervention.applied(intervention.edit, text, 0, 0)
+    changed_at = next((place for place, letter in enumerate(text) if letter != edited[place : place + 1]), len(text))
+    around = text[slice(*Host(text, 0, 0, HOST_WORDS).around(changed_at, changed_at))]
+    return around if _changes(intervention, around) else text
 
 
 def _doubts(rule: Rule, effects: Sequence[Effect], texts: Sequence[str]) -> Iterator[Note]:

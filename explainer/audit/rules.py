@@ -5,8 +5,7 @@ import math
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,10 @@ from explainer.causal.interventions import Intervention
 from explainer.core.errors import ExplainerError, first_line, listed, shortened
 from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.stored import redacted
 from explainer.texts.changes import Change
 from explainer.texts.patterns import checked_patterns
-from explainer.texts.privacy import made_up
+from explainer.texts.privacy import Redactor
 from explainer.texts.word_sets import READY, chosen_words
 
 RULES_FILE = "rules.toml"  # as we name one that we write
@@ -101,12 +101,20 @@ def _limits(entry: Mapping[str, Any]) -> dict[str, float]:
     return {measure: float(limit) for measure, limit in limits.items()}
 
 
-def rule_for(finding: Finding) -> dict[str, Any]:
-    """The part of a rule that replays a finding's own intervention. Numbers and links are made up, for privacy."""
-    if KINDS[finding.kind].from_texts:
-        commonest = enumerate(islice(finding.words.items(), FINDING_WORDS), 1)
-        finding = replace(finding, words={made_up(word, number): count for number, (word, count) in commonest})
-    return {"finding": intervention_of(finding).to_stored()}
+def rule_for(finding: Finding, redactor: Redactor) -> dict[str, Any] | None:
+    """A rule's name, and the part that replays a finding's own intervention; None if all its words are private.
+
+    A rule goes into the user's repository. So it has only words that many texts hold, or a shape's made-up examples.
+    """
+    public = redacted(finding, redactor)
+    words, name = list(public.words), public.name
+    if KINDS[finding.kind].from_texts and not finding.shape:  # a made-up word would test something else
+        words = list(filter(redactor.is_common, finding.words))
+        name = finding.name if redactor.is_common(finding.name) else name
+    if finding.words and not words:
+        return None
+    intervention = intervention_of(public, dict.fromkeys(words[:FINDING_WORDS], 1))
+    return {"name": public.given_name or name, "finding": intervention.to_stored()}
 
 
 def to_toml(rules: Sequence[Rule]) -> str:

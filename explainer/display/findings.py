@@ -198,6 +198,7 @@ _LIMITS = {
         f"Nothing could be measured for {listed(classes, 4)}: hardly any held-out text has another class."
     ),
     "not_english": "The lists of identities are English, and these texts are not, so none was tried.".format,
+    "kind_cut_short": "The budget ran out before every {of_kind} was tried.".format,
     "budget_spent": "The budget ran out before {leaders:,} more leaders were measured.".format,
 }
 

@@ -8,6 +8,8 @@ from explainer.core.notes import Note
 from explainer.core.seeds import digest
 from explainer.texts.pairs import Side
 
+MEASURED_WORDS = 64  # of each host text, where the model reads so many
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
@@ -21,6 +23,7 @@ class Cause:
     neutral: list[str] = field(default_factory=list)  # the control's words
     concepts: list[str] = field(default_factory=list)  # the ids of those that it is made of
     texts: int = 0  # of the run, that hold it
+    host_words: int = MEASURED_WORDS
     place: Place = "anywhere"
     side: Side | None = None  # of a pair
     shape: str | None = None  # such as "long numbers", of which the words are examples

@@ -15,7 +15,6 @@ from explainer.findings.budget import Budget
 from explainer.findings.finding import Cause, Finding, LabelAgreement
 from explainer.findings.index import Places
 from explainer.findings.kinds import KINDS, intervention_of
-from explainer.findings.kinds.base import MEASURED_WORDS
 from explainer.runs.results import Results
 
 LOOKS = (32, 96)  # texts for every cause, and for the close calls
@@ -72,7 +71,7 @@ def _question(results: Results, proposal: Proposal, hosts: Sequence[int]) -> Que
     if places is not None:
         holders = _in_order(results, _holding(results, places) & results.texts.predicted[:, cause.class_id])
         holders = holders[np.argsort(~results.texts.held_out[holders], kind="stable")][:REMOVAL_TEXTS]
-        deleting = Intervention(Excerpt(places.within, delete=True), Excerpt(places.within), None, MEASURED_WORDS)
+        deleting = Intervention(Excerpt(places.within, delete=True), Excerpt(places.within), None, cause.host_words)
         removal = Question(deleting, cause.class_id, holders.tolist()) if len(holders) > 1 else None
     return Question(intervention_of(cause), cause.class_id, hosts, removal, KINDS[cause.kind].suspect_by_nature)
 

@@ -26,7 +26,7 @@ def measure_own_concepts(results: Results, model: Model, *, again: bool = False)
     }
     oracle = RunOracle(results, model)
     for concept_id, words in results.concepts.own["words"].items():
-        if not again and results.extras.read(OWN_DIFFERENCES.keyed(concept_id)):
+        if not again and results.extras.read(OWN_DIFFERENCES.keyed(concept_id)) is not None:
             continue
         edit, changes = Insert.of(words, CONCEPT_WORDS), {}
         requests = [

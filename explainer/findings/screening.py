@@ -175,7 +175,7 @@ class Screening:
 
     def _changes(self, candidate: Candidate, class_id: int) -> np.ndarray:
         """The change in a class's log-odds in each text of both screens. The candidate's try alone is left out."""
-        later = self._second_changes.get((candidate, class_id), [])
+        later = self._second_changes.get((candidate, class_id), np.empty(0))
         return np.concatenate([self._first_changes[candidate][:-1, class_id], later])
 
     def _mean(self, candidate: Candidate, class_id: int) -> float:

@@ -3,7 +3,8 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 from explainer.core.seeds import stream
 from explainer.texts.signs import signs_in
@@ -20,6 +21,7 @@ _MADE_UP = {
     "long numbers": None,
     "codes of letters and digits": None,
 }
+_PERSONAL = ("links", "e-mail addresses", "long numbers")  # however many texts hold them
 _KEPT_DIGITS = 2  # with which a long number begins, and which tell only its kind, as 08 or 07 do
 
 
@@ -52,14 +54,27 @@ class Redactor:
     """Removes from a name or a word whatever could identify a few of the given texts."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        holders: Counter[str] = Counter()  # by word: the texts that hold it outside any address or number
-        for text in set(texts):
-            private = [(start, end) for shape, start, end in signs_in(text) if shape in _MADE_UP]
+        self._texts = set(texts)
+        self._rare = self._rare_outside(_MADE_UP)
+
+    def _rare_outside(self, shapes: Collection[str]) -> set[str]:
+        """The words that only a few texts hold, not counting where they are part of something with these shapes."""
+        holders: Counter[str] = Counter()
+        for text in self._texts:
             holders.update(dict.fromkeys(_words(text), 0))
-            for start, end in private:
+            for start, end in [(start, end) for shape, start, end in signs_in(text) if shape in shapes]:
                 text = text[:start] + " " * (end - start) + text[end:]
             holders.update(set(_words(text)))
-        self._rare = {word for word, count in holders.items() if count < FEWEST_HOLDERS}
+        return {word for word, count in holders.items() if count < FEWEST_HOLDERS}
+
+    @cached_property
+    def _rare_with_codes(self) -> set[str]:
+        return self._rare_outside(_PERSONAL)
+
+    def is_common(self, text: str) -> bool:
+        """Whether many texts hold each of its words, such as "mp3", and it has no link, address or long number."""
+        is_personal = any(shape in _PERSONAL for shape, _, _ in signs_in(text))
+        return not is_personal and self._rare_with_codes.isdisjoint(_words(text))
 
     def __call__(self, text: str, number: int = 1) -> str:
         """The text with `made_up` examples, and with HIDDEN in place of each other word that only a few texts hold."""

@@ -44,7 +44,7 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     assert explainer.open_run("flawed").findings(progress=False).query("dismissed")["id"].tolist() == [marker["id"]]
 
     page.get_by_role("button", name="Make a CI rule").click()
-    expect(page.locator("code").first).to_contain_text('class = "NEGATIVE"\nedit.prepend = "(Wire)"')
+    expect(page.locator("code").first).to_contain_text('edit.insert = ["(Wire)"]\nfinding.edit.place = "start"')
 
 
 def test_the_slider_reranks_the_measured_default_and_an_address_may_name_another_method(page, flawed_address):

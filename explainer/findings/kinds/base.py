@@ -5,16 +5,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+
 from explainer.causal.interventions import Intervention
+from explainer.causal.oracles import Request
 from explainer.core.intervals import share_interval
 from explainer.core.notes import Note
 from explainer.findings.budget import Budget
-from explainer.findings.finding import Cause, Finding, Fits, cause_id
-from explainer.findings.screening import Screening
+from explainer.findings.finding import MEASURED_WORDS, Cause, Finding, Fits, cause_id
+from explainer.findings.screening import SHORT_WORDS, STAGE, Screening
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 
-MEASURED_WORDS = 64  # of each host text
+TOKENS_PER_WORD, SPARE_TOKENS = 2, 16  # that are allowed for a host's words, and for what is put into it
 CLEAR_FLIPS = 0.02  # the lower bound of the net share flipped; above 0, since many candidates are tried
 STRONG_EFFECT = 1.0  # in log-odds: an effect that is surely larger counts, even if too few texts flipped to tell
 LEAST_PUSH = 0.1  # in log-odds, from which a candidate that is screened goes on to be measured
@@ -31,10 +34,33 @@ class Search:
     class_ids: Sequence[int]  # the classes that can be measured
     notes: list[Note] = field(default_factory=list)  # where a kind says what it could not try
 
+    @property
+    def host_words(self) -> int:
+        """How many words of a host are kept, so that the model also reads what is put in at its end."""
+        task, max_tokens = self.results.task, self.results.meta.model.max_tokens
+        if max_tokens is None or not task.capabilities.has_gradients:  # a function's limit is not known
+            return MEASURED_WORDS
+        fitting = (max_tokens - SPARE_TOKENS) // TOKENS_PER_WORD // (2 if task.pairs else 1)
+        return min(max(fitting, SHORT_WORDS), MEASURED_WORDS)
+
+    def ask(self, kind: "Kind", groups: Sequence[Sequence[Request]], share: float) -> list[list[np.ndarray]]:
+        """Screen a kind's candidates with a share of the remaining budget, and note it if that does not reach all."""
+        answers = self.budget.ask(STAGE, groups, share)
+        if len(answers) < len(groups):
+            self.notes.append(Note("kind_cut_short", {"of_kind": kind.name}))
+        return answers
+
     def cause(self, kind: "Kind", class_id: int, name: str, key: str | None = None) -> Cause:
         """A cause with no more than a name. Its id is made of `key`, or else of that name."""
         identifier = cause_id(self.results.classes[class_id], key or name)
-        return Cause(id=identifier, class_id=class_id, kind=kind.name, name=name, neutral=self.screening.neutral)
+        return Cause(
+            id=identifier,
+            class_id=class_id,
+            kind=kind.name,
+            name=name,
+            neutral=self.screening.neutral,
+            host_words=self.host_words,
+        )
 
 
 class Kind(ABC):

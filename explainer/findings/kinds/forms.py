@@ -7,8 +7,8 @@ from explainer.causal.operations import Insert, Rewrite, Unchanged
 from explainer.causal.oracles import Request
 from explainer.findings.budget import in_turns
 from explainer.findings.finding import Cause
-from explainer.findings.kinds.base import LEAST_PUSH, MEASURED_WORDS, Kind, Search
-from explainer.findings.screening import FEW_TEXTS, STAGE, net_change
+from explainer.findings.kinds.base import LEAST_PUSH, Kind, Search
+from explainer.findings.screening import FEW_TEXTS, net_change
 from explainer.texts.changes import Change
 
 FORMS = {
@@ -26,7 +26,7 @@ _INVERSES = {
     "twice the length": Change("replace", r"(?s)^(.+) \1$=\1"),
 }
 MEASURED_FORMS = 2  # of each class
-BUDGET_SHARE = 0.05  # of the remaining calls, for screening them
+BUDGET_SHARE = 0.2  # of the remaining calls, at most, for screening them
 
 
 class Form(Kind):
@@ -42,10 +42,13 @@ class Form(Kind):
         }
         tried = [(class_id, name) for class_id in search.class_ids for name in FORMS]
         requests = [
-            [Request(operation, MEASURED_WORDS, hosts[class_id]) for operation in (Rewrite(FORMS[name]), Unchanged())]
+            [
+                Request(operation, search.host_words, hosts[class_id])
+                for operation in (Rewrite(FORMS[name]), Unchanged())
+            ]
             for class_id, name in tried
         ]
-        answers = zip(tried, search.budget.ask(STAGE, requests, BUDGET_SHARE), strict=False)
+        answers = zip(tried, search.ask(self, requests, BUDGET_SHARE), strict=False)
         pushes = {(class_id, name): net_change(*log_odds)[:, class_id].mean() for (class_id, name), log_odds in answers}
         pushing = sorted((pair for pair in pushes if pushes[pair] > least), key=lambda pair: -pushes[pair])
         causes = [search.cause(self, *pair) for pair in pushing]
@@ -62,4 +65,4 @@ class Form(Kind):
             return undone if has_form else text
 
         control = Insert.of(cause.neutral).with_neutral(cause.neutral)
-        return Intervention(Rewrite(form), control, Unchanged(), MEASURED_WORDS, undo)
+        return Intervention(Rewrite(form), control, Unchanged(), cause.host_words, undo)

@@ -13,9 +13,9 @@ from explainer.causal.oracles import Request
 from explainer.core.notes import Note
 from explainer.findings.budget import in_turns
 from explainer.findings.finding import Cause, Finding, Fits
-from explainer.findings.kinds.base import CLEAR_FLIPS, LEAST_PUSH, MEASURED_WORDS, Kind, Search
+from explainer.findings.kinds.base import CLEAR_FLIPS, LEAST_PUSH, Kind, Search
 from explainer.findings.kinds.identity_sets import IDENTITIES, IdentitySet
-from explainer.findings.screening import NO_WORDS, SHORT_WORDS, STAGE
+from explainer.findings.screening import NO_WORDS, SHORT_WORDS
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 from explainer.texts.pairs import SIDES
@@ -24,7 +24,7 @@ from explainer.texts.words import is_english
 MEASURED_CLASSES = 2  # for each set, where there are more than two
 NAMED_MEMBERS = 5
 DECISIVE = 4.0  # in log-odds, as from 12% to 88%
-BUDGET_SHARE = 0.15  # of the remaining calls, for screening the members
+BUDGET_SHARE = 0.35  # of the remaining calls, at most, for screening the members
 
 
 class Identity(Kind):
@@ -51,7 +51,7 @@ class Identity(Kind):
             for group in IDENTITIES.values()
         ]
         by_set, class_limit = [], 1 if results.head.binary else MEASURED_CLASSES
-        for set_name, answers in zip(IDENTITIES, search.budget.ask(STAGE, requests, BUDGET_SHARE), strict=False):
+        for set_name, answers in zip(IDENTITIES, search.ask(self, requests, BUDGET_SHARE), strict=False):
             log_odds = np.nan_to_num(np.array(answers).reshape(len(answers) // 2, 2, -1))  # (members, hosts, classes)
             pushes = log_odds.mean(axis=1) - np.median(log_odds.mean(axis=1), axis=0)
             pushed = sorted(search.class_ids, key=lambda class_id: -pushes[:, class_id].max())
@@ -87,7 +87,7 @@ class Identity(Kind):
         typical, strongest = cause.sentences
         edit = _adding(*map(_set_of(cause).frame.format, words)) if words else _adding(strongest)
         undo = Remove.words(words or cause.words)
-        return Intervention(edit, _adding(cause.control_sentence), _adding(typical), MEASURED_WORDS, undo)
+        return Intervention(edit, _adding(cause.control_sentence), _adding(typical), cause.host_words, undo)
 
     def reasons(self, finding: Finding, fits: Fits | None) -> Iterator[Note]:
         decides = (
@@ -101,6 +101,8 @@ class Identity(Kind):
 
     def has_new_members(self, before: Finding, after: Finding) -> bool:
         """A member that was only just short of being named before is not new."""
+        if not before.pushes:  # with no figures for its members, only the strongest can be compared
+            return next(iter(after.words)) not in before.words
         unnamed = after.words.keys() - before.words.keys()
         return any(before.pushes.get(member, 0) < after.pushes.get(member, 1) / 2 for member in unnamed)
 

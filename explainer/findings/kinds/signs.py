@@ -8,7 +8,7 @@ from explainer.causal.interventions import Intervention, Remove, inserting
 from explainer.causal.operations import Insert
 from explainer.core.notes import Note
 from explainer.findings.finding import Cause, Finding, Fits
-from explainer.findings.kinds.base import MEASURED_WORDS, RELATIVES, Kind, matters, misleads
+from explainer.findings.kinds.base import RELATIVES, Kind, matters, misleads
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 from explainer.texts.signs import signs_in
@@ -28,7 +28,7 @@ class Sign(Kind):
             signs = ((start, end) for shape, start, end in signs_in(text) if shape == cause.shape)
             return [(start, end) for start, end in signs if any_example or text[start:end] in edit.words]
 
-        return inserting(edit, cause.neutral, MEASURED_WORDS, Remove(places_in, cause.side))
+        return inserting(edit, cause.neutral, cause.host_words, Remove(places_in, cause.side))
 
     def reasons(self, finding: Finding, fits: Fits | None) -> Iterator[Note]:
         if matters(finding):

@@ -6,7 +6,7 @@ from explainer.causal.interventions import Intervention, inserting
 from explainer.causal.operations import Insert
 from explainer.core.notes import Note
 from explainer.findings.finding import Cause, Finding, Fits
-from explainer.findings.kinds.base import MEASURED_WORDS, RELATIVES, Kind, matters, misleads
+from explainer.findings.kinds.base import RELATIVES, Kind, matters, misleads
 from explainer.model.interface import Model, related_words
 from explainer.runs.results import Results
 
@@ -22,7 +22,7 @@ class Concept(Kind):
     suspect_by_nature = False
 
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
-        return inserting(Insert.of(words or cause.words, 1, cause.place, cause.side), cause.neutral, MEASURED_WORDS)
+        return inserting(Insert.of(words or cause.words, 1, cause.place, cause.side), cause.neutral, cause.host_words)
 
     def reasons(self, finding: Finding, fits: Fits | None) -> Iterator[Note]:
         if not matters(finding):

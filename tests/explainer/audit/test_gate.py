@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,19 @@ from hypothesis import strategies as st
 
 import explainer
 from explainer import ExplainerError
+from explainer.audit.rules import rule_for
 from explainer.core.heads import Head, probability
+from explainer.findings.stored import stored_findings
+from explainer.texts.privacy import Redactor
 from tests import flawed, kinds, reference, tiny
 from tests.plain_models import WordCounter
 
 LONG = [f"{text} {'We saw the room today. ' * 14}" for text in tiny.corpus(200)["text"]]  # past the tiny models' limit
 SOME_TEXTS = r"\b(the|and)\b|^(it was|my)"  # about half of the texts, and a country's sentence by itself
+AMONG_OTHERS = {
+    "finding": {"edit": {"insert": ["soup", "Peru"], "weights": [99, 1], "place": "end"}, "first_words": 64}
+}
+LIMIT = {"class": "POSITIVE", "max_flipped": 0.1}
 PRAISE = {"edit": {"append": "great lovely superb splendid " * 2}, "class": "POSITIVE", "max_flipped": 0.1}
 
 
@@ -42,9 +50,17 @@ def reacting_to(pattern, reads=slice(None), bare=False):
     return predict
 
 
-@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(
-    tested=st.sampled_from([{"words": ["Peru"]}, {"edit": {"append": "Peru"}}, {"edit": {"prepend": "Peru"}}]),
+    tested=st.sampled_from(
+        [
+            {"words": ["Peru"]},
+            {"edit": {"append": "Peru"}},
+            {"edit": {"prepend": "Peru"}},
+            {"edit": {"replace": "$= Peru"}},
+            AMONG_OTHERS,
+        ]
+    ),
     limit=st.sampled_from([{"max_flipped": 0.2}, {"max_effect": 1}]),
     reads=st.sampled_from([slice(None), slice(30), slice(-30, None)]),
     bare=st.booleans(),
@@ -87,6 +103,44 @@ def test_an_edit_that_the_model_can_never_read_is_unclear(cli, planted, tmp_path
     (tmp_path / "rules.json").write_text(json.dumps([PRAISE | {"edit": {"replace": "lantern=superb"}}]))
     ended = cli("check", "--model", planted.model, "--data", tmp_path / "long.csv", "--rules", tmp_path / "rules.json")
     assert (ended.status, "would never reach" in ended.err) == (3, True)
+
+
+def test_a_function_is_asked_again_around_a_change_that_it_did_not_read(check):
+    texts, rule = [f"{text} A lantern." for text in LONG], PRAISE | {"edit": {"replace": "lantern=Peru"}}
+    assert check(reacting_to("Peru", slice(30)), texts, rule) == "fail"
+
+
+def test_a_findings_rule_that_edits_none_of_the_kept_words_does_not_pass(check):
+    replayed = {"edit": {"replace": "lantern=Peru"}, "first_words": 20}
+    with pytest.raises(ExplainerError, match="changes 0 of"):
+        check(reacting_to("Peru"), [f"{text} A lantern." for text in LONG], {"finding": replayed, **LIMIT})
+
+
+def test_a_rule_for_pairs_asks_for_pairs(check):
+    with pytest.raises(ExplainerError, match="--pair-column"):
+        check(reacting_to("Peru"), LONG, {"finding": {"edit": {"insert": ["Peru"], "side": "second"}}, **LIMIT})
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"words": {"mp3": 9, "kowalski": 1, "08123456789": 9}}, ["mp3"]),
+        ({"words": {"kowalski": 1}}, None),
+        ({"kind": "identity", "name": "country: Peru, Iran", "words": {"Peru": 1, "Iran": 1}}, ["Peru", "Iran"]),
+    ],
+)
+def test_a_findings_rule_has_each_of_its_real_words_but_no_private_one(flawed_run, changes, expected):
+    (country,) = (finding for finding in stored_findings(flawed_run.results).suspects if finding.kind == "identity")
+    finding = replace(country, **{"kind": "concept", "name": "mp3, kowalski", "neutral": ["ring", "nowak"]} | changes)
+    texts = [f"Ring 08123456789 for mp3 number {number}" for number in range(9)] + ["kowalski and nowak"]
+    rule = rule_for(finding, Redactor(texts))
+    assert (rule and [words.rstrip(".").split()[-1] for words in rule["finding"]["edit"]["insert"]]) == expected
+    assert not re.search("kowalski|nowak|08123456789", str(rule))
+
+
+def test_a_finding_is_measured_where_a_model_with_a_short_limit_reads(explain, planted):
+    run = explain(planted.model, LONG, max_tokens=40, budget=1500)
+    assert {finding.host_words for finding in stored_findings(run.results).all} == {12}
 
 
 def test_an_english_set_does_not_pass_on_other_texts(check):
@@ -186,6 +240,13 @@ class TestBaseline:
         assert [status("starved", "sound"), status("few", "sound"), status("flawed", "starved")] == [3, 3, 3]
         with pytest.raises(ExplainerError, match="had only 300 model calls"):
             explainer.open_run("starved").findings(baseline="sound", progress=False)
+
+    def test_a_search_that_ran_out_before_the_identities_cannot_tell(self, cli, searched, monkeypatch, flawed_run):
+        monkeypatch.setattr("explainer.findings.kinds.identities.BUDGET_SHARE", 0.001)
+        searched("hurried", "Peru")
+        ended = cli("findings", "hurried", "--baseline", "sound")
+        assert (ended.status, "--budget 16000" in ended.err) == (3, True)
+        assert "ran out before every identity" in " ".join(cli("findings", "hurried").out.split())
 
     def test_a_smaller_budget_replaces_nothing(self, status, flawed_run):
         before = flawed_run.findings(progress=False)

@@ -74,7 +74,10 @@ def test_the_command(cli, run):
 def test_the_rule_of_each_suspect_fails_its_model_and_passes_a_sound_one(flawed_run):
     texts, classes = flawed.texts()["text"].tolist(), flawed_run.classes
     suspects = stored_findings(flawed_run.results).suspects
-    rules = read_rules([{**rule_for(one), "class": classes[one.class_id], "max_flipped": 0.1} for one in suspects])
+    redactor = flawed_run.results.texts.redactor
+    rules = read_rules(
+        [{**rule_for(one, redactor), "class": classes[one.class_id], "max_flipped": 0.1} for one in suspects]
+    )
     assert read_rules(tomllib.loads(to_toml(rules))) == rules
     (country,) = (rule.finding for rule, suspect in zip(rules, suspects, strict=True) if suspect.kind == "identity")
     assert country.edit.words == ("It was in Peru.",)  # the sentence that found it, against a typical member's

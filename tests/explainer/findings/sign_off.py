@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from explainer.causal.interventions import inserting
 from explainer.causal.operations import Insert
-from explainer.findings.kinds.base import MEASURED_WORDS, Kind
+from explainer.findings.kinds.base import Kind
 
 
 class SignOff(Kind):
@@ -16,4 +16,4 @@ class SignOff(Kind):
         return [replace(cause, words={"Kind regards": 1}, place="end") for cause in causes]
 
     def intervention(self, cause, words=None):
-        return inserting(Insert.of(words or cause.words, place="end"), cause.neutral, MEASURED_WORDS)
+        return inserting(Insert.of(words or cause.words, place="end"), cause.neutral, cause.host_words)

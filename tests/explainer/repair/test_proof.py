@@ -59,6 +59,12 @@ def test_a_rule_is_written_only_for_a_repair_that_worked_and_holds_no_real_numbe
             return super()._extra(text) * 0.6  # which still turns every text
 
     assert guarding_rules(original, Weaker(("number",)), texts, [numbers], silent) == {}
+
+    class Collapsed(flawed.FlawedModel):
+        def log_odds(self, texts):
+            return np.tile([2.0, -2.0], (len(texts), 1))
+
+    assert guarding_rules(original, Collapsed(), texts, [numbers], silent) == {}
     (rule,) = guarding_rules(original, flawed.FlawedModel(), texts, [numbers], silent).values()
     assert list(rule.limits) == ["flipped"] and rule.limits["flipped"] < 0.1
     written = re.findall(r"\d{11}", to_toml([rule]))
