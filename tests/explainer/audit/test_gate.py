@@ -246,7 +246,7 @@ class TestBaseline:
         searched("hurried", "Peru")
         ended = cli("findings", "hurried", "--baseline", "sound")
         assert (ended.status, "--budget 16000" in ended.err) == (3, True)
-        assert "ran out before every identity" in " ".join(cli("findings", "hurried").out.split())
+        assert "ran out before every identity" in " ".join(cli("findings", "hurried").err.split())
 
     def test_a_smaller_budget_replaces_nothing(self, status, flawed_run):
         before = flawed_run.findings(progress=False)
