@@ -18,11 +18,11 @@ MAIN_PAGES = ("test_runs.py", "test_findings.py")
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects by marks
 def pytest_collection_modifyitems(items):
-    """Mark the browser's other tests as slow, and run all of its tests first, so that no worker ends on a long one."""
+    """Mark the browser's other tests as slow. The real model's run first, then the browser's: the long ones."""
     for item in items:
         if item.get_closest_marker("browser") and item.path.name not in MAIN_PAGES:
             item.add_marker(pytest.mark.slow)
-    items.sort(key=lambda item: item.get_closest_marker("browser") is None)
+    items.sort(key=lambda item: [item.get_closest_marker(mark) is None for mark in ("real_model", "browser")])
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,6 +8,10 @@ from urllib.parse import parse_qsl, urlparse
 
 from playwright.sync_api import TimeoutError, expect
 
+FOLDS_AT_REST = """bar => Promise.allSettled(
+    [...bar.querySelectorAll("details")].flatMap(fold => fold.getAnimations()).map(animation => animation.finished)
+).then(() => true)"""
+
 
 def settle(page):
     """Wait until the server has redrawn the page after the last action."""
@@ -41,12 +45,20 @@ def enter(page, label, value):
     settle(page)
 
 
+def sidebar_link(page, name):
+    """A page's link in the sidebar, unfolded if need be."""
+    sidebar = page.get_by_test_id("stSidebar")
+    sidebar.evaluate(FOLDS_AT_REST)
+    if not (link := sidebar.get_by_role("link", name=name)).is_visible():
+        sidebar.get_by_text("More", exact=True).click()
+        expect(link).to_be_visible()
+        sidebar.evaluate(FOLDS_AT_REST)
+    return link
+
+
 def visit(page, name):
-    """By its link in the sidebar, which may be folded away."""
     settle(page)
-    if not (link := page.get_by_test_id("stSidebar").get_by_role("link", name=name)).is_visible():
-        page.get_by_text("More", exact=True).click()
-    link.click()
+    sidebar_link(page, name).click()
 
 
 def query(page):

@@ -124,7 +124,7 @@ def test_the_chosen_row_and_its_card_come_into_sight(page, address):
     chosen = page.locator(".row[aria-pressed=true]")
     page.goto(f"{address}/concepts?run=tiny&search=horr")
     visit(page, "Gallery")
-    page.locator(".gallery").last.locator(".card").first.click()
+    page.locator(".gallery").nth(1).locator(".card").first.click()
     expect(chosen).to_have_attribute("data-pick", table["id"].iloc[-1])
     expect(chosen).to_be_in_viewport()
     page.locator(".rows").evaluate("list => list.scrollTop = 0")

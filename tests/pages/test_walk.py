@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explainer
-from tests.pages.acts import busy, delay_messages, download, query
+from tests.pages.acts import busy, delay_messages, download, query, sidebar_link
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -56,9 +56,7 @@ class Walker:
 
     def open(self, name):
         if self.name != name:
-            if not (link := self.sidebar.get_by_role("link", name=name.capitalize())).is_visible():
-                self.sidebar.get_by_text("More", exact=True).click()
-            link.click()
+            sidebar_link(self.page, name.capitalize()).click()
             self.name = name
             if name == "runs":
                 self.main.get_by_role("tab", name="All runs").click()
