@@ -106,7 +106,8 @@ with page("check", "", one_class=False) as view:
                 else f"Limit how far a word or an edit may push a text towards {view.class_name}.",
             )
         )
-        hint(word_effects.MEANING, " A rule passes if every word's 95% interval lies under its limit.")
+        of_edit = bool(rule and (rule.edit or rule.finding))
+        hint(checking.meaning(of_edit), " A rule passes if every 95% interval lies under its limit.")
     if check:
         rows = check.rules.to_dict("records")
         show(

@@ -38,7 +38,7 @@ def check(
     arguments = options.python_arguments(locals())
     from explainer import api
     from explainer.audit.gate import EXIT_STATUS
-    from explainer.display import checking, word_effects
+    from explainer.display import checking
 
     with gate_status():
         checked = api.check(**arguments)
@@ -47,7 +47,7 @@ def check(
     else:
         for row in checked.rules.to_dict("records"):
             say(f"{row['outcome'].upper():7} {row['rule']}: {checking.headline(row)}")
-        say(f"{word_effects.MEANING} Intervals are 95%.")
+        say(" ".join([*map(checking.meaning, checked.rules["edit"].unique()), "Intervals are 95%."]))
         say(checking.ANSWERS[checked.outcome])
         wants_texts = any(
             doubt["kind"] in ("holds_limit", "few_texts") for doubts in checked.rules["doubts"] for doubt in doubts

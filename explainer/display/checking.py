@@ -5,13 +5,17 @@ from typing import Any
 
 from explainer.core.notes import Note
 from explainer.display.figures import spread
-from explainer.display.word_effects import caveats
+from explainer.display.word_effects import MEANING, caveats
 
 ANSWERS = {
-    "pass": "The check passes: every word is under its limit.",
-    "unclear": "The check cannot tell: no word is over its limit, but not all are shown to be under theirs.",
-    "fail": "The check fails: a word is over its limit.",
+    "pass": "The check passes: every figure is under its limit.",
+    "unclear": "The check cannot tell: no figure is over its limit, but not all are shown to be under theirs.",
+    "fail": "The check fails: a figure is over its limit.",
 }
+EDIT_MEANING = (
+    "An edit's effect is the mean change in the class's log-odds, or in a model's score, net of its control if it has "
+    "one. Flipped is the share of the texts outside the class that it turns to the class."
+)
 _DOUBTS: dict[str, Callable[..., str]] = {
     "holds_limit": "The interval holds the limit. More texts narrow it.".format,
     "few_texts": "A pass takes {needed} texts, and this rests on {texts}. Give more.".format,
@@ -32,6 +36,11 @@ _DOUBTS: dict[str, Callable[..., str]] = {
     "not_judged": "Only the other run's words were judged. Seek the findings of {run!r} with --judge {judge}.".format,
     "no_identities": "No identities were tried in {run!r}, whose texts are not English. Use the same texts.".format,
 }
+
+
+def meaning(of_edit: bool) -> str:
+    """What the figures of a rule mean: of one for an edit or a finding, or else of one for words."""
+    return EDIT_MEANING if of_edit else MEANING
 
 
 def unclear_baseline(doubts: Sequence[Note]) -> str:
