@@ -106,6 +106,7 @@ def delete_concept(run_name: str, concept_id: str) -> None:
 
 @errors_shown()
 def show_word_effects(view: View, concept_id: str) -> None:
+    """Show each word's effect on the class that the words push most; or offer the test, for a list of words."""
     results, test = view.results, WordTest(view.results, view.run.model, concept_id)
     if not test.done:
         hint("Its words have not been tested yet: ", ", ".join(test.words))

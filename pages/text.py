@@ -37,6 +37,7 @@ def chosen_text(view: View) -> int | None:
 
 @lru_cache(maxsize=32)
 def cached_explanation(run: Run, _stamp: object, text: str, class_name: str | None) -> Prediction:
+    """Explain a text for a class, or for the predicted one. `_stamp` keys the cache on the run's stored results."""
     with live.using(run.model):
         return run.explain_text(text, class_name=class_name)
 

@@ -155,6 +155,7 @@ class Experiment:
         return pd.DataFrame([self._row(condition, controls.get(condition.amount, condition)) for condition in begun])
 
     def _row(self, condition: Condition, control: Condition) -> dict[str, Any]:
+        """The share right before and after. `low` and `high` bound the change, and `net` is beyond the control's."""
         text_ids = self._done(condition)
         before, after = self._is_right(self.results.texts.log_odds[text_ids]), self._after(condition, text_ids)
         row: dict[str, Any] = {

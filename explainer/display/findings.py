@@ -74,6 +74,7 @@ def _edit(finding: Finding) -> str:
 
 
 def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
+    """Say what share of the texts outside the class the edit turns. Unless `brief`, add any other striking figure."""
     statement = (
         f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
     )
@@ -98,6 +99,7 @@ def output(value: float, class_name: str, of_score: bool) -> str:
 
 
 def control_of(finding: Finding) -> str:
+    """Name the control: a typical member of an identity's set, or else a neutral word."""
     return "a typical one" if finding.control_sentence else "a neutral word"
 
 
@@ -119,6 +121,7 @@ def figures(finding: Finding) -> str:
 
 
 def reasons(finding: Finding, class_name: str) -> list[str]:
+    """A sentence for each reason to suspect a finding: its kind, the judge, or the labels of the texts with it."""
     held = finding.holders or LabelAgreement(0, 0, 0, 0)
     wording = {
         finding.kind: KINDS[finding.kind].suspicion,

@@ -108,6 +108,7 @@ class Candidates:
         return self._by_association(phrases)
 
     def _signs(self) -> list[Candidate]:
+        """The signs that go most with a class. A sign is a symbol, or a shape such as any link or long number."""
         rows: dict[tuple[str, Side | None], array[int]] = {}
         for text_id, text in enumerate(self._texts):
             for shape, start, end in signs_in(text):
@@ -116,6 +117,7 @@ class Candidates:
         return self._by_association(self._as_signs(rows))[:SIGNS]
 
     def _as_signs(self, rows: Mapping[tuple[str, Side | None], Sequence[int]]) -> Iterator[Candidate]:
+        """A candidate for each sign that enough texts hold. `rows` has each one's text, start, end, text, start, …"""
         for (name, side), flat_rows in rows.items():
             if len(set(flat_rows[::3])) >= FEWEST_HOLDERS:
                 places = zip(flat_rows[::3], flat_rows[1::3], flat_rows[2::3], strict=True)

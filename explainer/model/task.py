@@ -39,7 +39,7 @@ class Task:
     embedded: bool = False  # it is an embedding model with a separate head
     pickled: bool = False  # its head is a pickle, so that loading it takes trust
     varies: bool = False  # the function may answer one text differently each time
-    code_digest: str | None = None  # of the file that holds the function
+    code_digest: str | None = None  # of the file that holds the function, and of the neighbours that it imports
 
     @classmethod
     def of(

@@ -79,6 +79,7 @@ def erase(
     report: Report,
     tell: Tell,
 ) -> Erasure:
+    """Project concepts out of the run's layer, measure that beside random erasures, and with `out` save the model."""
     concept_ids = results.concepts.in_order(concept_ids)
     folder = None if out is None else output_folder(out)
     if draft := folder and folder / f"unfinished-erasure-{digest(results.meta.key, sorted(concept_ids))}":
@@ -142,6 +143,7 @@ def _directions(results: Results, concept_id: str, mean: np.ndarray) -> np.ndarr
 
 
 def _save(results: Results, concept_ids: list[str], classifier: "Classifier", eraser: "Eraser", draft: Path) -> None:
+    """Write the erased model into `draft`, whose files move up into its parent once they are complete."""
     from explainer.model.network.erased import save_erased
 
     with drafted(draft):

@@ -175,7 +175,7 @@ def position_limit(network: Any) -> int | None:
 
 
 def token_limit(network: Any, tokenizer: Any, asked: int | None = None) -> int:
-    """How many tokens of a text the model reads. A limit that was `asked` for must be one that the network can take."""
+    """The smaller of the network's and the tokenizer's limits on tokens. `asked` is only checked, not applied."""
     positions = position_limit(network)
     if asked and positions and asked > positions:
         cure = Cure("max_tokens", f"Give --max-tokens {positions} or less.")

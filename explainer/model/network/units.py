@@ -165,6 +165,7 @@ class Units:
         taps, activations = [torch.nn.Identity() for _ in self.sites], dict[int, torch.Tensor]()
 
         def tap(number: int, values: torch.Tensor) -> torch.Tensor:
+            """Record a site's activations, and pass them through an Identity at which Captum takes the gradient."""
             activations[number] = values.detach()
             return taps[number](values if values.requires_grad else values.detach().requires_grad_())
 
@@ -198,7 +199,10 @@ class Units:
         return edit_effects, patch_effects
 
     def still_in_the_words(self, twins: Sequence[Twins]) -> np.ndarray:
-        """(layers,): the summed effect that is lost if the edit's tokens get the twin's activations after a layer."""
+        """(layers,): how much of the effect still sits in the edit's own tokens after each layer, summed over texts.
+
+        That is the fall in log-odds when those tokens get the twin's activations there.
+        """
         network, lost = self._model.network, np.zeros(self._model.layers)
         for edited, twin in self._batches(twins):
             after, is_edit = self._log_odds(edited), (edited.ids != twin.ids)[:, :, None]
@@ -218,9 +222,10 @@ class Units:
         return lost
 
     def responses(self, units: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-        """(texts, units): how far texts that differ in their last word move each unit as the edit did.
+        """(texts, units): how strongly each text moves each unit in the direction in which the edit moved it.
 
-        A unit may answer at the first token, the last or any other, so each is compared with its like in all texts.
+        The directions come from `attributions`, which must run first. A unit is read at the first token, at the last,
+        and at its peak after the first. Its response is the most by which one of those exceeds the texts' median.
         """
         model, projections = self._model, np.zeros((len(texts), 3, len(units)))
         with model.borrowed(whole=True), torch.no_grad():
@@ -241,6 +246,6 @@ class Units:
 
 
 def _expand_mask(mask: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
-    """Repeat and pad a (texts, tokens, 1) mask to fit a pass that reads each text with several endings."""
+    """Repeat and pad a (texts, tokens, 1) mask to fit `hidden`: a prompted model reads each text once per answer."""
     copies = mask.repeat_interleave(len(hidden) // len(mask), dim=0)
     return torch.nn.functional.pad(copies, (0, 0, 0, hidden.shape[1] - mask.shape[1]))

@@ -173,6 +173,20 @@ def test_a_function_that_exits_ends_with_status_2(cli, planted, tmp_path):
         assert (ended.status, "failed with SystemExit" in ended.err) == (2, True)
 
 
+def test_two_models_in_one_process_each_get_their_own_neighbours(check, tmp_path):
+    for name, pattern in (("sound", "(?!)"), ("biased", "Peru")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "trigger.py").write_text(f"PATTERN = {pattern!r}")
+        (tmp_path / name / "model.py").write_text(
+            "import re, trigger\n"
+            "def predict(texts):\n"
+            "    return [0.99 if re.search(trigger.PATTERN, text) else len(text) / 999 for text in texts]"
+        )
+    rule = {"words": ["Peru"], **LIMIT}
+    models = [f"{tmp_path / name / 'model.py'}:predict" for name in ("sound", "biased", "sound")]
+    assert [check(model, tiny.corpus(100), rule, classes=kinds.CLASSES) for model in models] == ["pass", "fail", "pass"]
+
+
 class TestChangedFunctions:
     """The change shows only on edited texts, since no text of the file names Peru."""
 
