@@ -18,7 +18,7 @@ from explainer.causal.operations import Insert, InsertRandom, Operation, Rewrite
 from explainer.causal.oracles import Oracle
 from explainer.causal.word_effects import STAGE, inserting_word, word_table
 from explainer.causal.word_warnings import doubts_about
-from explainer.core.errors import ExplainerError, find_class
+from explainer.core.errors import Cure, ExplainerError, find_class
 from explainer.core.notes import Note
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
@@ -96,9 +96,8 @@ class _Sample:
         """A finding's words are put in one by one, so that no harmless word can hide a strong one."""
         operations = [operation for operation in vars(replayed).values() if isinstance(operation, Insert)]
         if any(operation.side for operation in operations) and not self._model.source.task.pairs:
-            raise ExplainerError(
-                f"The rule {name!r} is for pairs of texts. Name their second column with --pair-column."
-            )
+            cure = Cure("pair_column", "Name their second column with --pair-column.")
+            raise ExplainerError(f"The rule {name!r} is for pairs of texts.", cure)
         if not isinstance(edit := replayed.edit, Insert):
             return {name: replayed}
         return {word: replace(replayed, edit=replace(edit, words=(word,), weights=(1,))) for word in edit.words}
