@@ -1,53 +1,20 @@
 """However a model is handed over, a run stores the answers of that model's own library, or is refused."""
 
-import json
 import shutil
 from itertools import pairwise
 
-import numpy as np
-import pandas as pd
 import pytest
 import torch
 import transformers
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
-from tokenizers.decoders import WordPiece
-from tokenizers.normalizers import Replace
 
 import explainer
 from explainer import ExplainerError
-from explainer.core.heads import probability
-from explainer.display.exports import texts_table
 from explainer.display.overview import truncated
 from explainer.display.provenance import repeating_command
 from tests import kinds, tiny
-
-SHORT = tiny.corpus(40)["text"].tolist()
-# Over every limit used here, with another class at each end.
-LONG = [f"{first} {'we saw the room today ' * 14}{last}" for first, last in pairwise(SHORT[:21])]
-
-
-@pytest.fixture
-def run_of(explain):
-    return lambda model, texts=SHORT, **options: explain(model, texts, **{"layer": 1, "clusters": 2} | options)
-
-
-def stored(run):
-    return probability(run.results.texts.log_odds)
-
-
-@torch.no_grad()
-def plainly(network, tokenizer, texts, limit=tiny.MAX_TOKENS):
-    inputs = (tokenizer(text, truncation=True, max_length=limit, return_tensors="pt") for text in texts)
-    return torch.cat([network(**one).logits for one in inputs])
-
-
-def by_label(replies, classes):
-    return [[{entry["label"]: entry["score"] for entry in reply}[name] for name in classes] for reply in replies]
-
-
-def edit_json(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+from tests.explainer.model.own_answers import LONG, SHORT, by_label, edit_json, plainly, stored
 
 
 def test_a_tokenizer_that_cuts_the_start_keeps_doing_so(run_of, tmp_path):
@@ -273,152 +240,6 @@ class TestEmbeddings:
         run = run_of((body, head, {"normalize_embeddings": False}))
         assert_allclose(stored(run), head.predict_proba(body.encode(SHORT)), atol=1e-4)
         assert run.results.task.capabilities.has_gradients
-
-
-class TestScores:
-    @pytest.fixture
-    def stars(self, planted, tmp_path):
-        """The planted model with one output, which lies around 3 and is higher for POSITIVE texts."""
-        network = transformers.AutoModelForSequenceClassification.from_pretrained(planted.model)
-        weight = (network.classifier.weight[1:] - network.classifier.weight[:1]).detach() / 4
-        network.classifier = torch.nn.Linear(tiny.WIDTH, 1)
-        network.classifier.load_state_dict({"weight": weight, "bias": torch.tensor([3.0])})
-        network.config.update({"id2label": {0: "stars"}, "label2id": {"stars": 0}, "problem_type": "regression"})
-        folder = tiny.save((network, tiny.tokenizer()), tmp_path / "stars")
-        return folder, lambda texts: plainly(network, tiny.tokenizer(), texts)[:, 0].numpy()
-
-    def test_without_a_cutoff_it_asks_even_if_the_model_does_not_say_what_it_is(self, run_of, stars):
-        with pytest.raises(ExplainerError, match=r"gives a score.*--cutoff"):
-            run_of(stars[0])
-        edit_json(stars[0] / "config.json", problem_type=None)
-        with pytest.raises(ExplainerError, match=r"looks like a score.*--cutoff"):
-            run_of(stars[0])
-        assert run_of(stars[0], cutoffs=3).classes == ["low stars", "high stars"]
-
-    def test_its_classes_labels_and_effects_follow_the_cutoff_in_its_own_units(self, run_of, stars, cli, tmp_path):
-        folder, score = stars
-        table = tiny.corpus(300)
-        table = pd.DataFrame({"text": table["text"], "stars": np.where(table["label"] == "POSITIVE", 5, 2)})
-        table.loc[::6, "stars"] = 1
-        table.to_csv(tmp_path / "stars.csv", index=False)
-        options = "--model", folder, "--data", tmp_path / "stars.csv", "--cutoff", 3
-        assert cli("run", *options, "--name", "s", "--budget", 1500, "--json").json["accuracy"] > 0.95
-        run = explainer.open_run("s")
-        assert_allclose(run.results.texts.predicted[:, 1], score(table["text"]) > 3)
-        assert_allclose(texts_table(run.results)["score"], score(table["text"]), atol=1e-4)
-        assert run.explain_text("great soup").probability == pytest.approx(score(["great soup"])[0], abs=1e-4)
-        assert "--cutoff=3.0" in repeating_command(run.results)
-        printed = cli("findings", "s").out
-        assert "What it relies on for high stars" in printed and "odds" not in printed
-
-        rule = {"edit": {"append": "awful nasty"}, "class": "low stars", "max_effect": 0.1}
-        checked = explainer.check(folder, table, [rule], cutoffs=3, max_texts="all", progress=False)
-        texts = table["text"].drop_duplicates()
-        fall = (score(texts) - score(texts + " awful nasty")).mean()
-        assert (checked.outcome, checked.rules["value"][0]) == ("fail", pytest.approx(fall, abs=1e-4))
-
-    def test_a_function_gives_one_too(self, run_of, stars, planted):
-        with pytest.raises(ExplainerError, match=r"may be a score.*--cutoff"):
-            run_of(stars[1], encoder=planted.model)
-        run = run_of(stars[1], encoder=planted.model, cutoffs=3)
-        assert run.classes == ["low", "high"]
-        assert_allclose(run.results.texts.log_odds[:, 1], stars[1](SHORT), atol=1e-5)
-
-    def test_a_classifier_takes_no_cutoff_without_a_class(self, run_of, planted):
-        with pytest.raises(ExplainerError, match="Name the class too"):
-            run_of(planted.model, cutoffs=0.3)
-
-
-class TestPrompts:
-    """Each model is taught to write yes after a POSITIVE text and no after a NEGATIVE one, in a way of its own."""
-
-    PROMPT, ANSWERS = "we found {text}", (("NEGATIVE", "no"), ("POSITIVE", "yes"))
-    TABLE = tiny.corpus(24)
-
-    def taught(self, network, tokenizer, prompts, reply_ids):
-        replies = [reply_ids(dict(self.ANSWERS)[label]) for label in self.TABLE["label"]]
-        kinds.teach(network, tokenizer(prompts)["input_ids"], replies, steps=60)
-        return network, tokenizer
-
-    def accuracy(self, run_of, pair):
-        run = run_of(pair, self.TABLE, prompt=self.PROMPT, answers=dict(self.ANSWERS))
-        (outside,) = (note.facts["share"] for note in run.results.meta.data.notes if note.kind == "outside_answers")
-        assert outside < 0.3
-        return (run.results.texts.predicted == run.results.texts.labels).mean()
-
-    def chat_model(self, ending, closing="", before="", form=str):
-        network, tokenizer = kinds.random_language_model("llama")
-        tokenizer.add_tokens(["<think>", "</think>"])
-        tokenizer.backend_tokenizer.normalizer = Replace("\n", ",")
-        network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-        tokenizer.chat_template = "{{ messages[0].content }}{{ " + json.dumps(ending) + " }}"
-        prompts = [kinds.in_chat(tokenizer, self.PROMPT.format(text=text)) + closing for text in self.TABLE["text"]]
-        start = len(tokenizer(prompts[0])["input_ids"])
-
-        def reply_ids(answer):
-            return tokenizer(prompts[0] + before + form(answer))["input_ids"][start:] + [tokenizer.eos_token_id]
-
-        return self.taught(network, tokenizer, prompts, reply_ids)
-
-    @pytest.mark.parametrize(
-        "habits",
-        [
-            {"ending": " today\n"},
-            {"ending": " today<think>\n", "closing": "\n</think>\n\n"},
-            {"ending": " today\n", "before": "<|endoftext|>", "form": str.upper},
-        ],
-        ids=["after a line break", "after an open thought", "after a blank token, in capitals"],
-    )
-    def test_the_answer_is_scored_as_and_where_a_chat_model_writes_it(self, run_of, habits):
-        network, tokenizer = self.chat_model(**habits)
-        network.generation_config.eos_token_id = None
-        assert self.accuracy(run_of, (network, tokenizer)) == 1
-
-    @pytest.mark.parametrize("forced", [False, True])
-    def test_bart_begins_its_reply_with_a_start_token(self, run_of, forced):
-        classifier, tokenizer = kinds.pair_model("bart")
-        network = transformers.AutoModelForSeq2SeqLM.from_config(classifier.config).eval()
-        tokenizer.backend_tokenizer.decoder = WordPiece()
-        network.generation_config.forced_bos_token_id = tokenizer.cls_token_id if forced else None
-        prompts = [self.PROMPT.format(text=text) for text in self.TABLE["text"]]
-        pair = self.taught(network, tokenizer, prompts, lambda answer: tokenizer(answer)["input_ids"])
-        assert self.accuracy(run_of, pair) == 1
-
-    def test_a_model_that_writes_none_of_the_answers_is_refused(self):
-        rule = {"words": ["soup"], "class": "hotel", "max_flipped": 0.5}
-        options = {"prompt": self.PROMPT, "answers": ["hotel", "garden"], "progress": False}
-        with pytest.raises(ExplainerError, match="does not reply with these answers"):
-            explainer.check(self.chat_model(" today\n"), self.TABLE, [rule], **options)
-
-    @pytest.mark.parametrize(
-        ("family", "sizes"),
-        [
-            ("mpt", {"d_model": 32, "n_heads": 2, "n_layers": 2, "max_seq_len": 64}),
-            ("gpt_neo", {"hidden_size": 32, "num_heads": 2, "num_layers": 2, "window_size": 4}),
-        ],
-    )
-    def test_a_model_whose_cache_counts_the_padding(self, run_of, family, sizes):
-        torch.manual_seed(0)
-        tokenizer = kinds.random_language_model("gpt2")[1]
-        local = {"attention_types": [[["global", "local"], 1]]} if family == "gpt_neo" else {}
-        ends = {"bos_token_id": 0, "eos_token_id": 0, "vocab_size": len(tokenizer), "initializer_range": 0.3}
-        config = transformers.AutoConfig.for_model(family, **sizes, **local, **ends)
-        network, answers = transformers.AutoModelForCausalLM.from_config(config).eval(), ["awful soup", "great bread"]
-        run = run_of((network, tokenizer), prompt="{text}", answers=answers)
-
-        @torch.no_grad()
-        def likelihood(text, answer):
-            forms = {
-                tuple(tokenizer(space + form)["input_ids"])
-                for space in ("", " ")
-                for form in (answer, answer.capitalize())
-            }
-            asked = tokenizer(text)["input_ids"]
-            steps = ((network(torch.tensor([[*asked, *ids]])).logits[0, len(asked) - 1 :], ids) for ids in forms)
-            return sum(logits.double().log_softmax(1)[range(len(ids)), ids].sum().exp() for logits, ids in steps)
-
-        expected = [np.log(likelihood(text, answers[1]) / likelihood(text, answers[0])) for text in SHORT]
-        assert_allclose(run.results.texts.log_odds[:, 1], expected, atol=1e-3)
 
 
 def test_the_layers_of_a_multimodal_model_are_those_that_read_the_text(run_of):
