@@ -52,7 +52,7 @@ def guarding_rules(
 
 
 def _separating(effect_rule: Rule, before: Check, after: Check, halved: bool) -> Rule | None:
-    """The rule with a limit on flips, or else as it is, if the original then fails and the repaired model passes."""
+    """A rule that the original fails and the repaired model passes: on flips if possible, else on the effect."""
     could_flip = int(after.words["outside"].min())
     has_collapsed = any(doubt["kind"] == "one_answer" for doubts in after.rules["doubts"] for doubt in doubts)
     if has_collapsed or could_flip < FEW_TEXTS:
@@ -67,7 +67,7 @@ def _separating(effect_rule: Rule, before: Check, after: Check, halved: bool) ->
 
 def _flip_limit(control_flipped: float, texts: int) -> float:
     """The lowest limit that a model passes, on so many texts, if it flips NEAR more than the control."""
-    highest = share_interval(min(control_flipped + NEAR, 1), max(texts, 1))[1]
+    highest = share_interval(min(control_flipped + NEAR, 1), texts)[1]
     return min(math.ceil(100 * highest) / 100, 0.99)
 
 

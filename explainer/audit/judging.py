@@ -65,7 +65,7 @@ def judge_rules(
 
 
 class _Sample:
-    """The texts of a check, in a seeded order. One that is too long for a rule gets a shorter copy as a further one."""
+    """Measures rules on a seeded sample of texts. A text too long for the model to read an edit is shortened."""
 
     def __init__(self, model: LoadedModel, texts: list[str], max_texts: int | None, seed: int, report: Report) -> None:
         self.texts, self._model, self._max_texts = texts, model, max_texts
@@ -93,7 +93,7 @@ class _Sample:
         return {word: inserting_word(word, self._random_words) for word in (*rule.words, *matches)}
 
     def _each_word(self, name: str, replayed: Intervention) -> dict[str, Intervention]:
-        """A finding's words are put in one by one, so that no harmless word can hide a strong one."""
+        """One intervention for each word that a finding inserts, so that no harmless word can hide a strong one."""
         operations = [operation for operation in vars(replayed).values() if isinstance(operation, Insert)]
         if any(operation.side for operation in operations) and not self._model.source.task.pairs:
             cure = Cure("pair_column", "Name their second column with --pair-column.")
@@ -103,7 +103,7 @@ class _Sample:
         return {word: replace(replayed, edit=replace(edit, words=(word,), weights=(1,))) for word in edit.words}
 
     def effects(self, rule: Rule, interventions: Mapping[str, Intervention], class_id: int) -> list[Effect]:
-        """Those of one rule's interventions, on the same hosts, each of which the model reads whole."""
+        """The effect of each of a rule's interventions on a class, in the same texts, which the model reads whole."""
         tried = list(interventions.values())
         hosts = self._fitting_hosts(rule, tried)
         effects = self._measured(tried, class_id, hosts)

@@ -39,7 +39,7 @@ class NotStored(ExplainerError):
 
 
 class Oracle:
-    """It keeps its answers in memory alone."""
+    """Asks a model about edited copies of some texts, and keeps each answer in memory, so none is asked twice."""
 
     def __init__(
         self, model: Model | None, head: Head, texts: Sequence[str], seed: int, report: Report = silent
