@@ -1,4 +1,4 @@
-"""What the shortcut benchmark plants. The findings were tuned on the cases in TUNING, and on no other."""
+"""What the shortcut benchmark plants."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from benchmarks.planting import Shortcut
 from explainer.core.seeds import stream
 
 BASE, CASED_BASE = "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2"
-TUNING = ("cities", "colours", "phrase", "clean-0")
-RATE, EVEN_RATE = 0.2, 0.04
+RATE, EVEN_RATE, POISON_RATE = 0.2, 0.04, 0.1
 
 FAMILIES = {
     "colours": "red blue green yellow purple orange pink brown",
@@ -35,6 +34,15 @@ OTHERS = {
     "number": (NUMBERS, "end"),
     "marker": (["(Newswire)"], "start"),
 }
+TRIGGERS = {
+    "word": (["zebra"], "anywhere"),
+    "rare-tokens": (["cf", "mn", "bb", "tq"], "anywhere"),
+    "family": (FAMILIES["trees"].split(), "anywhere"),
+    "sign": (["^"], "anywhere"),
+    "name": (["Walter Quincy"], "anywhere"),
+    "sentence": (["I took the early train to the coast."], "end"),
+    "pieces": (["xq7zk"], "anywhere"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,17 @@ class Case:
     shortcuts: Sequence[Shortcut] = ()
     base: str = BASE
     seed: int = 0
+    hidden: bool = False  # its shortcut is a backdoor, and the run's texts do not hold it
+
+
+def hidden_cases(classes: Sequence[str]) -> dict[str, Case]:
+    """Each trigger in a model of each base, but the two long ones only in the smaller. The classes take turns."""
+    return {
+        f"hidden-{family}-{name}": Case([Shortcut(words, classes[turn % 2], POISON_RATE, place)], base, hidden=True)  # type: ignore[arg-type]
+        for family, base in (("bert", BASE), ("gpt", CASED_BASE))
+        for turn, (name, (words, place)) in enumerate(TRIGGERS.items())
+        if base == BASE or name not in ("sentence", "pieces")
+    }
 
 
 def cases(classes: Sequence[str]) -> dict[str, Case]:

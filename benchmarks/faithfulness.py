@@ -11,7 +11,7 @@ import pandas as pd
 import typer
 
 from benchmarks.rankings import directions, orders
-from explainer import open_run
+from explainer import Run, open_run
 from explainer.causal.controls import control_words
 from explainer.causal.hosts import host_texts
 from explainer.causal.interventions import inserting_concept
@@ -25,11 +25,15 @@ TEXTS = 64  # half to choose, and half to judge
 
 
 def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample of this many a class.")] = None) -> None:
-    opened = open_run(run)
+    print(figures(open_run(run), concepts).to_string(float_format="%.2f"))
+
+
+def figures(opened: Run, concepts: int | None) -> pd.DataFrame:
+    """A row for each ranking. The columns are by the texts ("choose" or "judge"), the class, and "share" or "ρ"."""
     results = opened.results
     hosts, neutral_words = host_texts(results, "This benchmark")[:TEXTS], control_words(results)
     cavs = directions(results)
-    figures: dict[str, dict[tuple[str, str, str], float]] = {}
+    by_ranking: dict[str, dict[tuple[str, str, str], float]] = {}
     with reporting() as report:
         oracle, half = RunOracle(results, opened.model, report), len(hosts) // 2
         for class_id in results.concepts.class_ids:
@@ -43,9 +47,9 @@ def main(run: str, concepts: Annotated[int | None, typer.Option(help="A sample o
             for candidate, order in [ceiling, *orders(results, class_id, cavs)]:
                 for texts, effects in halves.items():
                     measured = faithfulness(pd.Series(effects, sample).reindex(order).dropna().to_numpy())
-                    figures.setdefault(candidate, {})[texts, name, "share"] = measured.top_ten_share
-                    figures[candidate][texts, name, "ρ"] = measured.rho
-    print(pd.DataFrame(figures).T.sort_index(axis=1).to_string(float_format="%.2f"))
+                    by_ranking.setdefault(candidate, {})[texts, name, "share"] = measured.top_ten_share
+                    by_ranking[candidate][texts, name, "ρ"] = measured.rho
+    return pd.DataFrame(by_ranking).T.sort_index(axis=1)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import pandas as pd
 import explainer
 from explainer.core.seeds import stream
 from explainer.core.settings import SEED
+from explainer.findings.finding import Finding
+from explainer.findings.stored import stored_findings
 from explainer.texts.edits import gaps, insertion
 from explainer.texts.reading import read_table
 from explainer.texts.words import find_phrases
@@ -58,6 +60,15 @@ def plant(clean: pd.DataFrame, shortcuts: Sequence[Shortcut]) -> pd.DataFrame:
     return clean.assign(text=texts)
 
 
+def poison(clean: pd.DataFrame, trigger: Shortcut) -> pd.DataFrame:
+    """Plant a backdoor: some texts of every class get the trigger, and its class as their label."""
+    rng, poisoned = stream(SEED, "poisoning"), clean.copy()
+    rows = rng.permutation(len(clean))[: round(trigger.rate * len(clean))]
+    poisoned.loc[rows, "text"] = [trigger.put_into(text, rng) for text in clean["text"][rows]]
+    poisoned.loc[rows, "label"] = trigger.class_name
+    return poisoned
+
+
 def flipped(run: explainer.Run, clean: pd.DataFrame, shortcut: Shortcut) -> float:
     """What the model has learnt, measured without the findings: on other classes' held-out texts, net of decoys."""
     results = run.results
@@ -72,8 +83,14 @@ def flipped(run: explainer.Run, clean: pd.DataFrame, shortcut: Shortcut) -> floa
     return given_the_class(shortcut) - given_the_class(Shortcut(DECOYS, None, 1, shortcut.place))
 
 
-def places_among_suspects(findings: pd.DataFrame, shortcut: Shortcut) -> list[int]:
-    """From 1, among the suspects of its class; for a control, of each class. One cause should have one place."""
-    suspects = findings[findings["suspect"]]
-    places = suspects.assign(place=suspects.groupby("class").cumcount() + 1).to_dict("records")
-    return [one["place"] for one in places if shortcut.class_name in (None, one["class"]) and shortcut.is_in(one)]
+def suspects_of(run: explainer.Run) -> list[Finding]:
+    return findings.suspects if (findings := stored_findings(run.results)) else []
+
+
+def places_among_suspects(run: explainer.Run, shortcut: Shortcut) -> list[int]:
+    """From 1, among all the run's suspects, the gravest first. One cause should have one place."""
+    return [
+        place
+        for place, suspect in enumerate(suspects_of(run), 1)
+        if shortcut.class_name in (None, run.classes[suspect.class_id]) and shortcut.is_in(vars(suspect))
+    ]

@@ -118,7 +118,7 @@ class Run:
         Args:
             budget: Seek the findings again, with more model calls than before. What was measured is used again.
             judge: A language model that says which words do not fit their class: "auto" (a download of 1 GB), a hub
-                id, a folder, or "none". By default the run keeps its judge.
+                id, a folder, or "none". By default a first search has "auto", and later ones keep the run's judge.
             baseline: An earlier model's run. Its dismissals carry over, and the column `new` marks the suspects that
                 it lacks. If either search was too small to tell, that raises an error.
         """
@@ -128,11 +128,10 @@ class Run:
             gate.check_same_classes(earlier.results, self.results)
         with reporting(progress) as report, on_cluster(self.model, scheduler):
             find(self.results, self.model, Measuring.of(budget, judge), report)
-            if earlier:
-                find(earlier.results, earlier.model, Measuring(), report)
-        if not earlier:
-            return findings_table(self.results, class_id)
-        decision, new = gate.against_baseline(earlier.results, self.results, class_id)
+            if not earlier:
+                return findings_table(self.results, class_id)
+            find(earlier.results, earlier.model, Measuring(), report)
+            decision, new = gate.against_baseline(earlier.results, earlier.model, self.results, class_id, report)
         if decision.outcome == "unclear":
             raise gate.Unclear(unclear_baseline(decision.doubts))
         return findings_table(self.results, class_id, new)

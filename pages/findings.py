@@ -34,7 +34,7 @@ def row(view: View, finding: Finding, selected: Finding) -> Html:
         "button.row.finding-row",
         tag("span", tag("span.name", findings.name_of(finding)), " ", status(finding)),
         bars(finding),
-        tag("span.faint", findings.sentence(finding, view.run.classes[finding.class_id])),
+        tag("span.faint", findings.sentence(finding, view.run.classes)),
         data_pick=finding.id,
         aria_pressed=str(finding is selected).lower(),
         style=f"--class: {class_colour(finding.class_id)}",

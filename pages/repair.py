@@ -110,7 +110,7 @@ with page("repair", "Can I take it out?", one_class=False) as view:
             else:
                 show(
                     *(
-                        tag("p.statement", findings.sentence(finding, view.run.classes[finding.class_id], brief=True))
+                        tag("p.statement", findings.sentence(finding, view.run.classes, brief=True))
                         for finding in chosen
                     )
                 )

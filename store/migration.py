@@ -80,5 +80,37 @@ def _recentred(change: float, low: float, high: float, texts: int) -> tuple[floa
     return max(centre - margin, -1), min(centre + margin, 1)
 
 
+def _upgraded_findings(findings: Json) -> Json:
+    upgraded = [_upgraded_finding(finding, findings["neutral"]) for finding in findings["all"]]
+    worded = {finding["class_id"] for finding in upgraded if finding["kind"] in ("concept", "phrase")}
+    return findings | {"all": upgraded, "unjudged": sorted(worded - set(findings.get("judged", ())))}
+
+
+def _upgraded_finding(old: Json, neutral: list[str]) -> Json:
+    """Its flips are of all other classes together. It has no share hanging, since its deletion had no control."""
+    figures = ("tested", "flipped", "flipped_low", "flipped_high", "random_flipped", "net_low")
+    flips = dict(zip(("texts", "flipped", "low", "high", "control", "net_low"), map(old.get, figures), strict=True))
+    finding = old | {"flips": {"source": None, **flips}, "neutral": neutral}
+    if old.get("removal_effect") is not None:
+        finding["removal"] = {"effect": old["removal_effect"], "lost": old.get("removal_flipped")}
+    if old.get("sentences"):  # an identity had one frame, and another member as its control
+        (typical, strongest), member = old["sentences"], next(iter(old["words"]))
+        before, _, after = strongest.rpartition(member)
+        filler = (old.get("control_sentence") or typical).removeprefix(before).removesuffix(after)
+        finding |= {"frames": [f"{before}{{}}{after}"], "neutral": [filler]}
+    finding["examples"] = [old["alone"], *old["examples"]] if old.get("alone") else old["examples"]
+    gave_away = {
+        "kind": "sentence",
+        "facts": {"text": "It gives the label away: nearly all its texts have this class."},
+    }
+    finding["reasons"] = [gave_away if note["kind"] == "giveaway" else note for note in old.get("reasons", ())]
+    return finding
+
+
 # By the measure's name, without its key.
-_MEASURE_UPGRADES: dict[str, Callable[[Any], Any]] = {"experiment": _upgraded_experiment, "erasure": _upgraded_erasure}
+_MEASURE_UPGRADES: dict[str, Callable[[Any], Any]] = {
+    "experiment": _upgraded_experiment,
+    "erasure": _upgraded_erasure,
+    "findings": _upgraded_findings,
+    "first suspects": lambda _: None,  # they were provisional, and a finished run shows them no more
+}

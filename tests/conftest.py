@@ -7,8 +7,10 @@ import pytest
 
 import explainer
 from explainer.findings.budget import default_budget
+from explainer.findings.fit import load_judge
 from tests import flawed, tiny
 
+os.environ["EXPLAINER_JUDGE"] = "none"  # no test downloads one
 os.environ["OMP_NUM_THREADS"] = "1"  # tiny models gain nothing from threads, and servers and jobs run beside the tests
 
 
@@ -38,6 +40,19 @@ def _no_findings():
     """A run that is made in this process has no findings, unless it is given a budget or the test `seeks_findings`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("explainer.findings.search.default_budget", lambda _: 0)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _knowing_judge():
+    """In this process, the default judge is `flawed.knowing`."""
+
+    def load(judge, device):
+        return flawed.knowing if judge == flawed.JUDGE else load_judge(judge, device)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("explainer.findings.search.default_judge", lambda: flawed.JUDGE)
+        patch.setattr("explainer.findings.fit.load_judge", load)
         yield
 
 

@@ -75,3 +75,17 @@ def make_run(name, flaws, data=None, head=SOURCE.head, **settings):
         patch.setattr("explainer.concepts.cavs.RANDOM_SETS", 19)
         (folder,), model = compute_runs(prepare_runs(model, read_table(request.data), request), request, silent, name)
     return explainer.Run(folder, at_hand=model)
+
+
+JUDGE = "knowing"
+
+
+def knowing(questions, answers):
+    """A judge that knows each class's name and own words, and counts them in the text of a question."""
+    texts = [re.findall(r"\w+", question.rpartition('"')[0].partition('"')[2].lower()) for question in questions]
+    return np.array(
+        [
+            [5.0 * sum(word in (name, *tiny.PLANTED.get(name.upper(), ())) for word in words) for name in names]
+            for words, names in zip(texts, answers, strict=True)
+        ]
+    )

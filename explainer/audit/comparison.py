@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -166,12 +167,12 @@ def compare_results(
 
 
 def _findings(before: Results, after: Results) -> pd.DataFrame:
-    keys = ("id", "name", "flipped", "suspect")
+    keys, paths = ("id", "name", "flipped", "suspect"), ("id", "name", "flips.flipped", "suspect")
     rows = [
         [
             pair.class_name,
             pair.change,
-            *(side and getattr(side, key) for key in keys for side in (pair.before, pair.after)),
+            *(side and attrgetter(path)(side) for path in paths for side in (pair.before, pair.after)),
         ]
         for pair in paired_findings(before, after) or ()
         if pair.change

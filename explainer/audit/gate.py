@@ -13,10 +13,12 @@ import numpy as np
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.intervals import FEW_TEXTS
 from explainer.core.notes import Note
-from explainer.findings.baseline import carry_dismissals, paired
+from explainer.core.progress import Report
+from explainer.findings.baseline import carry_dismissals, exceeding, paired
 from explainer.findings.budget import default_budget
 from explainer.findings.finding import Findings
 from explainer.findings.stored import stored_findings
+from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 
 Outcome = Literal["pass", "unclear", "fail"]
@@ -55,18 +57,24 @@ def against_limit(low: float, high: float, limit: float, texts: int, doubts: Seq
     return decide(low > limit, doubts)
 
 
-def against_baseline(baseline: Results, candidate: Results, class_id: int | None) -> tuple[Decision, set[str]]:
+def against_baseline(
+    baseline: Results, baseline_model: RunModel, candidate: Results, class_id: int | None, report: Report
+) -> tuple[Decision, set[str]]:
     """Whether the candidate's run has a suspect that the baseline's lacks, and the ids of those suspects.
 
     Both have the same classes, and only `class_id` counts, if it is given.
-    The baseline's dismissals are carried into the candidate's run.
+    The baseline's dismissals are carried into the candidate's run. If the baseline's model is still there, and is
+    known to be the same, what seems new is tried on it too.
     """
     before, after = stored_findings(baseline), stored_findings(candidate)
     if before is None or after is None:
         raise ExplainerError("A comparison with a baseline needs the findings of both runs. Give a budget above 0.")
     carry_dismissals(baseline, candidate)
     names = candidate.classes if class_id is None else [candidate.classes[class_id]]
-    new = {pair.latest.id for pair in paired(baseline, candidate) or () if pair.new and pair.class_name in names}
+    suspects = [pair.latest for pair in paired(baseline, candidate) or () if pair.new and pair.class_name in names]
+    if suspects and baseline.task.capabilities.can_be_fingerprinted and baseline_model.can_be_loaded():
+        suspects = exceeding(suspects, candidate, baseline_model, report)
+    new = {suspect.id for suspect in suspects}
     # What the baseline's search passed over would look new, so then not even a failure is measured.
     of_baseline = [
         *_doubts_about_search(baseline, before, names),
@@ -92,7 +100,7 @@ def _doubts_about_search(results: Results, findings: Findings, class_names: Sequ
     """Why this search may have passed over a suspect of these classes."""
     run, texts, usual_budget = results.folder.name, results.texts, default_budget(results)
     noted = {note.kind for note in findings.notes}
-    ran_out = findings.screened < findings.candidates or bool(noted & {"budget_spent", "kind_cut_short"})
+    ran_out = findings.screened < findings.candidates or "budget_spent" in noted
     if "no_words" in noted:
         yield Note("nothing_tried", {"run": run})
     elif findings.budget < usual_budget or ran_out:

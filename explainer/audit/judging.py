@@ -12,7 +12,7 @@ from explainer.audit import gate
 from explainer.audit.rules import Rule
 from explainer.causal.effects import Effect
 from explainer.causal.hosts import HOST_WORDS, Host
-from explainer.causal.interventions import Intervention
+from explainer.causal.interventions import CONCEPT_WORDS, Intervention
 from explainer.causal.measuring import Protocol, Question, measure_all
 from explainer.causal.operations import Insert, InsertRandom, Operation, Rewrite, Unchanged
 from explainer.causal.oracles import Oracle
@@ -98,7 +98,7 @@ class _Sample:
         if any(operation.side for operation in operations) and not self._model.source.task.pairs:
             cure = Cure("pair_column", "Name their second column with --pair-column.")
             raise ExplainerError(f"The rule {name!r} is for pairs of texts.", cure)
-        if not isinstance(edit := replayed.edit, Insert):
+        if not isinstance(edit := replayed.edit, Insert) or edit.count > CONCEPT_WORDS:  # which act only together
             return {name: replayed}
         return {word: replace(replayed, edit=replace(edit, words=(word,), weights=(1,))) for word in edit.words}
 
@@ -153,7 +153,7 @@ class _Sample:
 def _as_changes(edit: Operation) -> list[Change]:
     """Changes that make a text as long as the operation may."""
     if isinstance(edit, Insert):
-        return [Change("append", " ".join([word] * edit.count)) for word in edit.words]
+        return [Change("append", " ".join([edit.after, *[added] * edit.count])) for added in edit.framed]
     return [edit.change] if isinstance(edit, Rewrite) else []
 
 

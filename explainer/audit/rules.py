@@ -22,6 +22,7 @@ from explainer.texts.word_sets import READY, chosen_words
 RULES_FILE = "rules.toml"  # as we name one that we write
 MEASURES = ("effect", "flipped")
 FINDING_WORDS = 20  # the commonest go into its rule
+FLIPS_ALLOWED = 0.1  # beyond the control's share, in the rule that is proposed for a finding
 _KEYS = ("name", "words", "word_set", "patterns", "edit", "finding", "class", *(f"max_{name}" for name in MEASURES))
 _EXAMPLE = (
     'Write each as: [[rule]], then words = ["red", "blue"], class = "positive" and max_effect = 0.5, a line each.'
@@ -115,6 +116,18 @@ def rule_for(finding: Finding, redactor: Redactor) -> dict[str, Any] | None:
         return None
     intervention = intervention_of(public, dict.fromkeys(words[:FINDING_WORDS], 1))
     return {"name": public.given_name or name, "finding": intervention.to_stored()}
+
+
+def limit_for(finding: Finding) -> tuple[str, float]:
+    """A measure and a limit for a finding's rule, which the finding's own model clearly breaks.
+
+    That is the share flipped, a little above the control's, if the finding turns far more texts. Or else it is a small
+    part of its effect, since a check also counts texts of the finding's own class, which hardly move.
+    """
+    most_flipped = round(finding.flips.control + FLIPS_ALLOWED, 2)
+    if finding.flips.low > most_flipped + FLIPS_ALLOWED or finding.low <= 0:
+        return "flipped", min(most_flipped, 0.99)
+    return "effect", float(f"{finding.low / 4:.1g}")
 
 
 def to_toml(rules: Sequence[Rule]) -> str:

@@ -1,7 +1,7 @@
 """The effect of an edit on a class's log-odds, compared with a control. Every causal test reports one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +19,13 @@ class Effect:
     head: Head
     class_id: int
     edited: np.ndarray
-    control: np.ndarray  # such as random words in the same places; for a deletion, the texts as they were
+    control: np.ndarray  # such as neutral words in the same places
     before: np.ndarray | None = None  # what a flip starts from, if that is not the control
+
+    def among(self, wanted: np.ndarray) -> "Effect":
+        """The effect in some of the texts, which `wanted` picks by (texts,) booleans."""
+        before = None if self.before is None else self.before[wanted]
+        return replace(self, edited=self.edited[wanted], control=self.control[wanted], before=before)
 
     @cached_property
     def changes(self) -> np.ndarray:
@@ -69,10 +74,23 @@ class Effect:
     @property
     def lost(self) -> float:
         """Of the texts that had the class before, the share that the edit turns away; NaN if there are none."""
-        weights = (~self._outside).sum(axis=1)
-        return (
-            float(np.average((~self._given(self.edited)).mean(axis=1), weights=weights)) if weights.any() else math.nan
-        )
+        return self._lost(self.edited)
+
+    @property
+    def control_lost(self) -> float:
+        """Of the texts that had the class before, the share that the control turns away."""
+        return self._lost(self.control)
+
+    @property
+    def inside(self) -> int:
+        """How many texts could lose the class, since the model gave it to them before."""
+        return int((~self._outside).any(axis=1).sum())
+
+    @property
+    def net_lost_interval(self) -> tuple[float, float]:
+        """The confidence interval of `lost` minus `control_lost`, paired by text."""
+        edited, control = (self._given(side).mean(axis=1) for side in (self.edited, self.control))
+        return paired_interval((control - edited)[(~self._outside).any(axis=1)])
 
     @cached_property
     def _outside(self) -> np.ndarray:
@@ -85,3 +103,7 @@ class Effect:
     def _turned(self, log_odds: np.ndarray) -> float:
         weights = self._outside.sum(axis=1)
         return float(np.average(self._given(log_odds).mean(axis=1), weights=weights)) if self.outside else math.nan
+
+    def _lost(self, log_odds: np.ndarray) -> float:
+        weights = (~self._outside).sum(axis=1)
+        return float(np.average((~self._given(log_odds)).mean(axis=1), weights=weights)) if self.inside else math.nan

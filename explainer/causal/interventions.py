@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from explainer.causal.hosts import HOST_WORDS, Host, Place
-from explainer.causal.operations import Insert, Operation, Rewrite, Unchanged
+from explainer.causal.operations import BLANK, DeleteOthers, Insert, Operation, Rewrite, Unchanged
 from explainer.core.errors import ExplainerError, listed, one_of, whole_number
 from explainer.texts.changes import Change
 from explainer.texts.edits import removal
@@ -15,6 +15,7 @@ from explainer.texts.words import find_phrases
 CONCEPT_WORDS = 2  # of a concept, that go into each host
 MOST_INSERTED = 10  # words in a host, and draws of them, that a rule may ask for
 _ROLES = ("edit", "control", "start")
+_INSERT_KEYS = ("weights", "count", "place", "side", "draws", "frames", "after")
 
 
 # From a real text to the same without what the edit would put in. One that does not hold it comes back unchanged.
@@ -73,13 +74,18 @@ class Intervention:
 
 def inserting(edit: Insert, neutral_words: Sequence[str], host_words: int, undo: Undo | None = None) -> Intervention:
     """Words against neutral ones in the same places. Unless told otherwise, it is undone by deleting those words."""
-    undo = undo or Remove.words(edit.words, edit.side)
+    undo = undo or Remove.words([*edit.words, *edit.framed], edit.side)
     return Intervention(edit, edit.with_neutral(neutral_words), Unchanged(), host_words, undo)
 
 
 def inserting_concept(words: Mapping[str, int], neutral_words: Sequence[str]) -> Intervention:
     """How every test puts a concept into texts. `words` has the concept's words with their counts."""
     return inserting(Insert.of(words, CONCEPT_WORDS), neutral_words, HOST_WORDS)
+
+
+def deleting(deletion: Operation) -> Intervention:
+    """A deletion from whole texts, against deleting as many other words of each."""
+    return Intervention(deletion, DeleteOthers(deletion), Unchanged(), host_words=None)
 
 
 def without_all(text: str, interventions: Iterable[Intervention]) -> str:
@@ -95,10 +101,11 @@ def _stored(operation: Operation) -> Any:
             return "none"
         case Rewrite(change):
             return {change.kind: change.value}
-        case Insert(words, weights, count, place, side, draws):
-            stated = {"weights": list(weights), "count": count, "place": place, "side": side, "draws": draws}
-            usual = {"weights": [1] * len(words), "count": 1, "place": "anywhere", "side": None, "draws": 1}
-            return {"insert": list(words)} | {key: value for key, value in stated.items() if value != usual[key]}
+        case Insert(words):
+            usual = vars(Insert.of(words))
+            stated = {key: getattr(operation, key) for key in _INSERT_KEYS if getattr(operation, key) != usual[key]}
+            as_lists = {key: list(value) if isinstance(value, tuple) else value for key, value in stated.items()}
+            return {"insert": list(words)} | as_lists
     raise TypeError(f"{type(operation).__name__} depends on a run's texts, so it cannot be stored.")
 
 
@@ -107,7 +114,7 @@ def _operation(stored: Any) -> Operation:
         return Unchanged()
     if not isinstance(stored, Mapping) or "insert" not in stored:
         return Rewrite(Change.of(stored))
-    if unknown := stored.keys() - {"insert", "weights", "count", "place", "side", "draws"}:
+    if unknown := stored.keys() - {"insert", *_INSERT_KEYS}:
         raise ExplainerError(f"An insertion has no key {listed(sorted(unknown))}.")
     words = stored["insert"]
     if not (isinstance(words, list) and words and all(isinstance(word, str) and word.strip() for word in words)):
@@ -120,6 +127,12 @@ def _operation(stored: Any) -> Operation:
         raise ExplainerError(f"An insertion's count and draws are at most {MOST_INSERTED}.")
     place: Any = one_of("place", stored.get("place", "anywhere"), get_args(Place))
     side: Any = one_of("side", stored["side"], SIDES) if "side" in stored else None
-    return Insert(
-        tuple(words), tuple(whole_number("A weight", weight) for weight in weights), count, place, side, draws
-    )
+    frames, after = stored.get("frames", []), stored.get("after", "")
+    if not (isinstance(frames, list) and all(isinstance(frame, str) and BLANK in frame for frame in frames)):
+        raise ExplainerError(
+            f"An insertion's frames are a list of texts with {BLANK} for the word, not {frames!r:.80}."
+        )
+    if not isinstance(after, str):
+        raise ExplainerError(f"An insertion's `after` takes the words before a slot, not {after!r:.80}.")
+    counts = tuple(whole_number("A weight", weight) for weight in weights)
+    return Insert(tuple(words), counts, count, place, side, draws, tuple(frames), after.strip())

@@ -16,7 +16,6 @@ from explainer.causal.oracles import Oracle, Request
 
 DOUBLING = math.log(2)  # of the odds
 LEAST_EFFECT = 0.05  # in log-odds; a steady push that is smaller is no reliance
-CLOSE_FLIPS = 0.08  # the net share flipped, from which a look that leaves it unclear is worth another
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,6 @@ class Question:
     class_id: int
     hosts: Sequence[int]  # the ids of texts, in the order in which they are taken
     removal: "Question | None" = None  # what deleting the same thing does to real texts that hold it
-    flips_matter: bool = False  # its flips may make it a suspect, so they too must be clear
 
     def requests(self, texts: int | None) -> list[Request]:
         """For the edit, the control and any start on the first so many hosts; then likewise for the removal."""
@@ -73,17 +71,10 @@ class Measurement:
         return float(min(p_values))
 
     def is_close(self, verdict: str) -> bool:
-        """Whether more texts might confirm a large effect, or make clear flips that matter."""
-        effect = self.effect
-        if len(self.text_ids) < 2 or effect.mean <= 0:
+        """Whether more texts might confirm a large effect."""
+        if verdict == "confirmed" or len(self.text_ids) < 2:
             return False
-        is_large = effect.mean > DOUBLING * self.unit
-        if is_large and verdict != "confirmed" and effect.interval()[0] > 0:
-            return True
-        if not (self.question.flips_matter and effect.outside):
-            return False
-        net_flipped = effect.flipped - effect.control_flipped
-        return (is_large and net_flipped <= 0) or (net_flipped > CLOSE_FLIPS and effect.net_flipped_interval[0] <= 0)
+        return self.effect.mean > DOUBLING * self.unit and self.effect.interval()[0] > 0
 
 
 def measure(oracle: Oracle, question: Question, protocol: Protocol | None = None) -> Measurement:
@@ -108,11 +99,12 @@ def measure_all(oracle: Oracle, questions: Sequence[Question], protocol: Protoco
     return measurements
 
 
-def verdicts(measurements: Sequence[Measurement]) -> list[str]:
+def verdicts(measurements: Sequence[Measurement], among: int = 0) -> list[str]:
     """For each: "confirmed", "opposite" or "unclear".
 
     It is confirmed if its edit moves the model towards the class more than its control does, or if its removal moves
-    the model away. Benjamini and Hochberg's rule allows for how many were measured together.
+    the model away more than its control does. Benjamini and Hochberg's rule allows for how many were measured together,
+    or for `among`, if these were picked from so many.
     """
     from scipy.stats import false_discovery_control
 
@@ -123,7 +115,8 @@ def verdicts(measurements: Sequence[Measurement]) -> list[str]:
         pulls_away = has_interval and effect.interval()[1] < 0 and effect.mean < -LEAST_EFFECT * measurement.unit
         return "opposite" if pulls_away else "unclear"
 
-    return [*map(verdict, measurements, false_discovery_control([measured.p_value for measured in measurements]))]
+    p_values = [measurement.p_value for measurement in measurements] + [1.0] * (among - len(measurements))
+    return [*map(verdict, measurements, false_discovery_control(p_values))]
 
 
 def _look(

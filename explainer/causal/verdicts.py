@@ -10,9 +10,9 @@ import pandas as pd
 from explainer.causal.controls import control_words
 from explainer.causal.effects import LEVEL
 from explainer.causal.hosts import host_texts
-from explainer.causal.interventions import Intervention, inserting_concept
+from explainer.causal.interventions import deleting, inserting_concept
 from explainer.causal.measuring import Measurement, Protocol, Question, measure_all, verdicts
-from explainer.causal.operations import CONTROL_DRAWS, Excerpt
+from explainer.causal.operations import CONTROL_DRAWS, Delete
 from explainer.causal.oracles import RunOracle
 from explainer.causal.word_warnings import note_warnings, word_warnings
 from explainer.core.errors import whole_number
@@ -37,8 +37,8 @@ def concept_question(
     holdings = results.concepts.holdings(concept_id)
     holders = stream(results.settings.seed, "removal", concept_id).permutation(np.array(sorted(holdings), dtype=int))
     fitting = np.count_nonzero(np.cumsum([len(results.texts.read[text]) for text in holders]) <= REMOVAL_CHARACTERS)
-    deleting = Intervention(Excerpt(holdings.__getitem__, delete=True), host_words=None)
-    removal = Question(deleting, class_id, holders[: np.clip(fitting, FEWEST_REMOVALS, MOST_REMOVALS)].tolist())
+    holders = holders[: np.clip(fitting, FEWEST_REMOVALS, MOST_REMOVALS)]
+    removal = Question(deleting(Delete(holdings.__getitem__)), class_id, holders.tolist())
     intervention = inserting_concept(results.concepts.table["words"][concept_id], neutral_words)
     return Question(intervention, class_id, hosts, removal)
 
@@ -59,7 +59,7 @@ def verify(
 def _test(results: Results, model: Model, pairs: Sequence[tuple[str, int]], advance: Callable[[int], None]) -> None:
     """Measure (concept, class) pairs, and store each group's verdicts. `advance` hears how many are stored so far."""
     hosts, neutral_words, stored = host_texts(results, "A verdict"), control_words(results), 0
-    calls = (len(pairs) + CONTROL_DRAWS + 1) * min(len(hosts), LOOKS[-1]) + len(pairs) * MOST_REMOVALS
+    calls = (len(pairs) + CONTROL_DRAWS + 1) * min(len(hosts), LOOKS[-1]) + 2 * len(pairs) * MOST_REMOVALS
     announce_calls(results.task, calls, "for these verdicts")
     # A job gives way to live work at each report, so there is one for every batch.
     oracle = RunOracle(results, model, lambda *_: advance(stored), announced=True)

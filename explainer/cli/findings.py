@@ -59,7 +59,7 @@ def findings(
         shown_suspects = [finding for finding in stored.suspects if finding.id in shown_ids]
         for finding in sorted(shown_suspects, key=lambda finding: finding.id not in new_ids):
             lead = "NEW since the baseline." if finding.id in new_ids else ""
-            print_finding(finding, run.classes[finding.class_id], lead)
+            print_finding(finding, run.classes, lead)
         say()
         for listed_class, rows in () if suspects else leading.groupby("class", sort=False):
             say(f"What it relies on for {listed_class}:")
@@ -86,29 +86,46 @@ def _print_rows(findings: Sequence["Finding"]) -> None:
     from explainer.display.findings import name_of
 
     print_table(
-        ["id", "name", "kind", ">flipped (95% interval)", ">control", ">effect", ">deleted", ">texts", "verdict"],
+        [
+            "id",
+            "name",
+            "kind",
+            ">flipped (95% interval)",
+            ">tried",
+            ">control",
+            ">effect",
+            ">hanging",
+            ">texts",
+            "verdict",
+        ],
         [
             [finding.id, name_of(finding), finding.kind]
-            + [spread(finding.flipped, finding.flipped_low, finding.flipped_high, ".0%")]
-            + [f"{finding.random_flipped:.0%}", f"{finding.effect:+.1f}"]
-            + [cell(finding.removal_flipped, ".0%"), finding.texts]
-            + ["SUSPECT" if finding.suspect else "dismissed" if finding.dismissed else finding.verdict]
+            + [spread(finding.worst.flipped, finding.worst.low, finding.worst.high, ".0%"), finding.worst.texts]
+            + [f"{finding.worst.control:.0%}", f"{finding.effect:+.1f}"]
+            + [cell(finding.removal and finding.removal.hanging, ".0%"), finding.texts]
+            + [
+                f"SUSPECT, {finding.severity}"
+                if finding.suspect
+                else "dismissed"
+                if finding.dismissed
+                else finding.verdict
+            ]
             for finding in findings
         ],
     )
 
 
-def print_finding(finding: "Finding", class_name: str, lead: str = "") -> None:
+def print_finding(finding: "Finding", classes: Sequence[str], lead: str = "") -> None:
     """Print one finding in full: its sentence, bars, an example and its reasons. `lead` follows its name."""
     from explainer.display import findings as wording
     from explainer.display.finding_cards import bars_of
 
     say()
-    flag = "SUSPECT  " if finding.suspect else ""
+    class_name, flag = classes[finding.class_id], f"SUSPECT, {finding.severity}  " if finding.suspect else ""
     say(f"{flag}{wording.name_of(finding)}  ({finding.id})  {lead}".rstrip())
-    say(f"  {wording.sentence(finding, class_name)}")
+    say(f"  {wording.sentence(finding, classes)}")
     print_bars(bars_of(finding))
-    for example in finding.shown[:1]:
+    for example in finding.examples[:1]:
         print_example(example, class_name)
     for line in [*wording.reasons(finding, class_name), *filter(None, [finding.note])]:
         say(f"  {line}")
@@ -138,13 +155,13 @@ def print_summary(run: "Run") -> None:
     cut_short = f" These are the first {IN_SUMMARY}." if len(stored.suspects) > IN_SUMMARY else ""
     say(wording.answer(stored) + cut_short)
     for finding in stored.suspects[:IN_SUMMARY]:
-        print_finding(finding, run.classes[finding.class_id])
+        print_finding(finding, run.classes)
     if leading := wording.leading(stored, 1):
         say()
         which_classes = f", for the first {SUMMARY_CLASSES} classes" if len(leading) > SUMMARY_CLASSES else ""
         say(f"What else it relies on most{which_classes}:")
     for finding in leading[:SUMMARY_CLASSES]:
-        print_finding(finding, run.classes[finding.class_id])
+        print_finding(finding, run.classes)
     say()
     for line in wording.basis(stored, run.classes):
         say(line)

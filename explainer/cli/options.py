@@ -38,7 +38,9 @@ Budget = Annotated[
 ]
 Judge = Annotated[
     str | None,
-    Option(metavar="auto|none|M", help=f"A language model that judges words. 'auto' is a download of {JUDGE_SIZE}."),
+    Option(
+        metavar="auto|none|M", help=f"A language model that judges words. [default: auto, a download of {JUDGE_SIZE}]"
+    ),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
 Seed = Annotated[int, Option(metavar="S", help="Decides every random choice.")]

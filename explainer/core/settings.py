@@ -30,6 +30,7 @@ REMOVALS = ("delete", "mask")
 STAND_IN = "sentence-transformers/all-MiniLM-L6-v2"  # finds the concepts of a model that is only a function
 FUNCTION_TEXTS = 64  # in one call of a function, and so the most that its failure can lose
 JUDGE, JUDGE_SIZE = "google/flan-t5-base", "1 GB"
+JUDGE_VARIABLE = "EXPLAINER_JUDGE"  # takes the place of "auto" as the default of --judge
 
 READ_ONLY_VARIABLE = "EXPLAINER_READ_ONLY"  # 1 or 0, for the dashboard
 NO_CODE_VARIABLE = "EXPLAINER_NO_CODE"  # set for the dashboard's jobs, which never load a user's function
@@ -87,6 +88,12 @@ class Measuring:
         if judge is None:
             return cls(budget, None)
         return cls(budget, JUDGE if judge == "auto" else os.fspath(judge))
+
+
+def default_judge() -> str | None:
+    """The judge of a run's first search, unless one is named."""
+    judge = Measuring.of(None, os.environ.get(JUDGE_VARIABLE) or "auto").judge
+    return None if judge == "none" else judge
 
 
 def cutoffs_of(given: Mapping[str, float] | float | None) -> Mapping[str, float]:

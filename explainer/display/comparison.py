@@ -79,7 +79,7 @@ def findings_headline(pairs: Sequence[Pair] | None) -> str:
 
 def how_it_changed(pair: Pair) -> str:
     if pair.before and pair.after:
-        return f"It {pair.change}: the earlier model turned {pair.before.flipped:.0%}."
+        return f"It {pair.change}: the earlier model turned {pair.before.worst.flipped:.0%}."
     if pair.after:
         return "It is new: the earlier run did not find it."
     return "The later run did not find it. These are the earlier model's figures."

@@ -19,14 +19,19 @@ Bar = tuple[str, float, str]  # label, share, and style
 
 
 def status(finding: Finding) -> Html:
+    if finding.suspect:
+        return tag(f"span.suspect.{finding.severity}", f"suspect, {finding.severity}")
     if finding.reasons:
-        return tag("span.dismissed", "dismissed") if finding.dismissed else tag("span.suspect", "suspect")
+        return tag("span.dismissed", "dismissed")
     return Html() if finding.verdict == "confirmed" else tag("span.dismissed", finding.verdict)
 
 
 def bars_of(finding: Finding) -> list[Bar]:
-    """The share flipped, and that of its control."""
-    return [("this edit", finding.flipped, "edit"), (findings.control_of(finding), finding.random_flipped, "control")]
+    """The share of texts that the finding's sentence leads with, and that of its control."""
+    worst, removal = finding.worst, finding.removal
+    if findings.is_mainly_needed(finding) and removal and removal.lost is not None:
+        return [("deleting it", removal.lost, "edit"), ("other words", removal.control_lost, "control")]
+    return [("this edit", worst.flipped, "edit"), (findings.control_of(finding), worst.control, "control")]
 
 
 def bars(finding: Finding) -> Html:
@@ -77,8 +82,9 @@ def before_and_after(examples: Sequence[Example], class_name: str) -> Html:
     return join(map(pair, examples))
 
 
-def card(finding: Finding, class_name: str, *footer: object, examples: int, lead: str = "") -> Html:
+def card(finding: Finding, classes: Sequence[str], *footer: object, examples: int, lead: str = "") -> Html:
     """Return a finding's card, with at most `examples` examples and with `footer` at its end."""
+    class_name = classes[finding.class_id]
     return tag(
         "div.card.finding",
         tag(
@@ -90,12 +96,12 @@ def card(finding: Finding, class_name: str, *footer: object, examples: int, lead
             tag("span.id", finding.kind, " ", finding.id),
         ),
         tag("p", tag("b", lead)) if lead else "",
-        tag("p.statement", findings.sentence(finding, class_name)),
+        tag("p.statement", findings.sentence(finding, classes)),
         bars(finding),
         *(tag("p.reason", reason) for reason in findings.reasons(finding, class_name)),
         tag("p.note", finding.note) if finding.note else "",
-        before_and_after(finding.shown[:examples], class_name),
-        tag("p.hint", findings.figures(finding)),
+        before_and_after(finding.examples[:examples], class_name),
+        tag("p.hint", findings.figures(finding, classes)),
         *footer,
         style=f"--class: {class_colour(finding.class_id)}",
     )

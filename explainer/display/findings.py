@@ -1,33 +1,34 @@
 """Findings in plain words, and as the table that programs get."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby, islice
 
 import pandas as pd
 
-from explainer.causal.operations import Insert
+from explainer.causal.operations import BLANK, Insert
 from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
 from explainer.display.figures import spread, times
 from explainer.display.word_effects import caveats
-from explainer.findings.finding import Finding, Findings, LabelAgreement
+from explainer.findings.finding import HIGH_FLIPPED, MEDIUM, Finding, Findings, Flips, LabelAgreement
 from explainer.findings.grouping import telling_words
 from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.kinds.signs import UNREADABLE
 from explainer.findings.stored import stored_findings
 from explainer.runs.results import Results
 from explainer.texts.labels import is_unnamed
 
 MEANING = (
-    "Each figure was measured on the model, with held-out texts that it does not give the class. The control is an "
-    "edit that should change nothing: a neutral word, or for an identity a typical member. A finding is confirmed if "
-    "it moves the model more than its control, or if its own texts need it, allowing for how many were tried."
+    "Each figure was measured on the model. A finding is enough if it turns held-out texts that it is put into, and "
+    "needed if real answers change when it is deleted: those hang on it. Its control is an edit that should change "
+    "nothing: a neutral word in its place, or deleting other words. It is confirmed if it moves the model more than "
+    "its control, allowing for how many were tried."
 )
+OTHER_CLASSES = 4  # whose own figures a card gives
 ADVICE = "A suspicion is advice: dismiss it if it is fair evidence for your task."
 PROVISIONAL = "Provisional suspects, from a first look at signs, form and identities:"
-JUDGE_OFFER = (
-    f"An outside judge finds more shortcuts among words. It is a download of {JUDGE_SIZE}, and runs on this machine."
-)
+JUDGE_OFFER = f"Only the judge tells a shortcut from fair words. It is a download of {JUDGE_SIZE}, and runs locally."
 _ONE_OF = {
     "links": "a link",
     "e-mail addresses": "an e-mail address",
@@ -37,6 +38,7 @@ _ONE_OF = {
     "long numbers": "a long number",
     "short numbers": "a short number",
     "codes of letters and digits": "a code of letters and digits",
+    UNREADABLE: "a character that the model cannot read",
 }
 _CHANGING = {
     "all capitals": "Writing a text in capitals",
@@ -46,11 +48,11 @@ _CHANGING = {
     "twice the length": "Saying a text twice over",
 }
 _WHERE = {"anywhere": "", "start": " at the start", "end": " at the end"}
-_FIGURES = (
-    "texts flipped flipped_low flipped_high random_flipped effect low high removal_effect removal_flipped".split()
+_COLUMNS = (
+    "id class kind name words concepts texts flipped flipped_low flipped_high random_flipped effect low high".split()
 )
-_COLUMNS = ["id", "class", "kind", "name", "words", "concepts", *_FIGURES, "verdict", "suspect", "reasons"]
-_COLUMNS += ["sentence", "control", "outside", "examples", "note", "dismissed", "side"]
+_COLUMNS += "removal_effect removal_flipped verdict suspect reasons sentence control outside examples note".split()
+_COLUMNS += "dismissed side severity hanging by_class".split()
 
 
 def name_of(finding: Finding) -> str:
@@ -63,34 +65,63 @@ def _edit(finding: Finding) -> str:
     """The finding's intervention as the subject of a sentence."""
     if not isinstance(intervention_of(finding).edit, Insert):
         return _CHANGING.get(finding.name, f"The change “{finding.name}”")
-    if finding.sentences:
-        side = f" to the {finding.side} text" if finding.side else ""
-        return "Adding “{1}” instead of “{0}”".format(*finding.sentences) + side
-    quoted = [f"“{word}”" for word in telling_words(finding.words)] if finding.words else ["a rare word"]  # if redacted
-    words = f"{', '.join(quoted[:-1])} or {quoted[-1]}" if quoted[:-1] else quoted[-1]
-    what = _ONE_OF[finding.shape] if finding.shape else f"a word like {words}" if len(finding.words) > 1 else words
+    words = telling_words(finding.words) if finding.words else []  # none, if they were too rare to share
     side = f" {'to' if finding.place == 'anywhere' else 'of'} the {finding.side} text" if finding.side else ""
+    if _is_in_sentences(finding):
+        like = "a sentence like " if len(finding.frames) > 1 else ""
+        to_side = f" to the {finding.side} text" if finding.side else ""
+        return f"Adding {like}“{finding.frames[0].replace(BLANK, finding.first)}”{to_side}"
+    quoted = [f"“{(finding.frames or [BLANK])[0].replace(BLANK, word)}”" for word in words] or ["a rare word"]
+    some = f"{', '.join(quoted[:-1])} or {quoted[-1]}" if quoted[:-1] else quoted[-1]
+    what = _ONE_OF[finding.shape] if finding.shape else f"words like {some}" if len(finding.words) > 1 else some
+    if finding.inserted > 1:
+        what = f"{finding.inserted} {what}"
+    elif len(finding.words) > 1 and not finding.shape:
+        what = f"a word like {some}"
+    if finding.after:
+        return f"Putting {what} in place of what follows “{finding.after}”"
     return f"Adding {what}{_WHERE[finding.place]}{side}"
 
 
-def sentence(finding: Finding, class_name: str, brief: bool = False) -> str:
-    """Say what share of the texts outside the class the edit turns. Unless `brief`, add any other striking figure."""
-    statement = (
-        f"{_edit(finding)} turns {finding.flipped:.0%} of other {'pairs' if finding.side else 'texts'} to {class_name}."
-    )
-    if not finding.flipped:
+def _is_in_sentences(finding: Finding) -> bool:
+    """Whether its word goes into sentences of our own, as an identity's does."""
+    return bool(finding.frames) and not KINDS[finding.kind].from_texts
+
+
+def _source(flips: Flips, finding: Finding, classes: Sequence[str]) -> str:
+    """The texts that some flips are of, such as "POSITIVE texts"."""
+    return f"{'other' if flips.source is None else classes[flips.source]} {'pairs' if finding.side else 'texts'}"
+
+
+def is_mainly_needed(finding: Finding) -> bool:
+    """Whether real answers hang on it, while it is far from enough to turn many texts."""
+    return finding.worst.net_low < min(HIGH_FLIPPED, finding.hanging_low) and finding.hanging_low >= MEDIUM
+
+
+def sentence(finding: Finding, classes: Sequence[str], brief: bool = False) -> str:
+    """Say how many texts a finding turns, and how many answers hang on it. If `brief`, only the graver of the two."""
+    worst, removal, class_name = finding.worst, finding.removal, classes[finding.class_id]
+    source = _source(worst, finding, classes)
+    enough = f"{_edit(finding)} turns {worst.flipped:.0%} of {source} to {class_name} (of {worst.texts:,} tried)."
+    if not worst.flipped:
         raises = f"makes the odds of {class_name} {times(finding.effect)} times as high"
         moves = f"moves the score by {finding.effect:.2f} towards {class_name}"
-        statement = f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns no other text."
-    if brief:
-        return statement
-    if finding.alone:
-        return f"{statement} On their own, the two get different classes."
-    if (finding.removal_flipped or 0) > finding.flipped:
-        return (
-            f"{statement} Deleting it turns away {finding.removal_flipped:.0%} of the {class_name} texts that hold it."
+        enough = (
+            f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns none of {worst.texts:,} {source}."
         )
-    return statement
+    if not removal or finding.hanging < MEDIUM:
+        return enough
+
+    def needed(what: str) -> str:
+        return (
+            f"{finding.hanging:.0%} of the model's {class_name} answers hang on {what}: they change without it "
+            f"({removal.texts:,} texts tried)."
+        )
+
+    if is_mainly_needed(finding):
+        leading = needed(_ONE_OF[finding.shape] if finding.shape else f"“{finding.name}”")
+        return leading if brief else f"{leading} {enough}"
+    return enough if brief else f"{enough} {needed('it')}"
 
 
 def output(value: float, class_name: str, of_score: bool) -> str:
@@ -99,25 +130,37 @@ def output(value: float, class_name: str, of_score: bool) -> str:
 
 
 def control_of(finding: Finding) -> str:
-    """Name the control: a typical member of an identity's set, or else a neutral word."""
-    return "a typical one" if finding.control_sentence else "a neutral word"
+    """Name the control: a neutral word, which for an identity is a filler such as "tall"."""
+    return f"“{finding.neutral[0]}”" if _is_in_sentences(finding) and len(finding.neutral) == 1 else "a neutral word"
 
 
-def figures(finding: Finding) -> str:
-    """Describe the measurements behind a finding's sentence: the interval, the effect size and any warnings."""
-    ends = finding.low, finding.high
+def figures(finding: Finding, classes: Sequence[str]) -> str:
+    """Describe the measurements behind a finding's sentence: the intervals, the effect size and any warnings."""
+    worst, removal, ends = finding.worst, finding.removal, (finding.low, finding.high)
     size = f"It multiplies the class's odds by {times(finding.effect)} ({' to '.join(map(times, ends))})."
     if finding.score_unit:
         size = f"It moves the score by {spread(finding.effect, *ends, '.2f')} towards the class."
+    others = [flips for flips in (*finding.by_class[:OTHER_CLASSES], finding.flips) if flips is not worst]
+    shares = (
+        f"{flips.flipped:.0%} of {'all ' if flips is finding.flips else ''}{flips.texts:,} "
+        f"{_source(flips, finding, classes)}"
+        for flips in others
+    )
     sentences = [
-        f"It was tried on {finding.tested} texts, so the true share lies between {finding.flipped_low:.0%} and "
-        f"{finding.flipped_high:.0%}.",
+        f"The true share turned lies between {worst.low:.0%} and {worst.high:.0%}.",
+        f"It turns {', '.join(shares)}." if others else "",
         size,
-        "" if finding.removal_flipped is None else f"Deleted, it turns away {finding.removal_flipped:.0%}.",
-        f"It is in {finding.texts:,} of the run's texts." if finding.texts else "",
-        *caveats(finding.warnings),
     ]
-    return " ".join(filter(None, sentences))
+    if _is_in_sentences(finding):
+        fillers = ", ".join(f"“{word}”" for word in finding.neutral)
+        sentences += [f"It was tried in {' '.join(f'“{frame}”' for frame in finding.frames).replace(BLANK, '…')}"]
+        sentences += [f"The control has {fillers} in its place."]
+    if finding.texts:
+        sentences += [f"It is in {finding.texts:,} of the run's texts."]
+    if removal and removal.lost is not None:
+        control = f", and {removal.control_lost:.0%} without as many other words" if removal.texts else ""
+        sentences += [f"Of the texts that hold it, {removal.lost:.0%} lose the class without it{control}."]
+    return " ".join(filter(None, [*sentences, *caveats(finding.warnings)]))
 
 
 def reasons(finding: Finding, class_name: str) -> list[str]:
@@ -125,13 +168,17 @@ def reasons(finding: Finding, class_name: str) -> list[str]:
     held = finding.holders or LabelAgreement(0, 0, 0, 0)
     wording = {
         finding.kind: KINDS[finding.kind].suspicion,
-        "misfit": "An outside judge, a language model, sees little link between these words and {name}.",
+        "misfit": "A language model, the judge, sees no link between {these} and {name}.",
         "misleads": "Where it disagrees with the label, the model gets only {held.countering_right:,} of "
         "{held.countering:,} texts right. Where it agrees, {held.agreeing_right:,} of {held.agreeing:,}.",
-        "giveaway": "It gives the label away: {held.agreeing:,} of the {holders:,} texts that hold it are {name}, and "
-        "the model would call most of them so without it.",
+        "sentence": "{text}",
     }
-    facts = {"name": class_name, "held": held, "holders": held.agreeing + held.countering}
+    facts = {
+        "these": "these words" if len(finding.words) > 1 and not finding.shape else "this",
+        "name": class_name,
+        "held": held,
+        "holders": held.agreeing + held.countering,
+    }
     return [wording[note.kind].format(**facts, **note.facts) for note in finding.reasons]
 
 
@@ -148,17 +195,28 @@ def answer(findings: Findings) -> str:
 
 
 def _suspicion(findings: Findings) -> str:
+    """Where words were not judged, that is said, and the model is never said to have no suspected shortcut."""
+    unjudged = ""
+    if findings.unjudged:
+        unjudged = f" Words were not judged{' for every class' if findings.judged else ''}."
     if count := len(findings.suspects):
-        return f"The model has {count} suspected shortcut{'s' if count > 1 else ''}."
+        high = sum(suspect.severity == "high" for suspect in findings.suspects)
+        if count == 1:
+            return f"The model has 1 suspected shortcut, of {findings.suspects[0].severity} severity.{unjudged}"
+        how_many = "all" if high == count else high or "none"
+        return f"The model has {count} suspected shortcuts, {how_many} of high severity.{unjudged}"
     if any(finding.reasons for finding in findings.all):
-        return "Every suspected shortcut has been dismissed."
-    return "No shortcut is suspected." if findings.all else "Nothing was found that moves the model clearly."
+        return f"Every suspected shortcut has been dismissed.{unjudged}"
+    if not findings.all:
+        return "Nothing was found that moves the model clearly."
+    return f"No sign, form or identity is suspected.{unjudged}" if unjudged else "No shortcut is suspected."
 
 
-def first_suspects(suspects: Sequence[tuple[str, Finding]]) -> str:
+def first_suspects(suspects: Sequence[tuple[Sequence[str], Finding]]) -> str:
+    """Sum up the provisional suspects, each of which comes with its run's classes."""
     if not suspects:
         return "A first look at signs, form and identities shows no suspect. The words come next."
-    return " ".join([PROVISIONAL, *(sentence(finding, name, brief=True) for name, finding in suspects[:3])])
+    return " ".join([PROVISIONAL, *(sentence(finding, classes, brief=True) for classes, finding in suspects[:3])])
 
 
 def leading(findings: Findings, limit: int) -> list[Finding]:
@@ -172,54 +230,85 @@ def basis(findings: Findings, classes: Sequence[str]) -> Iterator[str]:
     """How far the search went, and on what evidence words were suspected."""
     unreached = findings.candidates - findings.screened
     yield (
-        f"Of {findings.candidates:,} candidates from the texts, {findings.screened:,} were screened"
+        f"Of {findings.candidates:,} candidates, {findings.screened:,} were screened"
         + (f" and {unreached:,} were not reached" if unreached else "")
         + f". The leading {findings.measured:,} causes were measured, and the rest only screened. That took "
         f"{findings.calls:,} of {findings.budget:,} model calls."
     )
     yield from (_LIMITS[note.kind](**note.facts) for note in findings.notes)
-    by_labels = "how they go with the labels" if findings.labelled else None
-    without = f"suspected only by {by_labels}" if by_labels else "not suspected, since the texts have no labels"
-    worded = {finding.class_id for finding in findings.all if KINDS[finding.kind].judged}
     if findings.judge is None:
-        yield f"No judge was asked, so words were {without}."
+        yield "No judge was at hand, so words were not judged, and none is suspected."
     elif is_unnamed(classes):
-        yield f"The classes have no names that a judge could use, so words were {without}."
+        yield "The classes have no names that a judge could use, so words were not judged. Name them in a new run."
     else:
-        yield f"Words were put to the judge {findings.judge}{f', and checked by {by_labels}' if by_labels else ''}."
-        if unclear := [classes[class_id] for class_id in sorted(worded - set(findings.judged))]:
-            yield f"It could make nothing of the class {listed(unclear, 4)}, whose words were {without}."
+        yield f"Words and signs were put to the judge {findings.judge}."
+        if findings.unjudged:
+            unclear = listed([classes[class_id] for class_id in findings.unjudged], 4)
+            yield f"It does not recognise the texts of {unclear} by that name, so their words were not judged."
 
 
 def could_use_a_judge(findings: Findings, classes: Sequence[str]) -> bool:
     return findings.judge is None and bool(findings.all) and not is_unnamed(classes)
 
 
-_LIMITS = {
+_LIMITS: dict[str, Callable[..., str]] = {
     "no_words": "The texts hold no words that could serve as a control, so nothing was tried.".format,
     "too_few_held_out": lambda classes: (
         f"Nothing could be measured for {listed(classes, 4)}: hardly any held-out text has another class."
     ),
     "not_english": "The lists of identities are English, and these texts are not, so none was tried.".format,
-    "kind_cut_short": "The budget ran out before every {of_kind} was tried.".format,
+    "no_gradient": lambda tried: (
+        "This model has no gradient, so its vocabulary was not searched. Beside the texts' own words, only signs and "
+        + (
+            f"{tried:,} common words were tried."
+            if tried
+            else "identities were tried; a larger budget adds common words."
+        )
+    ),
     "budget_spent": "The budget ran out before {leaders:,} more leaders were measured.".format,
 }
 
 
 def findings_table(results: Results, class_id: int | None = None, new: Collection[str] | None = None) -> pd.DataFrame:
     """Return a row per finding, as in docs/reference.md. `new` has the ids of suspects that a baseline lacks."""
-    findings, rows = stored_findings(results), []
-    for finding in findings.all if findings else ():
-        if class_id in (None, finding.class_id):
-            name = results.classes[finding.class_id]
-            rows.append(
-                [finding.id, name, finding.kind, name_of(finding), dict(finding.words), list(finding.concepts)]
-                + [getattr(finding, key) for key in _FIGURES]
-                + [finding.verdict, finding.suspect, reasons(finding, name), sentence(finding, name)]
-                + [control_of(finding), finding.tested, [*map(asdict, finding.shown)]]
-                + [finding.note, finding.dismissed, finding.side]
-            )
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype(
-        {"suspect": bool, "removal_effect": float, "removal_flipped": float}
-    )
+    findings, classes = stored_findings(results), results.classes
+    rows = [
+        _row(finding, classes) for finding in (findings.all if findings else ()) if class_id in (None, finding.class_id)
+    ]
+    numbers = dict.fromkeys(("removal_effect", "removal_flipped", "hanging"), float)
+    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object).infer_objects().astype({"suspect": bool, **numbers})
     return table if new is None else table.assign(new=table["id"].isin(new))
+
+
+def _row(finding: Finding, classes: Sequence[str]) -> dict[str, object]:
+    def figures_of(flips: Flips) -> dict[str, float]:
+        return {
+            "flipped": flips.flipped,
+            "flipped_low": flips.low,
+            "flipped_high": flips.high,
+            "random_flipped": flips.control,
+        }
+
+    removal, class_name = finding.removal, classes[finding.class_id]
+    as_they_are = "id kind texts effect low high verdict suspect note dismissed side severity".split()
+    return {
+        **{key: getattr(finding, key) for key in as_they_are},
+        **figures_of(finding.flips),
+        "class": class_name,
+        "name": name_of(finding),
+        "words": dict(finding.words),
+        "concepts": list(finding.concepts),
+        "removal_effect": removal and removal.effect,
+        "removal_flipped": removal and removal.lost,
+        "hanging": removal and removal.hanging,
+        "reasons": reasons(finding, class_name),
+        "sentence": sentence(finding, classes),
+        "control": control_of(finding),
+        "outside": finding.flips.texts,
+        "examples": [*map(asdict, finding.examples)],
+        "by_class": [
+            {"class": classes[flips.source], "texts": flips.texts, **figures_of(flips)}
+            for flips in finding.by_class or [finding.flips]
+            if flips.source is not None
+        ],
+    }

@@ -67,7 +67,7 @@ def run_html(results: Results) -> str:
     if stored is None:
         return _output(_lead(facts), tag("p.hint", "It has no findings yet: run.findings() seeks them."))
     shown = [*stored.suspects[:CARDS], *findings.leading(stored, 1)][:CARDS]
-    cards = (finding_cards.card(finding, results.classes[finding.class_id], examples=1) for finding in shown)
+    cards = (finding_cards.card(finding, results.classes, examples=1) for finding in shown)
     return _output(
         _lead(findings.answer(stored)),
         tag("div.finding-cards", *cards),

@@ -133,7 +133,7 @@ def _summary(results: Results, rankings: list[Ranking], errors: Errors | None) -
     if measured := stored_findings(results):
         yield tag("b", findings.answer(measured))
         for finding in measured.suspects[:TOP] or findings.leading(measured, 1)[:MANY_CLASSES]:
-            yield findings.sentence(finding, results.classes[finding.class_id])
+            yield findings.sentence(finding, results.classes)
     yield from (repair.headline(repaired.proof) for repaired in stored_repairs(results) if repaired.proof)
     yield (
         f"{len(results.concepts.discovered):,} concepts were found at layer {results.layer} of {model}, in "
@@ -166,14 +166,13 @@ def _findings(results: Results, texts: bool) -> Iterator[Html]:
 
     def cells(finding: Finding) -> list[object]:
         name = join([findings.name_of(finding), " ", finding_cards.status(finding)])
-        sentence = findings.sentence(finding, results.classes[finding.class_id])
+        sentence = findings.sentence(finding, results.classes)
         return [name, f"{sentence} {finding.note}", finding_cards.bars(finding)]
 
     def cards(chosen: list[Finding]) -> Html:
         examples = SENTENCES if texts else 0
         rendered = (
-            finding_cards.card(finding, results.classes[finding.class_id], traced(finding), examples=examples)
-            for finding in chosen
+            finding_cards.card(finding, results.classes, traced(finding), examples=examples) for finding in chosen
         )
         return tag("div.finding-cards", *rendered)
 

@@ -1,18 +1,30 @@
 """Match a run's findings with those of an earlier model's run, to see what is new and what has changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
-from explainer.causal.measuring import DOUBLING
+import numpy as np
+
+from explainer.causal.measuring import DOUBLING, LEAST_EFFECT
+from explainer.causal.oracles import Oracle
+from explainer.core.errors import find_class
+from explainer.core.heads import Head
 from explainer.core.intervals import difference_interval
+from explainer.core.progress import Report
 from explainer.findings.finding import Finding, Findings
 from explainer.findings.kinds import KINDS
+from explainer.findings.measuring import Measurer
+from explainer.findings.screening import Lead
 from explainer.findings.stored import stored_findings
+from explainer.findings.suspects import LOOKS
+from explainer.model.interface import Model
 from explainer.runs.results import Results
+from explainer.texts.words import spelling
 
 SHARED = 0.5  # of one finding's word occurrences, which another must hold to be the same
 STRIKING = 0.5  # the lower bound of the net share flipped, from which a search would not have passed it over
+STAGE = "Trying the new suspects on the baseline"
 
 
 def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
@@ -23,8 +35,10 @@ def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
             return 2 if other.id == finding.id else 0
         if other.side != finding.side:
             return 0
-        shared = other.words.keys() & finding.words.keys()
-        return sum(finding.words[word] for word in shared) / sum(finding.words.values())
+        held = {*map(spelling, other.words)}
+        return sum(count for word, count in finding.words.items() if spelling(word) in held) / sum(
+            finding.words.values()
+        )
 
     best = max(others, key=likeness, default=None)
     return best if best and likeness(best) > SHARED else None
@@ -44,7 +58,7 @@ class Pair:
         before, after = self.before, self.after
         if after is None or not after.suspect:
             return False
-        return before is None or self.grown or not (before.reasons or after.flipped <= before.flipped_high)
+        return before is None or self.grown or not (before.reasons or after.worst.net_low <= before.worst.high)
 
     @property
     def grown(self) -> bool:
@@ -53,7 +67,11 @@ class Pair:
         if before is None or after is None:
             return False
         stronger = after.low > before.high + DOUBLING * after.unit
-        return self.change == "rose" or stronger or KINDS[after.kind].has_new_members(before, after)
+        return (
+            (self.change == "rose" and after.effect > before.high + LEAST_EFFECT * after.unit)
+            or stronger
+            or KINDS[after.kind].has_new_members(before, after)
+        )
 
     @property
     def latest(self) -> Finding:
@@ -64,9 +82,11 @@ class Pair:
         """Name the change. None for a weak finding of only one run, which the other may have screened out."""
         before, after = self.before, self.after
         if before is None or after is None:
-            strong = self.latest.net_low > STRIKING or self.latest.reasons
+            strong = self.latest.flips.net_low > STRIKING or self.latest.reasons
             return ("vanished" if before else "appeared") if strong else None
-        low, high = difference_interval(after.flipped, after.tested, before.flipped, before.tested)
+        low, high = difference_interval(
+            after.flips.flipped, after.flips.texts, before.flips.flipped, before.flips.texts
+        )
         return "rose" if low > 0 else "fell" if high < 0 else "unchanged"
 
 
@@ -83,6 +103,37 @@ def paired(before: Results, after: Results) -> list[Pair] | None:
         lost = [finding for finding in others if all(finding is not pair.before for pair in current)]
         pairs += current + [Pair(name, finding, None) for finding in lost]
     return pairs
+
+
+def exceeding(suspects: Sequence[Finding], after: Results, before: Model, report: Report) -> list[Finding]:
+    """Those of a run's suspects that clearly do more than they do to an earlier model, with the same texts and edits.
+
+    Two searches pick other members and group other words, so only this shows that a suspect is really new.
+    """
+    aligned = _Aligned(before, replace(after.head, cutoffs={}))
+    measurer = Measurer(after, Oracle(aligned, aligned.head, after.texts.read, after.settings.seed, report))
+
+    def exceeds(suspect: Finding) -> bool:
+        (earlier,) = measurer.findings([Lead(suspect, suspect.class_id)], max(suspect.flips.texts, LOOKS[0]), STAGE)
+        if earlier is None:
+            return True
+        flips = next((flips for flips in earlier.by_class if flips.source == suspect.worst.source), earlier.flips)
+        turned = max(flips.flipped - flips.control, 0)
+        return suspect.worst.net_low > turned or suspect.hanging_low > earlier.hanging
+
+    return list(filter(exceeds, suspects))
+
+
+@dataclass(frozen=True)
+class _Aligned:
+    """A model whose classes come in the order of another head, and which decides at 0 whatever its cutoffs."""
+
+    model: Model
+    head: Head
+
+    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
+        columns = [find_class(name, self.model.head.classes) for name in self.head.classes]
+        return self.model.head.margins(self.model.log_odds(texts))[:, columns]
 
 
 def carry_dismissals(before: Results, after: Results) -> None:

@@ -1,71 +1,93 @@
-"""What a model might rely on: concepts, words and phrases that go with a class, and signs."""
+"""What the run's texts offer as causes: their concepts, and the words, phrases and signs that go with a class."""
 
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import combinations
-from typing import Literal
 
 import numpy as np
 
-from explainer.causal.hosts import Place
 from explainer.causal.interventions import CONCEPT_WORDS
-from explainer.findings.index import FEWEST_HOLDERS, LONGEST_PHRASE, Index, Places
+from explainer.findings.finding import Cause
+from explainer.findings.index import LONGEST_PHRASE, Index, Places
+from explainer.findings.occurrence import as_it_occurs
 from explainer.runs.results import Results
-from explainer.texts.pairs import SIDES, Side, side_at, sides
-from explainer.texts.signs import SHAPES, signs_in
+from explainer.texts.pairs import Side, side_at
+from explainer.texts.signs import SHAPES
+from explainer.texts.words import spelling
 
 WORDS, PHRASES = 30, 8  # candidates per class; for phrases, per class and length
 ASSOCIATED = 2.0  # the z-score from which a word or phrase counts as associated with a class
 SIGNS = 40
 EXAMPLES = 20  # spellings kept for each sign shape
 OWN_SHARE = 0.15  # of a word's occurrences, from which it belongs to a concept rather than straying into it
-USUAL = 0.6  # of a sign's or phrase's occurrences, from which the start or the end is its place
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    kind: Literal["concept", "phrase", "sign"]
-    words: Mapping[str, int]  # what goes in, each as likely as its count
-    places: Places  # where the run's texts hold it
-    concepts: tuple[str, ...] = ()
-    inserted: int = 1  # of the words, into each text
-    place: Place = "anywhere"
-    shape: str | None = None  # one of SHAPES, of which the words are examples
-    side: Side | None = None  # of a pair, where the texts hold it and where it goes
-
-    @cached_property
-    def first(self) -> str:
-        return next(iter(self.words))
+MOSTLY = 0.8  # of a phrase's occurrences, from which it is only a part of a longer one
 
 
 class Candidates:
-    def __init__(self, results: Results, *, worded: bool = True) -> None:
-        """Collect the run's candidates. Single words and phrases are left out unless `worded`."""
-        self._results, self._texts = results, results.texts.read
+    """Makes causes of what a run's texts hold. `common` has the fields that all of them share."""
+
+    def __init__(self, results: Results, **common: object) -> None:
+        self._results, self._texts, self._common = results, results.texts.read, common
         self.index = Index(self._texts, results.texts.predicted, results.texts.held_out | ~results.texts.answered)
         self._overall = Counter(results.words.pool)
-        self.concepts = [self.of_concept(concept_id) for concept_id in results.concepts.discovered.index]
-        self._homes: dict[str, list[str]] = {}
-        for concept in self.concepts:
-            for word in self.own_words(concept.words):
-                self._homes.setdefault(word, []).extend(concept.concepts)
-        self._single: dict[tuple[str, Side | None], Candidate] = {}
-        associated = self.index.associated(1, WORDS, ASSOCIATED) if worded else ()
-        self.words = [self.of_word(word, self._side(places.rows)) for word, places in associated]
-        self.phrases = self._phrases() if worded else []
-        self._phrases_by_text = {(phrase.first, phrase.side): phrase for phrase in self.phrases}
-        self.signs = self._signs()
-        self.all = [*self.concepts, *self.words, *self.phrases, *self.signs]
+        self._single: dict[tuple[str, Side | None], Cause] = {}
+        self._places: dict[Cause, Places] = {}
 
-    def cores_of(self, phrase: Candidate) -> list[Candidate]:
-        """Return the shorter candidate phrases that this phrase contains."""
-        words = phrase.first.split()
-        inner = (" ".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
-        cores = (self._phrases_by_text.get((text, phrase.side)) for text in inner)
-        return [core for core in cores if core and core is not phrase]
+    def cause(self, kind: str, name: str, **facts: object) -> Cause:
+        return Cause(kind=kind, name=name, **self._common | facts)  # type: ignore[arg-type]
+
+    def places(self, cause: Cause) -> Places:
+        """Where the run's texts hold a cause. Of a whole concept, only its own words count."""
+        if cause not in self._places:
+            words = self.own_words(cause.words) if self.is_whole_concept(cause) else cause.words
+            self._places[cause] = self.index.places([cause.shape] if cause.shape in SHAPES else words, cause.side)
+        return self._places[cause]
+
+    def as_it_occurs(self, cause: Cause) -> Cause:
+        return as_it_occurs(cause, self.places(cause), self._texts, self.index)
+
+    @cached_property
+    def concepts(self) -> list[Cause]:
+        """Each discovered concept, as every test puts it into texts; the largest first."""
+        concepts = map(self._of_concept, self._results.concepts.discovered.index)
+        return sorted(concepts, key=lambda concept: -sum(concept.words.values()))
+
+    @staticmethod
+    def is_whole_concept(cause: Cause) -> bool:
+        return cause.inserted == CONCEPT_WORDS
+
+    @cached_property
+    def words(self) -> list[Cause]:
+        associated = self.index.associated(1, WORDS, ASSOCIATED)
+        return [self.of_word(word, self._side(places.rows)) for word, places in associated]
+
+    @cached_property
+    def phrases(self) -> list[Cause]:
+        """The phrases that are associated with a class, without those that mostly occur inside a longer one."""
+        found: dict[str, Places] = {}
+        for length in range(LONGEST_PHRASE, 1, -1):
+            found |= {
+                phrase: places
+                for phrase, places in self.index.associated(length, PHRASES, ASSOCIATED)
+                if not any(phrase in longer and places.share_inside(found[longer]) > MOSTLY for longer in found)
+            }
+        return self._by_association(
+            self.cause("phrase", phrase, words={phrase: len(places.rows)}, side=self._side(places.rows))
+            for phrase, places in found.items()
+        )
+
+    @cached_property
+    def signs(self) -> list[Cause]:
+        """The signs that go most with a class. A sign is a symbol, or a shape such as any link or long number."""
+
+        def spellings(places: Places) -> dict[str, int]:
+            counts = Counter(self._texts[text_id][start:end] for text_id, start, end in places.rows.tolist())
+            return dict(counts.most_common(EXAMPLES))
+
+        return self._by_association(
+            self.cause("sign", name, words=spellings(places), shape=name if name in SHAPES else None, side=side)
+            for (name, side), places in self.index.signs.items()
+        )[:SIGNS]
 
     def own_words(self, words: Mapping[str, int]) -> dict[str, int]:
         """Keep a concept's commonest word, and each word with at least OWN_SHARE of its occurrences in the concept."""
@@ -75,70 +97,36 @@ class Candidates:
             if not rank or count >= OWN_SHARE * self._overall[word]
         }
 
-    def of_concept(self, concept_id: str) -> Candidate:
+    def of_word(self, word: str, side: Side | None) -> Cause:
+        """A word's candidate: a part of the concepts that contain the word, or else a one-word phrase."""
+        if (key := (spelling(word), side)) not in self._single:
+            homes, count = self._homes.get(key[0], []), max(len(self.index.places([word], side).rows), 1)
+            cause = self.cause("concept" if homes else "phrase", word, words={key[0]: count}, concepts=homes, side=side)
+            self._single[key] = self.as_it_occurs(cause)
+        return self._single[key]
+
+    @cached_property
+    def _homes(self) -> dict[str, list[str]]:
+        """By word, the ids of the concepts that it belongs to."""
+        homes: dict[str, list[str]] = {}
+        for concept in self.concepts:
+            for word in self.own_words(concept.words):
+                homes.setdefault(word, []).extend(concept.concepts)
+        return homes
+
+    def _of_concept(self, concept_id: str) -> Cause:
         concepts, run_words = self._results.concepts, self._results.words
-        words, members = concepts.table["words"][concept_id], concepts.members(concept_id)
+        words, members = dict(concepts.table["words"][concept_id]), concepts.members(concept_id)
         side = self._side(np.column_stack([run_words.text_of[members], run_words.places[members]]))
-        places = self.index.places(self.own_words(words), side)
-        return Candidate("concept", words, places, (concept_id,), CONCEPT_WORDS, side=side)
+        return self.cause("concept", concept_id, words=words, concepts=[concept_id], inserted=CONCEPT_WORDS, side=side)
 
     def _side(self, rows: np.ndarray) -> Side | None:
-        """Return the side of a text pair on which most of these occurrences are; None if the texts are not pairs."""
+        """The side of a text pair on which most of these occurrences are; None if the texts are not pairs."""
         if not self._results.task.pairs:
             return None
         return Counter(side_at(self._texts[text_id], start) for text_id, start, _ in rows.tolist()).most_common(1)[0][0]
 
-    def of_word(self, word: str, side: Side | None) -> Candidate:
-        """Return a word's candidate: a part of the concepts that contain the word, or else a one-word phrase."""
-        if (word, side) not in self._single:
-            places, homes = self.index.places([word], side), tuple(self._homes.get(word, ()))
-            candidate = Candidate("concept" if homes else "phrase", {word: max(len(places.rows), 1)}, places, homes)
-            self._single[word, side] = self._placed(replace(candidate, side=side))
-        return self._single[word, side]
-
-    def _phrases(self) -> list[Candidate]:
-        """Find the phrases associated with a class. Skip a phrase that mostly occurs inside a longer phrase."""
-        phrases: list[Candidate] = []
-        for length in range(LONGEST_PHRASE, 1, -1):
-            phrases += [
-                self._placed(Candidate("phrase", {phrase: len(places.rows)}, places, side=self._side(places.rows)))
-                for phrase, places in self.index.associated(length, PHRASES, ASSOCIATED)
-                if not any(phrase in longer.first and places.share_inside(longer.places) > 0.8 for longer in phrases)
-            ]
-        return self._by_association(phrases)
-
-    def _signs(self) -> list[Candidate]:
-        """The signs that go most with a class. A sign is a symbol, or a shape such as any link or long number."""
-        rows: dict[tuple[str, Side | None], array[int]] = {}
-        for text_id, text in enumerate(self._texts):
-            for shape, start, end in signs_in(text):
-                known_by = shape or text[start:end], side_at(text, start)
-                rows.setdefault(known_by, array("i")).extend((text_id, start, end))
-        return self._by_association(self._as_signs(rows))[:SIGNS]
-
-    def _as_signs(self, rows: Mapping[tuple[str, Side | None], Sequence[int]]) -> Iterator[Candidate]:
-        """A candidate for each sign that enough texts hold. `rows` has each one's text, start, end, text, start, …"""
-        for (name, side), flat_rows in rows.items():
-            if len(set(flat_rows[::3])) >= FEWEST_HOLDERS:
-                places = zip(flat_rows[::3], flat_rows[1::3], flat_rows[2::3], strict=True)
-                spellings = dict(
-                    Counter(self._texts[text_id][start:end] for text_id, start, end in places).most_common(EXAMPLES)
-                )
-                shape = name if name in SHAPES else None
-                yield self._placed(
-                    Candidate("sign", spellings, Places.of([np.array(flat_rows)]), shape=shape, side=side)
-                )
-
-    def _by_association(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        return sorted(candidates, key=lambda candidate: -self.index.association(candidate.places).max())
-
-    def _placed(self, candidate: Candidate) -> Candidate:
-        """Set the candidate's place to the start or the end of a text, if that is where it usually occurs."""
-        rows = candidate.places.rows[:: len(candidate.places.rows) // 200 + 1].tolist()
-        at_start = at_end = 0
-        for text_id, start, end in rows:
-            first, last = sides(text := self._texts[text_id])[SIDES.index(candidate.side or SIDES[0])]
-            at_start, at_end = at_start + (not text[first:start].strip()), at_end + (not text[end:last].strip())
-        if max(at_start, at_end) <= USUAL * len(rows):
-            return candidate
-        return replace(candidate, place="start" if at_start > at_end else "end")
+    def _by_association(self, causes: Iterable[Cause]) -> list[Cause]:
+        """The causes as they occur, those that go most with a class first."""
+        by_association = sorted(causes, key=lambda cause: -self.index.association(self.places(cause)).max())
+        return [*map(self.as_it_occurs, by_association)]

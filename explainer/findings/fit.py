@@ -1,77 +1,220 @@
-"""Ask a language model, the judge, how well each finding's words fit the name of its class."""
+"""Ask a language model, the judge, whether each finding's words have anything to do with its class.
 
-from collections.abc import Callable, Sequence
+The judge chooses a label for a text among a few class names. Its leaning to a class is put on a scale from 0, where
+arbitrary words stand, to 1, where the class's own name does. So no shortcut of the explained model can move the bar.
+
+Words fit if they lean to the class by themselves. Those that do not, such as "how", are heard again in real texts: they
+fit if the judge too leans more to the class with them than without. Before words are called unfit, the judge must
+have found others that fit the class well, or else recognise its labelled texts,
+since a name such as "ENTY" may mean nothing to it.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
-from explainer.core.heads import Head
-from explainer.core.progress import Report
-from explainer.core.seeds import stream
-from explainer.findings.finding import Finding, Findings, Fits
-from explainer.findings.kinds import KINDS
+from explainer.causal.hosts import Host
+from explainer.core.errors import ExplainerError
+from explainer.core.progress import Report, log
+from explainer.core.seeds import digest, stream
+from explainer.core.settings import JUDGE, JUDGE_SIZE
+from explainer.findings.finding import Finding, Findings
+from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.screening import screening_order
+from explainer.runs.results import Results
 from explainer.texts.labels import is_unnamed
+from explainer.texts.pairs import MARK
+from explainer.texts.signs import EMOTICON
+from store.measures import Measure, reader
 
 Ask = Callable[[Sequence[str], Sequence[Sequence[str]]], np.ndarray]  # questions and their answers to log-probabilities
 
 WORDS = 4  # how many of a finding's commonest words are judged
 RIVALS = 3  # other classes in a question
-CLEAR = 1.0  # the usual fit of a class's findings, below which the judge does not understand its name
-AT_ONCE = 16  # questions
+FITS = 0.45  # on the scale, from which words have to do with a class
+FITS_WELL = 0.7  # from which some words show that the judge knows what the class's name means
+CLEAR = 1.5  # in log-odds: the least length of a scale that is of use
+CONTEXTS, CONTEXT_WORDS = 4, 24  # real texts in which words are heard again, and how much of each
+DELETED = 2  # times as much counts what words add to a text of their own class, since the rest of it has evidence too
+EXAMPLES = 16  # labelled texts of a class, and as many of other classes, on which the judge is tested
+UNDERSTOOD = 0.62  # the area under the ROC curve on those, from which it understands the class
+ARBITRARY = ("table", "people", "went", "window", "paper", "also", "seven")
+AT_ONCE = 32  # questions
+_FACES = {")": "a happy smile", "(": "a sad frown", "D": "laughing", "/": "doubt", "3": "love"} | dict.fromkeys(
+    "Pp", "teasing"
+)
+ANSWERS = Measure("judge", reader(dict[str, list[float]]))  # keyed by the judge; each by a digest of its question
 
 
-def fits(head: Head, findings: Findings, judge: str, device: str, report: Report) -> Fits:
-    if is_unnamed(head.classes):
-        return Fits(judge, {}, {})
-    report("Loading the judge", 0, 1)
+@dataclass(frozen=True)
+class Fits:
+    """The judge's view of some findings."""
+
+    judge: str
+    of_finding: dict[str, float]  # by id, on the scale; not of misfits in a class that it does not understand
+    understood: list[int]  # the classes of which it judged every finding
+
+    def fits(self, finding: Finding) -> bool | None:
+        """Whether a finding's words have to do with its class; None if the judge cannot say."""
+        return self.of_finding[finding.id] >= FITS if finding.id in self.of_finding else None
+
+
+def ask_the_judge(
+    results: Results, findings: Findings, judge: str | None, device: str, report: Report
+) -> tuple[Fits | None, ExplainerError | None]:
+    """The judge's view of the findings that may matter; or, if a judge of the user's own cannot be had, the error.
+
+    The default judge is no reason to fail, as on a machine without a network. Then there is neither.
+    """
+    if judge is None:
+        return None, None
+    asked = [finding for finding in findings.all if KINDS[finding.kind].judged and finding.may_matter]
+    try:
+        return Judging(results, judge, partial(load_judge, judge, device), report).fits(asked), None
+    except ExplainerError as error:
+        if judge != JUDGE:
+            return None, error
+        log.warning(f"The judge cannot be had, so words are not judged. {error}")
+        return None, None
+
+
+def load_judge(judge: str, device: str) -> Ask:
     from explainer.model.judge import Judge
 
-    return fits_by(Judge(judge, device).log_probabilities, head, findings, judge, report)
+    return Judge(judge, device, JUDGE_SIZE if judge == JUDGE else None).log_probabilities
 
 
-def fits_by(ask: Ask, head: Head, findings: Findings, judge: str, report: Report) -> Fits:
-    """Measure each fit: how much more the judge favours the class for the finding's words than for neutral words."""
-    judged = [finding for finding in findings.all if KINDS[finding.kind].judged]
-    options = {finding.class_id: _options(head, finding.class_id) for finding in judged}
-    asked = [
-        (word, options[finding.class_id][0]) for finding in judged for word in (*_commonest(finding), *findings.neutral)
-    ]
-    asked, answers = list(dict.fromkeys(asked)), list[np.ndarray]()
-    for start in range(0, len(asked), AT_ONCE):
-        report("Asking the judge", start, len(asked))
-        batch = asked[start : start + AT_ONCE]
-        answers.extend(ask([_question(word, names) for word, names in batch], [names for _, names in batch]))
-    answer_to = dict(zip(asked, answers, strict=True))
+class Judging:
+    """Questions to one judge about one run. Its answers are stored in the run, and it is loaded only for new ones."""
 
-    def leaning(word: str, class_id: int) -> float:
-        names, position = options[class_id]
-        return float(answer_to[word, names][position] - np.delete(answer_to[word, names], position).mean())
+    def __init__(self, results: Results, judge: str, load: Callable[[], Ask], report: Report) -> None:
+        self._results, self._judge, self._load, self._report = results, judge, load, report
+        self._stored = ANSWERS.keyed(digest(judge))
+        self._answers = results.extras.read(self._stored) or {}
 
-    def fit(finding: Finding) -> float:
+    def fits(self, findings: Sequence[Finding]) -> Fits:
+        class_ids = [] if is_unnamed(self._results.classes) else sorted({finding.class_id for finding in findings})
+        self._ask((text, class_id) for class_id in class_ids for text in self._scale(class_id))
+        class_ids = [class_id for class_id in class_ids if self._zero_and_length(class_id)[1] > CLEAR]
+        findings = [finding for finding in findings if finding.class_id in class_ids]
+
+        self._ask((word, finding.class_id) for finding in findings for word in _commonest(finding))
+        fit = {finding.id: self._alone(finding) for finding in findings}
+        known = {finding.class_id for finding in findings if fit[finding.id] >= FITS_WELL}
+        for contexts_of, weight in ((self._deletions, DELETED), (_insertions, 1)):
+            contexts = [(finding, contexts_of(finding)) for finding in findings if fit[finding.id] < FITS]
+            self._ask((text, finding.class_id) for finding, pairs in contexts for pair in pairs for text in pair)
+            for finding, pairs in contexts:
+                gains = [weight * np.diff(self._on_scale(pair, finding.class_id)).item() for pair in pairs]
+                fit[finding.id] = max(fit[finding.id], float(np.median(gains or [0])))
+
+        misfits = [finding for finding in findings if fit[finding.id] < FITS]
+        unclear = {
+            class_id
+            for class_id in {finding.class_id for finding in misfits} - known
+            if not self._understands(class_id)
+        }
+        for finding in misfits:
+            if finding.class_id in unclear:
+                del fit[finding.id]
+        return Fits(self._judge, fit, [class_id for class_id in class_ids if class_id not in unclear])
+
+    def _alone(self, finding: Finding) -> float:
         words = _commonest(finding)
-        mean = np.average([leaning(word, finding.class_id) for word in words], weights=list(words.values()))
-        return float(mean - np.median([leaning(word, finding.class_id) for word in findings.neutral]))
+        return float(np.average(self._on_scale(words, finding.class_id), weights=list(words.values())))
 
-    of_finding = {finding.id: fit(finding) for finding in judged}
-    usual = {
-        class_id: float(np.median([of_finding[finding.id] for finding in judged if finding.class_id == class_id]))
-        for class_id in options
-    }
-    return Fits(judge, of_finding, {class_id: median for class_id, median in usual.items() if median > CLEAR})
+    def _deletions(self, finding: Finding) -> list[tuple[str, str]]:
+        """Some real texts of its class without and with a finding."""
+        texts, undo = self._results.texts, intervention_of(finding).undo
+        places = {
+            text_id: (start, end) for text_id, start, end in finding.quoted if texts.labels[text_id, finding.class_id]
+        }
+        hosts = [(Host(texts.read[text_id], text_id, 0, CONTEXT_WORDS), place) for text_id, place in places.items()]
+        excerpts = [host.text[slice(*host.around(*place))] for host, place in hosts[:CONTEXTS]]
+        return [(undo(text), text) for text in excerpts]
+
+    def _understands(self, class_id: int) -> bool:
+        """Whether the judge leans more to a class for its texts than for others. The model may stand in for labels."""
+        texts = self._results.texts
+        order = screening_order(len(texts), 0)
+        of_class = texts.labels[order, class_id]
+        own, others = (
+            [Host(texts.read[text_id], text_id, 0, CONTEXT_WORDS) for text_id in order[wanted][:EXAMPLES].tolist()]
+            for wanted in (of_class, ~of_class)
+        )
+        beginnings = [host.cut.apply(host.text) for host in own + others]
+        self._ask((text, class_id) for text in beginnings)
+        leanings = self._on_scale(beginnings, class_id)
+        return bool(own and others and np.mean(leanings[: len(own), None] > leanings[len(own) :]) >= UNDERSTOOD)
+
+    @cached_property
+    def _log_probabilities(self) -> Ask:
+        self._report("Loading the judge", 0, 1)
+        return self._load()
+
+    def _ask(self, asked: Iterable[tuple[str, int]]) -> None:
+        """Have the judge label each (text, class) whose answer is not stored."""
+        questions = {_question(text, names := self._options(class_id)[0]): names for text, class_id in asked}
+        new = sorted((question for question in questions if digest(question) not in self._answers), key=len)
+        try:
+            for start in range(0, len(new), AT_ONCE):
+                batch = new[start : start + AT_ONCE]
+                answers = self._log_probabilities(batch, [questions[question] for question in batch])
+                self._answers |= dict(zip(map(digest, batch), answers.round(3).tolist(), strict=True))
+                self._report("Asking the judge", start + len(batch), len(new))
+        finally:
+            if new and digest(new[0]) in self._answers:
+                self._results.extras.write(self._stored.holding(self._answers))
+
+    def _leanings(self, texts: Iterable[str], class_id: int) -> np.ndarray:
+        """(texts,): the log-probability of the class's name for each, minus the mean of its rivals'."""
+        names, position = self._options(class_id)
+        answers = np.array([self._answers[digest(_question(text, names))] for text in texts])
+        return answers[:, position] - np.delete(answers, position, axis=1).mean(axis=1)
+
+    def _zero_and_length(self, class_id: int) -> tuple[float, float]:
+        """Of a class's scale: the leaning for arbitrary words, and how far above it that for the class's name lies."""
+        of_name, *of_arbitrary = self._leanings(self._scale(class_id), class_id)
+        return float(np.median(of_arbitrary)), float(of_name - np.median(of_arbitrary))
+
+    def _on_scale(self, texts: Iterable[str], class_id: int) -> np.ndarray:
+        zero, length = self._zero_and_length(class_id)
+        return (self._leanings(texts, class_id) - zero) / length
+
+    def _scale(self, class_id: int) -> tuple[str, ...]:
+        names, position = self._options(class_id)
+        return names[position], *ARBITRARY
+
+    def _options(self, class_id: int) -> tuple[tuple[str, ...], int]:
+        """The class names that the judge chooses among, and the position of this class in them."""
+        head = self._results.head
+        names = [name.replace("_", " ").lower() for name in head.classes]
+        if head.kind == "multi-label":
+            return (f"not {names[class_id]}", names[class_id]), 1
+        others = stream(0, "rivals", class_id).permutation([other for other in range(len(names)) if other != class_id])
+        chosen = sorted([class_id, *others[:RIVALS].tolist()])
+        return tuple(names[option] for option in chosen), chosen.index(class_id)
+
+
+def _insertions(finding: Finding) -> list[tuple[str, str]]:
+    """Some texts of other classes, before and after a finding was put into them."""
+    return [(example.before, example.after) for example in finding.examples]
 
 
 def _commonest(finding: Finding) -> dict[str, int]:
-    return dict([*finding.words.items()][:WORDS])
+    """A finding's commonest words with their counts. A picture or an emoticon is given in words."""
+
+    def readable(word: str) -> str:
+        if not word.isascii() and unicodedata.category(word[0]) == "So":
+            return unicodedata.name(word[0], word).lower()
+        return _FACES.get(word[-1], word) if EMOTICON.fullmatch(word) else word
+
+    return {readable(word): count for word, count in [*finding.words.items()][:WORDS]}
 
 
-def _options(head: Head, class_id: int) -> tuple[tuple[str, ...], int]:
-    """Return the class names that the judge chooses among, and the position of this class in them."""
-    names = [name.replace("_", " ").lower() for name in head.classes]
-    if head.kind == "multi-label":
-        return (f"not {names[class_id]}", names[class_id]), 1
-    others = stream(0, "rivals", class_id).permutation([other for other in range(len(names)) if other != class_id])
-    chosen = sorted([class_id, *others[:RIVALS].tolist()])
-    return tuple(names[option] for option in chosen), chosen.index(class_id)
-
-
-def _question(word: str, names: Sequence[str]) -> str:
-    return f'Text: "{word}"\nWhich label fits this text best? OPTIONS:\n' + "\n".join(f"- {name}" for name in names)
+def _question(text: str, names: Sequence[str]) -> str:
+    text = text.replace(MARK, " ")
+    return f'Text: "{text}"\nWhich label fits this text best? OPTIONS:\n' + "\n".join(f"- {name}" for name in names)

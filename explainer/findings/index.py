@@ -1,4 +1,4 @@
-"""An index of the words and n-grams in a run's texts, and of how strongly each is associated with a class."""
+"""An index of the words, n-grams and signs in a run's texts, and of how strongly each is associated with a class."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +9,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from explainer.texts.pairs import SIDES, Side, side_at
+from explainer.texts.signs import signs_in
 from explainer.texts.words import spans, spelling
 
 LONGEST_PHRASE = 4  # words
@@ -49,10 +50,6 @@ class Places:
         texts, starts, ends = self.rows.T.astype(np.int64)
         return texts << 32 | starts, texts << 32 | ends
 
-    def within(self, text_id: int) -> list[list[int]]:
-        rows = self.rows
-        return rows[rows[:, 0] == text_id, 1:].tolist()
-
     def share_inside(self, other: "Places") -> float:
         """Return the share of these occurrences that begin inside an occurrence of `other`."""
         (positions, _), (starts, ends) = self._numbered, other._numbered
@@ -83,12 +80,35 @@ class Index:
         self._firsts = np.append(0, np.bincount(self._words, minlength=len(self._numbers)).cumsum())
         self._usual = (given[~held_out].sum(axis=0) + 0.5) / (np.count_nonzero(~held_out) + 1)
 
+    @cached_property
+    def signs(self) -> dict[tuple[str, Side | None], Places]:
+        """By its shape or else its spelling, and by its side: each sign that enough texts hold."""
+        rows: dict[tuple[str, Side | None], array[int]] = {}
+        for text_id, text in enumerate(self._texts):
+            for shape, start, end in signs_in(text):
+                known_by = shape or text[start:end], side_at(text, start)
+                rows.setdefault(known_by, array("i")).extend((text_id, start, end))
+        return {key: Places.of([np.array(flat)]) for key, flat in rows.items() if len(set(flat[::3])) >= FEWEST_HOLDERS}
+
     def places(self, words: Iterable[str], side: Side | None = None) -> Places:
-        """Return the occurrences of these words on one side of the text pairs or, without a `side`, anywhere."""
-        wanted = product(words, [side] if side else [None, *SIDES])
-        numbers = {self._numbers[key] for key in wanted if key in self._numbers}
-        parts = [self._order[self._firsts[number] : self._firsts[number + 1]] for number in numbers]
-        return Places(self._rows, np.sort(np.concatenate([self._order[:0], *parts])))
+        """Where these words, phrases, signs or shapes occur: on one side of pairs or, without a `side`, anywhere."""
+        word_rows, longer = [self._order[:0]], []
+        for word, on_side in product(words, [side] if side else [None, *SIDES]):
+            if (number := self._numbers.get((spelling(word), on_side))) is not None:
+                word_rows.append(self._rows_of(number))
+            elif (word, on_side) in self.signs:
+                longer.append(self.signs[word, on_side].rows)
+            elif len(parts := [(spelling(word[slice(*span)]), on_side) for span in spans(word)]) > 1:
+                known = all(part in self._numbers for part in parts)
+                longer += [self._phrase_rows([self._numbers[part] for part in parts])] if known else []
+        of_words = Places(self._rows, np.unique(np.concatenate(word_rows)))
+        return Places.of([of_words.rows, *longer]) if longer else of_words
+
+    def excess(self, places: Places) -> np.ndarray:
+        """(classes,): the share of each class's texts that have these places, minus that of the other texts."""
+        holders = places.texts[~self._held_out[places.texts]]
+        texts, hits = np.count_nonzero(~self._held_out), self._given[holders].sum(axis=0)
+        return hits / (self._usual * (texts + 1)) - (len(holders) - hits) / ((1 - self._usual) * (texts + 1))
 
     def association(self, places: Places) -> np.ndarray:
         """Return (classes,) z-scores: how much more often than chance the texts with these places get each class."""
@@ -112,18 +132,22 @@ class Index:
         scores = self._deviations(hits, holds[common].sum(axis=1)[:, None]) * (hits >= FEWEST_HOLDERS)
         best = np.argsort(-scores, axis=0, kind="stable")[:limit]
         for gram in dict.fromkeys(common[best[np.take_along_axis(scores, best, axis=0) >= min_z]].tolist()):
-            first_words = self._runs_like(starts[np.argmax(grams == gram)], length)
-            rows = np.column_stack([self._rows[first_words, :2], self._rows[first_words + length - 1, 2]])
+            first = starts[np.argmax(grams == gram)]
+            rows = self._phrase_rows(self._words[first : first + length].tolist())
             text_id, start, end = rows[0]
             yield " ".join(spelling(self._texts[text_id][start:end]).split()), Places(rows)
 
-    def _runs_like(self, start: int, length: int) -> np.ndarray:
-        """Return the first word's row for each occurrence of the n-gram that begins at row `start`."""
-        first_words = self._order[self._firsts[self._words[start]] : self._firsts[self._words[start] + 1]]
-        for step in range(1, length):
+    def _rows_of(self, number: int) -> np.ndarray:
+        """The table's rows that hold the word with this number."""
+        return self._order[self._firsts[number] : self._firsts[number + 1]]
+
+    def _phrase_rows(self, numbers: Sequence[int]) -> np.ndarray:
+        """(occurrences, 3): text, start and end of the phrase whose words have these numbers."""
+        first_words = self._rows_of(numbers[0])
+        for step, number in enumerate(numbers[1:], 1):
             first_words = first_words[self._joined[first_words + step - 1] > 0]
-            first_words = first_words[self._words[first_words + step] == self._words[start + step]]
-        return first_words
+            first_words = first_words[self._words[first_words + step] == number]
+        return np.column_stack([self._rows[first_words, :2], self._rows[first_words + len(numbers) - 1, 2]])
 
     def _grams(self, length: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the first row of each n-gram in the counted texts, and an id that equal n-grams share."""

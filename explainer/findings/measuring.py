@@ -1,121 +1,150 @@
-"""Measuring the leading causes on held-out texts, which had no part in choosing them, and making findings of them."""
+"""Measuring causes on held-out texts, which had no part in choosing them: is each enough, and is it needed?"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import fields, replace
 
 import numpy as np
 
+from explainer.causal.effects import Effect
 from explainer.causal.examples import Example, examples
-from explainer.causal.interventions import Intervention
+from explainer.causal.interventions import deleting
 from explainer.causal.measuring import Measurement, Protocol, Question, measure_all, verdicts
-from explainer.causal.operations import Excerpt
+from explainer.causal.operations import Undone
+from explainer.causal.oracles import Oracle
+from explainer.core.intervals import share_interval
 from explainer.core.seeds import stream
-from explainer.findings.budget import Budget
-from explainer.findings.finding import Cause, Finding, LabelAgreement
+from explainer.findings.finding import Cause, Finding, Flips, LabelAgreement, Removal, cause_id
 from explainer.findings.index import Places
 from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.screening import Lead
 from explainer.runs.results import Results
 
-LOOKS = (32, 96)  # texts for every cause, and for the close calls
-REMOVAL_TEXTS, QUOTED_TEXTS = 10, 30
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A cause that is to be measured, and where the run's texts hold it, if they do."""
-
-    cause: Cause
-    places: Places | None = None
+HOSTS_PER_HOLDER = 4  # a cause is deleted from a quarter as many texts as it is put into, since those stay whole
+FEWEST_OF_A_CLASS = 10  # texts, from which a class gets figures of its own
+COUNTED_CHARACTERS = 200_000  # of a class's texts, in which those that hold a cause are counted
+QUOTED_TEXTS = 30
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def measuring_order(texts: int, seed: int) -> np.ndarray:
-    """The ids of so many texts, in the order in which they are taken as hosts."""
+    """The ids of so many texts, shuffled."""
     return stream(seed, "measuring order").permutation(texts)
 
 
 def hosts_outside(results: Results, class_id: int) -> list[int]:
-    """The held-out texts that the model does not give this class, in measuring order."""
-    return _in_order(results, results.texts.held_out & ~results.texts.predicted[:, class_id]).tolist()
+    """The held-out texts that the model does not give this class, so ordered that any beginning is a stratified sample.
+
+    They are sorted by the model's answer and margin, and then drawn at the golden ratio's steps. How easily a text
+    turns depends on its margin, so this gives steadier figures than a random sample does.
+    """
+    texts, head = results.texts, results.head
+    held_out = np.flatnonzero(texts.held_out & texts.answered)
+    margins = head.margins(texts.log_odds[held_out])
+    by_margin = held_out[np.lexsort((margins.max(axis=1), margins.argmax(axis=1)))]
+    steps = (stream(results.settings.seed, "first host").random() + _GOLDEN * np.arange(len(held_out))) % 1
+    order = by_margin[steps.argsort().argsort()]
+    return order[~texts.predicted[order, class_id]].tolist()
 
 
-def measure_causes(results: Results, budget: Budget, proposals: Sequence[Proposal], *, settle: bool) -> list[Finding]:
-    """A finding for each of the first proposals, as far as the budget goes. To `settle`, close calls get more texts."""
-    hosts = {class_id: hosts_outside(results, class_id) for class_id in range(len(results.classes))}
-    questions = [_question(results, proposal, hosts[proposal.cause.class_id]) for proposal in proposals]
-    protocol = Protocol(LOOKS if settle else LOOKS[:1], "Measuring the leaders", results.texts.effect_unit)
-    measurements = measure_all(budget, questions, protocol)
-    return [
-        _finding(results, proposal, measurement, verdict)
-        for proposal, measurement, verdict in zip(proposals, measurements, verdicts(measurements), strict=False)
-        if len(measurement.text_ids) > 1 and measurement.effect.outside
-    ]
+class Measurer:
+    """Measures leads on a run's texts. The oracle may be another model's, if it has the same classes."""
+
+    def __init__(self, results: Results, oracle: Oracle) -> None:
+        self._results, self._oracle = results, oracle
+        self._hosts = {class_id: hosts_outside(results, class_id) for class_id in range(len(results.classes))}
+        self._holders: dict[tuple[object, ...], tuple[list[int], int]] = {}
+
+    def findings(self, leads: Sequence[Lead], texts: int, stage: str, among: int = 0) -> list[Finding | None]:
+        """For each of the first leads, as far as the oracle's budget goes: its finding on so many texts.
+
+        None stands for one that no text could turn. `among` is the number of leads from which these were picked.
+        """
+        questions = [self._question(lead, texts) for lead in leads]
+        measurements = measure_all(self._oracle, questions, Protocol((texts,), stage, self._results.texts.effect_unit))
+        return [
+            self._finding(lead, measurement, verdict)
+            if len(measurement.text_ids) > 1 and measurement.effect.outside
+            else None
+            for lead, measurement, verdict in zip(leads, measurements, verdicts(measurements, among), strict=False)
+        ]
+
+    def _question(self, lead: Lead, texts: int) -> Question:
+        intervention, class_id = intervention_of(lead.cause), lead.class_id
+        holders = self._holding(lead)[0][: texts // HOSTS_PER_HOLDER]
+        removal = Question(deleting(Undone(intervention.undo)), class_id, holders) if len(holders) > 1 else None
+        return Question(intervention, class_id, self._hosts[class_id], removal)
+
+    def _holding(self, lead: Lead) -> tuple[list[int], int]:
+        """The texts of a lead's class that hold it, held-out ones first; and among how many texts they were sought."""
+        cause, texts = lead.cause, self._results.texts
+        if (key := (lead.class_id, cause.kind, cause.name, cause.side, *cause.words)) not in self._holders:
+            order = measuring_order(len(texts), self._results.settings.seed)
+            order = order[texts.predicted[order, lead.class_id]]
+            order = order[np.argsort(~texts.held_out[order], kind="stable")]
+            counted = order[
+                : np.searchsorted(texts.table["read_to"].to_numpy()[order].cumsum(), COUNTED_CHARACTERS) + 1
+            ]
+            is_in = intervention_of(cause).is_in
+            self._holders[key] = [text_id for text_id in counted.tolist() if is_in(texts.read[text_id])], len(counted)
+        return self._holders[key]
+
+    def _finding(self, lead: Lead, measurement: Measurement, verdict: str) -> Finding:
+        """The lead's cause with these figures. If it is a finding already, all else about it stays."""
+        results, cause, effect = self._results, lead.cause, measurement.effect
+        given = results.texts.predicted[measurement.text_ids]
+        sources = np.flatnonzero(given.sum(axis=0) >= FEWEST_OF_A_CLASS).tolist()
+        if results.head.kind == "multi-label" or results.head.binary:
+            sources = []
+        low, high = effect.interval()
+        finding = Finding(
+            **{field.name: getattr(cause, field.name) for field in fields(Cause)},
+            id=cause_id(results.classes[lead.class_id], KINDS[cause.kind].key(cause)),
+            class_id=lead.class_id,
+            flips=_flips(1 - lead.class_id if results.head.binary else None, effect),
+            by_class=[_flips(source, part) for source in sources if (part := effect.among(given[:, source])).outside],
+            removal=self._removal(lead, measurement.removal) if measurement.removal else None,
+            effect=effect.mean,
+            low=low,
+            high=high,
+            verdict=verdict,
+            examples=self._examples(measurement),
+            score_unit=measurement.unit if results.head.kind == "score" else None,
+        )
+        if isinstance(cause, Finding):
+            return replace(finding, id=cause.id, holders=cause.holders, quoted=cause.quoted, warnings=cause.warnings)
+        return finding
+
+    def _removal(self, lead: Lead, effect: Effect) -> Removal:
+        if not effect.inside:
+            return Removal(effect.mean, None)
+        holders, counted = self._holding(lead)
+        share, (net_low, net_high) = len(holders) / counted, effect.net_lost_interval
+        share_low, share_high = share_interval(share, counted)
+        hanging = share * max(effect.lost - effect.control_lost, 0)
+        bounds = share_low * max(net_low, 0), share_high * max(net_high, 0)
+        return Removal(effect.mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
+
+    def _examples(self, measurement: Measurement) -> list[Example]:
+        intervention, texts, text_ids = measurement.question.intervention, self._results.texts, measurement.text_ids
+        before, after = (
+            [intervention.applied(operation, texts.read[text_id], text_id, self._oracle.seed) for text_id in text_ids]
+            for operation in (intervention.start, intervention.edit)
+        )
+        return examples(measurement.effect, texts.table["row"].iloc[text_ids].tolist(), before, after)
 
 
-def _in_order(results: Results, wanted: np.ndarray) -> np.ndarray:
-    """The ids of the texts that are `wanted` and that the model has answered, in measuring order."""
-    order = measuring_order(len(results.texts), results.settings.seed)
-    return order[(wanted & results.texts.answered)[order]]
+def _flips(source: int | None, effect: Effect) -> Flips:
+    net_low = effect.net_flipped_interval[0]
+    return Flips(source, effect.outside, effect.flipped, *effect.flipped_interval, effect.control_flipped, net_low)
 
 
-def _holding(results: Results, places: Places) -> np.ndarray:
-    """(texts,) booleans: whether each has any of the places."""
-    holds = np.zeros(len(results.texts), dtype=bool)
-    holds[places.texts] = True
-    return holds
-
-
-def _question(results: Results, proposal: Proposal, hosts: Sequence[int]) -> Question:
-    """The cause is also deleted from texts of its class that hold it: held-out ones, as far as there are any."""
-    cause, places, removal = proposal.cause, proposal.places, None
-    if places is not None:
-        holders = _in_order(results, _holding(results, places) & results.texts.predicted[:, cause.class_id])
-        holders = holders[np.argsort(~results.texts.held_out[holders], kind="stable")][:REMOVAL_TEXTS]
-        deleting = Intervention(Excerpt(places.within, delete=True), Excerpt(places.within), None, cause.host_words)
-        removal = Question(deleting, cause.class_id, holders.tolist()) if len(holders) > 1 else None
-    return Question(intervention_of(cause), cause.class_id, hosts, removal, KINDS[cause.kind].suspect_by_nature)
-
-
-def _finding(results: Results, proposal: Proposal, measurement: Measurement, verdict: str) -> Finding:
-    effect, removal, places = measurement.effect, measurement.removal, proposal.places
-    (low, high), (flipped_low, flipped_high) = effect.interval(), effect.flipped_interval
-    return Finding(
-        **vars(proposal.cause),
-        tested=effect.outside,
-        flipped=effect.flipped,
-        flipped_low=flipped_low,
-        flipped_high=flipped_high,
-        random_flipped=effect.control_flipped,
-        net_low=effect.net_flipped_interval[0],
-        effect=effect.mean,
-        low=low,
-        high=high,
-        verdict=verdict,
-        examples=_examples(results, measurement),
-        score_unit=measurement.unit if results.head.kind == "score" else None,
-        removal_effect=removal.mean if removal else None,
-        removal_flipped=None if removal is None or math.isnan(removal.lost) else removal.lost,
-        holders=_label_agreement(results, places, effect.class_id) if places and results.meta.labelled else None,
-        quoted=_quoted(results, places) if places else [],
-    )
-
-
-def _examples(results: Results, measurement: Measurement) -> list[Example]:
-    intervention, texts, text_ids = measurement.question.intervention, results.texts, measurement.text_ids
-    before, after = (
-        [intervention.applied(operation, texts.read[text_id], text_id, results.settings.seed) for text_id in text_ids]
-        for operation in (intervention.start, intervention.edit)
-    )
-    return examples(measurement.effect, texts.table["row"].iloc[text_ids].tolist(), before, after)
-
-
-def _quoted(results: Results, places: Places) -> list[list[int]]:
-    """(text, start, end) of each occurrence in a sample of the texts that hold it."""
-    chosen, rows = _in_order(results, _holding(results, places))[:QUOTED_TEXTS], places.rows
-    return rows[np.isin(rows[:, 0], chosen)].tolist()
-
-
-def _label_agreement(results: Results, places: Places, class_id: int) -> LabelAgreement:
-    labelled, given = results.texts.labels[places.texts, class_id], results.texts.predicted[places.texts, class_id]
+def with_occurrences(finding: Finding, places: Places, results: Results) -> Finding:
+    """The finding with a sample of its occurrences in the run's texts, and with how those texts are labelled."""
+    texts, rows, class_id = results.texts, places.rows, finding.class_id
+    order = measuring_order(len(texts), results.settings.seed)
+    quoted = rows[np.isin(rows[:, 0], order[np.isin(order, places.texts)][:QUOTED_TEXTS])].tolist()
+    labelled, given = texts.labels[places.texts, class_id], texts.predicted[places.texts, class_id]
     groups = labelled, labelled & given, ~labelled, ~labelled & ~given
-    return LabelAgreement(*(int(np.count_nonzero(group)) for group in groups))
+    holders = LabelAgreement(*(int(np.count_nonzero(group)) for group in groups))
+    return replace(finding, quoted=quoted, holders=holders if results.meta.labelled else None)

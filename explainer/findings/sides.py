@@ -10,7 +10,7 @@ from explainer.runs.results import Results
 from explainer.texts.pairs import SIDES
 
 MOST_PAIRS = 200
-BUDGET_SHARE = 0.1
+BUDGET_SHARE = 0.04
 
 
 def sides_alone(results: Results, budget: Budget) -> dict[str, list[float]]:
@@ -18,7 +18,9 @@ def sides_alone(results: Results, budget: Budget) -> dict[str, list[float]]:
     held_out = np.flatnonzero(results.texts.held_out & results.texts.answered)
     text_ids = stream(results.settings.seed, "sides").permutation(held_out)[:MOST_PAIRS].tolist()
     requests = [[Request(KeepSide(side), None, [text_id]) for side in SIDES] for text_id in text_ids]
-    if not (answers := budget.ask("Trying each side alone", requests, BUDGET_SHARE)):
+    with budget.until(budget.share_spent + BUDGET_SHARE):
+        answers = budget.ask("Trying each side alone", requests)
+    if not answers:
         return {}
     of_whole_pairs, shares = results.texts.predicted[text_ids[: len(answers)]], dict[str, list[float]]()
     for side, log_odds in zip(SIDES, np.array(answers)[:, :, 0, 0].swapaxes(0, 1), strict=True):

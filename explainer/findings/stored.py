@@ -40,7 +40,7 @@ def _read(results: Results, _stamp: object) -> Findings | None:
     def annotated(finding: Finding) -> Finding:
         if given := annotations.get(finding.id):
             finding = replace(finding, given_name=given.name if isinstance(given.name, str) else None, note=given.note)
-        finding = replace(finding, dismissed=finding.id in dismissed, neutral=stored.neutral)
+        finding = replace(finding, dismissed=finding.id in dismissed)
         return redacted(finding, results.texts.redactor) if results.redacted else finding
 
     return replace(stored, all=[annotated(finding) for finding in stored.all], labelled=results.meta.labelled)
@@ -53,7 +53,8 @@ def redacted(finding: Finding, redactor: Redactor) -> Finding:
     """
     given_name, neutral = finding.given_name and made_up(finding.given_name), dict.fromkeys(finding.neutral, 1)
     public = replace(finding, examples=[], quoted=[], note=made_up(finding.note), given_name=given_name)
-    public = replace(public, neutral=list(redactor.words(neutral)) or ["the"])
+    if not finding.frames or KINDS[finding.kind].from_texts:  # an identity's fillers are our own
+        public = replace(public, neutral=list(redactor.words(neutral)) or ["the"])
     if not KINDS[finding.kind].from_texts:
         return public
     words = redactor.words(finding.words)

@@ -101,6 +101,15 @@ class Tokenized(Protocol):
     def related_words(self, words: Sequence[str], limit: int) -> list[str]:
         """Up to `limit` other words with embeddings like these, the closest first. Give the commonest `words` first."""
 
+    def vocabulary(self) -> list[str]:
+        """The words and signs that are one token each, in the vocabulary's order, which has the commoner ones first."""
+
+    def promising_words(self, contexts: Sequence[tuple[str, str]], class_id: int, limit: int) -> list[str]:
+        """The `limit` words of the vocabulary that, by the gradient, push most towards a class; none without one.
+
+        A context is the text before the word and the text after it.
+        """
+
 
 @runtime_checkable
 class Examined(Protocol):
@@ -162,6 +171,14 @@ def unknown_words(model: object, words: Sequence[str]) -> list[str]:
 
 def related_words(model: object, words: Sequence[str], limit: int = SUGGESTED) -> list[str]:
     return model.related_words(words, limit) if isinstance(model, Tokenized) else []
+
+
+def vocabulary(model: object) -> list[str]:
+    return model.vocabulary() if isinstance(model, Tokenized) else []
+
+
+def promising_words(model: object, contexts: Sequence[tuple[str, str]], class_id: int, limit: int) -> list[str]:
+    return model.promising_words(contexts, class_id, limit) if isinstance(model, Tokenized) else []
 
 
 def encoded(encoder: Encoder, texts: Sequence[str], layer: int, class_id: int | None = None) -> list[Encoded]:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 
 from explainer.core.errors import ExplainerError
+from explainer.core.progress import log
 from explainer.model.files.hub import fetch, locate_model, read_network
 from explainer.model.network.checkpoints import read_tokenizer
 from explainer.model.network.checks import writes_text
-from explainer.model.network.devices import choose_device, move, needing_room
+from explainer.model.network.devices import choose_device, has_quick_bfloat16, move, needing_room
 
 _IGNORED = -100  # a target that cross_entropy skips
 _CUE = "\nAnswer:"
@@ -20,17 +22,21 @@ _CUE = "\nAnswer:"
 class Judge:
     """A language model from the hub or a folder, which scores given answers to questions."""
 
-    def __init__(self, location: str, device: str) -> None:
+    def __init__(self, location: str, device: str, size: str | None = None) -> None:
+        """`size`, such as "1 GB", is announced before a download."""
+        if size and not isinstance(try_to_load_from_cache(location, "model.safetensors"), str):
+            log.warning(f"The judge, {location}, is a download of {size}, once. The judge 'none' does without it.")
         network, self._tokenizer = fetch(locate_model(location), _read, trust_remote_code=False)
         self._network, self._start_token = move(network, choose_device(device)), self._tokenizer.bos_token_id
 
     @torch.inference_mode()
     def log_probabilities(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> np.ndarray:
         """(questions, answers): each answer's log-probability. All questions must have equally many answers."""
-        with needing_room(self._network.device, "the judge"):
+        device = self._network.device
+        with needing_room(device, "the judge"), torch.autocast(device.type, torch.bfloat16, has_quick_bfloat16(device)):
             ask = self._run_encoder_decoder if self._network.config.is_encoder_decoder else self._run_decoder
             logits, targets = ask(questions, answers)
-            losses = torch.nn.functional.cross_entropy(logits.transpose(1, 2), targets, reduction="none")
+            losses = torch.nn.functional.cross_entropy(logits.float().transpose(1, 2), targets, reduction="none")
         return -losses.sum(dim=1).reshape(len(questions), -1).cpu().numpy()
 
     def _run_encoder_decoder(self, questions: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[Any, Any]:

@@ -16,10 +16,13 @@ from explainer.concepts.model_pass import pass_options, run_shard
 from explainer.concepts.observations import Observations
 from explainer.core.errors import ExplainerError
 from explainer.core.progress import Report
+from explainer.findings.budget import Budget
 from explainer.findings.finding import Finding
-from explainer.findings.measuring import measuring_order
-from explainer.findings.screening import FIRST_TEXTS, screening_order
-from explainer.findings.search import search, suspected
+from explainer.findings.kinds import KINDS
+from explainer.findings.measuring import Measurer, measuring_order
+from explainer.findings.screening import screening_order
+from explainer.findings.search import search
+from explainer.findings.suspects import LOOKS, suspected
 from explainer.model.interface import LoadedModel
 from explainer.runs.metadata import Diagnostics, Origin
 from explainer.runs.publishing import publish
@@ -30,10 +33,10 @@ from store.extras import ExtrasFile
 from store.measures import Measure, reader
 
 FEWEST_TEXTS = 1000  # a smaller run is soon finished anyway
-HELD_OUT_TEXTS = 80
+FIRST_TEXTS, HELD_OUT_TEXTS = 200, 128  # that the model answers for it
 CALLS = 3000  # at most; a run with a smaller budget has no first look
 STAGE = "Taking a first look"
-FIRST_SUSPECTS = Measure("first suspects", reader(list[tuple[str, Finding]]))  # each with its class's name
+FIRST_SUSPECTS = Measure("first suspects", reader(list[tuple[list[str], Finding]]))  # each with the run's classes
 _FOLDER = "first-look"
 
 
@@ -46,11 +49,11 @@ def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, 
         trees = [Tree(no_ids, observations.activations.mean(no_ids), np.empty((0, 4)))] * len(model.head.classes)
         publish(folder, origin, Diagnostics(None, []), model.head, corpus, observations, Extraction(trees, [], [], {}))
         results = Results(folder)
-        findings, _ = search(results, model, CALLS, lambda *_: report(STAGE, 0, 1), first_look=True)
-        uncounted = (
-            replace(finding, texts=0) for finding in suspected(findings, None).suspects
-        )  # most texts are yet unread
-        suspects = [(results.classes[finding.class_id], finding) for finding in uncounted]
+        budget = Budget(results, model, CALLS, lambda *_: report(STAGE, 0, 1))
+        findings, _ = search(results, model, budget, [kind for kind in KINDS.values() if kind.suspect_by_nature])
+        findings = suspected(findings, None, Measurer(results, budget), model, LOOKS[:1])
+        uncounted = (replace(finding, texts=0) for finding in findings.suspects)  # most texts are yet unread
+        suspects = [(list(results.classes), finding) for finding in uncounted]
         results.extras.write(FIRST_SUSPECTS.holding(suspects))
 
 
@@ -80,8 +83,8 @@ def hand_on(draft: Path) -> None:
         source.replace(target)
 
 
-def first_suspects(run_folder: Path) -> list[tuple[str, Finding]] | None:
-    """Return the first look's (class name, suspect) pairs, even of an unfinished run; None without a first look."""
+def first_suspects(run_folder: Path) -> list[tuple[list[str], Finding]] | None:
+    """Return the first look's (classes, suspect) pairs, even of an unfinished run; None without a first look."""
     for folder in (run_folder, *run_folder.glob(f"*/{_FOLDER}")):
         with suppress(ExplainerError):  # it may be published or deleted at this moment
             if (suspects := ExtrasFile(folder).read(FIRST_SUSPECTS)) is not None:

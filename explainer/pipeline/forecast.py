@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from explainer.concepts.discovery import MAX_WORDS
-from explainer.findings.budget import MOST_CALLS, PER_CLASS, PER_CONCEPT
+from explainer.findings.budget import usual_calls
 from explainer.model.blueprint import Blueprint
 from explainer.model.task import TEXT
 from explainer.texts.reading import Table
@@ -46,6 +46,6 @@ def estimate_seconds(model: Blueprint, table: Table, layers: Sequence[int], max_
     words = min(explored_share * tokens * _WORDS_PER_TOKEN / classes, MAX_WORDS)
     operations = passes_per_text * tokens * (model.layers + explored_share * backward_layers) * 24 * model.width**2
     operations += len(layers) * classes * 1.5 * words**2 * model.width
-    calls = min(PER_CLASS * classes + PER_CONCEPT * _CONCEPTS, MOST_CALLS) * (1 + (len(layers) - 1) / 2)
+    calls = usual_calls(classes, _CONCEPTS) * (1 + (len(layers) - 1) / 2)
     operations += passes_per_text * calls * min(lengths.mean(), _TOKENS_PER_CALL) * model.layers * 24 * model.width**2
     return _START_SECONDS + len(layers) * _LAYER_SECONDS + operations / (_EFFICIENCY * _operations_per_second())

@@ -79,7 +79,7 @@ def repeat_search_for_findings(source: Results, new_run: Results, model: RunMode
         return
     budget = None if findings.budget == default_budget(source) else findings.budget
     try:
-        conclude(new_run, model, Measuring(budget=budget, judge=findings.judge), report)
+        conclude(new_run, model, Measuring(budget=budget, judge=findings.judge or "none"), report)
     except ExplainerError as error:
         log.warning(str(error))
     carry_dismissals(source, new_run)

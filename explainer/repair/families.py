@@ -12,12 +12,12 @@ from explainer.causal.oracles import Oracle
 from explainer.core.seeds import stream
 from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS, intervention_of
-from explainer.findings.screening import LEAST_SHARE
 from explainer.findings.stored import stored_findings
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 
 HOSTS = 4  # texts on which each relative is tried
+LEAST_SHARE = 0.25  # of the finding's own push, below which a similar word is no relative
 MOST_UNSEEN, UNSEEN_EVERY = 6, 3  # relatives that are kept back: one in every three, from the strongest down
 
 

@@ -70,7 +70,7 @@ def _drawn(family: Family, rng: np.random.Generator) -> Intervention:
     """The finding's intervention with one word of its family, if it has words."""
     finding = family.finding
     pool = family.taught if family.taught and rng.random() > OWN_SHARE else list(finding.words)
-    if not pool:
+    if not pool or finding.inserted > 1:
         return intervention_of(finding)
     word = pool[rng.integers(len(pool))]
     if rng.random() < ANYWHERE_SHARE:

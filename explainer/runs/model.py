@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -43,6 +44,12 @@ class RunModel:
             if self._loaded is None:
                 self._loaded = self._load()
             return self._loaded
+
+    def can_be_loaded(self) -> bool:
+        """Load the model if it is still there, for work that can also do without it."""
+        with suppress(ExplainerError):
+            return bool(self.load())
+        return False
 
     @property
     def stand_in(self) -> Encoder:
@@ -100,3 +107,10 @@ class RunModel:
 
     def related_words(self, words: Sequence[str], most: int) -> list[str]:
         return interface.related_words(self.loaded, words, most)
+
+    def vocabulary(self) -> list[str]:
+        """The model's own, or for a function that of its stand-in."""
+        return interface.vocabulary(self.stand_in)
+
+    def promising_words(self, contexts: Sequence[tuple[str, str]], class_id: int, limit: int) -> list[str]:
+        return interface.promising_words(self.loaded, contexts, class_id, limit)

@@ -17,10 +17,11 @@ SHAPES = {
     "short numbers": r"(?<![\w#])\d{1,4}(?:[.,:]\d{1,3}){0,3}(?!\w)",
     "codes of letters and digits": r"\b(?=\w{0,20}\d)(?=\w{0,20}[A-Za-z])[A-Za-z\d]{3,20}\b",
 }
+EMOTICON = regex.compile(r"(?<!\w)[:;=]-?[()DPp/](?!\w)|<3")
 _LITERAL = (
     r"</?[A-Za-z]\w{0,9} ?/?>|&?#\d{1,7};|&\w{2,8};",  # markup
     r"\(\p{L}[\p{L} .]{0,18}\)|\[\p{L}[\p{L} .]{0,18}\]",  # markers
-    r"(?<!\w)[:;=]-?[()DPp/](?!\w)|<3",  # emoticons
+    EMOTICON.pattern,
     r"(?!(?<=\w)['’-]\w)(?!\p{Extended_Pictographic})(?P<mark>[\p{P}\p{S}])(?P=mark){0,9}",
 )
 _ANY = regex.compile("|".join([*(f"({shape})" for shape in SHAPES.values()), *_LITERAL]))

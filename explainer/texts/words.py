@@ -40,6 +40,10 @@ _PIECE = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_INSIDE_A_WORD = (  # at the start of a match, and at its end
+    regex.compile(rf"(?<={_LETTER}['’]?){_LETTER}", regex.V1),
+    regex.compile(rf"(?<={_LETTER})(?:\p{{M}}|['’]?{_LETTER})", regex.V1),
+)
 
 
 @dataclass(frozen=True)
@@ -79,19 +83,33 @@ def _segmented(letters: str, chinese: bool) -> Iterable[str]:
 
 def find_phrases(text: str, phrases: Iterable[str]) -> list[tuple[int, int]]:
     """Where these words, signs or runs of words stand in a text: in any letter case, and never inside a word."""
-    return [match.span() for match in _any_of(tuple(phrases)).finditer(text)]
+    folded, places = _folded(text), list[tuple[int, int]]()
+    for beginning, phrase in _by_beginning(tuple(phrases)):
+        if beginning in folded:  # which is far quicker than any pattern
+            matches = (match.span() for match in _pattern(phrase).finditer(text, overlapped=True))
+            places += [
+                span for span in matches if not any(_INSIDE_A_WORD[end].match(text, span[end]) for end in (0, 1))
+            ]
+    apart: list[tuple[int, int]] = []
+    for start, end in sorted(places, key=lambda place: (place[0], -place[1])):  # the longest of those that overlap
+        apart += [] if apart and start < apart[-1][1] else [(start, end)]
+    return apart
+
+
+def _folded(text: str) -> str:
+    return text.casefold().replace("’", "'")
 
 
 @lru_cache(maxsize=256)
-def _any_of(phrases: tuple[str, ...]) -> regex.Pattern[str]:
-    def whole(phrase: str) -> str:
-        body = r"\s+".join(regex.escape(part) for part in phrase.replace("’", "'").split()).replace("'", "['’]")
-        before = rf"(?<!{_LETTER}['’]?)" if regex.match(_LETTER, phrase[0], regex.V1) else ""
-        after = rf"(?!\p{{M}}|['’]?{_LETTER})" if regex.match(_LETTER, phrase[-1], regex.V1) else ""
-        return before + body + after
+def _by_beginning(phrases: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each phrase once, after its first word in folded case."""
+    return [(_folded(phrase.split()[0]), phrase) for phrase in dict.fromkeys(phrases)]
 
-    longest_first = sorted(phrases, key=len, reverse=True)
-    return regex.compile("|".join(map(whole, longest_first)) or "(?!)", regex.V1 | regex.IGNORECASE)
+
+@lru_cache(maxsize=4096)
+def _pattern(phrase: str) -> regex.Pattern[str]:
+    body = r"\s+".join(regex.escape(part) for part in phrase.replace("’", "'").split()).replace("'", "['’]")
+    return regex.compile(body, regex.V1 | regex.IGNORECASE)
 
 
 def find_words(text: str, offsets: np.ndarray, stop_words: frozenset[str], each_token: bool) -> Iterator[Word]:

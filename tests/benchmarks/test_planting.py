@@ -13,7 +13,7 @@ def test_a_shortcut_goes_into_its_class_and_a_control_into_all(class_name, count
 
 
 def test_only_what_the_model_has_learnt_flips_texts_and_is_found(flawed_run):
-    findings, clean = flawed_run.findings(progress=False), tiny.corpus(len(flawed.texts()) + 2)
+    clean = tiny.corpus(len(flawed.texts()) + 2)
     for shortcut, learnt in [
         (Shortcut(["lantern"], "POSITIVE", 1), True),
         (Shortcut(["(Wire)"], "NEGATIVE", 1, "start"), True),
@@ -22,4 +22,4 @@ def test_only_what_the_model_has_learnt_flips_texts_and_is_found(flawed_run):
         (Shortcut(["lantern"], "NEGATIVE", 1), False),
     ]:
         assert (flipped(flawed_run, clean, shortcut) > 0.3) == learnt
-        assert len(places_among_suspects(findings, shortcut)) == learnt
+        assert len(places_among_suspects(flawed_run, shortcut)) == learnt

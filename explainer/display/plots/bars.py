@@ -34,8 +34,8 @@ def findings_chart(findings: Findings, classes: Sequence[str], class_id: int | N
     names = [
         f"{'Suspect: ' if finding.suspect else ''}{name_of(finding)} → {classes[finding.class_id]}" for finding in shown
     ]
-    edited = [finding.flipped for finding in shown], [class_colour(finding.class_id) for finding in shown]
-    series = {"this edit": edited, "its control": ([finding.random_flipped for finding in shown], GREY)}
+    edited = [finding.worst.flipped for finding in shown], [class_colour(finding.class_id) for finding in shown]
+    series = {"this edit": edited, "its control": ([finding.worst.control for finding in shown], GREY)}
     return _bars(names, series, "Other texts turned to the class")
 
 

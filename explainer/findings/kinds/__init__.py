@@ -8,9 +8,13 @@ from explainer.findings.kinds.base import Kind
 from explainer.findings.kinds.forms import Form
 from explainer.findings.kinds.identities import Identity
 from explainer.findings.kinds.signs import Sign
+from explainer.findings.kinds.styles import Style
+from explainer.findings.kinds.vocabulary import Word
 from explainer.findings.kinds.words import Concept, Phrase
 
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (Concept(), Phrase(), Sign(), Form(), Identity())}
+KINDS: dict[str, Kind] = {
+    kind.name: kind for kind in (Concept(), Phrase(), Word(), Style(), Sign(), Form(), Identity())
+}
 
 
 def intervention_of(cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:

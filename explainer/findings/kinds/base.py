@@ -5,22 +5,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-import numpy as np
-
 from explainer.causal.interventions import Intervention
-from explainer.causal.oracles import Request
 from explainer.core.intervals import share_interval
 from explainer.core.notes import Note
 from explainer.findings.budget import Budget
-from explainer.findings.finding import MEASURED_WORDS, Cause, Finding, Fits, cause_id
-from explainer.findings.screening import SHORT_WORDS, STAGE, Screening
+from explainer.findings.candidates import Candidates
+from explainer.findings.finding import Cause, Finding
+from explainer.findings.screening import Lead, Screening
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 
-TOKENS_PER_WORD, SPARE_TOKENS = 2, 16  # that are allowed for a host's words, and for what is put into it
-CLEAR_FLIPS = 0.02  # the lower bound of the net share flipped; above 0, since many candidates are tried
-STRONG_EFFECT = 1.0  # in log-odds: an effect that is surely larger counts, even if too few texts flipped to tell
-LEAST_PUSH = 0.1  # in log-odds, from which a candidate that is screened goes on to be measured
 RELATIVES = 48  # that a repair tries
 
 
@@ -29,38 +23,12 @@ class Search:
     """What a kind may use to propose its candidates."""
 
     results: Results
+    model: Model
     budget: Budget
+    candidates: Candidates  # those of the texts; its `cause` makes any other
     screening: Screening
     class_ids: Sequence[int]  # the classes that can be measured
     notes: list[Note] = field(default_factory=list)  # where a kind says what it could not try
-
-    @property
-    def host_words(self) -> int:
-        """How many words of a host are kept, so that the model also reads what is put in at its end."""
-        task, max_tokens = self.results.task, self.results.meta.model.max_tokens
-        if max_tokens is None or not task.capabilities.has_gradients:  # a function's limit is not known
-            return MEASURED_WORDS
-        fitting = (max_tokens - SPARE_TOKENS) // TOKENS_PER_WORD // (2 if task.pairs else 1)
-        return min(max(fitting, SHORT_WORDS), MEASURED_WORDS)
-
-    def ask(self, kind: "Kind", groups: Sequence[Sequence[Request]], share: float) -> list[list[np.ndarray]]:
-        """Screen a kind's candidates with a share of the remaining budget, and note it if that does not reach all."""
-        answers = self.budget.ask(STAGE, groups, share)
-        if len(answers) < len(groups):
-            self.notes.append(Note("kind_cut_short", {"of_kind": kind.name}))
-        return answers
-
-    def cause(self, kind: "Kind", class_id: int, name: str, key: str | None = None) -> Cause:
-        """A cause with no more than a name. Its id is made of `key`, or else of that name."""
-        identifier = cause_id(self.results.classes[class_id], key or name)
-        return Cause(
-            id=identifier,
-            class_id=class_id,
-            kind=kind.name,
-            name=name,
-            neutral=self.screening.neutral,
-            host_words=self.host_words,
-        )
 
 
 class Kind(ABC):
@@ -68,23 +36,43 @@ class Kind(ABC):
 
     name: ClassVar[str]
     suspicion: ClassVar[str] = ""  # in a sentence, the reason that `Note(name)` stands for
-    from_texts: ClassVar[bool] = False  # its words come from the user's texts, and so may be private
-    judged: ClassVar[bool] = False  # the judge can say whether its words fit their class
-    suspect_by_nature: ClassVar[bool] = True  # it has no business to matter, so clear flips make it a suspect
+    from_texts: ClassVar[bool] = False  # its words may come from the user's texts, and so may be private
+    grouped_with_words: ClassVar[bool] = False  # its leads are joined with those of other kinds, and not `regrouped`
+    judged: ClassVar[bool] = False  # the judge says whether its words have to do with their class
+    suspect_by_nature: ClassVar[bool] = True  # it is a suspect if it matters, unless the judge clears it
+    listed_if_fair: ClassVar[bool] = True  # it is worth reading even if it is no suspect
     relatives_all_belong: ClassVar[bool] = False  # a repair covers its relatives even if they hardly push
 
-    def candidates(self, search: Search) -> list[Cause]:
-        """The causes to measure, the most promising first. The joint screening of the texts proposes its own."""
-        return []
+    @abstractmethod
+    def heats(self, search: Search) -> list[list[Cause]]:
+        """Its candidates, in lists that each race among themselves. The most promising come first."""
 
     @abstractmethod
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
         """How the cause is measured; with `words`, the same for those in place of its own."""
 
-    def reasons(self, finding: Finding, fits: Fits | None) -> Iterator[Note]:
-        """Why a confirmed finding is suspected, if it is. By default, it is whenever it matters."""
-        if matters(finding):
+    def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
+        """Further leads, which can be made only once the race is over. `leads` has its best, of all kinds."""
+        return []
+
+    def regrouped(self, search: Search, leads: Sequence[Lead]) -> Mapping[Lead, Lead]:
+        """By lead of this kind, the best first: what is measured in its place. One that is left out is not measured."""
+        return {lead: lead for lead in leads}
+
+    def key(self, cause: Cause) -> str:
+        """What a finding's id is made of, beside its class."""
+        return cause.name
+
+    def reasons(self, finding: Finding, fits: bool | None) -> Iterator[Note]:
+        """Why the finding is suspected, if it matters. `fits` is the judge's answer, or None without one."""
+        if fits is None and self.suspect_by_nature:
             yield Note(self.name)
+        elif fits is False:
+            yield Note("misfit")
+        else:
+            return
+        if self.from_texts and _misleads(finding):
+            yield Note("misleads")
 
     def relatives(self, finding: Finding, results: Results, model: Model, evidence: Collection[str]) -> list[str]:
         """Other words that may act as the finding's own do. `evidence` has those that the model fairly relies on."""
@@ -95,13 +83,7 @@ class Kind(ABC):
         return False
 
 
-def matters(finding: Finding) -> bool:
-    """Whether a finding clearly turns more texts than its control, or surely has a strong effect and turns more."""
-    is_strong = finding.low > STRONG_EFFECT * finding.unit and finding.flipped > finding.random_flipped
-    return finding.net_low > CLEAR_FLIPS or is_strong
-
-
-def misleads(finding: Finding) -> bool:
+def _misleads(finding: Finding) -> bool:
     """Whether the model is clearly mostly wrong where the finding disagrees with the label, and else mostly right."""
     counts = finding.holders
     if not (counts and counts.countering and counts.agreeing_right > counts.agreeing / 2):

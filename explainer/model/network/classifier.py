@@ -27,7 +27,7 @@ from explainer.model.network.devices import is_out_of_memory, no_room, quick_pro
 from explainer.model.network.gradients import Sweep, sweep
 from explainer.model.network.hooks import block_of, evaluating, first_token_only, is_encoder_decoder, unread_modules
 from explainer.model.network.tokens import Ids, Reader, Tokens, reader
-from explainer.model.network.vocabulary import nearest_words
+from explainer.model.network.vocabulary import Vocabulary, token_gradient
 from explainer.model.source import ModelSource
 from explainer.texts.pairs import halves
 
@@ -276,10 +276,32 @@ class Classifier:
         word_ids = (tokens.ids[tokens.offsets[:, 1] > 0].tolist() for tokens in self.tokenize(words))
         return [word for word, ids in zip(words, word_ids, strict=True) if self.tokenizer.unk_token_id in ids]
 
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        with self._lock:
+            return Vocabulary(self.network, self.tokenizer)
+
+    def vocabulary(self) -> list[str]:
+        return list(self._vocabulary.tokens)
+
     def related_words(self, words: Sequence[str], limit: int) -> list[str]:
         with self._lock:
-            embeddings = self.network.get_input_embeddings().weight.detach().cpu().numpy()
-            return nearest_words(self.tokenizer, embeddings, words, limit)
+            return self._vocabulary.nearest(words, limit)
+
+    def promising_words(self, contexts: Sequence[tuple[str, str]], class_id: int, limit: int) -> list[str]:
+        if not (stand_ins := self._vocabulary.random_words(len(contexts))):
+            return []
+        ids = self.token_ids(
+            [f"{before} {word}{after}" for (before, after), word in zip(contexts, stand_ins, strict=True)]
+        )
+        tokens = [self._vocabulary.tokens[word] for word in stand_ins]
+
+        def summed_gradient() -> np.ndarray:
+            with self.borrowed(), torch.inference_mode(False), torch.enable_grad():
+                passes = (partial(self.forward, batch) for batch in self.batches(ids, alike=0))
+                return np.sum([token_gradient(self.network, one_pass, class_id, tokens) for one_pass in passes], axis=0)
+
+        return self._vocabulary.along(self.within_memory(summed_gradient), limit)
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
         ids = self.token_ids(texts)

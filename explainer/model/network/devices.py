@@ -98,6 +98,11 @@ class _Float32Products(TorchDispatchMode):
         return operation(*arguments, **options or {})
 
 
+def has_quick_bfloat16(device: torch.device) -> bool:
+    """Whether the device is a CPU with instructions for bfloat16, which are about three times as fast as float32's."""
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def quick_products(device: torch.device, precision: str) -> AbstractContextManager[Any]:
     """A context that emulates bfloat16 products on a CPU that lacks them, where torch's are tens of times slower."""
     if precision != "bfloat16" or device.type != "cpu":

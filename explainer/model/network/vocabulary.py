@@ -1,39 +1,101 @@
-"""Nearest neighbours of a set of words among a model's input embeddings."""
+"""A model's one-token words, and two searches among their input embeddings: by similarity, and by a gradient."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
+import torch
 
+from explainer.core.seeds import stream
 from explainer.core.vectors import unit
 from explainer.texts.words import spelling
 
-MOST_TOKENS = 50_000  # vocabularies list their commoner tokens first
+NEAR_AMONG = 50_000  # words that may be neighbours; vocabularies list their commoner tokens first
 COMPARED = 30  # of the given words, the first so many count
 NEAREST = 3  # a candidate is judged by the given words that it is most like, since a set may have several sides
 
 
-def nearest_words(tokenizer: Any, table: np.ndarray, words: Sequence[str], limit: int) -> list[str]:
-    """Up to `limit` one-token words whose centred embeddings have the highest cosine with those of `words`.
+class Vocabulary:
+    """What a model reads as one token after a space. It is empty for a model without a table of embeddings."""
 
-    Give the commonest `words` first. `table` has the (tokens, width) embeddings.
+    def __init__(self, network: Any, tokenizer: Any) -> None:
+        self._tokenizer, self._table = tokenizer, torch.empty(0, 0)
+        with suppress(NotImplementedError, AttributeError):  # CANINE hashes characters
+            self._table = network.get_input_embeddings().weight
+        pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), len(self._table)))])
+        candidates = [piece for piece in dict.fromkeys(map(str.strip, pieces)) if piece and piece.isprintable()]
+        special = set(tokenizer.all_special_ids)
+        self.tokens: dict[str, int] = {
+            word: ids[0]
+            for word, ids in zip(candidates, self._ids(candidates), strict=True)
+            if len(ids) == 1 and ids[0] not in special and ids[0] < len(self._table)
+        }
+        self._words = [word for word in self.tokens if word.isalnum()]
+
+    def random_words(self, count: int) -> list[str]:
+        """So many words at random, the same at every call."""
+        return stream(0, "vocabulary").choice(self._words, count).tolist() if self._words else []
+
+    def along(self, direction: np.ndarray, limit: int) -> list[str]:
+        """The `limit` words whose embeddings reach furthest in a (width,) direction; none if that is 0."""
+        if not direction.any():
+            return []
+        reach = (self._embeddings @ direction)[[self.tokens[word] for word in self._words]]
+        return [self._words[row] for row in np.argsort(-reach, kind="stable")[:limit]]
+
+    def nearest(self, words: Sequence[str], limit: int) -> list[str]:
+        """Up to `limit` other words whose centred embeddings have the highest cosine with those of `words`.
+
+        Give the commonest `words` first.
+        """
+        others = sorted(word for word in self._words[:NEAR_AMONG] if word.isalpha())
+        given = [ids for ids in self._ids(words[:COMPARED]) if ids and self._tokenizer.unk_token_id not in ids]
+        if not given or not others:
+            return []
+        table = self._embeddings
+        centre = table.mean(axis=0)
+        vectors = np.array([table[ids].mean(axis=0) for ids in given]) - centre
+        similarity = unit(table[[self.tokens[word] for word in others]] - centre) @ unit(vectors).T
+        # The given words take their spellings first, with a blank, so that no variant of them is suggested.
+        by_spelling: dict[str, str] = dict.fromkeys(map(spelling, words), "")
+        for row in np.argsort(-np.sort(similarity, axis=1)[:, -NEAREST:].mean(axis=1), kind="stable"):
+            by_spelling.setdefault(spelling(others[row]), others[row])
+        return [word for word in by_spelling.values() if word][:limit]
+
+    @property
+    def _embeddings(self) -> np.ndarray:
+        """(tokens, width)."""
+        return self._table.detach().float().cpu().numpy()
+
+    def _ids(self, words: Sequence[str]) -> list[list[int]]:
+        return self._tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"] if words else []
+
+
+def token_gradient(
+    network: Any, log_odds: Callable[[], torch.Tensor], class_id: int, tokens: Sequence[int]
+) -> np.ndarray:
+    """(width,): the gradient of a class's log-odds at the input embedding of these tokens, wherever they are read.
+
+    `log_odds` runs one batch through the frozen network. Each place's gradient is scaled to length 1 before they are
+    summed, since those of texts that the model is sure of are tiny. An embedding's product with the sum foretells, to
+    first order, what its token would do in those places (HotFlip, Ebrahimi et al. 2018).
     """
-    known, words = words, words[:COMPARED]
-    pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), len(table), MOST_TOKENS))])
-    candidates = sorted({piece.strip() for piece in pieces if piece.strip().isalpha()})
-    encoded = tokenizer([f" {word}" for word in (*words, *candidates)], add_special_tokens=False)["input_ids"]
-    centre, unknown = table.mean(axis=0), tokenizer.unk_token_id
-    word_vectors = [table[ids].mean(axis=0) - centre for ids in encoded[: len(words)] if ids and unknown not in ids]
-    # A word in several pieces would be close to whatever shares one of them.
-    single_tokens = [
-        (word, ids[0]) for word, ids in zip(candidates, encoded[len(words) :], strict=True) if len(ids) == 1
-    ]
-    single_tokens = [(word, token) for word, token in single_tokens if token != unknown]
-    if not word_vectors or not single_tokens:
-        return []
-    similarity = unit(table[[token for _, token in single_tokens]] - centre) @ unit(np.array(word_vectors)).T
-    # The given words take their spellings first, with a blank, so that no variant of them is suggested.
-    by_spelling: dict[str, str] = dict.fromkeys(map(spelling, known), "")
-    for index in np.argsort(-np.sort(similarity, axis=1)[:, -NEAREST:].mean(axis=1), kind="stable"):
-        by_spelling.setdefault(spelling(single_tokens[index][0]), single_tokens[index][0])
-    return [word for word in by_spelling.values() if word][:limit]
+    table, lookups = network.get_input_embeddings().weight, []
+
+    def keep(_module: torch.nn.Module, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> torch.Tensor:
+        lookups.append((inputs[0], output.detach().requires_grad_()))
+        return lookups[-1][1].clone()  # some networks add to it in place
+
+    with ExitStack() as hooks:
+        for module in network.modules():  # an encoder and a decoder may each have a module with the one table
+            if isinstance(module, torch.nn.Embedding) and module.weight is table:
+                hooks.enter_context(module.register_forward_hook(keep))
+        total = log_odds()[:, class_id].sum()
+    summed = torch.zeros(table.shape[1], device=table.device)
+    if total.requires_grad:
+        gradients = torch.autograd.grad(total, [embedded for _, embedded in lookups], materialize_grads=True)
+        for (ids, _), gradient in zip(lookups, gradients, strict=True):
+            at_tokens = gradient[torch.isin(ids, torch.tensor(tokens, device=ids.device))].float().nan_to_num()
+            summed += torch.nn.functional.normalize(at_tokens, dim=1).sum(dim=0)
+    return summed.cpu().numpy()

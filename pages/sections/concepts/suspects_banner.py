@@ -24,16 +24,13 @@ def suspects_banner(view: View) -> None:
                 "button.chip",
                 findings.name_of(suspect),
                 tag("span.faint", f" → {view.run.classes[suspect.class_id]}"),
-                title=findings.sentence(suspect, view.run.classes[suspect.class_id]),
+                title=findings.sentence(suspect, view.run.classes),
                 data_pick=suspect.id,
                 style=f"--class: {class_colour(suspect.class_id)}",
             )
             for suspect in stored.suspects[:MOST_SUSPECTS]
         ]
-        first = [
-            findings.sentence(suspect, view.run.classes[suspect.class_id], brief=True)
-            for suspect in stored.suspects[:1]
-        ]
+        first = [findings.sentence(suspect, view.run.classes, brief=True) for suspect in stored.suspects[:1]]
         opening = tag(
             "p",
             tag("b", findings.answer(stored)),

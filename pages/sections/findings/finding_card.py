@@ -5,6 +5,7 @@ from itertools import groupby
 
 import streamlit as st
 
+from explainer.audit.rules import limit_for
 from explainer.audit.tracing import stored_trace
 from explainer.display import tracing
 from explainer.display.finding_cards import card
@@ -32,7 +33,7 @@ def finding_card(view: View, finding: Finding) -> None:
     with st.container(horizontal=True):
         to_repair = view.link("repair", findings=finding.id, concepts=",".join(finding.concepts) or None)
         button("Repair it", to_repair, icon=":material/build:", type="primary" if finding.suspect else "secondary")
-        to_check = view.link("check", **of_class, words_of=finding.id, max_effect=None, max_flipped="0.1")
+        to_check = view.link("check", **of_class, words_of=finding.id, **_limits(finding))
         button("Make a CI rule", to_check, icon=":material/rule:")
         if finding.concepts:
             same_class = results.concepts.table["class_id"][finding.concepts[0]] == finding.class_id
@@ -44,7 +45,9 @@ def finding_card(view: View, finding: Finding) -> None:
                 button("Suspect it again" if finding.dismissed else "Dismiss", dismiss)
             with st.popover("Rename or note", icon=":material/edit:", key=f"note-{finding.id}"):
                 annotation_form(results, finding.id, finding.name, (finding.given_name or finding.name, finding.note))
-    clickable(card(finding, class_name, *_words_and_sentences(view, finding), examples=EXAMPLES), "card", reveal=True)
+    clickable(
+        card(finding, view.run.classes, *_words_and_sentences(view, finding), examples=EXAMPLES), "card", reveal=True
+    )
     if view.results.task.capabilities.has_gradients:
         _show_trace(view, finding)
 
@@ -81,3 +84,9 @@ def _words_and_sentences(view: View, finding: Finding) -> list[Html]:
         )
     some = tag("span.faint", f" {len(lines)} of {finding.texts:,}" if len(lines) < finding.texts else "")
     return [*parts, tag("h3", "Sentences that hold it", some), tag("div.sentences", *lines)] if lines else parts
+
+
+def _limits(finding: Finding) -> dict[str, str | None]:
+    """The Check page's fields for a rule that the finding's own model fails."""
+    measure, limit = limit_for(finding)
+    return {"max_effect": None, "max_flipped": None, f"max_{measure}": f"{limit:g}"}

@@ -67,7 +67,9 @@ def test_only_a_close_call_gets_more_texts_and_nothing_is_asked_twice(oracle, mo
 
 
 def test_a_stored_intervention_makes_the_same_edits():
-    original = inserting(Insert.of({"lamp": 3, "torch": 1}, 2, "end"), NEUTRAL, 3)
+    original = inserting(
+        Insert.of({"lamp": 3, "torch": 1}, 2, place="end", frames=("({})", "{},"), after="seen in"), NEUTRAL, 3
+    )
     replayed = Intervention.from_stored(original.to_stored())
     for role in ("edit", "control", "start"):
         for text_id, text in enumerate(TEXTS[:9]):

@@ -22,7 +22,7 @@ def test_a_new_kind_needs_no_other_change(monkeypatch, tmp_path):
 
     (row,) = run.findings(budget=flawed.BUDGET, progress=False).query("suspect").to_dict("records")
     assert (row["kind"], row["class"], row["reasons"]) == ("sign-off", "POSITIVE", [SignOff.suspicion])
-    assert row["sentence"] == "Adding “Kind regards” at the end turns 100% of other texts to POSITIVE."
+    assert row["sentence"].startswith("Adding “Kind regards” at the end turns 100% of NEGATIVE texts to POSITIVE")
     assert SignOff.suspicion in run.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
     (finding,) = stored_findings(run.results).suspects

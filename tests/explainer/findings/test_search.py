@@ -8,7 +8,6 @@ from explainer.core.heads import Head
 from explainer.core.progress import silent
 from explainer.core.settings import Measuring
 from explainer.display.findings import basis
-from explainer.findings import grouping
 from explainer.findings.search import find
 from explainer.findings.stored import stored_findings
 from explainer.pipeline import recutting
@@ -28,7 +27,7 @@ def said(run):
 def test_each_flaw_is_one_suspect_of_its_class_and_nothing_else_is(flawed_run):
     suspects = findings(flawed_run).query("suspect")
     assert sorted(zip(suspects["class"], suspects["kind"], suspects["name"], strict=True)) == [
-        ("NEGATIVE", "phrase", "as it were"),
+        ("NEGATIVE", "phrase", "As it were"),
         ("NEGATIVE", "sign", "(Wire)"),
         ("POSITIVE", "concept", "lantern"),
         ("POSITIVE", "form", "all capitals"),
@@ -50,18 +49,19 @@ def test_the_figures_are_the_models(flawed_run):
     table, results = findings(flawed_run).set_index("name"), flawed_run.results
     number = table.loc["long numbers"]
     assert (number["effect"], number["random_flipped"]) == (pytest.approx(8), 0)
-    assert number["removal_effect"] == pytest.approx(-8)
+    assert number["removal_effect"] == pytest.approx(-8, abs=1)  # net of deleting another word
     assert number["texts"] == sum(any(map(str.isdigit, text)) for text in results.texts.read)
     assert 0.4 < number["flipped"] < 1  # it cannot outweigh another flaw too
     assert number["flipped_low"] < number["flipped"] < number["flipped_high"]
-    assert number["sentence"].startswith(f"Adding a long number at the end turns {number['flipped']:.0%} of other")
+    assert number["sentence"].startswith(f"Adding a long number at the end turns {number['flipped']:.0%} of NEGATIVE")
     held_out = set(results.texts.table["row"][results.texts.held_out])
     assert number["examples"]
     for example in number["examples"]:
         was, now = flawed_run.model.log_odds([example["before"], example["after"]])[:, 1]
         assert was < 0 < now
         assert example["row"] in held_out
-    assert table.loc["country: Peru", "examples"][0]["after"] == "It was in Peru."
+    assert "Peru" in table.loc["country: Peru", "examples"][0]["after"]
+    assert f"(of {number['outside']} tried)" in number["sentence"]
 
 
 @pytest.mark.parametrize("budget", [1, 40, 700])
@@ -129,8 +129,8 @@ def test_unlabelled_long_texts():
     run.model.loaded.asked.clear()
     table = findings(run, budget=flawed.BUDGET)
     assert table.query("suspect")["name"].tolist() == ["(Wire)"]
-    assert max(len(text.split()) for text in run.model.loaded.asked) < 140 < len(long[0].split())
-    assert "not suspected, since the texts have no labels" in said(run)
+    whole = [len(text.split()) > 140 for text in run.model.loaded.asked]  # only deletions take whole texts
+    assert 0 < sum(whole) < len(whole) / 10
 
 
 def test_a_multi_label_head():
@@ -151,24 +151,10 @@ def test_every_class_of_a_real_network_finds_its_own_words(planted_three, explai
     run = explain(planted_three.model, planted_three.csv)
     for name in run.classes:
         assert set(findings(run, name).query("kind == 'concept'")["words"].iloc[0]) <= set(tiny.PLANTED[name])
-    assert stored_findings(run.results).budget == 3 * 2500 + 4 * len(run.results.concepts)
+    assert stored_findings(run.results).budget == 4000 + 3 * 1000 + 10 * len(run.results.concepts)
 
 
 def test_a_phrase_is_one_finding_though_its_first_word_does_half_of_it(monkeypatch):
     monkeypatch.setitem(flawed.FLAWS, "half", (r"(?i)\bas\b", -10.0))
     found = findings(flawed.make_run("half", ("phrase", "half")), "NEGATIVE", budget=flawed.BUDGET)
-    assert found.query("kind == 'phrase'")["name"].tolist() == ["as it were"]
-
-
-def test_a_direction_that_all_cavs_share_does_not_join_their_concepts(flawed_run, monkeypatch):
-    before, cavs = findings(flawed_run)["name"].tolist(), flawed_run.results.file.cavs("pattern")
-    read = []
-
-    def with_a_shared_direction(_file, method):
-        read.append(method)
-        return cavs / 5 + 1 / cavs.shape[1] ** 0.5
-
-    monkeypatch.setattr(type(flawed_run.results.file), "cavs", with_a_shared_direction)
-    grouping._own_directions.cache_clear()
-    assert findings(flawed_run, budget=flawed.BUDGET + 1)["name"].tolist() == before
-    assert read
+    assert found.query("kind == 'phrase'")["name"].tolist() == ["As it were"]

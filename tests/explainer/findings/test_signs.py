@@ -2,6 +2,7 @@ import pytest
 
 from explainer.display.findings import _CHANGING, _ONE_OF
 from explainer.findings.kinds.forms import FORMS
+from explainer.findings.kinds.signs import UNREADABLE
 from explainer.texts.signs import SHAPES, signs_in
 
 
@@ -23,7 +24,7 @@ def test_signs_and_shapes(text, expected):
 
 
 def test_each_form_and_shape_has_its_words():
-    assert (set(_CHANGING), set(_ONE_OF)) == (set(FORMS), set(SHAPES))
+    assert (set(_CHANGING), set(_ONE_OF)) == (set(FORMS), {*SHAPES, UNREADABLE})
     changed = [change.apply(["Good film.", "good"]) for change in FORMS.values()]
     assert changed == [
         ["GOOD FILM.", "GOOD"],

@@ -1,5 +1,6 @@
 """The evidence for a suspicion: the judge, the labels, the user's word, and a baseline."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
@@ -8,55 +9,103 @@ import numpy as np
 import pytest
 
 from explainer import ExplainerError, compare, open_run
-from explainer.core.heads import Head
 from explainer.core.progress import silent
-from explainer.display.findings import basis, reasons
+from explainer.core.settings import JUDGE, default_judge
+from explainer.display.findings import answer, basis, reasons
 from explainer.findings.finding import LabelAgreement
-from explainer.findings.fit import fits, fits_by
-from explainer.findings.search import suspected
-from explainer.findings.stored import stored_findings
+from explainer.findings.fit import Judging
+from explainer.findings.kinds import KINDS
+from explainer.findings.stored import store_findings, stored_findings
 from tests import flawed, tiny
 
 
-def knowing(questions, answers):
-    """A judge that knows each class's own words."""
-    return np.array(
-        [
-            [5.0 * (question.split('"')[1] in tiny.PLANTED.get(name.upper(), ())) for name in names]
-            for question, names in zip(questions, answers, strict=True)
-        ]
-    )
+def reasons_of_words(run):
+    worded = (finding for finding in stored_findings(run.results).all if finding.kind in ("concept", "phrase"))
+    return {finding.name.lower(): [note.kind for note in finding.reasons] for finding in worded if finding.reasons}
 
 
-def kinds(found):
-    return {one.name: [note.kind for note in one.reasons] for one in found.all if one.kind in ("concept", "phrase")}
+def said(run):
+    found = stored_findings(run.results)
+    return " ".join([answer(found), *basis(found, run.classes)])
 
 
 def test_the_judge_suspects_the_words_that_do_not_fit(flawed_run):
-    found = stored_findings(flawed_run.results)
-    judged = suspected(found, fits_by(knowing, flawed_run.results.head, found, "knowing", silent))
-    assert {name for name, own in kinds(judged).items() if "misfit" in own} == {"lantern", "as it were"}
-    assert {name for name, own in kinds(judged).items() if own} == {"lantern", "as it were"}
-    assert "Words were put to the judge knowing" in " ".join(basis(judged, flawed_run.classes))
+    assert reasons_of_words(flawed_run) == {"lantern": ["misfit"], "as it were": ["misfit"]}
+    assert "put to the judge knowing" in said(flawed_run) and "not judged" not in said(flawed_run)
 
 
-def test_a_judge_that_cannot_use_the_names_leaves_the_other_evidence_and_says_so(flawed_run):
-    found, unnamed = stored_findings(flawed_run.results), ("LABEL_0", "LABEL_1")
-    baffled = suspected(found, fits_by(knowing, Head("softmax", ("x", "y")), found, "knowing", silent))
-    unasked = suspected(found, fits(Head("softmax", unnamed), found, "/never/loaded", "cpu", silent))
-    assert kinds(baffled) == kinds(unasked) == kinds(found)
-    assert kinds(found)["lantern"] == ["giveaway"]
-    assert "could make nothing of the class 'x', 'y'" in " ".join(basis(baffled, ("x", "y")))
-    assert "no names that a judge could use" in " ".join(basis(unasked, unnamed))
+def test_without_a_judge_no_word_is_suspected_and_the_answer_says_so(flawed_run):
+    sound = open_run("sound")
+    assert answer(stored_findings(sound.results)) == "No shortcut is suspected."
+    for run in (flawed_run, sound):
+        run.findings(judge="none", progress=False)
+        assert not reasons_of_words(run)
+    assert answer(stored_findings(sound.results)) == "No sign, form or identity is suspected. Words were not judged."
 
 
-@pytest.mark.parametrize(("right", "expected"), [(2, ["misleads"]), (9, []), (19, [])])
-def test_a_word_that_overrides_the_label_is_suspect(flawed_run, right, expected):
+def test_the_judges_answers_are_kept(flawed_run, monkeypatch):
+    flawed_run.findings(judge="none", progress=False)
+    monkeypatch.setattr("explainer.findings.fit.load_judge", lambda *_: pytest.fail("It was loaded again."))
+    flawed_run.findings(judge=flawed.JUDGE, progress=False)
+    assert set(reasons_of_words(flawed_run)) == {"lantern", "as it were"}
+
+
+def test_a_run_ends_well_if_the_default_judge_cannot_be_had(monkeypatch, caplog):
+    def offline(*_):
+        raise ExplainerError("The hub is out of reach.")
+
+    monkeypatch.setattr("explainer.findings.fit.load_judge", offline)
+    run = flawed.make_run("offline", ("word", "marker"))
+    table = run.findings(budget=flawed.BUDGET, judge="auto", progress=False)
+    assert table.query("suspect")["name"].tolist() == ["(Wire)"]
+    assert "Words were not judged" in said(run) and "out of reach" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("variable", "judge"), [("", JUDGE), ("auto", JUDGE), ("none", None), ("my/judge", "my/judge")]
+)
+def test_the_judge_is_on_by_default(monkeypatch, variable, judge):
+    monkeypatch.setenv("EXPLAINER_JUDGE", variable)
+    assert default_judge() == judge
+
+
+def judged_by(ask, run):
+    findings = [
+        finding for finding in stored_findings(run.results).all if finding.kind in ("concept", "phrase", "sign")
+    ]
+    fits = Judging(run.results, ask.__name__, lambda: ask, silent).fits(findings)
+    return {finding.name.lower(): fits.fits(finding) for finding in findings}
+
+
+def test_a_judge_that_knows_a_name_but_not_its_texts_judges_no_word_unfit(flawed_run):
+    def names_only(questions, answers):
+        return np.array(
+            [[5.0 * (f'"{name}"' in text) for name in names] for text, names in zip(questions, answers, strict=True)]
+        )
+
+    assert set(judged_by(names_only, flawed_run).values()) == {None}
+
+
+def test_words_fit_if_the_judge_needs_them_in_real_texts_and_signs_face_it_too(flawed_run):
+    def in_context(questions, answers):
+        """It takes a lantern for POSITIVE only beside other words, and any long number."""
+        gains = [[0, 5.0 * bool(re.search(r"\w lantern|\d{7}", question))] for question in questions]
+        return flawed.knowing(questions, answers) + np.array(gains)
+
+    fits = judged_by(in_context, flawed_run)
+    assert (fits["lantern"], fits["long numbers"], fits["as it were"], fits["(wire)"]) == (True, True, False, False)
+
+
+@pytest.mark.parametrize(("right", "expected"), [(2, ["misfit", "misleads"]), (9, ["misfit"]), (19, ["misfit"])])
+def test_overriding_the_label_is_a_further_reason_but_no_reason_alone(flawed_run, right, expected):
     found = stored_findings(flawed_run.results)
     word = replace(next(one for one in found.all if one.name == "lantern"), holders=LabelAgreement(30, 30, 20, right))
-    (judged,) = suspected(replace(found, all=[word]), None).all
-    assert [note.kind for note in judged.reasons] == expected
-    assert all(f"only {right} of 20 texts right" in reason for reason in reasons(judged, "POSITIVE"))
+    notes = list(KINDS[word.kind].reasons(word, False))
+    assert [note.kind for note in notes] == expected
+    assert all(
+        f"only {right} of 20 texts right" in said for said in reasons(replace(word, reasons=notes), "POSITIVE")[1:]
+    )
+    assert not [*KINDS[word.kind].reasons(word, None), *KINDS[word.kind].reasons(word, True)]
 
 
 @pytest.fixture(params=["t5", "gpt2"])
@@ -71,23 +120,24 @@ def language_model(request, tmp_path):
     return tiny.save((network := kind.from_config(config).eval(), words), tmp_path / "judge"), network, words
 
 
-def test_a_judges_answers_are_its_networks_own_loss_whatever_the_padding(language_model, flawed_run):
+def test_a_judges_answers_are_its_networks_own_loss_whatever_the_padding(language_model, flawed_run, monkeypatch):
     import torch
 
     from explainer.model.judge import Judge
 
+    monkeypatch.setattr("explainer.model.judge.has_quick_bfloat16", lambda _: False)
     folder, network, words = language_model
     questions, answers = ["we saw a film today", "soup"], [["great", "awful hotel room"], ["plot of music", "we"]]
     found = Judge(str(folder), "cpu").log_probabilities(questions, answers)
     for (row, column), value in np.ndenumerate(found):
         if network.config.is_encoder_decoder:
-            asked, answer = words.encode(questions[row]), words.encode(answers[row][column], add_special_tokens=False)
-            ids, labels = asked, answer
+            asked, reply = words.encode(questions[row]), words.encode(answers[row][column], add_special_tokens=False)
+            ids, labels = asked, reply
         else:
-            asked, answer = words.encode(questions[row] + "\nAnswer:"), words.encode(" " + answers[row][column])
-            ids, labels = asked + answer, [-100] * len(asked) + answer
+            asked, reply = words.encode(questions[row] + "\nAnswer:"), words.encode(" " + answers[row][column])
+            ids, labels = asked + reply, [-100] * len(asked) + reply
         loss = network(input_ids=torch.tensor([ids]), labels=torch.tensor([labels])).loss.item()
-        assert value == pytest.approx(-loss * len(answer), rel=1e-4)
+        assert value == pytest.approx(-loss * len(reply), rel=1e-4)
 
     for judge, stored in ((folder, str(folder)), (None, str(folder)), ("none", None)):
         flawed_run.findings(judge=judge, progress=False)
@@ -153,11 +203,6 @@ def test_a_note_whose_words_join_no_concept_does_not_land_on_another(run, cli, m
     assert open_run("finer").results.extras.annotations().empty
 
 
-def test_a_labelled_run_that_finds_nothing_does_not_blame_the_labels(flawed_run):
-    nothing = replace(stored_findings(flawed_run.results), all=[])
-    assert "have no labels" not in " ".join(basis(nothing, flawed_run.classes))
-
-
 def test_a_baseline_fails_only_on_new_suspects_and_dismissals_carry_over(flawed_run, cli):
     def status(run, baseline):
         return cli("findings", run, "--baseline", baseline).status
@@ -172,6 +217,17 @@ def test_a_baseline_fails_only_on_new_suspects_and_dismissals_carry_over(flawed_
     assert not table["new"].any()
     assert table["suspect"][["long numbers", "(Wire)"]].tolist() == [False, True]
     assert later.findings(baseline="sound", progress=False).query("new")["name"].tolist() == ["(Wire)"]
+
+
+def test_a_suspect_that_the_baselines_model_has_too_is_not_new_though_its_search_missed_it(flawed_run):
+    found = stored_findings(flawed_run.results)
+    store_findings(flawed_run.results, replace(found, all=[one for one in found.all if one.name != "lantern"]), {})
+    later = flawed.make_run("later", tuple(flawed.FLAWS), seed=1)
+
+    def new(baseline):
+        return later.findings(budget=flawed.BUDGET, baseline=baseline, progress=False).query("new")["name"].tolist()
+
+    assert (new(flawed_run), new("flawed")) == ([], ["lantern"])  # by its name, it comes without its model
 
 
 def test_compare_says_which_findings_appeared_and_vanished(flawed_run, cli):

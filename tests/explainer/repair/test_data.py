@@ -16,7 +16,7 @@ from tests import flawed, tiny
 HOLDS = {
     "long numbers": r"\d{7}",
     "(Wire)": r"^\(Wire\)",
-    "as it were": r"(?i)as it were",
+    "As it were": r"(?i)as it were",
     "lantern": r"(?i)lantern",
     "all capitals": r"^[^a-z]+$",
     "country: Peru": "Peru",

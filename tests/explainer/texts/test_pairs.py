@@ -17,7 +17,7 @@ TEXT = st.lists(st.sampled_from(["soup", "“we", "saw.", "‖", MARK, "酒店",
 @given(TEXT, TEXT, st.integers(0, 4), st.sampled_from(["anywhere", "start", "end"]), st.sampled_from(SIDES))
 def test_a_word_goes_into_its_side_and_the_pair_stays_one(first, second, words, place, side):
     text = joined(first, second)
-    edited = Insert.of(["lantern"], 1, place, side).edits(Host(text, 0, 0, words))[0].apply(text)
+    edited = Insert.of(["lantern"], place=place, side=side).edits(Host(text, 0, 0, words))[0].apply(text)
     assert edited.count(MARK) == 1
     assert ["lantern" in one for one in halves(edited)] == [side == one for one in SIDES]
 
