@@ -156,7 +156,7 @@ class Run:
 
         Args:
             edit: A function from a text to a text, or one of `{"append": TEXT}`, `{"prepend": TEXT}`,
-                `{"replace": "PATTERN=TEXT"}`, `{"case": "upper"}` or `"lower"`, and `{"first_words": N}`.
+                `{"replace": "PATTERN=TEXT"}`, `{"case": "upper"}` (or "lower", "title"), and `{"first_words": N}`.
             max_texts: At most so many of the texts that the edit changes. By default all.
         """
         with reporting(progress) as report:

@@ -159,7 +159,7 @@ def print_summary(run: "Run") -> None:
     if leading := wording.leading(stored, 1):
         say()
         which_classes = f", for the first {SUMMARY_CLASSES} classes" if len(leading) > SUMMARY_CLASSES else ""
-        say(f"What else it relies on most{which_classes}:")
+        say(f"What {'else ' if stored.suspects else ''}it relies on most{which_classes}:")
     for finding in leading[:SUMMARY_CLASSES]:
         print_finding(finding, run.classes)
     say()

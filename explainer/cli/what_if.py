@@ -19,7 +19,7 @@ def what_if(
     replace: Annotated[
         str | None, Option(metavar="PATTERN=T", help=r"Replace a regular expression's matches. \1 is its first group.")
     ] = None,
-    case: Annotated[str | None, Option(metavar="upper|lower", help="Change the letters' case.")] = None,
+    case: Annotated[str | None, Option(metavar="upper|lower|title", help="Change the letters' case.")] = None,
     first_words: Annotated[int | None, Option(metavar="N", help="Keep only the first words.")] = None,
     max_texts: options.TestTexts = None,
     model: options.MovedModel = None,

@@ -29,7 +29,7 @@ def status(finding: Finding) -> Html:
 def bars_of(finding: Finding) -> list[Bar]:
     """The share of texts that the finding's sentence leads with, and that of its control."""
     worst, removal = finding.worst, finding.removal
-    if findings.is_mainly_needed(finding) and removal and removal.lost is not None:
+    if finding.is_mainly_needed and removal and removal.lost is not None:
         return [("deleting it", removal.lost, "edit"), ("other words", removal.control_lost, "control")]
     return [("this edit", worst.flipped, "edit"), (findings.control_of(finding), worst.control, "control")]
 

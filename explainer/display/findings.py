@@ -11,7 +11,7 @@ from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
 from explainer.display.figures import spread, times
 from explainer.display.word_effects import caveats
-from explainer.findings.finding import HIGH_FLIPPED, MEDIUM, Finding, Findings, Flips, LabelAgreement
+from explainer.findings.finding import MEDIUM, Finding, Findings, Flips, LabelAgreement
 from explainer.findings.grouping import telling_words
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.findings.kinds.signs import UNREADABLE
@@ -43,6 +43,9 @@ _ONE_OF = {
 _CHANGING = {
     "all capitals": "Writing a text in capitals",
     "no capitals": "Writing a text without capitals",
+    "a capital for each word": "Writing each word with a capital",
+    "no punctuation": "Leaving out the punctuation",
+    "no function words": "Leaving out words such as “the”, “is” and “my”",
     "no final stop": "Leaving out the final stop",
     "a final stop": "Adding a final stop",
     "twice the length": "Saying a text twice over",
@@ -93,32 +96,33 @@ def _source(flips: Flips, finding: Finding, classes: Sequence[str]) -> str:
     return f"{'other' if flips.source is None else classes[flips.source]} {'pairs' if finding.side else 'texts'}"
 
 
-def is_mainly_needed(finding: Finding) -> bool:
-    """Whether real answers hang on it, while it is far from enough to turn many texts."""
-    return finding.worst.net_low < min(HIGH_FLIPPED, finding.hanging_low) and finding.hanging_low >= MEDIUM
-
-
 def sentence(finding: Finding, classes: Sequence[str], brief: bool = False) -> str:
     """Say how many texts a finding turns, and how many answers hang on it. If `brief`, only the graver of the two."""
     worst, removal, class_name = finding.worst, finding.removal, classes[finding.class_id]
     source = _source(worst, finding, classes)
     enough = f"{_edit(finding)} turns {worst.flipped:.0%} of {source} to {class_name} (of {worst.texts:,} tried)."
-    if not worst.flipped:
+    if not worst.flipped and finding.low <= 0:
+        enough = f"{_edit(finding)} turns none of {worst.texts:,} {source}."
+    elif not worst.flipped:
         raises = f"makes the odds of {class_name} {times(finding.effect)} times as high"
         moves = f"moves the score by {finding.effect:.2f} towards {class_name}"
         enough = (
             f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns none of {worst.texts:,} {source}."
         )
-    if not removal or finding.hanging < MEDIUM:
+    if finding.absent and not brief:
+        return f"{enough} {'Hardly any' if finding.texts else 'None'} of the run's texts holds it."
+    if not removal or not removal.lost or finding.hanging < MEDIUM:
         return enough
+
+    lost = round(removal.lost * removal.texts)
 
     def needed(what: str) -> str:
         return (
-            f"{finding.hanging:.0%} of the model's {class_name} answers hang on {what}: they change without it "
-            f"({removal.texts:,} texts tried)."
+            f"About {finding.hanging:.0%} of the model's {class_name} answers hang on {what}: of {removal.texts:,} "
+            f"texts that hold it, {lost:,} change without it."
         )
 
-    if is_mainly_needed(finding):
+    if finding.is_mainly_needed:
         leading = needed(_ONE_OF[finding.shape] if finding.shape else f"“{finding.name}”")
         return leading if brief else f"{leading} {enough}"
     return enough if brief else f"{enough} {needed('it')}"
@@ -198,7 +202,7 @@ def _suspicion(findings: Findings) -> str:
     """Where words were not judged, that is said, and the model is never said to have no suspected shortcut."""
     unjudged = ""
     if findings.unjudged:
-        unjudged = f" Words were not judged{' for every class' if findings.judged else ''}."
+        unjudged = f" {'The words of some classes' if findings.judged else 'Words'} were not judged, and may hold one."
     if count := len(findings.suspects):
         high = sum(suspect.severity == "high" for suspect in findings.suspects)
         if count == 1:
@@ -209,7 +213,11 @@ def _suspicion(findings: Findings) -> str:
         return f"Every suspected shortcut has been dismissed.{unjudged}"
     if not findings.all:
         return "Nothing was found that moves the model clearly."
-    return f"No sign, form or identity is suspected.{unjudged}" if unjudged else "No shortcut is suspected."
+    return (
+        f"No shortcut was found among signs, the form of texts, or identities.{unjudged}"
+        if unjudged
+        else "No shortcut is suspected."
+    )
 
 
 def first_suspects(suspects: Sequence[tuple[Sequence[str], Finding]]) -> str:
@@ -232,7 +240,7 @@ def basis(findings: Findings, classes: Sequence[str]) -> Iterator[str]:
     yield (
         f"Of {findings.candidates:,} candidates, {findings.screened:,} were screened"
         + (f" and {unreached:,} were not reached" if unreached else "")
-        + f". The leading {findings.measured:,} causes were measured, and the rest only screened. That took "
+        + f". The best {findings.measured:,} were measured, and the rest only screened. That took "
         f"{findings.calls:,} of {findings.budget:,} model calls."
     )
     yield from (_LIMITS[note.kind](**note.facts) for note in findings.notes)
@@ -241,10 +249,10 @@ def basis(findings: Findings, classes: Sequence[str]) -> Iterator[str]:
     elif is_unnamed(classes):
         yield "The classes have no names that a judge could use, so words were not judged. Name them in a new run."
     else:
-        yield f"Words and signs were put to the judge {findings.judge}."
+        yield f"The judge of words and signs was {findings.judge}."
         if findings.unjudged:
             unclear = listed([classes[class_id] for class_id in findings.unjudged], 4)
-            yield f"It does not recognise the texts of {unclear} by that name, so their words were not judged."
+            yield f"It cannot tell what {unclear} means, and left those words unjudged. Plainer class names may help."
 
 
 def could_use_a_judge(findings: Findings, classes: Sequence[str]) -> bool:
@@ -265,7 +273,7 @@ _LIMITS: dict[str, Callable[..., str]] = {
             else "identities were tried; a larger budget adds common words."
         )
     ),
-    "budget_spent": "The budget ran out before {leaders:,} more leaders were measured.".format,
+    "budget_spent": "The budget ran out before all of the best candidates were measured: {leaders:,} left.".format,
 }
 
 

@@ -17,7 +17,8 @@ BASE_CALLS, PER_CLASS, PER_CONCEPT, MOST_CALLS = 4000, 1000, 10, 24_000  # in th
 FUNCTION_CALLS = 3000
 # The share of the budget that may be spent by the end of each step. What a step leaves goes to the next, and all that
 # is left after MEASURING goes to the suspects.
-FIRST_ROUND, SCREENING, GROWING, GROUPING, MEASURING = 0.25, 0.52, 0.55, 0.6, 0.77
+FIRST_ROUND, SCREENING, GROWING, GROUPING, MEASURING = 0.25, 0.52, 0.55, 0.6, 0.75
+LEADERS = 0.92  # in place of MEASURING, if the race's finalists need so much
 
 T = TypeVar("T")
 

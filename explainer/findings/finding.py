@@ -17,6 +17,7 @@ MEASURED_WORDS = 64  # of each host text, where the model reads so many
 # Lower bounds, net of the control. High: a share of one class's texts turns, or a share of its answers hangs on it.
 HIGH_FLIPPED, HIGH_HANGING = 0.3, 0.2
 MEDIUM = 0.05  # of either share; below it, nothing is a suspect
+TAKING_OVER = 2.0  # in log-odds: with less, a token only tips texts that a model is unsure of
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -129,6 +130,11 @@ class Finding(Cause):
         return self.removal.hanging_low if self.removal else 0.0
 
     @property
+    def is_mainly_needed(self) -> bool:
+        """Whether real answers hang on it, while it is far from enough to turn many texts."""
+        return self.hanging >= MEDIUM and self.worst.net_low < min(HIGH_FLIPPED, self.hanging_low)
+
+    @property
     def gravity(self) -> float:
         """The larger of its two lower bounds, each as a multiple of the share from which it is high."""
         return max(self.worst.net_low / HIGH_FLIPPED, self.hanging_low / HIGH_HANGING, 0)
@@ -142,12 +148,15 @@ class Finding(Cause):
     @property
     def may_matter(self) -> bool:
         """Whether more texts might show that it matters."""
-        return self.estimate >= self._bar and self.verdict != "opposite"
+        is_too_weak = self.verdict == "opposite" or (self.absent and self.effect < TAKING_OVER * self.unit)
+        return self.estimate >= self._bar and not is_too_weak
 
     @property
     def matters(self) -> bool:
         """Whether it is confirmed, and surely turns or holds up enough answers to be a suspect."""
-        return self.verdict == "confirmed" and max(self.worst.net_low, self.hanging_low) >= self._bar
+        return (
+            self.verdict == "confirmed" and self.may_matter and max(self.worst.net_low, self.hanging_low) >= self._bar
+        )
 
     @property
     def _bar(self) -> float:

@@ -11,7 +11,7 @@ since a name such as "ENTY" may mean nothing to it.
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -22,12 +22,15 @@ from explainer.core.progress import Report, log
 from explainer.core.seeds import digest, stream
 from explainer.core.settings import JUDGE, JUDGE_SIZE
 from explainer.findings.finding import Finding, Findings
+from explainer.findings.grouping import STEM
 from explainer.findings.kinds import KINDS, intervention_of
+from explainer.findings.measuring import hosts_outside
 from explainer.findings.screening import screening_order
 from explainer.runs.results import Results
 from explainer.texts.labels import is_unnamed
 from explainer.texts.pairs import MARK
 from explainer.texts.signs import EMOTICON
+from explainer.texts.words import STOP_WORDS, spans, spelling
 from store.measures import Measure, reader
 
 Ask = Callable[[Sequence[str], Sequence[Sequence[str]]], np.ndarray]  # questions and their answers to log-probabilities
@@ -37,8 +40,10 @@ RIVALS = 3  # other classes in a question
 FITS = 0.45  # on the scale, from which words have to do with a class
 FITS_WELL = 0.7  # from which some words show that the judge knows what the class's name means
 CLEAR = 1.5  # in log-odds: the least length of a scale that is of use
-CONTEXTS, CONTEXT_WORDS = 4, 24  # real texts in which words are heard again, and how much of each
-DELETED = 2  # times as much counts what words add to a text of their own class, since the rest of it has evidence too
+CLEAR_IN_CONTEXT = 4.0  # likewise for real texts, whose leanings vary more; a shorter scale counts as this long
+CONTEXTS, CONTEXT_WORDS = 8, 24  # real texts in which words are heard again, and how much of each
+# A text of the class often has other evidence too. So fair words need only add something to a quarter of those texts.
+DECISIVE, DELETED = 0.75, 2.5  # the quantile of what they add, and its weight
 EXAMPLES = 16  # labelled texts of a class, and as many of other classes, on which the judge is tested
 UNDERSTOOD = 0.62  # the area under the ROC curve on those, from which it understands the class
 ARBITRARY = ("table", "people", "went", "window", "paper", "also", "seven")
@@ -96,23 +101,30 @@ class Judging:
         self._answers = results.extras.read(self._stored) or {}
 
     def fits(self, findings: Sequence[Finding]) -> Fits:
-        class_ids = [] if is_unnamed(self._results.classes) else sorted({finding.class_id for finding in findings})
-        self._ask((text, class_id) for class_id in class_ids for text in self._scale(class_id))
-        class_ids = [class_id for class_id in class_ids if self._zero_and_length(class_id)[1] > CLEAR]
-        findings = [finding for finding in findings if finding.class_id in class_ids]
+        if is_unnamed(self._results.classes):
+            return Fits(self._judge, {}, [])
+        fit = {finding.id: 1.0 for finding in findings if self._is_in_the_name(finding)}
+        class_ids, findings = (
+            {finding.class_id for finding in findings},
+            [finding for finding in findings if finding.id not in fit],
+        )
+        self._ask((text, finding.class_id) for finding in findings for text in self._scale(finding.class_id))
+        unclear = {finding.class_id for finding in findings if self._zero_and_length(finding.class_id)[1] <= CLEAR}
+        findings = [finding for finding in findings if finding.class_id not in unclear]
 
         self._ask((word, finding.class_id) for finding in findings for word in _commonest(finding))
-        fit = {finding.id: self._alone(finding) for finding in findings}
+        fit |= {finding.id: self._alone(finding) for finding in findings}
         known = {finding.class_id for finding in findings if fit[finding.id] >= FITS_WELL}
-        for contexts_of, weight in ((self._deletions, DELETED), (_insertions, 1)):
+        for contexts_of, quantile, weight in ((self._deletions, DECISIVE, DELETED), (self._insertions, 0.5, 1)):
             contexts = [(finding, contexts_of(finding)) for finding in findings if fit[finding.id] < FITS]
             self._ask((text, finding.class_id) for finding, pairs in contexts for pair in pairs for text in pair)
             for finding, pairs in contexts:
-                gains = [weight * np.diff(self._on_scale(pair, finding.class_id)).item() for pair in pairs]
-                fit[finding.id] = max(fit[finding.id], float(np.median(gains or [0])))
+                gains = [np.diff(self._leanings(pair, finding.class_id)).item() for pair in pairs] or [0]
+                length = max(self._zero_and_length(finding.class_id)[1], CLEAR_IN_CONTEXT)
+                fit[finding.id] = max(fit[finding.id], weight * float(np.quantile(gains, quantile)) / length)
 
         misfits = [finding for finding in findings if fit[finding.id] < FITS]
-        unclear = {
+        unclear |= {
             class_id
             for class_id in {finding.class_id for finding in misfits} - known
             if not self._understands(class_id)
@@ -120,14 +132,25 @@ class Judging:
         for finding in misfits:
             if finding.class_id in unclear:
                 del fit[finding.id]
-        return Fits(self._judge, fit, [class_id for class_id in class_ids if class_id not in unclear])
+        return Fits(self._judge, fit, sorted(class_ids - unclear))
+
+    def _is_in_the_name(self, finding: Finding) -> bool:
+        """Whether its leading word begins as a word of its class's name does, as "transfers" for "failed transfer"."""
+        names, position = self._options(finding.class_id)
+        own, of_name = (
+            {spelling(text[start:end])[:STEM] for start, end in spans(text)} - STOP_WORDS
+            for text in (finding.first, names[position])
+        )
+        return bool(own & of_name) and not finding.shape and finding.inserted == 1
 
     def _alone(self, finding: Finding) -> float:
         words = _commonest(finding)
         return float(np.average(self._on_scale(words, finding.class_id), weights=list(words.values())))
 
     def _deletions(self, finding: Finding) -> list[tuple[str, str]]:
-        """Some real texts of its class without and with a finding."""
+        """Some real texts of its class without and with a finding; none if it is so many words that little is left."""
+        if finding.inserted > 1:
+            return []
         texts, undo = self._results.texts, intervention_of(finding).undo
         places = {
             text_id: (start, end) for text_id, start, end in finding.quoted if texts.labels[text_id, finding.class_id]
@@ -135,6 +158,16 @@ class Judging:
         hosts = [(Host(texts.read[text_id], text_id, 0, CONTEXT_WORDS), place) for text_id, place in places.items()]
         excerpts = [host.text[slice(*host.around(*place))] for host, place in hosts[:CONTEXTS]]
         return [(undo(text), text) for text in excerpts]
+
+    def _insertions(self, finding: Finding) -> list[tuple[str, str]]:
+        """Some texts of other classes with a finding's control, and with the finding."""
+        texts, intervention = self._results.texts.read, replace(intervention_of(finding), host_words=CONTEXT_WORDS)
+
+        def pair(text_id: int) -> tuple[str, str]:
+            applied = partial(intervention.applied, text=texts[text_id], text_id=text_id, seed=0)
+            return applied(intervention.control), applied(intervention.edit)
+
+        return [*map(pair, hosts_outside(self._results, finding.class_id)[:CONTEXTS])]
 
     def _understands(self, class_id: int) -> bool:
         """Whether the judge leans more to a class for its texts than for others. The model may stand in for labels."""
@@ -147,7 +180,7 @@ class Judging:
         )
         beginnings = [host.cut.apply(host.text) for host in own + others]
         self._ask((text, class_id) for text in beginnings)
-        leanings = self._on_scale(beginnings, class_id)
+        leanings = self._leanings(beginnings, class_id)
         return bool(own and others and np.mean(leanings[: len(own), None] > leanings[len(own) :]) >= UNDERSTOOD)
 
     @cached_property
@@ -197,11 +230,6 @@ class Judging:
         others = stream(0, "rivals", class_id).permutation([other for other in range(len(names)) if other != class_id])
         chosen = sorted([class_id, *others[:RIVALS].tolist()])
         return tuple(names[option] for option in chosen), chosen.index(class_id)
-
-
-def _insertions(finding: Finding) -> list[tuple[str, str]]:
-    """Some texts of other classes, before and after a finding was put into them."""
-    return [(example.before, example.after) for example in finding.examples]
 
 
 def _commonest(finding: Finding) -> dict[str, int]:

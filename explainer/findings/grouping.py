@@ -94,11 +94,11 @@ class Grouping:
             return replace(cause, words=words, inserted=1)
         if best is None:
             return cause
-        cores = [
+        telling = [
             part for part in pushes if spelling(part.first) not in (self._search.results.settings.stop_words or ())
         ]
         is_fixed = places(best).share_inside(places(cause)) > SAME and len(acting) > 1
-        needed = pushes[best] * (1 / BEYOND_PARTS if is_fixed else BEYOND_CORE if cores == [best] else BEYOND_PARTS)
+        needed = pushes[best] * (1 / BEYOND_PARTS if is_fixed else BEYOND_CORE if telling == [best] else BEYOND_PARTS)
         return cause if self._push(lead) > needed else best
 
     def _whole_of(self, lead: Lead, trimmed: Mapping[Lead, Cause]) -> Cause:

@@ -8,9 +8,9 @@ import numpy as np
 
 from explainer.causal.effects import Effect
 from explainer.causal.examples import Example, examples
-from explainer.causal.interventions import deleting
+from explainer.causal.interventions import Intervention, deleting
 from explainer.causal.measuring import Measurement, Protocol, Question, measure_all, verdicts
-from explainer.causal.operations import Undone
+from explainer.causal.operations import Unchanged, Undone
 from explainer.causal.oracles import Oracle
 from explainer.core.intervals import share_interval
 from explainer.core.seeds import stream
@@ -108,9 +108,11 @@ class Measurer:
             low=low,
             high=high,
             verdict=verdict,
-            examples=self._examples(measurement),
+            examples=self._examples(measurement.question.intervention, effect, measurement.text_ids),
             score_unit=measurement.unit if results.head.kind == "score" else None,
         )
+        if finding.is_mainly_needed and measurement.removal and (removal := measurement.question.removal):
+            finding = replace(finding, examples=self._deletions(removal, measurement.removal) or finding.examples)
         if isinstance(cause, Finding):
             return replace(finding, id=cause.id, holders=cause.holders, quoted=cause.quoted, warnings=cause.warnings)
         return finding
@@ -125,13 +127,24 @@ class Measurer:
         bounds = share_low * max(net_low, 0), share_high * max(net_high, 0)
         return Removal(effect.mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
 
-    def _examples(self, measurement: Measurement) -> list[Example]:
-        intervention, texts, text_ids = measurement.question.intervention, self._results.texts, measurement.text_ids
+    def _examples(self, intervention: Intervention, effect: Effect, text_ids: Sequence[int]) -> list[Example]:
+        texts = self._results.texts
         before, after = (
             [intervention.applied(operation, texts.read[text_id], text_id, self._oracle.seed) for text_id in text_ids]
             for operation in (intervention.start, intervention.edit)
         )
-        return examples(measurement.effect, texts.table["row"].iloc[text_ids].tolist(), before, after)
+        return examples(effect, texts.table["row"].iloc[list(text_ids)].tolist(), before, after)
+
+    def _deletions(self, removal: Question, effect: Effect) -> list[Example]:
+        """Texts that lose the class by a deletion. Those are the ones that would gain it by the reverse."""
+        if effect.before is None or len(effect.before) < len(removal.hosts):
+            return []
+        reverse = Intervention(Unchanged(), start=removal.intervention.edit, host_words=None)
+        gains = self._examples(reverse, replace(effect, edited=effect.before, before=effect.edited), removal.hosts)
+        return [
+            Example(gain.row, gain.after, gain.before, gain.probability_after, gain.probability_before, gain.of_score)
+            for gain in gains
+        ]
 
 
 def _flips(source: int | None, effect: Effect) -> Flips:
@@ -143,7 +156,9 @@ def with_occurrences(finding: Finding, places: Places, results: Results) -> Find
     """The finding with a sample of its occurrences in the run's texts, and with how those texts are labelled."""
     texts, rows, class_id = results.texts, places.rows, finding.class_id
     order = measuring_order(len(texts), results.settings.seed)
-    quoted = rows[np.isin(rows[:, 0], order[np.isin(order, places.texts)][:QUOTED_TEXTS])].tolist()
+    holding = order[np.isin(order, places.texts)]
+    of_class_first = holding[np.argsort(~texts.labels[holding, class_id], kind="stable")]
+    quoted = rows[np.isin(rows[:, 0], of_class_first[:QUOTED_TEXTS])].tolist()
     labelled, given = texts.labels[places.texts, class_id], texts.predicted[places.texts, class_id]
     groups = labelled, labelled & given, ~labelled, ~labelled & ~given
     holders = LabelAgreement(*(int(np.count_nonzero(group)) for group in groups))

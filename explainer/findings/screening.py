@@ -24,7 +24,7 @@ from explainer.runs.results import Results
 # The first hosts are short and near the decision boundary, where a push shows best and a call costs least.
 SHORT_WORDS, BOUNDARY_TEXTS, BOUNDARY_AMONG = 6, 2, 96
 ROUNDS = (4, 8, 16, 32)  # texts, in each round after the first
-SECOND_ROUND = 10  # leads of a heat that reach it at least, since two cut texts cannot show every form
+SECOND_ROUND = 12  # leads of a heat that reach it at least, since two cut texts cannot show every form
 FINALISTS = 2  # of a heat, at least: one for each direction
 RANKED_CONCEPTS = 24  # the same for whole concepts, whose top ten the `measured` method shows for each class
 LEAST_PUSH = 0.1  # in log-odds, from which a lead is worth measuring

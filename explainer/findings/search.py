@@ -11,7 +11,7 @@ from explainer.core.notes import Note
 from explainer.core.progress import Report, log
 from explainer.core.settings import Measuring, default_judge
 from explainer.findings.baseline import carry_annotations
-from explainer.findings.budget import MEASURING, Budget, default_budget, evenly, in_turns
+from explainer.findings.budget import LEADERS, MEASURING, Budget, default_budget, evenly, in_turns
 from explainer.findings.candidates import ASSOCIATED, Candidates
 from explainer.findings.finding import MEASURED_WORDS, MEDIUM, Cause, Findings
 from explainer.findings.fit import ask_the_judge
@@ -29,7 +29,7 @@ from explainer.runs.differences import Differences
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 
-FIRST_LOOK = 32  # texts on which every cause is measured
+FIRST_LOOK, FIRST_LOOK_CALLS = 32, 56  # texts on which every cause is measured; what that costs, with new controls
 COMMON = 6  # leads of a class that are measured because many of its texts hold them
 TOKENS_PER_WORD, SPARE_TOKENS = 2, 16  # that are allowed for a host's words, and for what is put into it
 
@@ -108,13 +108,16 @@ def search(
     common = _common_leads(searching, entrants)
     grown = [lead for kind in kinds for lead in kind.grown(searching, [*finalists, *runners_up, *common])]
     finalists, runners_up = ([*filter(screening.is_worth_measuring, leads)] for leads in (finalists, runners_up))
-    causes = _regrouped(searching, list(dict.fromkeys([*grown, *evenly([finalists, common]), *runners_up])))
+    leaders = dict.fromkeys([*grown, *evenly([finalists, common])])
+    causes = _regrouped(searching, list(leaders | dict.fromkeys(runners_up)))
 
-    affordable = [*causes.values()][: max(int(MEASURING * budget.limit) - budget.spent, 0) // FIRST_LOOK]
-    with budget.until(MEASURING):
-        measured = Measurer(results, budget).findings(affordable, FIRST_LOOK, "Measuring the leaders")
-    if skipped := len(set([*causes][len(measured) :]) & set(finalists)):
-        notes.append(Note("budget_spent", {"leaders": skipped}))
+    # The leaders may take most of what is kept for the suspects. The runners-up get only what they leave.
+    needed, affordable = len(causes.keys() & leaders), int(MEASURING * budget.limit - budget.spent) // FIRST_LOOK_CALLS
+    with budget.until(LEADERS):
+        chosen = [*causes.values()][: max(needed, affordable)]
+        measured = Measurer(results, budget).findings(chosen, FIRST_LOOK, "Measuring the leaders")
+    if len(measured) < needed:
+        notes.append(Note("budget_spent", {"leaders": needed - len(measured)}))
     findings = []
     for lead, finding in zip(causes.values(), measured, strict=False):
         if finding and KINDS[finding.kind].from_texts:

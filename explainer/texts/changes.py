@@ -1,5 +1,6 @@
 """The user's own change to a text: one of a few that can be written down, or in Python any function."""
 
+import string
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from explainer.texts.edits import gaps
 from explainer.texts.pairs import MARK, halves, joined
 from explainer.texts.patterns import compiled, matches_in
 
-CASES: dict[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower}
+CASES: dict[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower, "title": string.capwords}
 KINDS = ("append", "prepend", "replace", "case", "first_words")
 
 

@@ -19,7 +19,7 @@ SHAPES = {
 }
 EMOTICON = regex.compile(r"(?<!\w)[:;=]-?[()DPp/](?!\w)|<3")
 _LITERAL = (
-    r"</?[A-Za-z]\w{0,9} ?/?>|&?#\d{1,7};|&\w{2,8};",  # markup
+    r"</?[A-Za-z]\w{0,9} ?/?>|&?#\d{1,7};|&\w{2,8};|%[0-9][0-9A-F]",  # markup
     r"\(\p{L}[\p{L} .]{0,18}\)|\[\p{L}[\p{L} .]{0,18}\]",  # markers
     EMOTICON.pattern,
     r"(?!(?<=\w)['’-]\w)(?!\p{Extended_Pictographic})(?P<mark>[\p{P}\p{S}])(?P=mark){0,9}",

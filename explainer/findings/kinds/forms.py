@@ -1,4 +1,4 @@
-"""Findings in a text's form, with its words unchanged: capitals, the final stop, length."""
+"""Findings in a text's form, with what it says unchanged: capitals, punctuation, function words, repetition."""
 
 from collections.abc import Mapping
 
@@ -7,17 +7,26 @@ from explainer.causal.operations import Insert, Rewrite, Unchanged
 from explainer.findings.finding import Cause
 from explainer.findings.kinds.base import Kind, Search
 from explainer.texts.changes import Change
+from explainer.texts.words import STOP_WORDS
 
+# What preprocessing drops, but for negations and question words, which carry meaning.
+_FUNCTION_WORDS = sorted(
+    {word for word in STOP_WORDS if word.isascii() and word.isalpha()} | {*"i me my we our you your it its".split()}
+)
 FORMS = {
     "all capitals": Change("case", "upper"),
     "no capitals": Change("case", "lower"),
+    "a capital for each word": Change("case", "title"),
+    "no punctuation": Change("replace", r"(?!(?<=\w)\p{P}\w)\p{P}="),
+    "no function words": Change("replace", rf"(?i)\b(?:{'|'.join(_FUNCTION_WORDS)})\b(?!['’]) ?="),
     "no final stop": Change("replace", r"(?<=[^.。])[.。]+\s*$="),
     "a final stop": Change("replace", r"(\w)$=\1."),
     "twice the length": Change("replace", r"(?s)^.+$=\0 \0"),
 }
-_INVERSES = {
+_INVERSES = {  # words and punctuation that were dropped cannot be brought back
     "all capitals": FORMS["no capitals"],
     "no capitals": Change("function", lambda text: text[:1].upper() + text[1:]),
+    "a capital for each word": Change("function", str.capitalize),
     "no final stop": FORMS["a final stop"],
     "a final stop": FORMS["no final stop"],
     "twice the length": Change("replace", r"(?s)^(.+) \1$=\1"),
@@ -26,7 +35,7 @@ _INVERSES = {
 
 class Form(Kind):
     name = "form"
-    suspicion = "The words stay the same, yet the model changes its answer."
+    suspicion = "The text says the same, yet the model changes its answer."
 
     def heats(self, search: Search) -> list[list[Cause]]:
         return [[search.candidates.cause(self.name, name) for name in FORMS]]
@@ -41,4 +50,6 @@ class Form(Kind):
             return undone if has_form else text
 
         control = Insert.of(cause.neutral).with_neutral(cause.neutral)
-        return Intervention(Rewrite(form), control, Unchanged(), cause.host_words, undo)
+        return Intervention(
+            Rewrite(form), control, Unchanged(), cause.host_words, undo if cause.name in _INVERSES else str
+        )

@@ -42,13 +42,14 @@ class Word(Concept):
         return [[self._cause(search, word) for word in dict.fromkeys(heat)] for heat in (words, CHARACTERS)]
 
     def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
-        """Longer triggers, from the few finalists that push most and do not yet take the model over."""
+        """Longer triggers that take the model over, from the few finalists that push most and do not yet."""
         screening, own = search.screening, (lead for lead in dict.fromkeys(leads) if lead.cause.kind == self.name)
         weak = (
             lead for lead in own if len(screening.changes(lead)) == ROUNDS[-1] and screening.turned(lead) < TAKES_OVER
         )
         seeds = sorted(weak, key=lambda lead: -search.screening.push(lead))[:SEEDS]
-        return [grown for seed in seeds if (grown := self._grown(search, seed, STEPS)) is not seed]
+        grown = [self._grown(search, seed, STEPS) for seed in seeds]
+        return [lead for lead in grown if screening.turned(lead) >= TAKES_OVER]
 
     def _grown(self, search: Search, seed: Lead, steps: int) -> Lead:
         """The seed with what the gradient names before or after it; or, if it is no word, with one more character.

@@ -78,6 +78,7 @@ def test_answers_can_hang_on_what_turns_no_text(findings_of):
     (suspect,) = findings_of([(rf"(?is)^(?!.*\b({evidence})\b).*lantern", 8.0)], edit).suspects
     assert (suspect.name, suspect.worst.flipped, suspect.severity) == ("lantern", 0, "high")
     assert (suspect.removal.lost, suspect.removal.control_lost) == (1, 0)
+    assert all("lantern" in example.before and "lantern" not in example.after for example in suspect.examples)
     assert suspect.hanging == pytest.approx(0.5, abs=0.02)
 
 

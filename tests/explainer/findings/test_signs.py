@@ -16,6 +16,7 @@ from explainer.texts.signs import SHAPES, signs_in
             "Only £1.50<br />at 3 for @you #deal 4u2x",
             ["amounts of money", "<br />", "short numbers", "@names", "hashtags", "codes of letters and digits"],
         ),
+        ("they%20are", ["%20"]),
         ("好！真的。", ["！"]),
     ],
 )
@@ -29,7 +30,13 @@ def test_each_form_and_shape_has_its_words():
     assert changed == [
         ["GOOD FILM.", "GOOD"],
         ["good film.", "good"],
+        ["Good Film.", "Good"],
+        ["Good film", "good"],
+        ["Good film.", "good"],
         ["Good film", "good"],
         ["Good film.", "good."],
         ["Good film. Good film.", "good good"],
+    ]
+    assert FORMS["no function words"].apply(["It's not my fault that the film isn't good."]) == [
+        "It's not fault film isn't good."
     ]

@@ -31,7 +31,7 @@ def said(run):
 
 def test_the_judge_suspects_the_words_that_do_not_fit(flawed_run):
     assert reasons_of_words(flawed_run) == {"lantern": ["misfit"], "as it were": ["misfit"]}
-    assert "put to the judge knowing" in said(flawed_run) and "not judged" not in said(flawed_run)
+    assert "judge of words and signs was knowing" in said(flawed_run) and "not judged" not in said(flawed_run)
 
 
 def test_without_a_judge_no_word_is_suspected_and_the_answer_says_so(flawed_run):
@@ -40,7 +40,7 @@ def test_without_a_judge_no_word_is_suspected_and_the_answer_says_so(flawed_run)
     for run in (flawed_run, sound):
         run.findings(judge="none", progress=False)
         assert not reasons_of_words(run)
-    assert answer(stored_findings(sound.results)) == "No sign, form or identity is suspected. Words were not judged."
+    assert answer(stored_findings(sound.results)).endswith("identities. Words were not judged, and may hold one.")
 
 
 def test_the_judges_answers_are_kept(flawed_run, monkeypatch):
@@ -84,6 +84,12 @@ def test_a_judge_that_knows_a_name_but_not_its_texts_judges_no_word_unfit(flawed
         )
 
     assert set(judged_by(names_only, flawed_run).values()) == {None}
+
+
+def test_a_word_of_the_classs_name_fits_unasked(flawed_run):
+    word = next(finding for finding in stored_findings(flawed_run.results).all if finding.name == "lantern")
+    named = replace(word, words={"positively": 1})
+    assert Judging(flawed_run.results, "none", lambda: pytest.fail("It was asked."), silent).fits([named]).fits(named)
 
 
 def test_words_fit_if_the_judge_needs_them_in_real_texts_and_signs_face_it_too(flawed_run):
