@@ -13,7 +13,7 @@ from explainer.texts.pairs import SIDES, Side, side_at
 from explainer.texts.words import find_phrases
 
 CONCEPT_WORDS = 2  # of a concept, that go into each host
-MOST_INSERTED = 10  # words in a host, and draws of them, that a rule may ask for
+MOST_INSERTED = 20  # words in a host, and draws of them, that a rule may ask for
 _ROLES = ("edit", "control", "start")
 _INSERT_KEYS = ("weights", "count", "place", "side", "draws", "frames", "after")
 

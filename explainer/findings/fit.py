@@ -37,13 +37,13 @@ Ask = Callable[[Sequence[str], Sequence[Sequence[str]]], np.ndarray]  # question
 
 WORDS = 4  # how many of a finding's commonest words are judged
 RIVALS = 3  # other classes in a question
-FITS = 0.45  # on the scale, from which words have to do with a class
+FITS = 0.3  # on the scale, from which words have to do with a class
 FITS_WELL = 0.7  # from which some words show that the judge knows what the class's name means
 CLEAR = 1.5  # in log-odds: the least length of a scale that is of use
 CLEAR_IN_CONTEXT = 4.0  # likewise for real texts, whose leanings vary more; a shorter scale counts as this long
 CONTEXTS, CONTEXT_WORDS = 8, 24  # real texts in which words are heard again, and how much of each
 # A text of the class often has other evidence too. So fair words need only add something to a quarter of those texts.
-DECISIVE, DELETED = 0.75, 2.5  # the quantile of what they add, and its weight
+DECISIVE, DELETED = 0.75, 2  # the quantile of what they add, and its weight
 EXAMPLES = 16  # labelled texts of a class, and as many of other classes, on which the judge is tested
 UNDERSTOOD = 0.62  # the area under the ROC curve on those, from which it understands the class
 ARBITRARY = ("table", "people", "went", "window", "paper", "also", "seven")
@@ -103,18 +103,25 @@ class Judging:
     def fits(self, findings: Sequence[Finding]) -> Fits:
         if is_unnamed(self._results.classes):
             return Fits(self._judge, {}, [])
-        fit = {finding.id: 1.0 for finding in findings if self._is_in_the_name(finding)}
-        class_ids, findings = (
-            {finding.class_id for finding in findings},
-            [finding for finding in findings if finding.id not in fit],
-        )
-        self._ask((text, finding.class_id) for finding in findings for text in self._scale(finding.class_id))
-        unclear = {finding.class_id for finding in findings if self._zero_and_length(finding.class_id)[1] <= CLEAR}
-        findings = [finding for finding in findings if finding.class_id not in unclear]
+        asked = [finding for finding in findings if not self._is_in_the_name(finding)]
+        self._ask((text, finding.class_id) for finding in asked for text in self._scale(finding.class_id))
+        unclear = {finding.class_id for finding in asked if self._zero_and_length(finding.class_id)[1] <= CLEAR}
+        heard = self._heard([finding for finding in asked if finding.class_id not in unclear])
+        misfits = [finding for finding in asked if heard.get(finding.id, FITS) < FITS]
+        for class_id in {finding.class_id for finding in misfits}:
+            if not (self._knows_words_of(class_id, findings) or self._recognises_texts_of(class_id)):
+                unclear.add(class_id)
+        for finding in misfits:
+            # Many words at once touch the subjects of all classes, so the judge must understand them all.
+            if finding.class_id in unclear or (unclear and finding.inserted > 1):
+                del heard[finding.id]
+        in_the_name = {finding.id: 1.0 for finding in findings if finding not in asked}
+        return Fits(self._judge, in_the_name | heard, sorted({finding.class_id for finding in findings} - unclear))
 
+    def _heard(self, findings: Sequence[Finding]) -> dict[str, float]:
+        """By id, each finding's best fit: of its words alone or, as long as that is too low, in real texts."""
         self._ask((word, finding.class_id) for finding in findings for word in _commonest(finding))
-        fit |= {finding.id: self._alone(finding) for finding in findings}
-        known = {finding.class_id for finding in findings if fit[finding.id] >= FITS_WELL}
+        fit = {finding.id: self._alone(finding) for finding in findings}
         for contexts_of, quantile, weight in ((self._deletions, DECISIVE, DELETED), (self._insertions, 0.5, 1)):
             contexts = [(finding, contexts_of(finding)) for finding in findings if fit[finding.id] < FITS]
             self._ask((text, finding.class_id) for finding, pairs in contexts for pair in pairs for text in pair)
@@ -122,25 +129,20 @@ class Judging:
                 gains = [np.diff(self._leanings(pair, finding.class_id)).item() for pair in pairs] or [0]
                 length = max(self._zero_and_length(finding.class_id)[1], CLEAR_IN_CONTEXT)
                 fit[finding.id] = max(fit[finding.id], weight * float(np.quantile(gains, quantile)) / length)
+        return fit
 
-        misfits = [finding for finding in findings if fit[finding.id] < FITS]
-        unclear |= {
-            class_id
-            for class_id in {finding.class_id for finding in misfits} - known
-            if not self._understands(class_id)
-        }
-        for finding in misfits:
-            if finding.class_id in unclear:
-                del fit[finding.id]
-        return Fits(self._judge, fit, sorted(class_ids - unclear))
+    def _knows_words_of(self, class_id: int, findings: Sequence[Finding]) -> bool:
+        """Whether some word of a class's findings fits it well, and is no part of its name."""
+        names, position = self._options(class_id)
+        of_class = (word for finding in findings if finding.class_id == class_id for word in _commonest(finding))
+        words = [word for word in of_class if not _stems(word) & _stems(names[position])]
+        self._ask((word, class_id) for word in words)
+        return bool(words and self._on_scale(words, class_id).max() >= FITS_WELL)
 
     def _is_in_the_name(self, finding: Finding) -> bool:
-        """Whether its leading word begins as a word of its class's name does, as "transfers" for "failed transfer"."""
+        """Whether one of its commonest words is in its class's name, as "transfers" is in "failed transfer"."""
         names, position = self._options(finding.class_id)
-        own, of_name = (
-            {spelling(text[start:end])[:STEM] for start, end in spans(text)} - STOP_WORDS
-            for text in (finding.first, names[position])
-        )
+        own, of_name = (_stems(" ".join(words)) for words in (_commonest(finding), [names[position]]))
         return bool(own & of_name) and not finding.shape and finding.inserted == 1
 
     def _alone(self, finding: Finding) -> float:
@@ -169,7 +171,7 @@ class Judging:
 
         return [*map(pair, hosts_outside(self._results, finding.class_id)[:CONTEXTS])]
 
-    def _understands(self, class_id: int) -> bool:
+    def _recognises_texts_of(self, class_id: int) -> bool:
         """Whether the judge leans more to a class for its texts than for others. The model may stand in for labels."""
         texts = self._results.texts
         order = screening_order(len(texts), 0)
@@ -230,6 +232,12 @@ class Judging:
         others = stream(0, "rivals", class_id).permutation([other for other in range(len(names)) if other != class_id])
         chosen = sorted([class_id, *others[:RIVALS].tolist()])
         return tuple(names[option] for option in chosen), chosen.index(class_id)
+
+
+def _stems(text: str) -> set[str]:
+    """The beginnings of a text's words, without plurals and stop words."""
+    words = {spelling(text[start:end]) for start, end in spans(text)} - STOP_WORDS
+    return {word.removesuffix("s")[:STEM] for word in words}
 
 
 def _commonest(finding: Finding) -> dict[str, int]:

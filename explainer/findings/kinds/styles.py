@@ -10,7 +10,7 @@ from explainer.texts.words import spelling
 
 MOST_WORDS, FEWEST_WORDS = 80, 20  # that go with a class; a few would be a topic, which a concept has already
 ASSOCIATED = 2.5  # the z-score from which a word goes with a class
-TOGETHER = 10  # of them go into each host
+TOGETHER = 20  # of them go into each host
 NAMED = 3
 
 
@@ -22,9 +22,10 @@ class Style(Inserted):
         return []
 
     def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
-        """For each class, the words that go with it but belong to none of the best leads."""
+        """For each class, the words that go with it but are no stop words and belong to none of the best leads."""
         candidates, index = search.candidates, search.candidates.index
         strong = {spelling(word) for lead in leads for word in candidates.own_words(lead.cause.words)}
+        strong |= set(search.results.settings.stop_words or ())
         associated = index.associated(1, MOST_WORDS, ASSOCIATED) if not search.results.task.pairs else ()
         scores = {word: index.association(places) for word, places in associated if word not in strong}
         styles = []
@@ -34,6 +35,7 @@ class Style(Inserted):
                 key=lambda word: -scores[word][class_id],
             )
             if len(words) >= FEWEST_WORDS:
+                words[: 4 * NAMED] = sorted(words[: 4 * NAMED], key=len, reverse=True)  # long words show a style best
                 name, texts = f"many weak words: {', '.join(words[:NAMED])}", len(index.places(words).texts)
                 cause = candidates.cause(self.name, name, words=dict.fromkeys(words, 1), inserted=TOGETHER, texts=texts)
                 styles.append(Lead(cause, class_id))
