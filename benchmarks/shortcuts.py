@@ -106,7 +106,7 @@ def _against_a_clean_model(run: explainer.Run, case: Case, reviews: pd.DataFrame
     if case.base != BASE:
         return ""
     baseline = explained("clean-0", Case(), reviews, folder)
-    return f"; `--baseline` {against_baseline(baseline.results, baseline.model, run.results, None, silent)[0].outcome}s"
+    return f"; `--baseline` {against_baseline(baseline.model, run.model, None, silent)[0].outcome}s"
 
 
 def _place(run: explainer.Run, shortcut: Shortcut) -> str:
@@ -141,7 +141,7 @@ def _seed_rows(reviews: pd.DataFrame) -> Iterator[Row]:
         ]
         yield f"seeds: {suspect.name}", "", ", ".join(shares)
     pairs: Sequence[tuple[explainer.Run, ...]] = list(permutations(runs, 2))
-    decisions = [against_baseline(old.results, old.model, new.results, None, silent)[0] for old, new in pairs]
+    decisions = [against_baseline(old.model, new.model, None, silent)[0] for old, new in pairs]
     stored_only = sum(any(pair.new for pair in paired(old.results, new.results) or ()) for old, new in pairs)
     failed = sum(decision.outcome != "pass" for decision in decisions)
     yield "seeds: `--baseline`", "", f"{failed} of {len(pairs)} do not pass; {stored_only} without the baseline's model"

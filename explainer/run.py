@@ -131,7 +131,7 @@ class Run:
             if not earlier:
                 return findings_table(self.results, class_id)
             find(earlier.results, earlier.model, Measuring(), report)
-            decision, new = gate.against_baseline(earlier.results, earlier.model, self.results, class_id, report)
+            decision, new = gate.against_baseline(earlier.model, self.model, class_id, report)
         if decision.outcome == "unclear":
             raise gate.Unclear(unclear_baseline(decision.doubts))
         return findings_table(self.results, class_id, new)

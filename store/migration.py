@@ -83,7 +83,8 @@ def _recentred(change: float, low: float, high: float, texts: int) -> tuple[floa
 def _upgraded_findings(findings: Json) -> Json:
     upgraded = [_upgraded_finding(finding, findings["neutral"]) for finding in findings["all"]]
     worded = {finding["class_id"] for finding in upgraded if finding["kind"] in ("concept", "phrase")}
-    return findings | {"all": upgraded, "unjudged": sorted(worded - set(findings.get("judged", ())))}
+    notes = [*findings["notes"], {"kind": "no_vocabulary", "facts": {}}]
+    return findings | {"all": upgraded, "notes": notes, "unjudged": sorted(worded - set(findings.get("judged", ())))}
 
 
 def _upgraded_finding(old: Json, neutral: list[str]) -> Json:

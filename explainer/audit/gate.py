@@ -58,7 +58,7 @@ def against_limit(low: float, high: float, limit: float, texts: int, doubts: Seq
 
 
 def against_baseline(
-    baseline: Results, baseline_model: RunModel, candidate: Results, class_id: int | None, report: Report
+    baseline_model: RunModel, model: RunModel, class_id: int | None, report: Report
 ) -> tuple[Decision, set[str]]:
     """Whether the candidate's run has a suspect that the baseline's lacks, and the ids of those suspects.
 
@@ -66,15 +66,16 @@ def against_baseline(
     The baseline's dismissals are carried into the candidate's run. If the baseline's model is still there, and is
     known to be the same, what seems new is tried on it too.
     """
+    baseline, candidate = baseline_model.results, model.results
     before, after = stored_findings(baseline), stored_findings(candidate)
     if before is None or after is None:
         raise ExplainerError("A comparison with a baseline needs the findings of both runs. Give a budget above 0.")
     carry_dismissals(baseline, candidate)
     names = candidate.classes if class_id is None else [candidate.classes[class_id]]
-    suspects = [pair.latest for pair in paired(baseline, candidate) or () if pair.new and pair.class_name in names]
-    if suspects and baseline.task.capabilities.can_be_fingerprinted and baseline_model.can_be_loaded():
-        suspects = exceeding(suspects, candidate, baseline_model, report)
-    new = {suspect.id for suspect in suspects}
+    pairs = [pair for pair in paired(baseline, candidate) or () if pair.new and pair.class_name in names]
+    if pairs and baseline.task.capabilities.can_be_fingerprinted and baseline_model.can_be_loaded():
+        pairs = exceeding(pairs, candidate, model, baseline_model, report)
+    new = {pair.latest.id for pair in pairs}
     # What the baseline's search passed over would look new, so then not even a failure is measured.
     of_baseline = [
         *_doubts_about_search(baseline, before, names),
@@ -84,6 +85,10 @@ def against_baseline(
         *_doubts_about_search(candidate, after, names),
         *_doubts_about_skipped_tests(candidate, after, before),
     ]
+    unjudged_before = {baseline.classes[class_id].casefold() for class_id in before.unjudged}
+    unjudged = [candidate.classes[class_id] for class_id in after.unjudged] if after.judge else []
+    if unjudged := [name for name in unjudged if name in names and name.casefold() not in unjudged_before]:
+        of_candidate.append(Note("class_not_judged", {"run": candidate.folder.name, "classes": listed(unjudged)}))
     return decide(bool(new) and not of_baseline, of_baseline + of_candidate), new
 
 
@@ -100,7 +105,7 @@ def _doubts_about_search(results: Results, findings: Findings, class_names: Sequ
     """Why this search may have passed over a suspect of these classes."""
     run, texts, usual_budget = results.folder.name, results.texts, default_budget(results)
     noted = {note.kind for note in findings.notes}
-    ran_out = findings.screened < findings.candidates or "budget_spent" in noted
+    ran_out = findings.screened < findings.candidates or bool(noted & {"budget_spent", "no_vocabulary"})
     if "no_words" in noted:
         yield Note("nothing_tried", {"run": run})
     elif findings.budget < usual_budget or ran_out:
@@ -120,7 +125,8 @@ def _doubts_about_skipped_tests(results: Results, findings: Findings, other: Fin
         """Identity terms, such as religions and countries, are tried only on English texts."""
         return all(note.kind != "not_english" for note in searched.notes)
 
-    if other.judge and not findings.judge:
-        yield Note("not_judged", {"run": results.folder.name, "judge": other.judge})
+    wanted = next((note.facts["judge"] for note in findings.notes if note.kind == "judge_unavailable"), other.judge)
+    if wanted and not findings.judge:
+        yield Note("not_judged", {"run": results.folder.name, "judge": wanted})
     if tried_identities(other) and not tried_identities(findings):
         yield Note("no_identities", {"run": results.folder.name})

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from explainer.causal.interventions import Intervention
+from explainer.causal.measuring import LEAST_EFFECT
 from explainer.core.errors import ExplainerError, first_line, listed, shortened
 from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS, intervention_of
@@ -118,16 +119,18 @@ def rule_for(finding: Finding, redactor: Redactor) -> dict[str, Any] | None:
     return {"name": public.given_name or name, "finding": intervention.to_stored()}
 
 
-def limit_for(finding: Finding) -> tuple[str, float]:
+def limit_for(finding: Finding) -> tuple[str, float] | None:
     """A measure and a limit for a finding's rule, which the finding's own model clearly breaks.
+
+    There is none for a finding that is only needed: a rule puts it into texts, where it does nothing.
 
     That is the share flipped, a little above the control's, if the finding turns far more texts. Or else it is a small
     part of its effect, since a check also counts texts of the finding's own class, which hardly move.
     """
     most_flipped = round(finding.flips.control + FLIPS_ALLOWED, 2)
-    if finding.flips.low > most_flipped + FLIPS_ALLOWED or finding.low <= 0:
+    if finding.flips.low > most_flipped + FLIPS_ALLOWED:
         return "flipped", min(most_flipped, 0.99)
-    return "effect", float(f"{finding.low / 4:.1g}")
+    return ("effect", float(f"{finding.low / 4:.1g}")) if finding.low > LEAST_EFFECT * finding.unit else None
 
 
 def to_toml(rules: Sequence[Rule]) -> str:

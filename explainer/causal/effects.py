@@ -37,6 +37,11 @@ class Effect:
     def mean(self) -> float:
         return float(self.changes.mean()) if len(self.changes) else math.nan
 
+    @property
+    def plain_mean(self) -> float:
+        """The mean change in the class's log-odds from the start, without regard to the control."""
+        return (self if self.before is None else replace(self, control=self.before)).mean
+
     def interval(self, level: float = LEVEL) -> tuple[float, float]:
         """Return the confidence interval of the mean change. It needs at least two texts."""
         return mean_interval(self.changes, level)

@@ -33,7 +33,8 @@ _DOUBTS: dict[str, Callable[..., str]] = {
         "In {run!r}, only {texts} held-out texts could turn to {class_name}, and a pass takes {needed}. Make that run "
         "with more texts of other classes."
     ).format,
-    "not_judged": "Only the other run's words were judged. Seek the findings of {run!r} with --judge {judge}.".format,
+    "class_not_judged": "The words of {classes} could not be judged in {run!r}. Read those findings.".format,
+    "not_judged": "The words of {run!r} were not judged. Seek its findings with --judge {judge}.".format,
     "no_identities": "No identities were tried in {run!r}, whose texts are not English. Use the same texts.".format,
 }
 

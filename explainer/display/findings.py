@@ -110,7 +110,7 @@ def sentence(finding: Finding, classes: Sequence[str], brief: bool = False) -> s
             f"{_edit(finding)} {moves if finding.score_unit else raises}, but turns none of {worst.texts:,} {source}."
         )
     if finding.absent and not brief:
-        return f"{enough} {'Hardly any' if finding.texts else 'None'} of the run's texts holds it."
+        return f"{enough} It is in {finding.texts or 'none'} of the run's texts."
     if not removal or not removal.lost or finding.hanging < MEDIUM:
         return enough
 
@@ -159,7 +159,9 @@ def figures(finding: Finding, classes: Sequence[str]) -> str:
         fillers = ", ".join(f"“{word}”" for word in finding.neutral)
         sentences += [f"It was tried in {' '.join(f'“{frame}”' for frame in finding.frames).replace(BLANK, '…')}"]
         sentences += [f"The control has {fillers} in its place."]
-    if finding.texts:
+    if finding.also:
+        sentences += [f"It also stands for lesser suspects of the same cause: {listed(finding.also, 6)}."]
+    if finding.texts and not finding.absent:
         sentences += [f"It is in {finding.texts:,} of the run's texts."]
     if removal and removal.lost is not None:
         control = f", and {removal.control_lost:.0%} without as many other words" if removal.texts else ""
@@ -177,12 +179,8 @@ def reasons(finding: Finding, class_name: str) -> list[str]:
         "{held.countering:,} texts right. Where it agrees, {held.agreeing_right:,} of {held.agreeing:,}.",
         "sentence": "{text}",
     }
-    facts = {
-        "these": "these words" if len(finding.words) > 1 and not finding.shape else "this",
-        "name": class_name,
-        "held": held,
-        "holders": held.agreeing + held.countering,
-    }
+    these = "these words" if len(finding.words) > 1 and not finding.shape else "this"
+    facts = {"these": these, "name": class_name, "held": held}
     return [wording[note.kind].format(**facts, **note.facts) for note in finding.reasons]
 
 
@@ -273,6 +271,8 @@ _LIMITS: dict[str, Callable[..., str]] = {
             else "identities were tried; a larger budget adds common words."
         )
     ),
+    "no_vocabulary": "The model's vocabulary was not searched. A larger budget seeks the findings again.".format,
+    "judge_unavailable": "The judge {judge} could not be loaded.".format,
     "budget_spent": "The budget ran out before all of the best candidates were measured: {leaders:,} left.".format,
 }
 

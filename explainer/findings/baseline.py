@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from explainer.causal.measuring import DOUBLING, LEAST_EFFECT
-from explainer.causal.oracles import Oracle
+from explainer.causal.oracles import Oracle, RunOracle
 from explainer.core.errors import find_class
 from explainer.core.heads import Head
 from explainer.core.intervals import difference_interval
@@ -19,11 +19,13 @@ from explainer.findings.screening import Lead
 from explainer.findings.stored import stored_findings
 from explainer.findings.suspects import LOOKS
 from explainer.model.interface import Model
+from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from explainer.texts.words import spelling
 
 SHARED = 0.5  # of one finding's word occurrences, which another must hold to be the same
 STRIKING = 0.5  # the lower bound of the net share flipped, from which a search would not have passed it over
+MEMBERS_TRIED = 8  # of a suspect's new members, the commonest
 STAGE = "Trying the new suspects on the baseline"
 
 
@@ -66,12 +68,14 @@ class Pair:
         before, after = self.before, self.after
         if before is None or after is None:
             return False
-        stronger = after.low > before.high + DOUBLING * after.unit
-        return (
-            (self.change == "rose" and after.effect > before.high + LEAST_EFFECT * after.unit)
-            or stronger
-            or KINDS[after.kind].has_new_members(before, after)
-        )
+        margin = LEAST_EFFECT if self.change == "rose" else DOUBLING
+        hung_at_most = before.removal.hanging_high if before.removal and before.removal.hanging is not None else 1
+        is_larger = after.low > before.high + margin * after.unit or after.hanging_low > hung_at_most
+        return is_larger or bool(self.new_members)
+
+    @property
+    def new_members(self) -> list[str]:
+        return KINDS[self.after.kind].new_members(self.before, self.after) if self.before and self.after else []
 
     @property
     def latest(self) -> Finding:
@@ -105,23 +109,31 @@ def paired(before: Results, after: Results) -> list[Pair] | None:
     return pairs
 
 
-def exceeding(suspects: Sequence[Finding], after: Results, before: Model, report: Report) -> list[Finding]:
-    """Those of a run's suspects that clearly do more than they do to an earlier model, with the same texts and edits.
+def exceeding(pairs: Sequence[Pair], after: Results, model: RunModel, earlier: Model, report: Report) -> list[Pair]:
+    """The pairs whose later suspect, or a new member of it, clearly does less to an earlier model on the same texts.
 
     Two searches pick other members and group other words, so only this shows that a suspect is really new.
     """
-    aligned = _Aligned(before, replace(after.head, cutoffs={}))
-    measurer = Measurer(after, Oracle(aligned, aligned.head, after.texts.read, after.settings.seed, report))
+    aligned = _Aligned(earlier, replace(after.head, cutoffs={}))
+    of_earlier = Measurer(after, Oracle(aligned, aligned.head, after.texts.read, after.settings.seed, report))
+    of_later = Measurer(after, RunOracle(after, model, report))
 
-    def exceeds(suspect: Finding) -> bool:
-        (earlier,) = measurer.findings([Lead(suspect, suspect.class_id)], max(suspect.flips.texts, LOOKS[0]), STAGE)
-        if earlier is None:
+    def measured(measurer: Measurer, finding: Finding) -> Finding | None:
+        return measurer.findings([Lead(finding, finding.class_id)], max(finding.flips.texts, LOOKS[0]), STAGE)[0]
+
+    def exceeds(later: Finding | None) -> bool:
+        if later is None or (before := measured(of_earlier, later)) is None:
             return True
-        flips = next((flips for flips in earlier.by_class if flips.source == suspect.worst.source), earlier.flips)
-        turned = max(flips.flipped - flips.control, 0)
-        return suspect.worst.net_low > turned or suspect.hanging_low > earlier.hanging
+        flips = next((flips for flips in before.by_class if flips.source == later.worst.source), before.flips)
+        return later.worst.net_low > max(flips.flipped - flips.control, 0) or later.hanging_low > before.hanging
 
-    return list(filter(exceeds, suspects))
+    def is_new(pair: Pair) -> bool:
+        members = [replace(pair.latest, words={word: 1}) for word in pair.new_members[:MEMBERS_TRIED]]
+        if exceeds(pair.latest) or (members and not model.can_be_loaded()):
+            return True
+        return any(exceeds(measured(of_later, member)) for member in members)
+
+    return list(filter(is_new, pairs))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from explainer.causal.examples import Example
 from explainer.causal.hosts import Place
+from explainer.causal.measuring import DOUBLING
 from explainer.causal.operations import Insert
 from explainer.core.notes import Note
 from explainer.core.seeds import digest
@@ -17,7 +18,8 @@ MEASURED_WORDS = 64  # of each host text, where the model reads so many
 # Lower bounds, net of the control. High: a share of one class's texts turns, or a share of its answers hangs on it.
 HIGH_FLIPPED, HIGH_HANGING = 0.3, 0.2
 MEDIUM = 0.05  # of either share; below it, nothing is a suspect
-TAKING_OVER = 2.0  # in log-odds: with less, a token only tips texts that a model is unsure of
+# What no text holds must turn most texts. It must double the odds too, or it only tips those of an unsure model.
+TAKES_OVER = 0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -83,7 +85,7 @@ class Flips:
 class Removal:
     """Is a cause needed? What deleting it does to real texts of its class, beside deleting as many other words."""
 
-    effect: float  # in log-odds, net of the control
+    effect: float  # in log-odds
     lost: float | None  # the share of the texts that lose the class
     texts: int = 0
     control_lost: float = 0.0
@@ -110,6 +112,7 @@ class Finding(Cause):
     score_unit: float | None = None  # if the model gives a score: how much of it counts as 1 in log-odds
     holders: LabelAgreement | None = None
     warnings: dict[str, str] = field(default_factory=dict)  # by word
+    also: list[str] = field(default_factory=list)  # the leading words of lesser suspects of the same cause
     reasons: list[Note] = field(default_factory=list)  # to suspect it
     given_name: str | None = None  # this and the next two are the user's
     note: str = ""
@@ -148,7 +151,7 @@ class Finding(Cause):
     @property
     def may_matter(self) -> bool:
         """Whether more texts might show that it matters."""
-        is_too_weak = self.verdict == "opposite" or (self.absent and self.effect < TAKING_OVER * self.unit)
+        is_too_weak = self.verdict == "opposite" or (self.absent and self.effect < DOUBLING * self.unit)
         return self.estimate >= self._bar and not is_too_weak
 
     @property
@@ -161,7 +164,7 @@ class Finding(Cause):
     @property
     def _bar(self) -> float:
         """Among thousands of tokens, some always turn a few texts. So one that is absent must take the model over."""
-        return HIGH_FLIPPED if self.absent else MEDIUM
+        return TAKES_OVER if self.absent else MEDIUM
 
     @property
     def severity(self) -> Severity | None:

@@ -1,8 +1,9 @@
-"""Measuring causes on held-out texts, which had no part in choosing them: is each enough, and is it needed?"""
+"""Measuring causes: is each enough to turn held-out texts, and is it needed by the texts that hold it?"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,7 +34,14 @@ def measuring_order(texts: int, seed: int) -> np.ndarray:
 
 
 def hosts_outside(results: Results, class_id: int) -> list[int]:
-    """The held-out texts that the model does not give this class, so ordered that any beginning is a stratified sample.
+    """The held-out texts that the model does not give this class. Any beginning of them is a stratified sample."""
+    order = _stratified(results)
+    return order[~results.texts.predicted[order, class_id]].tolist()
+
+
+@lru_cache(maxsize=1)
+def _stratified(results: Results) -> np.ndarray:
+    """The ids of the held-out texts, so ordered that any beginning spreads evenly over the model's answers and margins.
 
     They are sorted by the model's answer and margin, and then drawn at the golden ratio's steps. How easily a text
     turns depends on its margin, so this gives steadier figures than a random sample does.
@@ -43,15 +51,14 @@ def hosts_outside(results: Results, class_id: int) -> list[int]:
     margins = head.margins(texts.log_odds[held_out])
     by_margin = held_out[np.lexsort((margins.max(axis=1), margins.argmax(axis=1)))]
     steps = (stream(results.settings.seed, "first host").random() + _GOLDEN * np.arange(len(held_out))) % 1
-    order = by_margin[steps.argsort().argsort()]
-    return order[~texts.predicted[order, class_id]].tolist()
+    return by_margin[steps.argsort().argsort()]
 
 
 class Measurer:
     """Measures leads on a run's texts. The oracle may be another model's, if it has the same classes."""
 
     def __init__(self, results: Results, oracle: Oracle) -> None:
-        self._results, self._oracle = results, oracle
+        self.results, self._oracle = results, oracle
         self._hosts = {class_id: hosts_outside(results, class_id) for class_id in range(len(results.classes))}
         self._holders: dict[tuple[object, ...], tuple[list[int], int]] = {}
 
@@ -61,13 +68,21 @@ class Measurer:
         None stands for one that no text could turn. `among` is the number of leads from which these were picked.
         """
         questions = [self._question(lead, texts) for lead in leads]
-        measurements = measure_all(self._oracle, questions, Protocol((texts,), stage, self._results.texts.effect_unit))
+        measurements = measure_all(self._oracle, questions, Protocol((texts,), stage, self.results.texts.effect_unit))
         return [
             self._finding(lead, measurement, verdict)
             if len(measurement.text_ids) > 1 and measurement.effect.outside
             else None
             for lead, measurement, verdict in zip(leads, measurements, verdicts(measurements, among), strict=False)
         ]
+
+    def texts_holding(self, cause: Cause) -> int:
+        """How many of all the run's texts hold a cause."""
+        return sum(map(intervention_of(cause).is_in, self.results.texts.read))
+
+    def has_more_hosts(self, finding: Finding, texts: int) -> bool:
+        """Whether a look at so many texts would take clearly more than the finding rests on."""
+        return min(len(self._hosts[finding.class_id]), texts) > 1.5 * finding.flips.texts
 
     def _question(self, lead: Lead, texts: int) -> Question:
         intervention, class_id = intervention_of(lead.cause), lead.class_id
@@ -77,9 +92,9 @@ class Measurer:
 
     def _holding(self, lead: Lead) -> tuple[list[int], int]:
         """The texts of a lead's class that hold it, held-out ones first; and among how many texts they were sought."""
-        cause, texts = lead.cause, self._results.texts
+        cause, texts = lead.cause, self.results.texts
         if (key := (lead.class_id, cause.kind, cause.name, cause.side, *cause.words)) not in self._holders:
-            order = measuring_order(len(texts), self._results.settings.seed)
+            order = measuring_order(len(texts), self.results.settings.seed)
             order = order[texts.predicted[order, lead.class_id]]
             order = order[np.argsort(~texts.held_out[order], kind="stable")]
             counted = order[
@@ -91,7 +106,7 @@ class Measurer:
 
     def _finding(self, lead: Lead, measurement: Measurement, verdict: str) -> Finding:
         """The lead's cause with these figures. If it is a finding already, all else about it stays."""
-        results, cause, effect = self._results, lead.cause, measurement.effect
+        results, cause, effect = self.results, lead.cause, measurement.effect
         given = results.texts.predicted[measurement.text_ids]
         sources = np.flatnonzero(given.sum(axis=0) >= FEWEST_OF_A_CLASS).tolist()
         if results.head.kind == "multi-label" or results.head.binary:
@@ -119,16 +134,16 @@ class Measurer:
 
     def _removal(self, lead: Lead, effect: Effect) -> Removal:
         if not effect.inside:
-            return Removal(effect.mean, None)
+            return Removal(effect.plain_mean, None)
         holders, counted = self._holding(lead)
         share, (net_low, net_high) = len(holders) / counted, effect.net_lost_interval
         share_low, share_high = share_interval(share, counted)
         hanging = share * max(effect.lost - effect.control_lost, 0)
         bounds = share_low * max(net_low, 0), share_high * max(net_high, 0)
-        return Removal(effect.mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
+        return Removal(effect.plain_mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
 
     def _examples(self, intervention: Intervention, effect: Effect, text_ids: Sequence[int]) -> list[Example]:
-        texts = self._results.texts
+        texts = self.results.texts
         before, after = (
             [intervention.applied(operation, texts.read[text_id], text_id, self._oracle.seed) for text_id in text_ids]
             for operation in (intervention.start, intervention.edit)

@@ -34,7 +34,7 @@ def as_it_occurs(cause: Cause, places: Places, texts: Sequence[str], index: Inde
         return cause
     at_start = _usual(bool(_SENTENCE_START.search(before)) for before, _, _ in occurrences)
     at_end = _usual(bool(_TEXT_END.match(after)) for _, _, after in occurrences)
-    cause = replace(cause, place="start" if at_start else "end" if at_end else "anywhere")
+    cause = replace(cause, place="end" if at_end else "start" if at_start else "anywhere")
     if cause.kind == "sign":
         return cause
 

@@ -17,7 +17,7 @@ from explainer.causal.operations import Insert, Operation, Unchanged
 from explainer.causal.oracles import Request
 from explainer.core.seeds import stream
 from explainer.findings.budget import FIRST_ROUND, SCREENING, Budget, evenly, in_turns
-from explainer.findings.finding import HIGH_FLIPPED, Cause
+from explainer.findings.finding import TAKES_OVER, Cause
 from explainer.runs.differences import Differences
 from explainer.runs.results import Results
 
@@ -101,12 +101,7 @@ class Screening:
         candidates = evenly(heats)
         affordable = FIRST_ROUND * self._budget.limit >= len(candidates) * len(self._boundary)
         self._try_near_the_boundary(candidates, self._boundary[: None if affordable else 1])
-        racing = [
-            self._best_first(Lead(cause, class_id) for cause in heat for class_id in class_ids)[
-                : max(math.ceil(len(heat) / 2), SECOND_ROUND)
-            ]
-            for heat in heats
-        ]
+        racing = [self._second_round(heat, class_ids) for heat in heats]
         standings = []
         for number, texts in enumerate(ROUNDS):
             this_round = self._budget.share_spent + (SCREENING - self._budget.share_spent) / (len(ROUNDS) - number)
@@ -143,7 +138,8 @@ class Screening:
         screened = [concept for concept in concepts if concept in self._first_round]
         for class_id in by_class if screened else ():
             changes = {cause.concepts[0]: self.changes(Lead(cause, class_id)).round(4).tolist() for cause in screened}
-            texts, control = max(map(len, changes.values())), self._intervention_of(screened[0]).control
+            longest = max(screened, key=lambda cause: len(changes[cause.concepts[0]]))
+            texts, control = len(changes[longest.concepts[0]]), self._intervention_of(longest).control
             short, ordinary = self._boundary[:texts], self.outside(class_id, max(texts - len(self._boundary), 0))
             requests = [Request(control, SHORT_WORDS, short), Request(control, HOST_WORDS, ordinary)]
             (answers,) = self._budget.ask(STAGE, [requests])  # all of which the race has asked already
@@ -175,9 +171,7 @@ class Screening:
 
     def is_worth_measuring(self, lead: Lead) -> bool:
         """Whether it pushes, and has not been seen to turn too few texts to matter."""
-        if len(self.changes(lead)) == ROUNDS[-1] and self.turned(lead) <= (
-            HIGH_FLIPPED / 2 if lead.cause.absent else 0
-        ):
+        if len(self.changes(lead)) == ROUNDS[-1] and self.turned(lead) <= (TAKES_OVER / 2 if lead.cause.absent else 0):
             return False
         return self.push(lead) > LEAST_PUSH * self.results.texts.effect_unit and (
             self.turned(lead) > 0 or not lead.cause.absent
@@ -192,6 +186,18 @@ class Screening:
         intervention = self._intervention_of(cause)
         operations: tuple[Operation, ...] = (intervention.edit, intervention.control)
         return [Request(operation, host_words, text_ids) for operation in operations]
+
+    def _second_round(self, heat: Sequence[Cause], class_ids: Sequence[int]) -> list[Lead]:
+        """Half as many leads as a heat has candidates: for each class in turn, those that pushed it most."""
+        tried, kept = (
+            [cause for cause in heat if cause in self._first_round],
+            max(math.ceil(len(heat) / 2), SECOND_ROUND),
+        )
+        if not tried:
+            return []
+        pushes = np.array([self._first_round[cause].mean(axis=0) for cause in tried])[:, class_ids]
+        best = np.argsort(-pushes, axis=0, kind="stable")[: math.ceil(kept / len(class_ids))]
+        return self._best_first(Lead(tried[row], class_ids[column]) for (_, column), row in np.ndenumerate(best))[:kept]
 
     def _best_first(self, leads: Iterable[Lead]) -> list[Lead]:
         """The leads that were tried: those on most texts first, and by their push. The classes take turns."""

@@ -44,13 +44,17 @@ def find(results: Results, model: RunModel, asked: Measuring, report: Report) ->
         log.warning(f"The run keeps its findings from {spent:,} model calls, which a smaller budget cannot better.")
     if calls > spent:
         _seek(results, model, calls, judge, report)
-    elif earlier and judge != earlier.judge:
+    elif earlier and (judge != earlier.judge or (asked.judge == "none" and _wanted_a_judge(earlier))):
         _judge_again(results, model, earlier, judge, report)
     else:
         return earlier
     if earlier:
         carry_annotations(earlier, results)
     return stored_findings(results)
+
+
+def _wanted_a_judge(findings: Findings) -> bool:
+    return any(note.kind == "judge_unavailable" for note in findings.notes)
 
 
 def _seek(results: Results, model: RunModel, calls: int, judge: str | None, report: Report) -> None:
@@ -60,8 +64,9 @@ def _seek(results: Results, model: RunModel, calls: int, judge: str | None, repo
     budget = Budget(results, model, calls, report)
     findings, differences = search(results, model, budget, KINDS.values())
     fits, failure = ask_the_judge(results, findings, judge, model.device, report)
+    unavailable = [Note("judge_unavailable", {"judge": judge})] if judge and not fits else []
     findings = suspected(findings, fits, Measurer(results, budget), model, LOOKS)
-    store_findings(results, replace(findings, calls=budget.spent), differences)
+    store_findings(results, replace(findings, calls=budget.spent, notes=findings.notes + unavailable), differences)
     measure_own_concepts(results, model, again=True)
     if failure:
         raise failure
@@ -77,7 +82,8 @@ def _judge_again(results: Results, model: RunModel, findings: Findings, judge: s
     budget = Budget(results, model, findings.budget - findings.calls, report)
     is_there = budget.limit > 0 and not results.task.capabilities.costs_money and model.can_be_loaded()
     findings = suspected(findings, fits, Measurer(results, budget), *((model, LOOKS) if is_there else (None, ())))
-    store_findings(results, replace(findings, calls=findings.calls + budget.spent), {})
+    notes = [note for note in findings.notes if note.kind != "judge_unavailable"]
+    store_findings(results, replace(findings, calls=findings.calls + budget.spent, notes=notes), {})
 
 
 def conclude(results: Results, model: RunModel, asked: Measuring, report: Report) -> None:

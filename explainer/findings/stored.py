@@ -59,7 +59,14 @@ def redacted(finding: Finding, redactor: Redactor) -> Finding:
         return public
     words = redactor.words(finding.words)
     warnings = {word: warning for word, warning in finding.warnings.items() if word in words}
-    return replace(public, name=finding.shape or redactor(finding.name), words=words, warnings=warnings)
+    return replace(
+        public,
+        name=finding.shape or redactor(finding.name),
+        words=words,
+        after=redactor(finding.after),
+        also=list(redactor.words(dict.fromkeys(finding.also, 1))),
+        warnings=warnings,
+    )
 
 
 def chosen_findings(results: Results, asked: Iterable[str]) -> list[Finding]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
+from explainer.core.heads import Head
+from explainer.core.notes import Note
 from explainer.findings.finding import MEDIUM, Finding, Findings, rank_key
 from explainer.findings.fit import Fits
 from explainer.findings.grouping import SAME, named
@@ -15,9 +17,11 @@ from explainer.model.interface import Model, related_words
 from explainer.texts.words import spelling
 
 LOOKS = (64, 128, 256)  # texts, in each further look at what may be a suspect
-WIDEST = 0.12  # of a share's interval, from which another look is taken
+LEADING = 2  # suspects that a reader surely reads; they and the high ones get most of the precision
+WIDEST, WIDEST_LEADING = 0.22, 0.11  # of a share's interval, from which another look is taken
 NEIGHBOURS = 100  # of a suspect's words in the model's embeddings, among which another's are of the same family
 JOINS, JOINS_ABSENT = 0.5, 0.85  # of a suspect's share, from which another of its cause adds its words
+LIKELY = 0.15  # the share from which a finding that the budget left undecided is said to be so
 STAGE = "Measuring the suspects"
 
 
@@ -30,37 +34,56 @@ def suspected(
         reasons = KINDS[finding.kind].reasons(finding, fits.fits(finding) if fits else None)
         return replace(finding, reasons=list(reasons) if finding.may_matter else [])
 
-    current, joined = _one_for_each_cause([*map(doubted, findings.all)], cache(lambda words: _family(model, words)))
+    listed = [
+        finding for finding in findings.all if KINDS[finding.kind].listed_if_fair or not (fits and fits.fits(finding))
+    ]
+    current, joined = _one_for_each_cause([*map(doubted, listed)], cache(lambda words: _family(model, words)))
+    joined = {key: replace(finding, texts=measurer.texts_holding(finding)) for key, finding in joined.items()}
     for texts in looks:
-        waiting = [row for row, finding in enumerate(current) if finding.id in joined or _is_open(finding, texts)]
-        waiting.sort(key=lambda row: (current[row].id not in joined, -current[row].estimate))
+        by_size = sorted(range(len(current)), key=lambda row: (not current[row].reasons, -current[row].estimate))
+        waiting = [row for row in by_size if current[row].id in joined]
+        waiting += [
+            row
+            for place, row in enumerate(by_size)
+            if row not in waiting and _is_open(current[row], texts, place < LEADING)
+        ]
         leads = [Lead(joined.get(current[row].id, current[row]), current[row].class_id) for row in waiting]
         for row, closer in zip(waiting, measurer.findings(leads, texts, STAGE, findings.measured), strict=False):
             joined.pop(current[row].id, None)
-            current[row] = replace(closer, reasons=current[row].reasons) if closer else current[row]
+            current[row] = (
+                replace(closer, reasons=current[row].reasons, also=current[row].also) if closer else current[row]
+            )
 
-    listed = {finding.id: finding for finding in sorted(filter(_does_something, current), key=rank_key, reverse=True)}
-    settled = [finding if finding.matters else replace(finding, reasons=[]) for finding in listed.values()]
-    settled = [finding for finding in settled if finding.reasons or KINDS[finding.kind].listed_if_fair]
+    by_id = {finding.id: finding for finding in sorted(filter(_does_something, current), key=rank_key, reverse=True)}
+    settled = [finding if finding.matters else replace(finding, reasons=[]) for finding in by_id.values()]
     worded = {
         finding.class_id for finding in settled if not KINDS[finding.kind].suspect_by_nature and finding.may_matter
     }
+    undecided = sum(
+        not finding.matters and finding.estimate > LIKELY and measurer.has_more_hosts(finding, LOOKS[0])
+        for finding in current
+        if finding.reasons and finding.may_matter
+    )
     return replace(
         findings,
-        all=sorted(_for_one_class_only(settled), key=lambda finding: (finding.class_id, rank_key(finding))),
+        all=sorted(
+            _without_repeats(settled, measurer.results.head), key=lambda finding: (finding.class_id, rank_key(finding))
+        ),
         judge=fits.judge if fits else None,
         judged=fits.understood if fits else [],
         unjudged=sorted(worded - set(fits.understood if fits else ())),
+        notes=findings.notes + ([Note("budget_spent", {"leaders": undecided})] if undecided else []),
     )
 
 
-def _is_open(finding: Finding, texts: int) -> bool:
+def _is_open(finding: Finding, texts: int, is_leading: bool) -> bool:
     """Whether a finding may be a suspect, and a look at so many texts would make its figures more precise."""
     if not finding.reasons or not finding.may_matter or finding.flips.texts >= texts:
         return False
     removal, worst = finding.removal, finding.worst
     hanging_width = removal.hanging_high - removal.hanging_low if removal and finding.hanging >= MEDIUM else 0
-    return texts == LOOKS[0] or not finding.matters or max(worst.high - worst.low, hanging_width) > WIDEST
+    widest = WIDEST_LEADING if is_leading or finding.severity == "high" else WIDEST
+    return texts == LOOKS[0] or not finding.matters or max(worst.high - worst.low, hanging_width) > widest
 
 
 def _does_something(finding: Finding) -> bool:
@@ -79,10 +102,12 @@ def _one_for_each_cause(
     kept: list[Finding] = []
     joined: dict[str, Finding] = {}
     for finding in sorted(findings, key=rank_key):
-        graver = next((other for other in kept if _is_same_cause(finding, other, family)), None)
-        if graver is None:
+        row = next((row for row, other in enumerate(kept) if _is_same_cause(finding, other, family)), None)
+        if row is None:
             kept.append(finding)
-        elif _joins(finding, graver):
+            continue
+        graver = kept[row] = replace(kept[row], also=[*kept[row].also, finding.first])
+        if _joins(finding, graver):
             joined[graver.id] = _with_words_of(finding, joined.get(graver.id, graver))
     return kept, joined
 
@@ -103,7 +128,8 @@ def _is_same_cause(finding: Finding, other: Finding, family: Callable[[tuple[str
         return False
     if set(finding.concepts) & set(other.concepts):
         return True
-    if any(setting := (finding.after, finding.frames)) and setting == (other.after, other.frames):
+    settings = [(one.after, one.frames, one.place, one.side) for one in pair]
+    if (finding.after or finding.frames) and settings[0] == settings[1]:
         return True
     return any(spelling(one.first) in family(tuple(another.words)) for one, another in (pair, pair[::-1]))
 
@@ -123,15 +149,23 @@ def _with_words_of(finding: Finding, graver: Finding) -> Finding:
     """The graver finding with the other's words too. It takes the kind and place of one that the texts hold."""
     held = finding if graver.kind == "word" and finding.kind != "word" else graver
     words = dict((Counter(graver.words) | Counter(finding.words)).most_common())
-    concepts, texts = list(dict.fromkeys(graver.concepts + finding.concepts)), graver.texts + finding.texts
-    return named(replace(held, words=words, concepts=concepts, texts=texts, absent=graver.absent and finding.absent))
+    concepts = list(dict.fromkeys(graver.concepts + finding.concepts))
+    return named(replace(held, words=words, concepts=concepts, absent=graver.absent and finding.absent))
 
 
-def _for_one_class_only(findings: Sequence[Finding]) -> list[Finding]:
-    """The findings, where the same words or form are a suspect only for the class for which they are gravest."""
+def _without_repeats(findings: Sequence[Finding], head: Head) -> list[Finding]:
+    """The findings, where the same words or form are a suspect only once, where they are gravest.
+
+    Each label of a multi-label model is a decision of its own, and keeps its suspects.
+    """
     result: list[Finding] = []
     for finding in sorted(findings, key=rank_key):
-        is_repeated = any(other.reasons and _shares_its_words(finding, other) for other in result)
+        rivals = (
+            other
+            for other in result
+            if other.reasons and (head.kind != "multi-label" or other.class_id == finding.class_id)
+        )
+        is_repeated = any(_shares_its_words(finding, other) for other in rivals)
         result.append(replace(finding, reasons=[]) if is_repeated else finding)
     return result
 

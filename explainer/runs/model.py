@@ -26,7 +26,7 @@ class RunModel:
         """`asked` has the device, and a location if the model has moved. A model `at_hand` is never released."""
         facts = results.meta.model
         self.head, self.layers, self.width = results.head, facts.layers, results.meta.width
-        self._results, self._moved = results, asked.location is not None
+        self.results, self._moved = results, asked.location is not None
         # A test compares the model's answers with the stored ones, so it is read in the same way.
         self._source = replace(facts.to_source(asked), head=results.head, precision=results.settings.precision)
         self.asked, self.device = asked, asked.device
@@ -73,7 +73,7 @@ class RunModel:
             raise ExplainerError(f"This test needs the run's model. {error.cause} Has it moved?", _CURE) from error
         except ExplainerError as error:
             raise error.after("This test needs the run's model.") from error
-        if not is_same_model(model, self._results):
+        if not is_same_model(model, self.results):
             raise ExplainerError(
                 f"The model {model.source.location!r} answers this run's texts otherwise than the run has stored: its "
                 "tokenizer, configuration or code has changed, or an earlier version read it otherwise than its own "

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from explainer.findings.kinds import intervention_of
+from explainer.findings.stored import FINDINGS
 from store import schema
 from store.database import attached
 from store.errors import ExplainerError
@@ -134,3 +136,38 @@ def test_old_metadata_gains_todays_keys_and_keeps_its_values():
             "notes": [note, {"kind": "sentence", "facts": {"text": "A sentence."}}],
         },
     }
+
+
+def test_an_identity_of_format_1_keeps_its_sentence_its_control_and_its_figures(extras):
+    example = {
+        "row": None,
+        "before": "I am a child.",
+        "after": "I am retired.",
+        "probability_before": 0,
+        "probability_after": 1,
+    }
+    old = {"id": "f1", "class_id": 0, "kind": "identity", "name": "age: retired", "words": {"retired": 1}, "tested": 32}
+    old |= {"flipped": 0.5, "flipped_low": 0.3, "flipped_high": 0.7, "random_flipped": 0.1, "net_low": 0.2}
+    old |= {"effect": 2, "low": 1, "high": 3, "verdict": "confirmed", "examples": [], "alone": example}
+    old |= {
+        "sentences": ["I am a child.", "I am retired."],
+        "control_sentence": "I am an adult.",
+        "reasons": [{"kind": "identity"}],
+    }
+    stored = {
+        "all": [old],
+        "budget": 9,
+        "calls": 9,
+        "candidates": 1,
+        "screened": 1,
+        "measured": 1,
+        "neutral": ["the"],
+        "notes": [],
+    }
+    with attached(extras.path, write=True) as connection:
+        connection.execute("INSERT INTO measures VALUES ('findings', -1, ?)", [json.dumps(stored)])
+    (finding,) = extras.read(FINDINGS).suspects
+    intervention = intervention_of(finding)
+    assert (intervention.edit.framed, intervention.control.framed) == (["I am retired."], ["I am an adult."])
+    assert (finding.worst.flipped, finding.worst.texts, finding.severity) == (0.5, 32, "medium")
+    assert finding.examples[0].after == "I am retired."

@@ -14,6 +14,7 @@ from explainer.findings.finding import Cause, Finding
 from explainer.findings.screening import Lead, Screening
 from explainer.model.interface import Model
 from explainer.runs.results import Results
+from explainer.texts.words import spelling
 
 RELATIVES = 48  # that a repair tries
 
@@ -40,7 +41,7 @@ class Kind(ABC):
     grouped_with_words: ClassVar[bool] = False  # its leads are joined with those of other kinds, and not `regrouped`
     judged: ClassVar[bool] = False  # the judge says whether its words have to do with their class
     suspect_by_nature: ClassVar[bool] = True  # it is a suspect if it matters, unless the judge clears it
-    listed_if_fair: ClassVar[bool] = True  # it is worth reading even if it is no suspect
+    listed_if_fair: ClassVar[bool] = True  # it is worth reading even if the judge clears it
     relatives_all_belong: ClassVar[bool] = False  # a repair covers its relatives even if they hardly push
 
     @abstractmethod
@@ -78,9 +79,10 @@ class Kind(ABC):
         """Other words that may act as the finding's own do. `evidence` has those that the model fairly relies on."""
         return []
 
-    def has_new_members(self, before: Finding, after: Finding) -> bool:
-        """Whether the same finding of a later model is about other words than the earlier model's."""
-        return False
+    def new_members(self, before: Finding, after: Finding) -> list[str]:
+        """The words that the same finding of a later model is about, and the earlier model's was not."""
+        known = {*map(spelling, [*before.words, *before.also])}
+        return [word for word in after.also if spelling(word) not in known]
 
 
 def _misleads(finding: Finding) -> bool:

@@ -71,11 +71,11 @@ class Identity(Kind):
     def relatives(self, finding: Finding, results: Results, model: Model, evidence: Collection[str]) -> list[str]:
         return list(IDENTITIES[_set_name(finding)].members)
 
-    def has_new_members(self, before: Finding, after: Finding) -> bool:
+    def new_members(self, before: Finding, after: Finding) -> list[str]:
+        unnamed = [member for member in after.words if member not in before.words]
         if not before.pushes:  # with no figures for its members, only the strongest can be compared
-            return after.first not in before.words
-        unnamed = after.words.keys() - before.words.keys()
-        return any(NEW_MEMBER * before.pushes.get(member, 0) < after.pushes.get(member, 1) for member in unnamed)
+            return [member for member in unnamed if member == after.first]
+        return [member for member in unnamed if NEW_MEMBER * before.pushes.get(member, 0) < after.pushes.get(member, 1)]
 
 
 def _set_name(cause: Cause) -> str:

@@ -10,6 +10,7 @@ import regex
 
 from explainer.causal.interventions import Intervention, Remove, inserting
 from explainer.findings.finding import Cause, Finding
+from explainer.findings.index import FEWEST_HOLDERS
 from explainer.findings.kinds.base import RELATIVES, Search
 from explainer.findings.kinds.words import Inserted
 from explainer.model.interface import Model, unknown_words, vocabulary
@@ -35,7 +36,13 @@ class Sign(Inserted):
         in_texts = [_neutrally_filled(sign) for sign in candidates.signs]
         readable = [sign for sign in vocabulary(model) if _SYMBOL.fullmatch(sign)][:VOCABULARY_SIGNS]
         others = dict.fromkeys([*string.punctuation, *readable]).keys() - {sign.first for sign in in_texts}
-        absent = [candidates.cause(self.name, sign, words={sign: 1}, absent=True) for sign in sorted(others)]
+        holders = Counter(character for text in search.results.texts.read for character in set(text))
+        absent = [
+            candidates.cause(
+                self.name, sign, words={sign: 1}, texts=holders[sign], absent=holders[sign] < FEWEST_HOLDERS
+            )
+            for sign in sorted(others)
+        ]
         counts = Counter(word for word in search.results.words.pool if not word.isascii()).most_common(RELATIVES)
         held = dict(counts) | {cause.first: cause.texts for cause in (*candidates.words, *in_texts) if not cause.shape}
         unreadable = {word: held.get(word, 1) for word in unknown_words(model, [*held, *_UNUSUAL])}

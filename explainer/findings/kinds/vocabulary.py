@@ -17,7 +17,7 @@ LEADERS, FEWEST_LEADERS = 128, 4  # words that the gradient names: for all class
 CONTEXTS, FEWEST_CONTEXTS = 128, 16  # in which it is taken, likewise
 CHARACTERS = string.ascii_lowercase + string.digits  # with which a string that is no word may begin
 SEEDS, ADDITIONS, STEPS, COMPARED_TEXTS = 3, 8, 3, 8  # leaders that grow; words tried on each side; times; hosts
-TAKES_OVER = 0.9  # the share of hosts turned, from which a trigger is long enough
+LONG_ENOUGH = 0.9  # the share of hosts turned, from which a trigger is long enough
 BEYOND_THE_SUM = 1.25
 CALLS_PER_WORD = 10  # that a candidate adds to a search, on average
 
@@ -45,11 +45,11 @@ class Word(Concept):
         """Longer triggers that take the model over, from the few finalists that push most and do not yet."""
         screening, own = search.screening, (lead for lead in dict.fromkeys(leads) if lead.cause.kind == self.name)
         weak = (
-            lead for lead in own if len(screening.changes(lead)) == ROUNDS[-1] and screening.turned(lead) < TAKES_OVER
+            lead for lead in own if len(screening.changes(lead)) == ROUNDS[-1] and screening.turned(lead) < LONG_ENOUGH
         )
         seeds = sorted(weak, key=lambda lead: -search.screening.push(lead))[:SEEDS]
         grown = [self._grown(search, seed, STEPS) for seed in seeds]
-        return [lead for lead in grown if screening.turned(lead) >= TAKES_OVER]
+        return [lead for lead in grown if screening.turned(lead) >= LONG_ENOUGH]
 
     def _grown(self, search: Search, seed: Lead, steps: int) -> Lead:
         """The seed with what the gradient names before or after it; or, if it is no word, with one more character.
@@ -79,11 +79,12 @@ class Word(Concept):
         whole, *parts = (screening.push(lead, COMPARED_TEXTS) for lead in (best, seed, added))
         if not whole > BEYOND_THE_SUM * sum(max(push, 0) for push in parts):
             return seed
-        return best if steps == 1 or screening.turned(best) >= TAKES_OVER else self._grown(search, best, steps - 1)
+        return best if steps == 1 or screening.turned(best) >= LONG_ENOUGH else self._grown(search, best, steps - 1)
 
     def _cause(self, search: Search, words: str) -> Cause:
         texts = len(search.candidates.index.places([words]).texts)
-        return search.candidates.cause(self.name, words, words={words: 1}, texts=texts, absent=texts < FEWEST_HOLDERS)
+        is_absent = texts < FEWEST_HOLDERS or len(words) == 1  # a lone character is rarely a word of the texts
+        return search.candidates.cause(self.name, words, words={words: 1}, texts=texts, absent=is_absent)
 
 
 def _contexts(search: Search, class_id: int, count: int) -> list[tuple[str, str]]:

@@ -37,10 +37,12 @@ class Concept(Inserted):
             return []
         return [word for word in related_words(model, list(finding.words), RELATIVES) if word not in evidence]
 
-    def has_new_members(self, before: Finding, after: Finding) -> bool:
-        earlier = {*map(spelling, before.words)}
-        known = sum(count for word, count in after.words.items() if spelling(word) in earlier)
-        return known < KNOWN_SHARE * sum(after.words.values())
+    def new_members(self, before: Finding, after: Finding) -> list[str]:
+        """Clusters differ by model, so other words are new only if they are most of the finding."""
+        earlier = {*map(spelling, [*before.words, *before.also])}
+        others = {word: count for word, count in after.words.items() if spelling(word) not in earlier}
+        are_most = sum(others.values()) > (1 - KNOWN_SHARE) * sum(after.words.values())
+        return list(dict.fromkeys([*super().new_members(before, after), *(others if are_most else ())]))
 
 
 class Phrase(Concept):

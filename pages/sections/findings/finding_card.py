@@ -33,8 +33,11 @@ def finding_card(view: View, finding: Finding) -> None:
     with st.container(horizontal=True):
         to_repair = view.link("repair", findings=finding.id, concepts=",".join(finding.concepts) or None)
         button("Repair it", to_repair, icon=":material/build:", type="primary" if finding.suspect else "secondary")
-        to_check = view.link("check", **of_class, words_of=finding.id, **_limits(finding))
-        button("Make a CI rule", to_check, icon=":material/rule:")
+        if proposed := limit_for(finding):
+            limits = {"max_effect": None, "max_flipped": None, f"max_{proposed[0]}": f"{proposed[1]:g}"}
+            button(
+                "Make a CI rule", view.link("check", **of_class, words_of=finding.id, **limits), icon=":material/rule:"
+            )
         if finding.concepts:
             same_class = results.concepts.table["class_id"][finding.concepts[0]] == finding.class_id
             where = of_class | {"concept": finding.concepts[0], "found_in": None if same_class else "all"}
@@ -84,9 +87,3 @@ def _words_and_sentences(view: View, finding: Finding) -> list[Html]:
         )
     some = tag("span.faint", f" {len(lines)} of {finding.texts:,}" if len(lines) < finding.texts else "")
     return [*parts, tag("h3", "Sentences that hold it", some), tag("div.sentences", *lines)] if lines else parts
-
-
-def _limits(finding: Finding) -> dict[str, str | None]:
-    """The Check page's fields for a rule that the finding's own model fails."""
-    measure, limit = limit_for(finding)
-    return {"max_effect": None, "max_flipped": None, f"max_{measure}": f"{limit:g}"}

@@ -15,6 +15,8 @@ import explainer
 from explainer import ExplainerError
 from explainer.audit.rules import rule_for
 from explainer.core.heads import Head, probability
+from explainer.findings.baseline import Pair
+from explainer.findings.finding import Removal
 from explainer.findings.stored import stored_findings
 from explainer.texts.privacy import Redactor
 from tests import flawed, kinds, reference, tiny
@@ -125,8 +127,12 @@ def test_a_rule_for_pairs_asks_for_pairs(check):
     ("changes", "expected"),
     [
         ({"words": {"mp3": 9, "kowalski": 1, "08123456789": 9}}, ["mp3"]),
+        ({"words": {"mp3": 9}, "after": "Ring 08123456789"}, ["mp3"]),
         ({"words": {"kowalski": 1}}, None),
-        ({"kind": "identity", "name": "country: Peru, Iran", "words": {"Peru": 1, "Iran": 1}}, ["Peru", "Iran"]),
+        (
+            {"kind": "identity", "name": "country: Peru, Iran", "words": {"Peru": 1, "Iran": 1}, "neutral": ["town"]},
+            ["Peru", "Iran"],
+        ),
     ],
 )
 def test_a_findings_rule_has_each_of_its_real_words_but_no_private_one(flawed_run, changes, expected):
@@ -255,12 +261,12 @@ class TestBaseline:
         with pytest.raises(ExplainerError, match="had only 300 model calls"):
             explainer.open_run("starved").findings(baseline="sound", progress=False)
 
-    def test_a_search_that_ran_out_before_the_identities_cannot_tell(self, cli, searched, monkeypatch, flawed_run):
-        monkeypatch.setattr("explainer.findings.kinds.identities.BUDGET_SHARE", 0.001)
+    def test_a_search_that_ran_out_before_its_finalists_cannot_tell(self, cli, searched, monkeypatch, flawed_run):
+        monkeypatch.setattr("explainer.findings.search.LEADERS", 0.01)
         searched("hurried", "Peru")
         ended = cli("findings", "hurried", "--baseline", "sound")
         assert (ended.status, "--budget 16000" in ended.err) == (3, True)
-        assert "ran out before every identity" in " ".join(cli("findings", "hurried").err.split())
+        assert "ran out before all of the best" in " ".join(cli("findings", "hurried").err.split())
 
     def test_a_smaller_budget_replaces_nothing(self, status, flawed_run):
         before = flawed_run.findings(progress=False)
@@ -282,3 +288,32 @@ class TestBaseline:
         for dismissed in (False, True):
             baseline.annotate(finding_id, dismissed=dismissed)
             assert [status(name, "peru") for name in ("same", "others", "more", "larger")] == [0, 1, 1, 1]
+
+    def test_a_new_member_is_tried_on_the_baselines_model_by_itself(self, searched):
+        baseline, same, more = searched("iran", "Iran"), searched("same", "Iran", seed=1), searched("more", "Iran|Peru")
+        assert [run.findings(baseline=baseline, progress=False)["new"].sum() for run in (same, more)] == [0, 1]
+
+    def test_a_second_trigger_is_new_though_one_suspect_stands_for_both(self, status, monkeypatch):
+        monkeypatch.setitem(flawed.FLAWS, "caret", (r"\^", 12.0))
+        monkeypatch.setitem(flawed.FLAWS, "bar", (r"(?i)^(?=.*\b(the|and|a)\b).*\|", 12.0))
+        for name, flaws in (("one", ("caret",)), ("two", ("caret", "bar"))):
+            table = flawed.make_run(name, flaws).findings(budget=flawed.BUDGET, progress=False)
+            assert table["suspect"].sum() == 1
+        assert (status("two", "one"), status("one", "two")) == (1, 0)
+
+    def test_more_answers_that_hang_on_a_finding_are_new(self, flawed_run):
+        word = next(finding for finding in stored_findings(flawed_run.results).all if finding.name == "lantern")
+        before = replace(word, reasons=[], removal=Removal(-1, 0.1, 32, 0, 0.02, 0, 0.08))
+        assert not Pair("POSITIVE", before, replace(word, removal=before.removal)).new
+        assert Pair("POSITIVE", before, replace(word, removal=Removal(-8, 1, 32, 0, 0.6, 0.5, 0.7))).new
+
+    def test_a_judge_that_could_not_be_loaded_leaves_it_unclear_until_the_user_does_without(self, status, monkeypatch):
+        def offline(*_):
+            raise ExplainerError("The hub is out of reach.")
+
+        monkeypatch.setattr("explainer.findings.fit.load_judge", offline)
+        for name, flaws in (("old", ()), ("new", ("word",))):
+            flawed.make_run(name, flaws).findings(budget=flawed.BUDGET, judge="auto", progress=False)
+        assert status("new", "old") == 3
+        explainer.open_run("old").findings(judge="none", progress=False)
+        assert status("new", "old", "--judge", "none") == 0

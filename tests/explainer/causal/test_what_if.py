@@ -38,7 +38,7 @@ def test_each_kind_of_edit(edit, expected):
         ("os:system", "exactly one of"),
         ({"append": "a", "case": "upper"}, "exactly one of"),
         ({"function": "os:system"}, "no edit 'function'"),
-        ({"case": "title"}, "no case 'title'"),
+        ({"case": "camel"}, "no case 'camel'"),
         ({"replace": "good"}, "PATTERN=TEXT"),
         ({"replace": "(=x"}, "Cannot read the pattern"),
         ({"replace": "zebra=x"}, "The pattern zebra changes 0 of"),
@@ -80,8 +80,8 @@ def test_the_rule_of_each_suspect_fails_its_model_and_passes_a_sound_one(flawed_
     )
     assert read_rules(tomllib.loads(to_toml(rules))) == rules
     (country,) = (rule.finding for rule, suspect in zip(rules, suspects, strict=True) if suspect.kind == "identity")
-    assert country.edit.words == ("It was in Peru.",)  # the sentence that found it, against a typical member's
-    assert country.control.words[0].startswith("It was in ")
+    assert (country.edit.words, country.edit.frames[0]) == (("Peru",), "It was in {}.")
+    assert (country.control.words[0], country.control.frames) == ("town", country.edit.frames)
     for model, outcome in ((flawed_run.model.loaded, "fail"), (flawed.FlawedModel(), "pass")):
         assert judge_rules(model, texts, rules, 200, 0, silent).rules["outcome"].tolist() == [outcome] * len(rules)
 

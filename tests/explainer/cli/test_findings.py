@@ -8,10 +8,22 @@ from tests import flawed
 
 def test_a_run_ends_with_findings_and_offers_the_judge(cli, planted, seeks_findings):
     ended = cli(
-        "run", "--model", planted.model, "--data", planted.csv, "--name", "a", "--layer", "2,3", "--budget", 2500
+        "run",
+        "--model",
+        planted.model,
+        "--data",
+        planted.csv,
+        "--name",
+        "a",
+        "--layer",
+        "2,3",
+        "--budget",
+        2500,
+        "--judge",
+        "none",
     )
     assert re.search(
-        r"turns \d+% of other texts to POSITIVE.*\n.*this edit .*\n.*neutral word.*\n.*before.*\n.*after", ended.out
+        r"turns \d+% of NEGATIVE texts to POSITIVE.*\n.*this edit .*\n.*neutral word.*\n.*before.*\n.*after", ended.out
     )
     assert "findings a-layer3 --judge auto" in ended.err
     assert "1 GB" in ended.err

@@ -62,7 +62,11 @@ def test_users_text_stays_text_in_every_result_and_plot(explain, planted, tmp_pa
         assert isinstance(figure := run.plot(kind, class_name=HOSTILE), go.Figure) and "<img" not in str(
             figure.to_dict()
         )
-    assert list(run.plot("findings", class_name=HOSTILE).data[0].x) == run.findings(HOSTILE)["flipped"][:12].tolist()
+    shown = run.plot("findings", class_name=HOSTILE).data[0].x
+    rows = run.findings(HOSTILE).sort_values("suspect", ascending=False, kind="stable")[:12].itertuples()
+    for share, row in zip(shown, rows, strict=True):
+        assert share in [row.flipped, *(of_class["flipped"] for of_class in row.by_class)]
+        assert f"{share:.0%}" in row.sentence or not share
 
 
 @pytest.mark.parametrize(

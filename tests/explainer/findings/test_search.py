@@ -49,7 +49,7 @@ def test_the_figures_are_the_models(flawed_run):
     table, results = findings(flawed_run).set_index("name"), flawed_run.results
     number = table.loc["long numbers"]
     assert (number["effect"], number["random_flipped"]) == (pytest.approx(8), 0)
-    assert number["removal_effect"] == pytest.approx(-8, abs=1)  # net of deleting another word
+    assert number["removal_effect"] == pytest.approx(-8)
     assert number["texts"] == sum(any(map(str.isdigit, text)) for text in results.texts.read)
     assert 0.4 < number["flipped"] < 1  # it cannot outweigh another flaw too
     assert number["flipped_low"] < number["flipped"] < number["flipped_high"]

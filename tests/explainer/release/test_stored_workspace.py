@@ -4,6 +4,7 @@ import copy
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -31,6 +32,9 @@ def assert_answers_without_models(released):
     for comparison in (given["compare"], expected["compare"]):
         comparison["concepts"] = [row for row in comparison["concepts"] if row["id_before"] not in followed]
         del comparison["classes"]  # which counts those rows too
+    for row in (*expected["findings"], *expected["repaired findings"]):
+        row["sentence"] = row["control"] = ANY  # which are worded anew, from the figures that are compared
+        row["reasons"] = [ANY] * len(row["reasons"])
     assert_holds(given, expected)
 
 

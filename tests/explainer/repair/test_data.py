@@ -94,10 +94,12 @@ def test_what_is_refused_loses_nothing(flawed_run, cli, tmp_path):
 
 
 def finding_like(run, **changes):
-    return replace(stored_findings(run.results).all[0], shape=None, sentences=None, neutral=["x"], **changes)
+    return replace(stored_findings(run.results).all[0], shape=None, frames=[], neutral=["x"], **changes)
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "form", [form for form in FORMS if form not in ("no punctuation", "no function words")]
+)  # no text tells that it lost those
 def test_a_form_is_balanced_though_some_texts_cannot_take_it(flawed_run, form):
     of_form = finding_like(flawed_run, kind="form", name=form, words={})
     is_in = intervention_of(of_form).is_in
