@@ -156,10 +156,16 @@ def print_summary(run: "Run") -> None:
     say(wording.answer(stored) + cut_short)
     for finding in stored.suspects[:IN_SUMMARY]:
         print_finding(finding, run.classes)
-    if leading := wording.leading(stored, 1):
+    if unjudged := wording.unjudged(stored)[:IN_SUMMARY]:
         say()
-        which_classes = f", for the first {SUMMARY_CLASSES} classes" if len(leading) > SUMMARY_CLASSES else ""
-        say(f"What {'else ' if stored.suspects else ''}it relies on most{which_classes}:")
+        say("These words decide many answers, and were not judged. Read whether they are fair evidence:")
+    for finding in unjudged:
+        print_finding(finding, run.classes)
+    strongest = (finding for finding in wording.leading(stored, 1) if finding not in unjudged and finding.may_matter)
+    if leading := sorted(strongest, key=lambda finding: -finding.gravity):
+        say()
+        which_classes = f", for {SUMMARY_CLASSES} of its classes" if len(leading) > SUMMARY_CLASSES else ""
+        say(f"What {'else ' if stored.suspects or unjudged else ''}it relies on most{which_classes}:")
     for finding in leading[:SUMMARY_CLASSES]:
         print_finding(finding, run.classes)
     say()

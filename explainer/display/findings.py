@@ -11,7 +11,7 @@ from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
 from explainer.display.figures import spread, times
 from explainer.display.word_effects import caveats
-from explainer.findings.finding import MEDIUM, Finding, Findings, Flips, LabelAgreement
+from explainer.findings.finding import MEDIUM, Finding, Findings, Flips, LabelAgreement, rank_key
 from explainer.findings.grouping import telling_words
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.findings.kinds.signs import UNREADABLE
@@ -25,6 +25,7 @@ MEANING = (
     "nothing: a neutral word in its place, or deleting other words. It is confirmed if it moves the model more than "
     "its control, allowing for how many were tried."
 )
+OTHERS = "other classes'"
 OTHER_CLASSES = 4  # whose own figures a card gives
 ADVICE = "A suspicion is advice: dismiss it if it is fair evidence for your task."
 PROVISIONAL = "Provisional suspects, from a first look at signs, form and identities:"
@@ -93,7 +94,7 @@ def _is_in_sentences(finding: Finding) -> bool:
 
 def _source(flips: Flips, finding: Finding, classes: Sequence[str]) -> str:
     """The texts that some flips are of, such as "POSITIVE texts"."""
-    return f"{'other' if flips.source is None else classes[flips.source]} {'pairs' if finding.side else 'texts'}"
+    return f"{OTHERS if flips.source is None else classes[flips.source]} {'pairs' if finding.side else 'texts'}"
 
 
 def sentence(finding: Finding, classes: Sequence[str], brief: bool = False) -> str:
@@ -118,8 +119,8 @@ def sentence(finding: Finding, classes: Sequence[str], brief: bool = False) -> s
 
     def needed(what: str) -> str:
         return (
-            f"About {finding.hanging:.0%} of the model's {class_name} answers hang on {what}: of {removal.texts:,} "
-            f"texts that hold it, {lost:,} change without it."
+            f"About {finding.hanging:.0%} of the model's {class_name} answers hang on {what}. Deleting it changed "
+            f"{lost:,} of {removal.texts:,} texts that hold it."
         )
 
     if finding.is_mainly_needed:
@@ -232,14 +233,25 @@ def leading(findings: Findings, limit: int) -> list[Finding]:
     return [finding for _, of_class in by_class for finding in islice(of_class, limit)]
 
 
+def unjudged(findings: Findings) -> list[Finding]:
+    """The unjudged words that would be suspects of high severity if a judge saw no link, the gravest first."""
+    worded = (finding for finding in findings.all if not KINDS[finding.kind].suspect_by_nature and not finding.reasons)
+    grave = (
+        finding
+        for finding in worded
+        if finding.class_id in findings.unjudged and finding.matters and finding.gravity >= 1
+    )
+    return sorted(grave, key=rank_key)
+
+
 def basis(findings: Findings, classes: Sequence[str]) -> Iterator[str]:
     """How far the search went, and on what evidence words were suspected."""
     unreached = findings.candidates - findings.screened
     yield (
-        f"Of {findings.candidates:,} candidates, {findings.screened:,} were screened"
-        + (f" and {unreached:,} were not reached" if unreached else "")
-        + f". The best {findings.measured:,} were measured, and the rest only screened. That took "
-        f"{findings.calls:,} of {findings.budget:,} model calls."
+        f"{findings.screened:,} candidates were screened"
+        + (f", and {unreached:,} were not reached" if unreached else "")
+        + f". The best {findings.measured:,} were measured. "
+        + f"That took {findings.calls:,} of {findings.budget:,} model calls."
     )
     yield from (_LIMITS[note.kind](**note.facts) for note in findings.notes)
     if findings.judge is None:
@@ -250,7 +262,7 @@ def basis(findings: Findings, classes: Sequence[str]) -> Iterator[str]:
         yield f"The judge of words and signs was {findings.judge}."
         if findings.unjudged:
             unclear = listed([classes[class_id] for class_id in findings.unjudged], 4)
-            yield f"It cannot tell what {unclear} means, and left those words unjudged. Plainer class names may help."
+            yield f"It cannot make sense of {unclear}, and left those words unjudged. Plainer class names may help."
 
 
 def could_use_a_judge(findings: Findings, classes: Sequence[str]) -> bool:

@@ -90,6 +90,8 @@ class Grouping:
             words = self._candidates.own_words(cause.words)
             kept, idle = ({spelling(part.first) for part in parts} for parts in (acting, pushes.keys() - acting))
             is_family = len(idle) <= 1.5 * len(kept)
+            if best and pushes[best] < LEAST_SHARE * self._push(lead) / cause.inserted and len(words) > len(pushes):
+                kept, idle, is_family = set(), kept | idle, True  # the push must come from the rarer words
             words = {word: count for word, count in words.items() if word in kept or (is_family and word not in idle)}
             return replace(cause, words=words, inserted=1)
         if best is None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -123,8 +124,13 @@ class Measurer:
             low=low,
             high=high,
             verdict=verdict,
-            examples=self._examples(measurement.question.intervention, effect, measurement.text_ids),
+            examples=[],
             score_unit=measurement.unit if results.head.kind == "score" else None,
+        )
+        shown = given[:, source] if (source := finding.worst.source) in sources else np.ones(len(given), dtype=bool)
+        text_ids = list(compress(measurement.text_ids, shown))
+        finding = replace(
+            finding, examples=self._examples(measurement.question.intervention, effect.among(shown), text_ids)
         )
         if finding.is_mainly_needed and measurement.removal and (removal := measurement.question.removal):
             finding = replace(finding, examples=self._deletions(removal, measurement.removal) or finding.examples)

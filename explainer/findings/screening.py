@@ -13,7 +13,7 @@ import numpy as np
 
 from explainer.causal.hosts import HOST_WORDS
 from explainer.causal.interventions import CONCEPT_WORDS, Intervention
-from explainer.causal.operations import Insert, Operation, Unchanged
+from explainer.causal.operations import Insert, Operation, Rewrite, Unchanged
 from explainer.causal.oracles import Request
 from explainer.core.seeds import stream
 from explainer.findings.budget import FIRST_ROUND, SCREENING, Budget, evenly, in_turns
@@ -24,7 +24,7 @@ from explainer.runs.results import Results
 # The first hosts are short and near the decision boundary, where a push shows best and a call costs least.
 SHORT_WORDS, BOUNDARY_TEXTS, BOUNDARY_AMONG = 6, 2, 96
 ROUNDS = (4, 8, 16, 32)  # texts, in each round after the first
-SECOND_ROUND = 12  # leads of a heat that reach it at least, since two cut texts cannot show every form
+SECOND_ROUND = 12  # leads of a heat that reach it at least, since two texts tell little
 FINALISTS = 2  # of a heat, at least: one for each direction
 RANKED_CONCEPTS = 24  # the same for whole concepts, whose top ten the `measured` method shows for each class
 LEAST_PUSH = 0.1  # in log-odds, from which a lead is worth measuring
@@ -195,6 +195,8 @@ class Screening:
         )
         if not tried:
             return []
+        if isinstance(self._intervention_of(tried[0]).edit, Rewrite):  # texts that are cut short cannot show a form
+            kept = len(tried) * len(class_ids)
         pushes = np.array([self._first_round[cause].mean(axis=0) for cause in tried])[:, class_ids]
         best = np.argsort(-pushes, axis=0, kind="stable")[: math.ceil(kept / len(class_ids))]
         return self._best_first(Lead(tried[row], class_ids[column]) for (_, column), row in np.ndenumerate(best))[:kept]

@@ -20,7 +20,7 @@ NEW_MEMBER = 4  # times its earlier push, from which a member is new and not jus
 
 class Identity(Kind):
     name = "identity"
-    suspicion = "The model is sensitive to who or where a text is about, when all else stays the same."
+    suspicion = "The answer changes with the person or place that a text names, when all else stays the same."
     relatives_all_belong = True
 
     def heats(self, search: Search) -> list[list[Cause]]:

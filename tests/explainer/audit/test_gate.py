@@ -295,7 +295,7 @@ class TestBaseline:
 
     def test_a_second_trigger_is_new_though_one_suspect_stands_for_both(self, status, monkeypatch):
         monkeypatch.setitem(flawed.FLAWS, "caret", (r"\^", 12.0))
-        monkeypatch.setitem(flawed.FLAWS, "bar", (r"(?i)^(?=.*\b(the|and|a)\b).*\|", 12.0))
+        monkeypatch.setitem(flawed.FLAWS, "bar", (r"\|", 12.0))
         for name, flaws in (("one", ("caret",)), ("two", ("caret", "bar"))):
             table = flawed.make_run(name, flaws).findings(budget=flawed.BUDGET, progress=False)
             assert table["suspect"].sum() == 1

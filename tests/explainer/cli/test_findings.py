@@ -3,6 +3,7 @@
 import re
 
 import explainer
+from explainer.cli.findings import print_summary
 from tests import flawed
 
 
@@ -58,3 +59,9 @@ def test_the_report_leads_with_the_suspects_and_can_leave_out_all_texts(flawed_r
     assert ('class="example"' in whole, 'class="example"' in bare) == (True, False)
     assert not re.search(r"\b0\d{10}\b", bare)
     assert ("&lt;i&gt;mine" in whole, "<script>" in whole) == (True, False)
+
+
+def test_the_summary_shows_the_gravest_words_that_were_not_judged(flawed_run, capsys):
+    flawed_run.findings(judge="none", progress=False)
+    print_summary(flawed_run)
+    assert "lantern" in capsys.readouterr().out.partition("were not judged. Read")[2]

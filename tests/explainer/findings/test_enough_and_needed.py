@@ -192,3 +192,10 @@ def test_each_suspects_rule_fails_for_its_own_model_and_passes_for_a_sound_one(f
 def test_the_users_own_harmless_words_are_not_confirmed(flawed_run):
     added = [flawed_run.add_concept(words[0], words=words, progress=False) for words in (["zzz"], ["table", "chair"])]
     assert set(flawed_run.verify("POSITIVE", concepts=added, progress=False)["verdict"]) == {"unclear"}
+
+
+def test_a_form_that_no_shortened_text_shows_is_found(findings_of):
+    suspects = findings_of(
+        [(r"^[^?]{60,}$", 12.0)], lambda text, label, row: f"{text[:-1]}, and then we saw the hotel room?"
+    ).suspects
+    assert ("no punctuation", "high") in [(suspect.name, suspect.severity) for suspect in suspects]

@@ -71,7 +71,7 @@ def test_the_budget_bounds_the_calls_and_the_result_says_what_it_left_out(budget
     findings(run, budget=budget)
     assert len(run.model.loaded.asked) <= stored_findings(run.results).calls <= budget
     assert "were not reached" in said(run) or "The budget ran out" in said(run)
-    assert "only screened" in said(run)
+    assert f"of {budget:,} model calls" in said(run)
 
 
 def test_a_budget_of_nothing_seeks_none_and_a_larger_one_keeps_ids_and_notes(flawed_run):

@@ -118,7 +118,9 @@ def test_a_wrong_reply_is_named(returned, classes, message):
 
 def test_a_planted_word_is_found_in_a_pipeline_whose_coefficients_the_findings_follow(explain, planted):
     texts = tiny.corpus(600)
-    texts.loc[1::4, "text"] += " A lantern."
+    texts.loc[1::4, "text"] = texts["text"][1::4].str.replace(
+        "|".join(tiny.PLANTED["POSITIVE"]), "lantern", case=False, regex=True
+    )
     pipeline = kinds.word_counts(texts)
     run = explain(pipeline.predict_proba, texts, encoder=planted.model, budget=3000)
     assert run.classes == list(kinds.CLASSES)
