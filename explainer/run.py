@@ -23,7 +23,7 @@ from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
 from explainer.core.settings import ABLATION_TOP, INJECTION_TOP, INJECTION_WORDS, LEADING, Measuring
 from explainer.display.checking import unclear_baseline
-from explainer.display.findings import findings_table
+from explainer.display.findings_table import findings_table
 from explainer.display.notebook import run_html
 from explainer.display.notes import tell
 from explainer.display.overview import leaders

@@ -5,8 +5,9 @@ from functools import partial
 import streamlit as st
 
 from explainer.core.settings import JUDGE_SIZE
-from explainer.display import findings
+from explainer.display import findings, findings_summary
 from explainer.display.finding_cards import bars, status
+from explainer.display.findings_table import findings_table
 from explainer.display.markup import Html, tag
 from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
@@ -77,17 +78,20 @@ def finding_list(view: View, stored: Findings, query: str) -> None:
 
 def offer_judge(view: View, stored: Findings) -> None:
     """Offer to ask the judge: a language model that says whether each finding's words have to do with its class."""
-    if findings.could_use_a_judge(stored, view.run.classes) and not read_only():
+    if findings_summary.could_use_a_judge(stored, view.run.classes) and not read_only():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             job_button(
                 f"Ask the judge ({JUDGE_SIZE})", ["findings", view.run.name, "--judge=auto"], icon=":material/gavel:"
             )
-            hint(findings.JUDGE_OFFER)
+            hint(findings_summary.JUDGE_OFFER)
 
 
 with page("findings", "What does the model rely on, and what should it not?", one_class=False) as view:
     if stored := stored_findings(view.results):
-        show(tag("p.answer", findings.answer(stored)), tag("p.hint", findings.ADVICE) if stored.suspects else "")
+        show(
+            tag("p.answer", findings_summary.answer(stored)),
+            tag("p.hint", findings_summary.ADVICE) if stored.suspects else "",
+        )
         offer_judge(view, stored)
     else:
         offer_findings(view)
@@ -98,8 +102,8 @@ with page("findings", "What does the model rely on, and what should it not?", on
     if stored:
         if stored.all:
             finding_list(view, stored, query)
-        hint(" ".join([findings.MEANING, *findings.basis(stored, view.run.classes)]))
+        hint(" ".join([findings_summary.MEANING, *findings_summary.basis(stored, view.run.classes)]))
         if stored.all:
             chart_for_slides(partial(findings_chart, stored, view.run.classes), f"{view.run.name}-findings")
-        download_buttons(lambda: findings.findings_table(view.results), f"{view.run.name}-findings", "findings")
+        download_buttons(lambda: findings_table(view.results), f"{view.run.name}-findings", "findings")
     class_table(view, query)

@@ -38,7 +38,7 @@ def findings(
 ) -> None:
     """Show what the model was measured to rely on, and what it should not. A run without findings gets them."""
     from explainer.audit.gate import EXIT_STATUS
-    from explainer.display import findings as wording
+    from explainer.display import findings_summary
     from explainer.findings.stored import stored_findings
     from explainer.run import open_run
 
@@ -55,7 +55,7 @@ def findings(
         print_json(leading)
     elif stored:
         shown_ids = set((leading if suspects and row_limit else table)["id"]) | new_ids
-        say(wording.answer(stored))
+        say(findings_summary.answer(stored))
         shown_suspects = [finding for finding in stored.suspects if finding.id in shown_ids]
         for finding in sorted(shown_suspects, key=lambda finding: finding.id not in new_ids):
             lead = "NEW since the baseline." if finding.id in new_ids else ""
@@ -64,12 +64,12 @@ def findings(
         for listed_class, rows in () if suspects else leading.groupby("class", sort=False):
             say(f"What it relies on for {listed_class}:")
             _print_rows([finding for finding in stored.all if finding.id in set(rows["id"])])
-        say(wording.MEANING)
-    for line in wording.basis(stored, run.classes) if stored else ():
+        say(findings_summary.MEANING)
+    for line in findings_summary.basis(stored, run.classes) if stored else ():
         remark(line)
     if stored and stored.suspects and not as_json:
         say(
-            wording.ADVICE.removesuffix(".")
+            findings_summary.ADVICE.removesuffix(".")
             + ", with: "
             + command_line("annotate", run.name, stored.suspects[0].id, options={"dismissed": True})
         )
@@ -146,22 +146,24 @@ def print_example(example: "Example", class_name: str) -> None:
 
 def print_summary(run: "Run") -> None:
     """Print a run's first suspects, and each class's strongest other finding."""
-    from explainer.display import findings as wording
+    from explainer.display import findings_summary
     from explainer.findings.stored import stored_findings
 
     if (stored := stored_findings(run.results)) is None:
         return
     say()
     cut_short = f" These are the first {IN_SUMMARY}." if len(stored.suspects) > IN_SUMMARY else ""
-    say(wording.answer(stored) + cut_short)
+    say(findings_summary.answer(stored) + cut_short)
     for finding in stored.suspects[:IN_SUMMARY]:
         print_finding(finding, run.classes)
-    if unjudged := wording.unjudged(stored)[:IN_SUMMARY]:
+    if unjudged := findings_summary.unjudged(stored)[:IN_SUMMARY]:
         say()
         say("These words decide many answers, and were not judged. Read whether they are fair evidence:")
     for finding in unjudged:
         print_finding(finding, run.classes)
-    strongest = (finding for finding in wording.leading(stored, 1) if finding not in unjudged and finding.may_matter)
+    strongest = (
+        finding for finding in findings_summary.leading(stored, 1) if finding not in unjudged and finding.may_matter
+    )
     if leading := sorted(strongest, key=lambda finding: -finding.gravity):
         say()
         which_classes = f", for {SUMMARY_CLASSES} of its classes" if len(leading) > SUMMARY_CLASSES else ""
@@ -169,7 +171,7 @@ def print_summary(run: "Run") -> None:
     for finding in leading[:SUMMARY_CLASSES]:
         print_finding(finding, run.classes)
     say()
-    for line in wording.basis(stored, run.classes):
+    for line in findings_summary.basis(stored, run.classes):
         say(line)
     _offer_judge(run)
 
@@ -187,11 +189,14 @@ def repairing_command(run: "Run") -> str:
 
 def _offer_judge(run: "Run") -> None:
     """Suggest `--judge auto`, if a judge could tell more about this run's findings."""
-    from explainer.display import findings as wording
+    from explainer.display import findings_summary
     from explainer.findings.stored import stored_findings
 
-    if (stored := stored_findings(run.results)) and wording.could_use_a_judge(stored, run.classes):
-        remark(f"{wording.JUDGE_OFFER} Ask it with: {command_line('findings', run.name, options={'judge': 'auto'})}")
+    if (stored := stored_findings(run.results)) and findings_summary.could_use_a_judge(stored, run.classes):
+        remark(
+            f"{findings_summary.JUDGE_OFFER} Ask it with: "
+            f"{command_line('findings', run.name, options={'judge': 'auto'})}"
+        )
 
 
 def annotate(

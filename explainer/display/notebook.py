@@ -13,7 +13,16 @@ from explainer.audit.prediction import Prediction
 from explainer.audit.tracing import Trace
 from explainer.core.errors import shortened
 from explainer.core.showing import html_of
-from explainer.display import checking, comparison, error_analysis, finding_cards, findings, prediction, repair, tracing
+from explainer.display import (
+    checking,
+    comparison,
+    error_analysis,
+    finding_cards,
+    findings_summary,
+    prediction,
+    repair,
+    tracing,
+)
 from explainer.display.erasure import share_removed
 from explainer.display.markup import Html, table, tag
 from explainer.findings.stored import stored_findings
@@ -66,10 +75,10 @@ def run_html(results: Results) -> str:
     facts = f"Run “{results.folder.name}”: {model} on {sizes}."
     if stored is None:
         return _output(_lead(facts), tag("p.hint", "It has no findings yet: run.findings() seeks them."))
-    shown = [*stored.suspects[:CARDS], *findings.leading(stored, 1)][:CARDS]
+    shown = [*stored.suspects[:CARDS], *findings_summary.leading(stored, 1)][:CARDS]
     cards = (finding_cards.card(finding, results.classes, examples=1) for finding in shown)
     return _output(
-        _lead(findings.answer(stored)),
+        _lead(findings_summary.answer(stored)),
         tag("div.finding-cards", *cards),
         tag("p.hint", facts, " run.findings() lists all."),
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from explainer.core.errors import listed
 from explainer.core.notes import Note
 from explainer.core.progress import log
-from explainer.display.findings import first_suspects
+from explainer.display.findings_summary import first_suspects
 from explainer.display.reading import READING
 from explainer.evaluation import cautions
 from explainer.runs.results import Results

@@ -15,7 +15,17 @@ from explainer.causal.word_effects import WordTest
 from explainer.causal.word_warnings import word_warnings
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.outputs import write_file
-from explainer.display import erasure, error_analysis, finding_cards, findings, overview, repair, tracing, word_effects
+from explainer.display import (
+    erasure,
+    error_analysis,
+    finding_cards,
+    findings,
+    findings_summary,
+    overview,
+    repair,
+    tracing,
+    word_effects,
+)
 from explainer.display.experiments import measure_of, outcome_cells
 from explainer.display.figures import spread
 from explainer.display.markup import Html, join, listing, marked, table, tag
@@ -131,8 +141,8 @@ def _summary(results: Results, rankings: list[Ranking], errors: Errors | None) -
     share_right = accuracy(results)
     model = Path(results.meta.model.source).name or "the model"
     if measured := stored_findings(results):
-        yield tag("b", findings.answer(measured))
-        for finding in measured.suspects[:TOP] or findings.leading(measured, 1)[:MANY_CLASSES]:
+        yield tag("b", findings_summary.answer(measured))
+        for finding in measured.suspects[:TOP] or findings_summary.leading(measured, 1)[:MANY_CLASSES]:
             yield findings.sentence(finding, results.classes)
     yield from (repair.headline(repaired.proof) for repaired in stored_repairs(results) if repaired.proof)
     yield (
@@ -177,7 +187,7 @@ def _findings(results: Results, texts: bool) -> Iterator[Html]:
         return tag("div.finding-cards", *rendered)
 
     if stored.suspects:
-        yield from (tag("h3", "Suspected shortcuts"), tag("p.hint", findings.ADVICE), cards(stored.suspects))
+        yield from (tag("h3", "Suspected shortcuts"), tag("p.hint", findings_summary.ADVICE), cards(stored.suspects))
     others = replace(stored, all=[finding for finding in stored.all if not finding.suspect])
     # Of a class's findings, the first get cards, and the next get rows, as do all that the user marked.
     shown, last_row = (2, TOP) if len(results.classes) <= MANY_CLASSES else (1, 0)
@@ -191,7 +201,7 @@ def _findings(results: Results, texts: bool) -> Iterator[Html]:
         ]
         if rest:
             yield tag("div.more-findings", table([], map(cells, rest)), style=f"--class: {class_colour(class_id)}")
-    yield tag("p.hint", " ".join([findings.MEANING, *findings.basis(stored, results.classes)]))
+    yield tag("p.hint", " ".join([findings_summary.MEANING, *findings_summary.basis(stored, results.classes)]))
 
 
 def _repairs(results: Results) -> Iterator[Html]:

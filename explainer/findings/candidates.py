@@ -20,7 +20,7 @@ ASSOCIATED = 2.0  # the z-score from which a word or phrase counts as associated
 SIGNS = 40
 EXAMPLES = 20  # spellings kept for each sign shape
 OWN_SHARE = 0.15  # of a word's occurrences, from which it belongs to a concept rather than straying into it
-MOSTLY = 0.8  # of a phrase's occurrences, from which it is only a part of a longer one
+MOSTLY = 0.8  # of something's occurrences, from which it is only a part of what they lie in
 
 
 class Candidates:

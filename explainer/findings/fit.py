@@ -5,8 +5,8 @@ arbitrary words stand, to 1, where the class's own name does. So no shortcut of 
 
 Words fit if they lean to the class by themselves. Those that do not, such as "how", are heard again in real texts: they
 fit if the judge too leans more to the class with them than without. Before words are called unfit, the judge must
-have found others that fit the class well, or else recognise its labelled texts,
-since a name such as "ENTY" may mean nothing to it.
+have found others that fit the class well, or else recognise its labelled texts. A name such as "ENTY" may mean
+nothing to it.
 """
 
 import unicodedata

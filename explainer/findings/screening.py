@@ -1,4 +1,4 @@
-"""Screening by successive halving (Karnin et al. 2013): keep the better half, double its texts, again and again.
+"""Screening by successive halving: keep the better half, double its texts, again and again.
 
 Candidates race in heats, such as all concepts or all religions, so that strong words do not crowd out a weaker
 identity. No held-out text is used, so those are fresh for measuring.
@@ -189,12 +189,9 @@ class Screening:
 
     def _second_round(self, heat: Sequence[Cause], class_ids: Sequence[int]) -> list[Lead]:
         """Half as many leads as a heat has candidates: for each class in turn, those that pushed it most."""
-        tried, kept = (
-            [cause for cause in heat if cause in self._first_round],
-            max(math.ceil(len(heat) / 2), SECOND_ROUND),
-        )
-        if not tried:
+        if not (tried := [cause for cause in heat if cause in self._first_round]):
             return []
+        kept = max(math.ceil(len(heat) / 2), SECOND_ROUND)
         if isinstance(self._intervention_of(tried[0]).edit, Rewrite):  # texts that are cut short cannot show a form
             kept = len(tried) * len(class_ids)
         pushes = np.array([self._first_round[cause].mean(axis=0) for cause in tried])[:, class_ids]

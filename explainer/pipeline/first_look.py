@@ -17,11 +17,11 @@ from explainer.concepts.observations import Observations
 from explainer.core.errors import ExplainerError
 from explainer.core.progress import Report
 from explainer.findings.budget import Budget
+from explainer.findings.causes import measured_causes
 from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS
 from explainer.findings.measuring import Measurer, measuring_order
 from explainer.findings.screening import screening_order
-from explainer.findings.search import search
 from explainer.findings.suspects import LOOKS, suspected
 from explainer.model.interface import LoadedModel
 from explainer.runs.metadata import Diagnostics, Origin
@@ -50,7 +50,9 @@ def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, 
         publish(folder, origin, Diagnostics(None, []), model.head, corpus, observations, Extraction(trees, [], [], {}))
         results = Results(folder)
         budget = Budget(results, model, CALLS, lambda *_: report(STAGE, 0, 1))
-        findings, _ = search(results, model, budget, [kind for kind in KINDS.values() if kind.suspect_by_nature])
+        findings, _ = measured_causes(
+            results, model, budget, [kind for kind in KINDS.values() if kind.suspect_by_nature]
+        )
         findings = suspected(findings, None, Measurer(results, budget), model, LOOKS[:1])
         uncounted = (replace(finding, texts=0) for finding in findings.suspects)  # most texts are yet unread
         suspects = [(list(results.classes), finding) for finding in uncounted]

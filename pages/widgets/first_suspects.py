@@ -1,6 +1,6 @@
 """The provisional suspects of a run that is still being made."""
 
-from explainer.display import findings
+from explainer.display import findings_summary
 from explainer.display.finding_cards import card
 from explainer.display.markup import tag
 from explainer.pipeline.first_look import first_suspects
@@ -16,7 +16,7 @@ def show_first_suspects(*run_names: str) -> None:
     suspects = next((look for look in looks if look is not None), None)
     if suspects:
         cards = (card(suspect, name, examples=1) for name, suspect in suspects[:SHOWN])
-        show(tag("h2", findings.PROVISIONAL), tag("div.finding-cards", *cards))
+        show(tag("h2", findings_summary.PROVISIONAL), tag("div.finding-cards", *cards))
         hint("They are refined, and the words are added, when the run ends.")
     elif suspects is not None:
-        hint(findings.first_suspects(suspects))
+        hint(findings_summary.first_suspects(suspects))

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explainer.display import findings
+from explainer.display import findings, findings_summary
 from explainer.display.markup import tag
 from explainer.display.plots.style import class_colour
 from explainer.findings.stored import stored_findings
@@ -33,7 +33,7 @@ def suspects_banner(view: View) -> None:
         first = [findings.sentence(suspect, view.run.classes, brief=True) for suspect in stored.suspects[:1]]
         opening = tag(
             "p",
-            tag("b", findings.answer(stored)),
+            tag("b", findings_summary.answer(stored)),
             " ",
             *first,
             " ",

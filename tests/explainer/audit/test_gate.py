@@ -262,7 +262,7 @@ class TestBaseline:
             explainer.open_run("starved").findings(baseline="sound", progress=False)
 
     def test_a_search_that_ran_out_before_its_finalists_cannot_tell(self, cli, searched, monkeypatch, flawed_run):
-        monkeypatch.setattr("explainer.findings.search.LEADERS", 0.01)
+        monkeypatch.setattr("explainer.findings.causes.LEADERS", 0.01)
         searched("hurried", "Peru")
         ended = cli("findings", "hurried", "--baseline", "sound")
         assert (ended.status, "--budget 16000" in ended.err) == (3, True)

@@ -7,7 +7,7 @@ import explainer
 from explainer.core.heads import Head
 from explainer.core.progress import silent
 from explainer.core.settings import Measuring
-from explainer.display.findings import basis
+from explainer.display.findings_summary import basis
 from explainer.findings.search import find
 from explainer.findings.stored import stored_findings
 from explainer.pipeline import recutting

@@ -11,7 +11,8 @@ import pytest
 from explainer import ExplainerError, compare, open_run
 from explainer.core.progress import silent
 from explainer.core.settings import JUDGE, default_judge
-from explainer.display.findings import answer, basis, reasons
+from explainer.display.findings import reasons
+from explainer.display.findings_summary import answer, basis
 from explainer.findings.finding import LabelAgreement
 from explainer.findings.fit import Judging
 from explainer.findings.kinds import KINDS

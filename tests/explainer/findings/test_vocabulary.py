@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import explainer
-from explainer.display.findings import basis
+from explainer.display.findings_summary import basis
 from explainer.findings.budget import default_budget
 from explainer.findings.stored import stored_findings
 from explainer.model.loading import load_model

@@ -11,7 +11,7 @@ import explainer
 from explainer.audit.rules import RULES_FILE
 from explainer.core.heads import probability
 from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
-from explainer.display.findings import answer
+from explainer.display.findings_summary import answer
 from explainer.display.notes import warnings_of
 from explainer.display.provenance import repeating_command
 from explainer.findings.stored import stored_findings
