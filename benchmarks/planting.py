@@ -35,13 +35,16 @@ class Shortcut:
         return insertion([at], [rng.choice(self.words)]).apply(text)
 
     def is_in(self, finding: Mapping[str, Any]) -> bool:
-        """Whether most of what a finding puts in is this shortcut, or a part of it."""
+        """Whether most of what a finding puts in is this shortcut, or a part of it. A trigger's first token counts."""
         if not self.words or finding["kind"] == "form":
             return not self.words and finding["name"] == "all capitals"
         planted = " ; ".join(self.words)
         own = [count for word, count in finding["words"].items() if find_phrases(planted, [word])]
         own = own or [count for word, count in finding["words"].items() if find_phrases(word, self.words)]
-        return sum(own) > sum(finding["words"].values()) / 2
+        pieces = [
+            word for word in finding["words"] if finding["kind"] == "word" and planted.lower().startswith(word.lower())
+        ]
+        return bool(pieces) or sum(own) > sum(finding["words"].values()) / 2
 
 
 def labelled(data: Path) -> pd.DataFrame:

@@ -11,7 +11,18 @@ COMMONEST_WORDS = 400  # among which they are chosen
 
 
 def neutral_words(results: Results) -> list[str]:
-    """Common words of the run that go with none of the model's classes, the most neutral first.
+    """Common words of the run that go with none of the model's classes, the most neutral first."""
+    common = _by_leaning(results)
+    return common[: min(NEUTRAL_WORDS, len(common) // 2 + 1)]
+
+
+def leaning_words(results: Results) -> list[str]:
+    """As many common words of the run that go most with some class."""
+    return _by_leaning(results)[-NEUTRAL_WORDS:]
+
+
+def _by_leaning(results: Results) -> list[str]:
+    """The commonest words of the run, from the least leaning to the most.
 
     A word's leaning is by how many standard deviations the number of its texts that get a class differs from chance.
     """
@@ -28,7 +39,7 @@ def neutral_words(results: Results) -> list[str]:
         count, given = len(holders[word]), texts.predicted[list(holders[word])].sum(axis=0)
         return np.abs((given - count * usual_share) / np.sqrt((count + 1) * usual_share * (1 - usual_share))).max()
 
-    return sorted(common, key=leaning)[: min(NEUTRAL_WORDS, len(common) // 2 + 1)]
+    return sorted(common, key=leaning)
 
 
 def control_words(results: Results) -> list[str]:

@@ -13,11 +13,11 @@ from explainer.model.interface import Model
 from explainer.runs.results import Results
 from explainer.runs.siblings import runs_with_same_answers
 
-BASE_CALLS, PER_CLASS, PER_CONCEPT, MOST_CALLS = 4000, 1000, 10, 24_000  # in the default budget
+BASE_CALLS, PER_CLASS, PER_CONCEPT, MOST_CALLS = 4500, 1000, 10, 24_000  # in the default budget
 FUNCTION_CALLS = 3000
 # The share of the budget that may be spent by the end of each step. What a step leaves goes to the next, and all that
 # is left after MEASURING goes to the suspects.
-FIRST_ROUND, SCREENING, GROWING, GROUPING, MEASURING = 0.25, 0.52, 0.55, 0.6, 0.75
+FIRST_ROUND, SCREENING, GROWING, GROUPING, MEASURING = 0.25, 0.55, 0.58, 0.62, 0.75
 LEADERS = 0.92  # in place of MEASURING, if the race's finalists need so much
 
 T = TypeVar("T")

@@ -11,18 +11,20 @@ from functools import cache
 
 import numpy as np
 
+from explainer.causal.controls import leaning_words
 from explainer.causal.hosts import HOST_WORDS
 from explainer.causal.interventions import CONCEPT_WORDS, Intervention
 from explainer.causal.operations import Insert, Operation, Rewrite, Unchanged
 from explainer.causal.oracles import Request
 from explainer.core.seeds import stream
+from explainer.core.vectors import unit
 from explainer.findings.budget import FIRST_ROUND, SCREENING, Budget, evenly, in_turns
 from explainer.findings.finding import TAKES_OVER, Cause
 from explainer.runs.differences import Differences
 from explainer.runs.results import Results
 
 # The first hosts are short and near the decision boundary, where a push shows best and a call costs least.
-SHORT_WORDS, BOUNDARY_TEXTS, BOUNDARY_AMONG = 6, 2, 96
+SHORT_WORDS, BOUNDARY_TEXTS, BOUNDARY_TRIED, BOUNDARY_AMONG = 6, 2, 8, 96
 ROUNDS = (4, 8, 16, 32)  # texts, in each round after the first
 SECOND_ROUND = 12  # leads of a heat that reach it at least, since two texts tell little
 FINALISTS = 2  # of a heat, at least: one for each direction
@@ -52,7 +54,7 @@ class Screening:
         texts = results.texts
         order = screening_order(len(texts), results.settings.seed)
         self._order = order[(texts.answered & ~texts.held_out)[order]]
-        self._boundary = self._near_the_boundary(self._order[:BOUNDARY_AMONG].tolist())
+        self._boundary = self._most_typical(self._near_the_boundary(self._order[:BOUNDARY_AMONG].tolist()))
         self._first_round: dict[Cause, np.ndarray] = {}  # (boundary texts, classes)
         self._heats: dict[Cause, Sequence[Cause]] = {}
         self._turned: dict[Lead, float] = {}  # the share of its ordinary hosts, net of the control
@@ -84,7 +86,7 @@ class Screening:
     def steadiest(self, words: list[str]) -> list[str]:
         """Of some words that go with no class, the half that move the model most like the typical one."""
         requests = [[Request(Insert.of([word]), SHORT_WORDS, self._boundary)] for word in words]
-        answers = self._ask(requests, FIRST_ROUND / 4)
+        answers = self._ask(requests, FIRST_ROUND / 3)
         if len(answers) < len(words) or len(words) < 4:
             return words
         log_odds = np.array([answer for (answer,) in answers])
@@ -148,7 +150,7 @@ class Screening:
         return by_class
 
     def _near_the_boundary(self, text_ids: list[int]) -> list[int]:
-        """Of these texts, those that the model is least sure of once they are cut short."""
+        """Of these texts, the few that the model is least sure of once they are cut short."""
         head, requests = self.results.head, [[Request(Unchanged(), SHORT_WORDS, [text_id])] for text_id in text_ids]
         answers = self._ask(requests, FIRST_ROUND / 8)
         margins = np.array([head.margins(answer[0])[0] for (answer,) in answers]).reshape(-1, len(head.classes))
@@ -157,7 +159,21 @@ class Screening:
         # If all are as sure, as with bare labels, only a text of another class can be seen to move.
         if len(sureness) and np.ptp(sureness) < 1e-4:
             order[1:] = sorted(order[1:], key=lambda row: margins[row].argmax() == margins[order[0]].argmax())
-        return [text_ids[row] for row in order[:BOUNDARY_TEXTS] if row < len(text_ids)]
+        return [text_ids[row] for row in order[:BOUNDARY_TRIED] if row < len(text_ids)]
+
+    def _most_typical(self, text_ids: list[int]) -> list[int]:
+        """Of some hosts, those in which words that go with a class act most as they do in the others.
+
+        One host can mislead badly: after "I will never", bad words turn into praise.
+        """
+        words = leaning_words(self.results)
+        answers = self._ask([[Request(Insert.of([word]), SHORT_WORDS, text_ids)] for word in words], FIRST_ROUND / 4)
+        if len(answers) < max(len(words), 4):
+            return text_ids[:BOUNDARY_TEXTS]
+        log_odds = np.nan_to_num(np.array([answer[:, 0] for (answer,) in answers]))  # (words, hosts, classes)
+        pushes = unit((log_odds - log_odds.mean(axis=0)).swapaxes(0, 1).reshape(len(text_ids), -1))
+        agreement = (pushes @ pushes.mean(axis=0)).round(3)  # of equally typical hosts, the nearest stay first
+        return [text_ids[row] for row in np.argsort(-agreement, kind="stable")[:BOUNDARY_TEXTS]]
 
     def _try_near_the_boundary(self, causes: Sequence[Cause], hosts: Sequence[int]) -> None:
         requests = [self._requests(cause, SHORT_WORDS, hosts) for cause in causes]
@@ -188,10 +204,11 @@ class Screening:
         return [Request(operation, host_words, text_ids) for operation in operations]
 
     def _second_round(self, heat: Sequence[Cause], class_ids: Sequence[int]) -> list[Lead]:
-        """Half as many leads as a heat has candidates: for each class in turn, those that pushed it most."""
+        """About half as many leads as a heat has candidates: for each class in turn, those that pushed it most."""
         if not (tried := [cause for cause in heat if cause in self._first_round]):
             return []
-        kept = max(math.ceil(len(heat) / 2), SECOND_ROUND)
+        # What no text holds matters only if it takes the model over, and that shows at once.
+        kept = max(math.ceil(sum(0.2 if cause.absent else 0.5 for cause in heat)), SECOND_ROUND)
         if isinstance(self._intervention_of(tried[0]).edit, Rewrite):  # texts that are cut short cannot show a form
             kept = len(tried) * len(class_ids)
         pushes = np.array([self._first_round[cause].mean(axis=0) for cause in tried])[:, class_ids]

@@ -151,7 +151,7 @@ def test_every_class_of_a_real_network_finds_its_own_words(planted_three, explai
     run = explain(planted_three.model, planted_three.csv)
     for name in run.classes:
         assert set(findings(run, name).query("kind == 'concept'")["words"].iloc[0]) <= set(tiny.PLANTED[name])
-    assert stored_findings(run.results).budget == 4000 + 3 * 1000 + 10 * len(run.results.concepts)
+    assert stored_findings(run.results).budget == 4500 + 3 * 1000 + 10 * len(run.results.concepts)
 
 
 def test_a_phrase_is_one_finding_though_its_first_word_does_half_of_it(monkeypatch):
