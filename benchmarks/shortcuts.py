@@ -106,7 +106,9 @@ def _against_a_clean_model(run: explainer.Run, case: Case, reviews: pd.DataFrame
     if case.base != BASE:
         return ""
     baseline = explained("clean-0", Case(), reviews, folder)
-    return f"; `--baseline` {against_baseline(baseline.model, run.model, None, silent)[0].outcome}s"
+    _, new = against_baseline(baseline.model, run.model, None, silent)
+    planted = {suspects_of(run)[place - 1].id for place in places_among_suspects(run, case.shortcuts[0])}
+    return "; new to a clean baseline" if planted & new else "; NOT NEW to a clean baseline"
 
 
 def _place(run: explainer.Run, shortcut: Shortcut) -> str:

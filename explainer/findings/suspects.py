@@ -12,7 +12,7 @@ from explainer.findings.same_cause import one_for_each_cause, without_repeats
 from explainer.findings.screening import Lead
 from explainer.model.interface import Model
 
-LOOKS = (64, 128, 256)  # texts, in each further look at what may be a suspect
+LOOKS = (64, 128, 320)  # texts, in each further look at what may be a suspect
 LEADING = 2  # suspects that a reader surely reads; they and the high ones get most of the precision
 WIDEST, WIDEST_LEADING = 0.22, 0.11  # of a share's interval, from which another look is taken
 LIKELY = 0.15  # the share from which a finding that the budget left undecided is said to be so

@@ -39,7 +39,7 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     expect(card.locator(".sentence mark").first).to_have_text("(Wire)")
 
     page.get_by_role("button", name="Dismiss", exact=True).click()
-    expect(page.locator(".answer")).to_have_text(f"The model has {table['suspect'].sum() - 1} suspected shortcuts.")
+    expect(page.locator(".answer")).to_contain_text(f"The model has {table['suspect'].sum() - 1} suspected shortcuts,")
     expect(card.locator(".title")).to_contain_text("(Wire) dismissed")
     assert explainer.open_run("flawed").findings(progress=False).query("dismissed")["id"].tolist() == [marker["id"]]
 

@@ -50,7 +50,7 @@ def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path
         expect(page.locator(".answer")).to_contain_text("it leans most on")
         expect(page.get_by_role("button", name="Test this concept")).to_have_css("background-color", "rgb(75, 70, 200)")
         for name, shown in [
-            ("Findings", ".finding-row:has(.suspect):has-text('country: Iraq')"),
+            ("Findings", ".finding-row:has(.suspect):has-text('age: retired')"),
             ("Gallery", ".gallery .cloud"),
             ("Map", ".point"),
             ("Experiments", "text=Ablation:"),
