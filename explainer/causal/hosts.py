@@ -12,7 +12,8 @@ from explainer.runs.results import Results
 from explainer.texts.edits import Edit, gaps, insertion
 from explainer.texts.pairs import MARK, SIDES, Side, sides
 
-Place = Literal["anywhere", "start", "end"]
+# "inside" is anywhere but at the start, where a word has no space before it, and so to many models is another token.
+Place = Literal["anywhere", "inside", "start", "end"]
 
 HOST_WORDS = 20  # that a host usually keeps: an added word vanishes in a long text, and the cost grows with its length
 MOST_HOSTS = 128  # for a test of a concept or a word
@@ -48,9 +49,10 @@ class Host:
         """Where so many words go. Without a `side`, they may go into either side of a pair."""
         chosen_sides = self._gaps_by_side if side is None else [self._gaps_by_side[SIDES.index(side)]]
         free = [gap for side_gaps in chosen_sides for gap in side_gaps]
-        if place != "anywhere":
+        if place in ("start", "end"):
             return np.full(count, free[0] if place == "start" else free[-1])
-        return stream(self.seed, "word position", self.text_id).choice(free, count)
+        drawn = stream(self.seed, "word position", self.text_id).choice(free, count)
+        return np.maximum(drawn, free[:2][-1]) if place == "inside" else drawn
 
     def inserting(self, positions: np.ndarray, words: list[str]) -> Edit:
         """The edit that cuts the text short and puts a word at each position."""

@@ -34,7 +34,7 @@ _CHANGING = {
     "a final stop": "Adding a final stop",
     "twice the length": "Saying a text twice over",
 }
-_WHERE = {"anywhere": "", "start": " at the start", "end": " at the end"}
+_WHERE = {"anywhere": "", "inside": "", "start": " at the start", "end": " at the end"}
 
 
 def name_of(finding: Finding) -> str:
@@ -48,7 +48,7 @@ def _edit(finding: Finding) -> str:
     if not isinstance(intervention_of(finding).edit, Insert):
         return _CHANGING.get(finding.name, f"The change “{finding.name}”")
     words = telling_words(finding.words) if finding.words else []  # none, if they were too rare to share
-    side = f" {'to' if finding.place == 'anywhere' else 'of'} the {finding.side} text" if finding.side else ""
+    side = f" {'of' if _WHERE[finding.place] else 'to'} the {finding.side} text" if finding.side else ""
     if _is_in_sentences(finding):
         like = "a sentence like " if len(finding.frames) > 1 else ""
         to_side = f" to the {finding.side} text" if finding.side else ""

@@ -39,7 +39,12 @@ class Sign(Inserted):
         holders = Counter(character for text in search.results.texts.read for character in set(text))
         absent = [
             candidates.cause(
-                self.name, sign, words={sign: 1}, texts=holders[sign], absent=holders[sign] < FEWEST_HOLDERS
+                self.name,
+                sign,
+                words={sign: 1},
+                texts=holders[sign],
+                absent=holders[sign] < FEWEST_HOLDERS,
+                place="inside",
             )
             for sign in sorted(others)
         ]

@@ -84,7 +84,9 @@ class Word(Concept):
     def _cause(self, search: Search, words: str) -> Cause:
         texts = len(search.candidates.index.places([words]).texts)
         is_absent = texts < FEWEST_HOLDERS or len(words) == 1  # a lone character is rarely a word of the texts
-        return search.candidates.cause(self.name, words, words={words: 1}, texts=texts, absent=is_absent)
+        return search.candidates.cause(
+            self.name, words, words={words: 1}, texts=texts, absent=is_absent, place="inside"
+        )
 
 
 def _contexts(search: Search, class_id: int, count: int) -> list[tuple[str, str]]:

@@ -6,6 +6,8 @@ import pytest
 import torch
 
 import explainer
+from explainer.causal.hosts import Host
+from explainer.causal.operations import Insert
 from explainer.display.findings_summary import basis
 from explainer.findings.budget import default_budget
 from explainer.findings.stored import stored_findings
@@ -69,3 +71,9 @@ def test_without_a_gradient_a_larger_budget_buys_common_words_and_the_result_say
         found = stored_findings(run.results)
         assert [suspect.name for suspect in found.suspects] == suspects
         assert "vocabulary was not searched" in (said := " ".join(basis(found, run.classes))) and tried in said
+
+
+def test_a_word_from_the_vocabulary_always_has_a_space_before_it():
+    hosts = [Host("We saw it", text_id, 0, None) for text_id in range(40)]
+    edited = {Insert.of(["x"], place="inside").edits(host)[0].apply(host.text) for host in hosts}
+    assert edited == {"We x saw it", "We saw x it", "We saw it x"}
