@@ -136,7 +136,8 @@ def figures(finding: Finding, classes: Sequence[str]) -> str:
     ]
     if _is_in_sentences(finding):
         fillers = ", ".join(f"“{word}”" for word in finding.neutral)
-        sentences += [f"It was tried in {' '.join(f'“{frame}”' for frame in finding.frames).replace(BLANK, '…')}"]
+        frames = ", ".join(f"“{frame.replace(BLANK, '…').removesuffix('.')}”" for frame in finding.frames)
+        sentences += [f"It was tried in {frames}."]
         sentences += [f"The control has {fillers} in its place."]
     if finding.also:
         sentences += [f"It also stands for lesser suspects of the same cause: {listed(finding.also, 6)}."]
