@@ -83,7 +83,8 @@ def _is_open(finding: Finding, texts: int, is_leading: bool) -> bool:
     removal, worst = finding.removal, finding.worst
     hanging_width = removal.hanging_high - removal.hanging_low if removal and finding.hanging >= MEDIUM else 0
     widest = WIDEST_LEADING if is_leading or finding.severity == "high" else WIDEST
-    return texts == LOOKS[0] or not finding.matters or max(worst.high - worst.low, hanging_width) > widest
+    is_due = texts <= LOOKS[1 if is_leading else 0]  # so that no lower bound ranks low only for want of texts
+    return is_due or not finding.matters or max(worst.high - worst.low, hanging_width) > widest
 
 
 def _does_something(finding: Finding) -> bool:
