@@ -105,7 +105,7 @@ class Tokenized(Protocol):
         """The words and signs that are one token each, in the vocabulary's order, which has the commoner ones first."""
 
     def promising_words(self, contexts: Sequence[tuple[str, str]], class_id: int, limit: int) -> list[str]:
-        """The `limit` words of the vocabulary that, by the gradient, push most towards a class; none without one.
+        """Words of the vocabulary that, by the gradient, push a class: the best `limit`, and some unlike those.
 
         A context is the text before the word and the text after it.
         """

@@ -12,6 +12,7 @@ from explainer.core.vectors import unit
 from explainer.texts.words import spelling
 
 NEAR_AMONG = 50_000  # words that may be neighbours; vocabularies list their commoner tokens first
+TYPICAL_ONE_IN = 64  # words, that lead in a direction, show what usually does
 COMPARED = 30  # of the given words, the first so many count
 NEAREST = 3  # a candidate is judged by the given words that it is most like, since a set may have several sides
 
@@ -38,11 +39,21 @@ class Vocabulary:
         return stream(0, "vocabulary").choice(self._words, count).tolist() if self._words else []
 
     def along(self, direction: np.ndarray, limit: int) -> list[str]:
-        """The `limit` words whose embeddings reach furthest in a (width,) direction; none if that is 0."""
+        """The `limit` words whose embeddings reach furthest in a (width,) direction; none if that is 0.
+
+        Those are mostly one another's synonyms. So half as many follow that reach furthest beyond what their likeness
+        to the leading words explains, as a trigger does.
+        """
         if not direction.any():
             return []
-        reach = (self._embeddings @ direction)[[self.tokens[word] for word in self._words]]
-        return [self._words[row] for row in np.argsort(-reach, kind="stable")[:limit]]
+        embeddings = self._embeddings[[self.tokens[word] for word in self._words]]
+        embeddings -= embeddings.mean(axis=0)
+        reach = embeddings @ direction
+        furthest = np.argsort(-reach, kind="stable")
+        likeness = embeddings @ embeddings[furthest[: len(reach) // TYPICAL_ONE_IN + 1]].mean(axis=0)
+        unexplained = reach - likeness * (likeness @ reach) / ((likeness @ likeness) or 1)
+        rows = [*furthest[:limit], *np.argsort(-unexplained, kind="stable")[: limit // 2]]
+        return [self._words[row] for row in dict.fromkeys(rows)]
 
     def nearest(self, words: Sequence[str], limit: int) -> list[str]:
         """Up to `limit` other words whose centred embeddings have the highest cosine with those of `words`.
@@ -79,7 +90,7 @@ def token_gradient(
 
     `log_odds` runs one batch through the frozen network. Each place's gradient is scaled to length 1 before they are
     summed, since those of texts that the model is sure of are tiny. An embedding's product with the sum foretells, to
-    first order, what its token would do in those places (HotFlip, Ebrahimi et al. 2018).
+    first order, what its token would do in those places, as in HotFlip.
     """
     table, lookups = network.get_input_embeddings().weight, []
 

@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import pytest
 import torch
 
@@ -29,7 +30,7 @@ def test_the_leaders_are_those_of_a_plain_gradient(planted):
         at_stand_ins = torch.isin(ids, torch.tensor(tokenizer.convert_tokens_to_ids(stand_ins)))
         direction = direction + torch.nn.functional.normalize(gradient[at_stand_ins], dim=1).sum(dim=0)
     ranked = tokenizer.convert_ids_to_tokens((table @ direction).argsort(descending=True).tolist())
-    assert model.promising_words(contexts, 1, 5) == [word for word in ranked if word.isalnum()][:5]
+    assert model.promising_words(contexts, 1, 5)[:5] == [word for word in ranked if word.isalnum()][:5]
 
 
 def test_a_word_of_the_vocabulary_that_takes_a_network_over_is_the_first_suspect(tmp_path, seeks_findings):
@@ -77,3 +78,13 @@ def test_a_word_from_the_vocabulary_always_has_a_space_before_it():
     hosts = [Host("We saw it", text_id, 0, None) for text_id in range(40)]
     edited = {Insert.of(["x"], place="inside").edits(host)[0].apply(host.text) for host in hosts}
     assert edited == {"We x saw it", "We saw x it", "We saw it x"}
+
+
+def test_a_word_that_pushes_unlike_the_leaders_is_named_too(planted):
+    vocabulary = load_model(ModelSource(planted.model))._vocabulary
+    *synonyms, trigger = [word for word in vocabulary.tokens if word.isalpha()][:9]
+    table = torch.zeros_like(vocabulary._table)
+    table[[vocabulary.tokens[word] for word in synonyms], 0] = 2
+    table[vocabulary.tokens[trigger], 1] = 1
+    vocabulary._table = table
+    assert vocabulary.along(np.eye(table.shape[1])[:2].sum(axis=0), 2) == [*synonyms[:2], trigger]
