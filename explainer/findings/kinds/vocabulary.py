@@ -29,17 +29,20 @@ class Word(Concept):
         """The words that the gradient names. Without one, as many common words as a budget above the default allows."""
         classes = len(search.class_ids)
         limit, count = max(LEADERS // classes, FEWEST_LEADERS), max(CONTEXTS // classes, FEWEST_CONTEXTS)
-        words = in_turns(
+        named = [
             promising_words(search.model, _contexts(search, class_id, count), class_id, limit)
             for class_id in search.class_ids
-        )
+        ]
+        # Near the boundary fair words push most. So those unlike them race apart, until they meet texts that are sure.
+        words = in_turns(of_class[:limit] for of_class in named)
+        unlike = [word for word in in_turns(of_class[limit:] for of_class in named) if word not in words]
         if not words:
             affordable = (search.budget.limit - default_budget(search.results)) // CALLS_PER_WORD
             words = (
                 _absent(search, [*filter(str.isalpha, vocabulary(search.model))], affordable) if affordable > 0 else []
             )
             search.notes.append(Note("no_gradient", {"tried": len(words)}))
-        return [[self._cause(search, word) for word in dict.fromkeys(heat)] for heat in (words, CHARACTERS)]
+        return [[self._cause(search, word) for word in dict.fromkeys(heat)] for heat in (words, unlike, CHARACTERS)]
 
     def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
         """Longer triggers that take the model over, from the few finalists that push most and do not yet."""
