@@ -38,9 +38,9 @@ class Effect:
         return float(self.changes.mean()) if len(self.changes) else math.nan
 
     @property
-    def plain_mean(self) -> float:
-        """The mean change in the class's log-odds from the start, without regard to the control."""
-        return (self if self.before is None else replace(self, control=self.before)).mean
+    def from_the_start(self) -> "Effect":
+        """The same edit against the texts as they were, without regard to its control."""
+        return self if self.before is None else replace(self, control=self.before, before=None)
 
     def interval(self, level: float = LEVEL) -> tuple[float, float]:
         """Return the confidence interval of the mean change. It needs at least two texts."""

@@ -83,7 +83,7 @@ def _verdict_row(concept_id: str, measurement: Measurement, verdict: str) -> dic
         **dict(zip(("random_low", "random_high"), mean_interval(first_draw - second_draw, LEVEL), strict=True)),
         "effect": effect.mean,
         "texts": len(measurement.text_ids),
-        "removal_effect": measurement.removal.plain_mean if measurement.removal else np.nan,
+        "removal_effect": measurement.removal.from_the_start.mean if measurement.removal else np.nan,
     }
     return {"concept_id": concept_id, "class_id": effect.class_id, "verdict": verdict, **figures}
 

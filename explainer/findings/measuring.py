@@ -140,13 +140,13 @@ class Measurer:
 
     def _removal(self, lead: Lead, effect: Effect) -> Removal:
         if not effect.inside:
-            return Removal(effect.plain_mean, None)
+            return Removal(effect.from_the_start.mean, None)
         holders, counted = self._holding(lead)
         share, (net_low, net_high) = len(holders) / counted, effect.net_lost_interval
         share_low, share_high = share_interval(share, counted)
         hanging = share * max(effect.lost - effect.control_lost, 0)
         bounds = share_low * max(net_low, 0), share_high * max(net_high, 0)
-        return Removal(effect.plain_mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
+        return Removal(effect.from_the_start.mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
 
     def _examples(self, intervention: Intervention, effect: Effect, text_ids: Sequence[int]) -> list[Example]:
         texts = self.results.texts

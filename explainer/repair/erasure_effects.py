@@ -64,7 +64,9 @@ def pushed_class(results: Results, concept_id: str, measurement: Measurement) ->
 def _effects(by_model: Sequence[Measurement], class_id: int) -> Iterator[tuple[str, list[float]]]:
     """Yield the figures from `texts` on, for inserting a concept and for deleting it. The original model is first."""
     inserting = [measurement.on_class(class_id) for measurement in by_model]
-    deleting = [replace(measured.removal, class_id=class_id) for measured in by_model if measured.removal]
+    deleting = [
+        replace(measured.removal.from_the_start, class_id=class_id) for measured in by_model if measured.removal
+    ]
     for kind, effects, sign in (("effect", inserting, 1), ("removal_effect", deleting, -1)):
         if len(effects) == len(by_model):
             yield kind, _compared(effects, sign)
