@@ -16,7 +16,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 # A tiny model is far from any pretrained one, and takes a higher rate.
 QUICK = """
 import explainer.concepts.cavs, explainer.repair.training_pairs, explainer.training.distillation
-explainer.concepts.cavs.RANDOM_SETS, explainer.repair.training_pairs.TEXTS = 9, 400
+explainer.concepts.cavs.RANDOM_SETS, explainer.repair.training_pairs.TEXTS = 9, 800
 explainer.training.distillation.RATE = 2e-3
 """
 
@@ -25,7 +25,14 @@ explainer.training.distillation.RATE = 2e-3
 def test_the_example_notebook_runs_and_every_result_shows_itself(planted, tmp_path):
     notebook = nbformat.read(Path(__file__).parents[3] / "docs" / "tour.ipynb", 4)
     (parameters,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
-    parameters.source = f"MODEL, DATA = {str(planted.model)!r}, {str(planted.csv)!r}\n{QUICK}"
+    # The notebook repairs the first suspect, so the model gets a shortcut: "!" says to it what "superb" does, and more.
+    model, tokenizer = reference.load(planted.model)
+    embeddings, data = model.get_input_embeddings().weight.data, tiny.corpus(400)
+    embeddings[tokenizer.convert_tokens_to_ids("!")] = 2 * embeddings[tokenizer.convert_tokens_to_ids("superb")]
+    data.loc[1::6, "text"] = data["text"][1::6].str.replace(".", "!")
+    data.to_csv(tmp_path / "texts.csv", index=False)
+    folder = tiny.save((model, tokenizer), tmp_path / "model")
+    parameters.source = f"MODEL, DATA = {str(folder)!r}, {str(tmp_path / 'texts.csv')!r}\n{QUICK}"
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [one["data"] for cell in notebook.cells for one in cell.get("outputs", ()) if "data" in one]
     pages = "".join(one.get("text/html", "") for one in shown)
