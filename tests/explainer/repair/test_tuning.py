@@ -1,5 +1,6 @@
 import json
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import explainer
 from explainer.core.progress import silent
 from explainer.display import repair as wording
 from explainer.findings.kinds import intervention_of
-from explainer.findings.stored import chosen_findings
+from explainer.findings.stored import chosen_findings, store_findings, stored_findings
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
@@ -29,9 +30,13 @@ def quick(monkeypatch, few_random_sets):
 
 @pytest.fixture
 def finding(run):
-    """Some of the words that make a text POSITIVE."""
-    first = run.findings("POSITIVE", budget=1500, progress=False)["id"][0]
-    return chosen_findings(run.results, [first])[0]
+    """All the words that make a text POSITIVE, as one finding, however the search grouped them."""
+    run.findings(budget=1500, progress=False)
+    found = stored_findings(run.results)
+    first = next(finding for finding in found.of_class(1) if finding.kind == "concept")
+    whole = replace(first, words=dict.fromkeys(tiny.PLANTED["POSITIVE"], 1))
+    store_findings(run.results, replace(found, all=[whole if one is first else one for one in found.all]), {})
+    return chosen_findings(run.results, [first.id])[0]
 
 
 @pytest.mark.slow
