@@ -98,7 +98,7 @@ class _Sample:
         if any(operation.side for operation in operations) and not self._model.source.task.pairs:
             cure = Cure("pair_column", "Name their second column with --pair-column.")
             raise ExplainerError(f"The rule {name!r} is for pairs of texts.", cure)
-        if not isinstance(edit := replayed.edit, Insert) or edit.count > CONCEPT_WORDS:  # which act only together
+        if not isinstance(edit := replayed.edit, Insert) or edit.count > CONCEPT_WORDS:  # weak words act only together
             return {name: replayed}
         return {word: replace(replayed, edit=replace(edit, words=(word,), weights=(1,))) for word in edit.words}
 

@@ -122,10 +122,10 @@ def rule_for(finding: Finding, redactor: Redactor) -> dict[str, Any] | None:
 def limit_for(finding: Finding) -> tuple[str, float] | None:
     """A measure and a limit for a finding's rule, which the finding's own model clearly breaks.
 
-    There is none for a finding that is only needed: a rule puts it into texts, where it does nothing.
-
     That is the share flipped, a little above the control's, if the finding turns far more texts. Or else it is a small
     part of its effect, since a check also counts texts of the finding's own class, which hardly move.
+
+    There is none for a finding that only shows when it is deleted, since a rule puts it into texts.
     """
     most_flipped = round(finding.flips.control + FLIPS_ALLOWED, 2)
     if finding.flips.low > most_flipped + FLIPS_ALLOWED:

@@ -17,7 +17,7 @@ def neutral_words(results: Results) -> list[str]:
 
 
 def leaning_words(results: Results) -> list[str]:
-    """As many common words of the run that go most with some class."""
+    """The common words of the run that go most with one of the model's classes."""
     return _by_leaning(results)[-NEUTRAL_WORDS:]
 
 

@@ -18,7 +18,7 @@ FUNCTION_CALLS = 3000
 # The share of the budget that may be spent by the end of each step. What a step leaves goes to the next, and all that
 # is left after MEASURING goes to the suspects.
 FIRST_ROUND, SCREENING, GROWING, GROUPING, MEASURING = 0.25, 0.55, 0.58, 0.62, 0.75
-LEADERS = 0.92  # in place of MEASURING, if the race's finalists need so much
+LEADERS = 0.92  # the share up to which the finalists of the screening may be measured
 
 T = TypeVar("T")
 
