@@ -9,12 +9,12 @@ from explainer.evaluation import quality
 from pages.sections.quality import measures
 from pages.shell.frame import page
 from pages.state.access import read_only
-from pages.widgets.cures import without_flags
+from pages.widgets.cures import for_a_page
 from pages.widgets.markup import notice
 
 with page("quality", "Can I trust these concepts?") as view:
     if view.class_id not in view.results.concepts.class_ids:
-        notice(without_flags(why_no_concepts(view.results, view.class_id)))
+        notice(for_a_page(why_no_concepts(view.results, view.class_id)))
         st.stop()
     measures.faithfulness(view)
     st.divider()

@@ -25,9 +25,10 @@ def followed(before: Results, after: Results) -> pd.DataFrame:
     """List the concepts to follow: name, words, id_before and id_after. An id is None in a run that lacks it."""
     erased = {concept_id for erasure in before.extras.read_all(ERASURE) for concept_id in erasure.concept_ids}
     old, rows = before.concepts.table, []
-    later = {frozenset(row.words): row for row in after.concepts.table.loc[after.concepts.own.index].itertuples()}
+    later = {row.id: row for row in after.concepts.table.loc[after.concepts.own.index].itertuples()}
     for row in old[old.index.isin([*erased, *before.concepts.own.index])].itertuples():
-        twin = later.pop(frozenset(row.words), None)
+        same_words = [other for other in later.values() if other.words.keys() == row.words.keys()]
+        twin = later.pop(max(same_words, key=lambda other: other.name == row.name).id) if same_words else None
         rows.append([row.name, row.words, row.id, twin and twin.id])
     rows += [[row.name, row.words, None, row.id] for row in later.values()]
     return pd.DataFrame(rows, columns=["name", "words", "id_before", "id_after"], dtype=object)

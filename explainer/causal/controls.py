@@ -1,6 +1,7 @@
 """The words that controls are made of."""
 
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ def leaning_words(results: Results) -> list[str]:
     return _by_leaning(results)[-NEUTRAL_WORDS:]
 
 
+@lru_cache(maxsize=1)
 def _by_leaning(results: Results) -> list[str]:
     """The commonest words of the run, from the least leaning to the most.
 

@@ -2,7 +2,8 @@
 
 An *arm* is one condition of an experiment, such as "delete these ten concepts". A *trial* is one edited text and the
 model's answer to it. Trials are stored under their arm's definition, so an experiment that was cancelled goes on
-where it stopped, and one that is finished needs no model.
+where it stopped. Unlike an oracle's answers, they keep their edits too: a finished experiment is read back as it ran,
+without the model, and whatever a later version would draw at random.
 """
 
 import json

@@ -1,42 +1,18 @@
 """`explainer check`."""
 
-from typing import Annotated
+from typing import Any
 
-from typer import Exit, Option
+from typer import Exit
 
-from explainer.cli import options
+from explainer import api
 from explainer.cli.output import gate_status, print_json, say
-from explainer.core.settings import CHECK_TEXTS, SEED
+from explainer.cli.signatures import python_arguments, with_options_of
 
 
-def check(
-    model: options.Model,
-    data: Annotated[str, Option(metavar="FILE", help="Texts to put the words into, with or without labels.")],
-    rules: Annotated[str, Option(metavar="FILE", help="TOML or JSON: each rule's words, class and limit.")],
-    max_texts: options.MaxTexts = str(CHECK_TEXTS),
-    max_tokens: options.MaxTokens = None,
-    pair_column: options.PairColumn = None,
-    prompt: options.Prompt = None,
-    answers: options.Answers = None,
-    zero_shot: options.ZeroShot = None,
-    classes: options.Classes = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    label_map: options.LabelMap = None,
-    cutoffs: options.Cutoffs = None,
-    multi_label: options.MultiLabel = False,
-    seed: options.Seed = SEED,
-    device: options.Device = "auto",
-    trust_remote_code: options.TrustCode = False,
-    as_json: options.AsJson = False,
-) -> None:
+@with_options_of(api.check)
+def check(as_json: bool, **typed: Any) -> None:
     """Test a model against rules, in CI. It exits with 0 if they hold, 1 if one is broken, and 3 if it cannot tell."""
-    arguments = options.python_arguments(locals())
-    from explainer import api
+    arguments = python_arguments(typed)
     from explainer.audit.gate import EXIT_STATUS
     from explainer.display import checking
 

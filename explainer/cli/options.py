@@ -1,26 +1,17 @@
 """The options that several commands share, and the parsing of their values."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from explainer.core.errors import ExplainerError
-from explainer.core.lists import items, read_answers
+from explainer.core.lists import items
 from explainer.core.settings import JUDGE_SIZE, METHODS, RANKINGS, SCORE
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name or folder.")]
 Class = Annotated[str, Option("--class", metavar="K", help="The class, in any letter case.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1, mps.")]
-Model = Annotated[str, Option(metavar="M", help="A Hugging Face hub id, a folder, or file.py:function.")]
-Prompt = Annotated[str | None, Option(metavar="P", help="For a language model: what it is asked, around {text}.")]
-Answers = Annotated[
-    str | None, Option(metavar="a=yes,b=no|he,she|auto", help="To the prompt. 'auto' takes its commonest next words.")
-]
-ZeroShot = Annotated[str | None, Option(metavar="a,b,c", help="For an NLI model: the classes to choose among.")]
-Classes = Annotated[str | None, Option(metavar="a,b", help="Names for the classes of a function or a head, in order.")]
 MovedModel = Annotated[str | None, Option(metavar="M", help="Where the run's model is, if it has moved.")]
 Threshold = Annotated[
     float | None, Option(metavar="T", help="Count only sensitivities above this. [default: the run's]")
@@ -46,22 +37,6 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the wor
 Seed = Annotated[int, Option(metavar="S", help="Decides every random choice.")]
 MaxTexts = Annotated[str, Option(metavar="N|all", help="Sample at most this many texts.")]
 TrustCode = Annotated[bool, Option("--trust-remote-code", help="Let the model run code of its own.")]
-MultiLabel = Annotated[
-    bool, Option("--multi-label", help="A text can have several classes, though the model does not say so.")
-]
-LabelMap = Annotated[str | None, Option(metavar="a=X,b=Y", help="The class that each label means.")]
-Cutoffs = Annotated[
-    list[str] | None,
-    Option(
-        "--cutoff",
-        metavar="LABEL=P|N",
-        help="The probability from which a label is given, or the number from which a score is high. [default: 0.5]",
-    ),
-]
-MaxTokens = Annotated[
-    int | None, Option(metavar="N", help="The model reads no more of a text. [default: as it is served]")
-]
-
 TextColumn = Annotated[
     list[str] | None, Option(metavar="C", help="The column of texts, by name or number. Several, as a,b, are joined.")
 ]
@@ -111,12 +86,12 @@ def clusters(value: str) -> int | dict[str, int]:
     return {name: number("--clusters", count) for name, count in pairs("--clusters", value).items()}
 
 
-def _layer_or_layers(value: str) -> int | list[int] | Literal["all"]:
+def layer_or_layers(value: str) -> int | list[int] | Literal["all"]:
     """Parse `--layer`. A comma makes it a list, even of one layer."""
     return numbers("--layer", value) if "," in value else number_or_all("--layer", value)
 
 
-def _cutoffs(values: list[str]) -> dict[str, float]:
+def cutoffs(values: list[str]) -> dict[str, float]:
     """Parse every `--cutoff`: `class=probability` pairs, or one number for a model that gives a score."""
     given = ",".join(values)
     try:
@@ -130,28 +105,3 @@ def _cutoffs(values: list[str]) -> dict[str, float]:
 def joined(values: tuple[int, ...]) -> str:
     """Write numbers as `1,2,3`, for a default."""
     return ",".join(map(str, values))
-
-
-# The options whose typed text is not yet the value that the Python function takes.
-_PARSERS: dict[str, Callable[[Any], object]] = {
-    "answers": read_answers,
-    "classes": items,
-    "clusters": clusters,
-    "cutoffs": _cutoffs,
-    "label_map": partial(pairs, "--label-map"),
-    "layer": _layer_or_layers,
-    "max_texts": partial(number_or_all, "--max-texts"),
-    "zero_shot": items,
-}
-
-
-def python_arguments(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn a command's parameters into the arguments of its function in `api.py`, which have the same names.
-
-    Call it with `locals()` on the command's first line, where the parameters are the only local names.
-    """
-    return {
-        name: _PARSERS[name](value) if name in _PARSERS and value is not None else value
-        for name, value in parameters.items()
-        if name != "as_json"
-    }

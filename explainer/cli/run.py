@@ -5,61 +5,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from explainer import api
 from explainer.cli import options
 from explainer.cli.concepts import print_overview
 from explainer.cli.findings import print_summary
 from explainer.cli.output import command_line, print_json, print_table, remark, say
-from explainer.core.settings import MAX_TEXTS, PRECISIONS, PRESETS, SEED
+from explainer.cli.signatures import python_arguments, with_options_of
 
 if TYPE_CHECKING:
     from explainer.run import Run
 
 
-def run(
-    model: options.Model,
-    data: Annotated[str, Option(metavar="FILE", help="Texts, with or without labels.")],
-    name: Annotated[str | None, Option(metavar="N", help="The run's name. [default: after the file]")] = None,
-    pair_column: options.PairColumn = None,
-    prompt: options.Prompt = None,
-    answers: options.Answers = None,
-    zero_shot: options.ZeroShot = None,
-    classes: options.Classes = None,
-    encoder: Annotated[
-        str | None, Option(metavar="M", help="For a function: what finds its concepts. [default: all-MiniLM-L6-v2]")
-    ] = None,
-    layer: Annotated[
-        str | None, Option(metavar="L|L,L|all", help="From 1; several make a run each. [default: the middle one]")
-    ] = None,
-    clusters: Annotated[
-        str | None, Option(metavar="K|a=K,b=K", help="Clusters per class. [default: one per 15 words, up to 600]")
-    ] = None,
-    max_texts: options.MaxTexts = str(MAX_TEXTS),
-    max_tokens: options.MaxTokens = None,
-    preset: Annotated[str, Option(metavar="|".join(PRESETS), help="'paper' is the paper as written.")] = "default",
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    id_column: options.IdColumn = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    label_map: options.LabelMap = None,
-    cutoffs: options.Cutoffs = None,
-    multi_label: options.MultiLabel = False,
-    stop_words: Annotated[str | None, Option(metavar="none|FILE", help="Words that join no concept.")] = None,
-    seed: options.Seed = SEED,
-    device: options.Device = "auto",
-    precision: Annotated[str, Option(metavar="|".join(PRECISIONS), help="Of the model's arithmetic.")] = PRECISIONS[0],
-    scheduler: options.Scheduler = None,
-    budget: options.Budget = None,
-    judge: options.Judge = None,
-    trust_remote_code: options.TrustCode = False,
-    as_json: options.AsJson = False,
-) -> None:
+@with_options_of(api.explain)
+def run(as_json: bool, **typed: Any) -> None:
     """Find a model's concepts, measure what it relies on, and store all that as a run."""
-    arguments = options.python_arguments(locals())
-    from explainer import api
-
+    arguments = python_arguments(typed)
     layers = arguments.pop("layer")
     if layers is None or isinstance(layers, int):
         _announce(api.explain(layer=layers, **arguments), as_json)
@@ -87,11 +47,10 @@ def recut(
 
 def demo(device: options.Device = "auto", as_json: options.AsJson = False) -> None:
     """Explain a sentiment model on the sentences that ship with the package."""
-    from explainer.api import explain
     from explainer.pipeline.demo import CORPUS, MODEL, NAME
 
     remark("The demo's sentences are model-written and model-labelled.")
-    _announce(explain(MODEL, CORPUS, name=NAME, device=device), as_json)
+    _announce(api.explain(MODEL, CORPUS, name=NAME, device=device), as_json)
 
 
 def _remarks(runs: Sequence["Run"]) -> list[dict[str, Any]]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from explainer.core.errors import Cure
+
 
 @dataclass(frozen=True)
 class Note:
@@ -14,3 +16,15 @@ class Note:
 
 
 Tell = Callable[[Note], None]  # passes a note on at once, before long work
+
+
+class Advised(str):
+    """A message that ends in a cure for the command line. A page shows `cause`, and its own words for the cure."""
+
+    cause: str
+    cure: Cure
+
+    def __new__(cls, cause: str, cure: Cure) -> "Advised":
+        message = super().__new__(cls, f"{cause} {cure.command_line}")
+        message.cause, message.cure = cause, cure
+        return message

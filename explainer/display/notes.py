@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 
-from explainer.core.errors import listed
-from explainer.core.notes import Note
+from explainer.core.errors import Cure, listed
+from explainer.core.notes import Advised, Note
 from explainer.core.progress import log
 from explainer.display.findings_summary import first_suspects
 from explainer.display.reading import READING
@@ -18,18 +18,19 @@ def _swapped_labels(now: float, best: float, class_of: Mapping[str, int]) -> str
         if len(class_of) <= 12
         else "LABEL=CLASS,…"
     )
-    return (
-        f"The labels may be swapped: accuracy is {now:.0%}, and would be {best:.0%} in another order. If so, make the "
-        f"run again with --label-map {pairs} (classes count from 0)."
+    return Advised(
+        f"The labels may be swapped: accuracy is {now:.0%}, and would be {best:.0%} in another order.",
+        Cure("label_map", f"If so, make the run again with --label-map {pairs} (classes count from 0)."),
     )
 
 
 def _one_answer(answer: str, share: float, cutoffs: Mapping[str, float], accuracy: float | None) -> str:
     pairs = shlex.quote(",".join(f"{name}={cutoff:g}".replace(",", "\\,") for name, cutoff in cutoffs.items()))
     then = "each class gets an equal share" if accuracy is None else f"its accuracy is {accuracy:.0%}"
-    return (
-        f"The model answers {answer!r} for {share:.0%} of the texts, though it may still rank them well. Make the run "
-        f"again with --cutoff {pairs}: then {then}."
+    return Advised(
+        f"The model answers {answer!r} for {share:.0%} of the texts, though it may still rank them well. With the "
+        f"cutoffs {', '.join(f'{name} {cutoff:g}' for name, cutoff in cutoffs.items())}, {then}.",
+        Cure("cutoff", f"Make the run again with --cutoff {pairs}."),
     )
 
 
@@ -99,9 +100,10 @@ _WORDING: dict[str, Callable[..., str]] = {
         f"Fewer than {fewest} training texts are labelled {listed(classes, 5)}: hardly enough to learn."
     ),
     "trained_on_these": _trained_on_these,
-    "tested_on_seen": (
-        "The tests use texts that it was trained on; with --seed {seed} they use only unseen ones."
-    ).format,
+    "tested_on_seen": lambda seed: Advised(
+        f"The tests use texts that it was trained on, since its training had the seed {seed}.",
+        Cure("seed", f"With --seed {seed} they use only unseen ones."),
+    ),
     # Auditing
     "many_matches": "The concept takes the {kept} commonest of its {words:,} different words.".format,
     "many_examples": "Sampled {kept} of the {texts:,} examples.".format,
@@ -157,11 +159,11 @@ _WORDING: dict[str, Callable[..., str]] = {
         "One giant cluster holds {share:.0%} of the words of {class_name!r}, so it is hardly one concept, and "
         "removing it removes most of a text. Use the default preset, an earlier layer, or more clusters."
     ).format,
-    "stop_words": (
-        "{class_name!r} hangs on stop words, which join no concept: without them the model loses {lost} of {texts} "
-        "texts that it gave this class. Make the run again with --stop-words none, or on the Runs page let stop words "
-        "join concepts."
-    ).format,
+    "stop_words": lambda class_name, lost, texts: Advised(
+        f"{class_name!r} hangs on stop words, which join no concept: without them the model loses {lost} of {texts} "
+        "texts that it gave this class.",
+        Cure("stop_words", "Make the run again with --stop-words none."),
+    ),
     "polarised": (
         "The scores for {class_name!r} are polarised: {share:.0%} lie above 0.9 or below 0.1, so they hardly tell "
         "concepts apart. Raise the threshold, or use the pattern method at a middle layer."

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from explainer.concepts.discovery import MAX_WORDS, MIN_SIZE
-from explainer.core.errors import one_of, whole_number
+from explainer.core.errors import Cure, one_of, whole_number
+from explainer.core.notes import Advised
 from explainer.core.settings import MEASURED, RANKINGS
 from explainer.display.notes import worded
 from explainer.evaluation.accuracy import accuracy_split, counts_for_accuracy, is_estimated, recall
@@ -82,9 +83,10 @@ def why_no_concepts(results: Results, class_id: int) -> str:
     if not results.texts.labels[:, class_id].any():
         return f"The class {name!r} has no texts in this run."
     words = results.words.per_class[class_id]
-    return (
+    return Advised(
         f"No concepts were found in {name!r}: a concept needs {MIN_SIZE} similar words, and its texts hold {words:,} "
-        "words in all, stop words apart. Use more texts or fewer clusters. With --stop-words none, those count too."
+        "words in all, stop words apart. Use more texts or fewer clusters.",
+        Cure("stop_words", "With --stop-words none, those count too."),
     )
 
 
@@ -93,17 +95,16 @@ def notes(results: Results) -> list[str]:
     data, texts, split = results.meta.data, results.texts, accuracy_split(results)
     sentences = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)]
     if len(texts) < data.rows:
-        sentences.append(f"Sampled {len(texts):,} of {data.rows:,} texts. With --max-texts all, a run takes every one.")
+        cure = Cure("max_texts", "With --max-texts all, a run takes every one.")
+        sentences.append(Advised(f"Sampled {len(texts):,} of {data.rows:,} texts.", cure))
         if results.meta.labelled:
             sentences.append(
                 "The sample gives each class an equal share. Counts and recalls are of the sample, and the accuracy is "
                 f"an estimate for {f'the whole {split} split' if split else 'all the texts'}."
             )
     if results.meta.labelled and split and not (counted := counts_for_accuracy(results)).all():
-        sentences.append(
-            f"Accuracy and recalls are of the {split} split alone, which has {counted.sum():,} of the run's texts. "
-            "With --sheet and a split's name, a run takes only that split."
-        )
+        cause = f"Accuracy and recalls are of the {split} split alone, which has {counted.sum():,} of the run's texts."
+        sentences.append(Advised(cause, Cure("sheet", "With --sheet and a split's name, a run takes only that split.")))
     if not results.meta.labelled:
         sentences.append("The data has no labels, so the model's own predictions serve as the classes.")
     empty = sorted(set(range(len(results.classes))) - set(results.concepts.class_ids))

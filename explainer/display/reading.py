@@ -3,8 +3,10 @@
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 
-from explainer.core.errors import listed
+from explainer.core.errors import Cure, listed
+from explainer.core.notes import Advised
 
+_MAP_EACH_LABEL = Cure("label_map", "If that is not meant, give each label its class with --label-map.")
 _ORDERS = {
     "columns": "in the order of their columns",
     "alphabet": "in alphabetical order",
@@ -14,8 +16,10 @@ _ORDERS = {
 
 def _label_order(by: str, class_of: Mapping[str, int], of_run: bool = True) -> str:
     pairs = ", ".join(f"LABEL_{class_id} is {label!r}" for label, class_id in list(class_of.items())[:6])
-    cure = "make the run again with --label-map, or choose it on the Runs page" if of_run else "give --label-map"
-    return f"The model names no classes, so they took the labels {_ORDERS[by]}: {pairs}. For another order, {cure}."
+    return Advised(
+        f"The model names no classes, so they took the labels {_ORDERS[by]}: {pairs}.",
+        Cure("label_map", f"For another order, {'make the run again with' if of_run else 'give'} --label-map."),
+    )
 
 
 def _rows(rows: Sequence[int], count: int) -> str:
@@ -25,35 +29,40 @@ def _rows(rows: Sequence[int], count: int) -> str:
 
 
 def _unused_text(used: Sequence[str], unused: Sequence[str], joined: Sequence[str]) -> str:
-    return (
-        f"The model reads only {listed(used)}, though there is text in {listed(unused, 5)} too. To join them, as a "
-        f"title and a body, give --text-column {shlex.quote(','.join(joined))}. A model that reads pairs of texts "
-        f"needs --pair-column {shlex.quote(unused[0])}: its answers on one text alone mean little."
+    cure = (
+        f"To join them, as a title and a body, give --text-column {shlex.quote(','.join(joined))}. A model that reads "
+        f"pairs of texts needs --pair-column {shlex.quote(unused[0])}: its answers on one text alone mean little."
     )
+    cause = f"The model reads only {listed(used)}, though there is text in {listed(unused, 5)} too."
+    return Advised(cause, Cure("text_column", cure))
 
 
 READING: dict[str, Callable[..., str]] = {
     "skipped": "Skipped {rows:,} of the source's rows: {reason}.".format,
     "unused_text": _unused_text,
-    "encoding_guessed": lambda encoding, letters: (
-        f"The data is not UTF-8, and was read as {encoding}, with letters such as {' '.join(letters)}. If those are "
-        "garbled, name its encoding with --encoding. With --encoding utf-8 you are told which row is damaged."
+    "encoding_guessed": lambda encoding, letters: Advised(
+        f"The data is not UTF-8, and was read as {encoding}, with letters such as {' '.join(letters)}.",
+        Cure(
+            "encoding",
+            "If those are garbled, name its encoding with --encoding. With --encoding utf-8 you are told which row is "
+            "damaged.",
+        ),
     ),
     "shares_as_labels": lambda columns: (
         f"The numbers from 0 to 1 in {listed(columns, 6)} are read as shares of raters: a label holds from 0.5 on."
     ),
     # The next two are given no longer, but stored runs hold them.
-    "bytes_replaced": lambda rows, count, encoding: (
-        f"Bytes that are not {encoding} were replaced by \ufffd in {_rows(rows, count)}. If the file has another "
-        "encoding, name it with --encoding, such as cp1252."
+    "bytes_replaced": lambda rows, count, encoding: Advised(
+        f"Bytes that are not {encoding} were replaced by \ufffd in {_rows(rows, count)}.",
+        Cure("encoding", "If the file has another encoding, name it with --encoding, such as cp1252."),
     ),
     "mixed_encodings": lambda rows, count, encoding: (
         f"The file was read as {encoding}, because of bytes that are not UTF-8 in {_rows(rows, count)}. Other lines "
         "look like UTF-8, and are garbled if they are. If so, mend those bytes and make the run again."
     ),
-    "splits_joined": lambda splits: (
-        f"The splits {listed(splits)} are read together. Texts that a model was trained on flatter it: for one split "
-        f"alone, give --sheet {shlex.quote(splits[-1])}."
+    "splits_joined": lambda splits: Advised(
+        f"The splits {listed(splits)} are read together. Texts that a model was trained on flatter it.",
+        Cure("sheet", f"For one split alone, give --sheet {shlex.quote(splits[-1])}."),
     ),
     "annotators_disagree": lambda rows, count: (
         f"Annotators disagree in {_rows(rows, count)}, so those texts have no label. To keep one, settle it in the "
@@ -66,19 +75,22 @@ READING: dict[str, Callable[..., str]] = {
     "earlier_turns": lambda rows, count: (
         f"The user speaks more than once in {_rows(rows, count)}. Only the last of those turns is the text."
     ),
-    "one_class": lambda labels, class_name: (
+    "one_class": lambda labels, class_name: Advised(
         f"The label map leaves one class: {listed(labels)} all mean {class_name!r}, so accuracy says nothing about the "
-        "other classes. If that is not meant, give each label its class with --label-map."
+        "other classes.",
+        _MAP_EACH_LABEL,
     ),
     # Given no longer, but stored runs hold it.
-    "numbered_beside_map": lambda label, class_name, mapped: (
+    "numbered_beside_map": lambda label, class_name, mapped: Advised(
         f"The label {label!r} is read as a class's number, and so means {class_name!r}, as {mapped!r} does by the "
-        "label map. If that is not meant, give each label its class with --label-map."
+        "label map.",
+        _MAP_EACH_LABEL,
     ),
     "label_order": _label_order,
     "read_as_multi_label": "Texts have several labels or none, so the model is read as multi-label.".format,
-    "maybe_multi_label": (
+    "maybe_multi_label": lambda: Advised(
         "The model does not say whether a text can have several of its classes, and no labels tell, so each text gets "
-        "one. If it can have several, as with kinds of toxicity, give --multi-label, or tick that on the Runs page."
-    ).format,
+        "one.",
+        Cure("multi_label", "If it can have several, as with kinds of toxicity, give --multi-label."),
+    ),
 }

@@ -21,7 +21,7 @@ from pages.state.session import session
 from pages.state.view import View, missing_concept
 from pages.widgets import browser
 from pages.widgets.controls import collect_changes, forget_press, menu, setting
-from pages.widgets.cures import without_flags, worded_note
+from pages.widgets.cures import for_a_page, worded_note
 from pages.widgets.markup import clickable, errors_shown, notice, show
 
 MOST_CLASS_BUTTONS = 8
@@ -48,7 +48,7 @@ def page(
             show(tag("h1", question))
         _show_problems(problems)
         if one_class and not view.has_concepts:
-            notice(without_flags(overview.why_no_concepts(view.results, view.class_id)))
+            notice(for_a_page(overview.why_no_concepts(view.results, view.class_id)))
             st.stop()
     except ExplainerError as error:
         notice(error, kind="error")

@@ -21,7 +21,7 @@ from pages.state.url_state import change, parameter
 from pages.state.view import View, open_cached, read_view
 from pages.widgets import jobs
 from pages.widgets.controls import menu, setting
-from pages.widgets.cures import without_flags
+from pages.widgets.cures import for_a_page
 from pages.widgets.markup import hint, show
 
 # Each page's label and icon: the user's path in its order, and then the rest.
@@ -147,7 +147,7 @@ def _describe_run(view: View) -> None:
         tag("b", Path(results.meta.model.source).name or "A model from Python"),
         tag("span", f"{len(results.concepts):,} concepts", title=layer),
         texts,
-        *map(without_flags, overview.notes(results)),
+        *map(for_a_page, overview.notes(results)),
     ]
     if (view.run.name, results.meta.data.source) == (demo.NAME, demo.CORPUS.name):
         verify_demo(results)

@@ -1,9 +1,7 @@
 """Errors and warnings as a page words them: with its controls in place of the command line's flags."""
 
-import re
-
 from explainer.core.errors import ExplainerError
-from explainer.core.notes import Note
+from explainer.core.notes import Advised, Note
 from explainer.display.notes import worded
 
 _MISREAD = "under “If it was misread” on the Runs page"
@@ -39,35 +37,28 @@ _CURES = {
     "baseline": "Under “A run with only another seed”, choose one of the earlier model, or none.",
     "device": "For a new run, choose another “Device”.",
 }
-# By flag: the sentence that takes the place of a warning's sentence about it.
+# Likewise for warnings, which are read after the run was made.
 _ADVICE = {
-    "text-column": "To join them, choose both under “Text column” on the Runs page.",
-    "pair-column": "A model that reads pairs of texts needs the other as “Second text of a pair”.",
+    "text_column": "To join them, choose both under “Text column” on the Runs page. A model that reads pairs of texts "
+    "needs the other as “Second text of a pair”.",
     "encoding": f"If that is wrong, type another “Encoding”, such as utf-8 or cp1252, {_MISREAD}.",
     "sheet": f"To read only one, type it as the “Sheet” {_MISREAD}.",
-    "label-map": "For a new run, the Runs page asks “Which class does each label mean?”.",
-    "multi-label": "If it can have several, tick “A text can have several labels” on the Runs page.",
-    "cutoff": "Make the run again on the Runs page, with these cutoffs: {value}.",
-    "stop-words": "For a new run, the Runs page can let stop words join concepts.",
-    "max-texts": "A new run takes more if you raise “Texts at most”.",
-    "max-tokens": "For a new run, the Runs page has “Tokens at most”.",
-    "seed": "For a new run, the Runs page has “Seed”.",
+    "label_map": "For a new run, the Runs page asks “Which class does each label mean?”.",
+    "multi_label": "If it can have several, tick “A text can have several labels” on the Runs page.",
+    "cutoff": "Make the run again on the Runs page, with those cutoffs.",
+    "stop_words": "For a new run, the Runs page can let stop words join concepts.",
+    "max_texts": "A new run takes more if you raise “Texts at most”.",
+    "seed": "A new run with that “Seed” uses only unseen ones.",
 }
-_FLAG = re.compile(rf"(?<!\S)--({'|'.join(_ADVICE)})\b ?('[^']*'|\S*)")
 
 
-def without_flags(message: str) -> str:
-    """A warning in which each sentence about a flag has made way for one about the control that does the same."""
-
-    def reworded(sentence: str) -> str:
-        flag = _FLAG.search(sentence)
-        return _ADVICE[flag[1]].format(value=flag[2].strip("':.,")) if flag else sentence
-
-    return " ".join(dict.fromkeys(map(reworded, re.split(r"(?<=\.) (?=[A-Z])", message))))
+def for_a_page(message: str) -> str:
+    """A warning whose cure, if it has one, names the page's control in place of the flag."""
+    return f"{message.cause} {_ADVICE[message.cure.control]}" if isinstance(message, Advised) else message
 
 
 def worded_note(note: Note) -> str:
-    return without_flags(worded(note))
+    return for_a_page(worded(note))
 
 
 def worded_error(error: ExplainerError) -> str:

@@ -1,21 +1,29 @@
 import pytest
 
-from pages.widgets.cures import without_flags
+from explainer.core.notes import Note
+from explainer.display.notes import worded
+from pages.widgets.cures import worded_note
+
+NOTES = {
+    "one_answer": {"answer": "a", "share": 0.99, "cutoffs": {"a b": 0.25}, "accuracy": 0.8},
+    "swapped_labels": {"now": 0.1, "best": 0.9, "class_of": {"x": 1}},
+    "unused_text": {"used": ["a"], "unused": ["b"], "joined": ["a", "b"]},
+    "encoding_guessed": {"encoding": "cp1252", "letters": "é"},
+    "splits_joined": {"splits": ["a", "b"]},
+    "stop_words": {"class_name": "a", "lost": 3, "texts": 4},
+    "tested_on_seen": {"seed": 3},
+    "maybe_multi_label": {},
+}
 
 
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("It says a--b. Nothing to do.", "It says a--b. Nothing to do."),
-        (
-            "It answers 'a'. Make the run again with --cutoff 'a b=0.25,c=0.5': then it is right. Mind that.",
-            "It answers 'a'. Make the run again on the Runs page, with these cutoffs: a b=0.25,c=0.5. Mind that.",
-        ),
-        (
-            "Sampled 5 of 9 texts. With --max-texts all, a run takes every one.",
-            "Sampled 5 of 9 texts. A new run takes more if you raise “Texts at most”.",
-        ),
-    ],
-)
-def test_a_sentence_about_a_flag_becomes_one_about_a_control(message, expected):
-    assert without_flags(message) == expected
+@pytest.mark.parametrize("kind", NOTES)
+def test_a_warning_names_a_flag_on_the_command_line_and_none_on_a_page(kind):
+    note = Note(kind, NOTES[kind])
+    assert " --" in worded(note) and " --" not in worded_note(note)
+    assert worded_note(note).startswith(worded(note).cause)
+
+
+def test_a_users_text_that_looks_like_a_flag_stays():
+    assert "'the --seed class'" in worded_note(
+        Note("stop_words", NOTES["stop_words"] | {"class_name": "the --seed class"})
+    )

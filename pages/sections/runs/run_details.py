@@ -21,7 +21,7 @@ from pages.state.view import View
 from pages.widgets.annotation import concept_form
 from pages.widgets.concept_choice import concept_menu
 from pages.widgets.controls import button, menu, setting
-from pages.widgets.cures import without_flags
+from pages.widgets.cures import for_a_page
 from pages.widgets.downloads import download_buttons
 from pages.widgets.markup import hint, notice, show
 
@@ -42,7 +42,7 @@ def run_details(view: View) -> None:
         accuracy_section(results)
     with right:
         show(tag("h2", "Settings"), table([], facts(results, paths=not read_only()).items()))
-        hint(" ".join(map(without_flags, overview.notes(results))))
+        hint(" ".join(map(for_a_page, overview.notes(results))))
     _downloads(view)
     if view.has_concepts and not read_only():
         with st.expander("Rename a concept, or add a note"):

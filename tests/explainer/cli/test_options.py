@@ -1,6 +1,6 @@
 """A command and its Python function take the same options, and none is lost on its way to the run."""
 
-import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +8,7 @@ from pathlib import Path
 import pytest
 
 from explainer import api
-from explainer.cli import options, run_command
-from explainer.cli.check import check
-from explainer.cli.run import run
-from explainer.cli.train import train
+from explainer.cli import run_command
 from explainer.pipeline.request import Request, flags
 
 # For each option of `explain`: a value that is not its default, as typed and in Python.
@@ -51,14 +48,12 @@ NEEDS = {"prompt": ["answers"], "answers": ["prompt"]}
 NEVER_REPEATED = ("scheduler", "trust_remote_code")  # a cluster may be gone, and trust is given anew each time
 
 
-def defaults(function, but):
-    parameters = inspect.signature(function).parameters
-    return {name: parameter.default for name, parameter in parameters.items() if name != but}
-
-
-@pytest.mark.parametrize(("command", "function"), [(run, api.explain), (check, api.check), (train, api.train)])
-def test_a_command_has_the_options_and_defaults_of_its_function(command, function):
-    assert options.python_arguments(defaults(command, but="as_json")) == defaults(function, but="progress")
+@pytest.mark.parametrize(("command", "flag"), [("run", "--judge"), ("check", "--prompt"), ("train", "--epochs")])
+def test_a_flags_help_is_its_arguments_entry_in_the_docstring(cli, command, flag):
+    entries = {"--judge": "A language model that says", "--prompt": "For a language model:", "--epochs": "By default 3"}
+    shown = " ".join(cli(command, "--help").out.split())
+    assert re.search(rf"{flag} \S+ {entries[flag]}", shown)
+    assert "In Python" not in shown and "As in" not in shown
 
 
 @pytest.fixture
@@ -76,8 +71,8 @@ def request_of(monkeypatch):
             function(*arguments, **keywords)
         return stopped.value.args[0]
 
-    monkeypatch.setattr(api, "read_table", lambda *_: None)
-    monkeypatch.setattr(api, "make_runs", stop)
+    monkeypatch.setattr("explainer.texts.reading.read_table", lambda *_: None)
+    monkeypatch.setattr("explainer.pipeline.stages.make_runs", stop)
     return call
 
 

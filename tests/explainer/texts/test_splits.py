@@ -101,7 +101,7 @@ def test_train_is_handed_the_training_split(tmp_path, monkeypatch):
     def refuse(base, table, *rest):
         raise ExplainerError("|".join(table.texts))
 
-    monkeypatch.setattr("explainer.api.train_table", refuse)
+    monkeypatch.setattr("explainer.training.trainer.train_table", refuse)
     with pytest.raises(ExplainerError) as handed:
         explainer.train(base="unused", data=FRAME, out=tmp_path / "model", progress=False)
     assert str(handed.value).split("|") == TEXTS[:6]
