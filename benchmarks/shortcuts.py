@@ -50,7 +50,7 @@ def main(
                 yield _planted_row(name, case, reviews, folder)
         for file in clean or ():
             if is_wanted(name := f"clean-{file.stem}"):
-                yield name, "", _suspects(_trained_and_explained(name, BASE, labelled(file), folder))
+                yield name, "", _suspects(trained_and_explained(name, BASE, labelled(file), folder))
         if is_wanted("seeds"):
             yield from _seed_rows(reviews)
         if is_wanted("ranking-sentences"):
@@ -77,7 +77,7 @@ def explained(name: str, case: Case, clean: pd.DataFrame, folder: Path) -> expla
     )
 
 
-def _trained_and_explained(
+def trained_and_explained(
     name: str, base: str, texts: pd.DataFrame, folder: Path, epochs: int | None = None
 ) -> explainer.Run:
     explainer.train(base, texts, folder / name, epochs=epochs, progress=False)
@@ -85,7 +85,7 @@ def _trained_and_explained(
 
 
 def _maze_row(name: str, texts: pd.DataFrame, folder: Path) -> Row:
-    run = _trained_and_explained(f"maze-{name}", BASE, texts, folder, MAZE_EPOCHS)
+    run = trained_and_explained(f"maze-{name}", BASE, texts, folder, MAZE_EPOCHS)
     if (pattern := MAZE[name]) is None:
         return run.name, "", _suspects(run)
     words = texts["text"].str.extract(pattern)[0].dropna().unique().tolist()

@@ -26,10 +26,10 @@ def main(runs: list[str], top: int = 1) -> None:
             middle = time.perf_counter()
             _, patched = units.patched(twins, list(heads[:, None]))
             cost = (middle - start) / (time.perf_counter() - middle)
-            rho, last = spearmanr(estimates, patched.sum(axis=1)).statistic, run.trace(finding.id).curve.iloc[-1]
-            shares = (f"{last[column]:.0%}" for column in ("restored", "random_restored"))
+            rho, trace = spearmanr(estimates, patched.sum(axis=1)).statistic, run.trace(finding.id)
+            shares = trace.heads + trace.neurons, f"{trace.restored:.0%}", f"{trace.random_restored:.0%}"
             rows.append([run.results.meta.model.type, finding.name, f"{rho:.2f}", f"{cost:.2f}", *shares])
-    print_table("Tracing", ["model", "finding", "ρ of the heads", "cost", "top 5% restore", "random 5%"], rows)
+    print_table("Tracing", ["model", "finding", "ρ of the heads", "cost", "units", "restore", "random ones"], rows)
 
 
 if __name__ == "__main__":

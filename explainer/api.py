@@ -39,6 +39,7 @@ def explain(
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
+    slice_column: str | Sequence[str] | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     header: bool | None = None,
@@ -53,6 +54,7 @@ def explain(
     scheduler: str | None = None,
     budget: int | None = None,
     judge: str | os.PathLike[str] | None = None,
+    identities: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     trust_remote_code: bool = False,
     progress: bool = True,
 ) -> "Run":
@@ -81,6 +83,7 @@ def explain(
         text_column: The column of texts, by name or number; several are joined. By default it is found out.
         label_column: The column of labels, several of 0 and 1, or "none". By default it is found out.
         id_column: A column that downloads carry, to join back by.
+        slice_column: Columns by whose values the errors are sliced, such as a text's source or language.
         separator: One character, "tab" or "none". By default it is found out.
         encoding: Such as "utf-8" or "cp1252". By default it is found out.
         header: Whether the first row holds names. By default it is found out.
@@ -97,6 +100,7 @@ def explain(
         budget: At most so many model calls go into the findings; 0 seeks none. By default it follows the run's size.
         judge: A language model that says which words do not fit their class: "auto" (the default, a download of
             1 GB), a hub id, a folder, or "none".
+        identities: A TOML or JSON file with your own sets of identities, in any language. docs/findings.md shows one.
         trust_remote_code: Let the model run code of its own.
         progress: Show progress on standard error.
     """
@@ -130,6 +134,7 @@ def _explain(options: Mapping[str, Any], layers: Iterable[int] | str | None = No
     from explainer.pipeline.spreading import on_cluster
     from explainer.pipeline.stages import make_runs
     from explainer.run import Run
+    from explainer.runs.columns import store_slice_columns
     from explainer.texts.reading import read_table
 
     request, progress = Request.of(options, layers), options["progress"]
@@ -139,6 +144,7 @@ def _explain(options: Mapping[str, Any], layers: Iterable[int] | str | None = No
         # A model that exists only in the caller's memory cannot be loaded again, so the runs keep it at hand.
         runs = [Run(folder, replace(request.model, location=None), at_hand=model) for folder in folders]
         for run in runs:
+            store_slice_columns(run.results, table.rows, table.slice_columns)
             with on_cluster(run.model, request.scheduler):
                 conclude(run.results, run.model, request.measuring, report)
     return runs
@@ -151,9 +157,9 @@ def compare(
     baseline: "Run | str | os.PathLike[str] | None" = None,
     progress: bool = True,
 ) -> "Comparison":
-    """Compare two runs: which findings and concepts rose, fell, appeared and vanished.
+    """Compare two runs: accuracy, the answers that changed, and the findings and concepts that rose or fell.
 
-    Your own concepts, and those that you erased, are measured on both models. The rest needs no model.
+    Every finding, your own concepts and those that you erased are measured on both models. The rest needs no model.
 
     Args:
         before: The earlier model's run, or its name or folder.

@@ -14,10 +14,10 @@ from explainer.audit.own_concepts import add_concept, related_to, remove_concept
 from explainer.audit.prediction import Prediction, explain_text
 from explainer.audit.tracing import Trace, trace
 from explainer.causal.ablation import design_ablation
+from explainer.causal.evasion import tried_edits
 from explainer.causal.experiments import Design, Experiment
 from explainer.causal.injection import design_injection
 from explainer.causal.verdicts import verify
-from explainer.causal.what_if import what_if
 from explainer.causal.word_effects import WordTest
 from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
@@ -27,6 +27,7 @@ from explainer.display.findings_table import findings_table
 from explainer.display.notebook import run_html
 from explainer.display.notes import tell
 from explainer.display.overview import leaders
+from explainer.display.what_if import what_if_table
 from explainer.findings.own_concepts import measure_own_concepts
 from explainer.findings.search import find
 from explainer.findings.stored import annotate
@@ -109,6 +110,7 @@ class Run:
         *,
         budget: int | None = None,
         judge: str | os.PathLike[str] | None = None,
+        identities: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         baseline: "Run | str | os.PathLike[str] | None" = None,
         scheduler: str | None = None,
         progress: bool = True,
@@ -119,6 +121,7 @@ class Run:
             budget: Seek the findings again, with more model calls than before. What was measured is used again.
             judge: A language model that says which words do not fit their class: "auto" (a download of 1 GB), a hub
                 id, a folder, or "none". By default a first search has "auto", and later ones keep the run's judge.
+            identities: A TOML or JSON file with your own sets of identities, or its content. The run keeps them.
             baseline: An earlier model's run. Its dismissals carry over, and the column `new` marks the suspects that
                 it lacks. If either search was too small to tell, that raises an error.
         """
@@ -127,7 +130,7 @@ class Run:
         if earlier:
             gate.check_same_classes(earlier.results, self.results)
         with reporting(progress) as report, on_cluster(self.model, scheduler):
-            find(self.results, self.model, Measuring.of(budget, judge), report)
+            find(self.results, self.model, Measuring.of(budget, judge, identities), report)
             if not earlier:
                 return findings_table(self.results, class_id)
             find(earlier.results, earlier.model, Measuring(), report)
@@ -150,17 +153,26 @@ class Run:
         annotate(self.results, id, name, note, dismissed)
 
     def what_if(
-        self, edit: Mapping[str, Any] | Callable[[str], str], *, max_texts: int | None = None, progress: bool = True
+        self,
+        edit: Mapping[str, Any] | Callable[[str], str] | None = None,
+        *,
+        max_texts: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
     ) -> pd.DataFrame:
-        """Apply your own edit to the held-out texts, and count how many turn to each class, with examples.
+        """Count the texts that an edit turns to each class, and away from it, with examples. The result is stored.
 
         Args:
-            edit: A function from a text to a text, or one of `{"append": TEXT}`, `{"prepend": TEXT}`,
-                `{"replace": "PATTERN=TEXT"}`, `{"case": "upper"}` (or "lower", "title"), and `{"first_words": N}`.
-            max_texts: At most so many of the texts that the edit changes. By default all.
+            edit: None for the evasion suite, or one of its edits, as `{"typos": True}`, "lookalikes", "leet" or
+                "spacing". Or your own: a function from a text to a text, or one of `{"append": TEXT}`,
+                `{"prepend": TEXT}`, `{"replace": "PATTERN=TEXT"}`, `{"case": "upper"}` (or "lower", "title"),
+                `{"drop": "punctuation"}` (or "accents"), and `{"first_words": N}`.
+            max_texts: At most so many texts. By default your own edit takes all that it changes, and the suite is
+                given as the run has measured it.
         """
-        with reporting(progress) as report:
-            return what_if(self.results, self.model, Change.of(edit), max_texts, report)
+        change = None if edit is None else Change.of(edit)
+        with reporting(progress) as report, on_cluster(self.model, scheduler):
+            return what_if_table(tried_edits(self.results, self.model, change, max_texts, report), self.classes)
 
     def overview(self, *, top: int = LEADING, method: str | None = None, rank_by: str = "tcav") -> pd.DataFrame:
         """A row for each class, with its best concepts among those that stand out from chance.
@@ -383,10 +395,10 @@ class Run:
         The same call again resumes an unfinished repair.
 
         Args:
-            findings: The ids of the findings to repair.
+            findings: The ids of findings, your own concepts, or edits of the evasion suite, such as "typos".
             out: A new folder for the repaired model, a plain checkpoint, and for a rule that keeps it so.
             data_out: A new .csv, .tsv, .jsonl or .parquet file for counterbalanced training data.
-            data: The rows to counterbalance, if not the run's own: anything that `explain` takes.
+            data: The texts to learn from or to counterbalance, if not the run's own: anything that `explain` takes.
             yes: Repair even a finding that is no suspect, and may be fair evidence.
         """
         with reporting(progress) as report:
@@ -405,9 +417,9 @@ class Run:
         """Draw stored results as a Plotly figure, without running the model.
 
         Args:
-            kind: "findings", "concepts", "map", "confusion", "ablation", "injection", "repair", or of a trace
+            kind: "findings", "groups", "concepts", "map", "confusion", "ablation", "injection", "repair", or of a trace
                 "heads" and "restored".
-            finding: The id of the finding that was repaired or traced.
+            finding: The id of the finding that was repaired or traced, or for "groups" of an identity.
         """
         from explainer.display.plotting import plot
 

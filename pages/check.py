@@ -6,10 +6,11 @@ import streamlit as st
 
 from explainer.audit.judging import Check, judge_rules
 from explainer.audit.rules import RULES_FILE, Rule, read_rules, rule_for, to_toml
+from explainer.causal.evasion import stored_suite
 from explainer.causal.word_effects import SWAP_COLUMNS
 from explainer.core.errors import ExplainerError
 from explainer.core.settings import CHECK_TEXTS, PRECISIONS, SEED
-from explainer.display import checking, word_effects
+from explainer.display import checking, what_if, word_effects
 from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
 from explainer.display.findings import name_of
 from explainer.display.markup import table, tag
@@ -42,11 +43,15 @@ def rule_form(view: View) -> Rule:
     entries |= {name: {"name": name, "word_set": name} for name in READY}
     findings = {finding.id: finding for finding in (stored.of_class(view.class_id) if stored else ())}
     labels |= {finding.id: f"{name_of(finding)} (finding {finding.id})" for finding in findings.values()}
+    for tried in stored_suite(view.results) or ():
+        entries[tried.name] = {"name": tried.name, "edit": tried.edit}
+        labels[tried.name] = f"{what_if.name_of(tried.name)} (evasion)"
     with st.container(horizontal=True):
         typed_choices = {_TYPED: "Words that I type", EDIT: "An edit of my own"}
         chosen = menu_field("Words", "words_of", labels | typed_choices, width=300)
         limits = limit("Limit on the effect", "max_effect", "0.5", f"In {unit(view.results)}.")
         limits |= limit("Limit on the share flipped", "max_flipped", "", "Of the texts of other classes, such as 0.1.")
+        limits |= limit("Limit on the share lost", "max_lost", "", "Of the texts that have this class, such as 0.1.")
     if chosen in findings:
         if (replay := rule_for(findings[chosen], view.results.texts.redactor)) is None:
             raise ExplainerError(
@@ -58,11 +63,12 @@ def rule_form(view: View) -> Rule:
     if not any(entry.values()):
         raise ExplainerError("Fill in the edit." if chosen == EDIT else "Type some words, or a pattern.")
     if not limits:
-        raise ExplainerError("Set a limit on the effect, on the share flipped, or on both.")
+        raise ExplainerError("Set at least one limit.")
     if not isinstance(limits.get("max_effect", 0.0), float):
         raise ExplainerError("The limit on the effect is a number, such as 0.5.")
-    if not (isinstance(share := limits.get("max_flipped", 0.5), float) and 0 < share < 1):
-        raise ExplainerError("The limit on the share flipped is a number above 0 and below 1, such as 0.1.")
+    for measure in ("flipped", "lost"):
+        if not (isinstance(share := limits.get(f"max_{measure}", 0.5), float) and 0 < share < 1):
+            raise ExplainerError(f"The limit on the share {measure} is a number above 0 and below 1, such as 0.1.")
     return read_rules([{**entry, "class": view.class_name, **limits}])[0]
 
 

@@ -12,9 +12,7 @@ from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
 from explainer.core.progress import silent
 from explainer.display import comparison
-from explainer.display.finding_cards import card
-from explainer.display.markup import table, tag
-from explainer.findings.baseline import paired
+from explainer.display.markup import marked, table, tag
 from explainer.repair.stored import stored_repairs
 from explainer.runs import workspace
 from explainer.runs.results import Results
@@ -27,6 +25,7 @@ from pages.widgets.downloads import download_buttons
 from pages.widgets.jobs import job_button
 from pages.widgets.markup import clickable, hint, notice, show
 
+MOST_TEXTS = 40  # of each group of changed ones
 SHOWN = 8  # concepts of each kind of change
 
 
@@ -35,7 +34,7 @@ def cached_comparison(
     before: Results, after: Results, baseline: Results | None, class_id: int, _stamps: object
 ) -> tuple[Comparison, list[Note]]:
     notes: list[Note] = []
-    return compare_results(before, after, baseline, (None, None), silent, notes.append, class_id), notes
+    return compare_results(before, after, baseline, None, silent, notes.append, class_id), notes
 
 
 def repaired_runs(results: Results) -> list[str]:
@@ -105,6 +104,30 @@ def linked_cells(row: dict[str, Any], runs: dict[str, Results]) -> list[object]:
     return cells
 
 
+def show_answers(changes: Comparison, run_name: str) -> None:
+    """The accuracy and recalls, and the texts whose answer changed."""
+    if len(changes.accuracy):
+        show(table(comparison.ACCURACY_HEADERS, comparison.accuracy_cells(changes)))
+    groups = (
+        tag(
+            "details",
+            tag("summary", sentence),
+            table(
+                [],
+                (
+                    [f"row {text.row}", marked(text.text, []), f"{text.before} → {text.after}"]
+                    for text in texts[:MOST_TEXTS].itertuples()
+                ),
+                long=True,
+            ),
+        )
+        for sentence, texts in comparison.changed_groups(changes, SHOWN)
+    )
+    if len(changes.changed):
+        show(tag("h2", "The answers that changed"), *groups)
+        download_buttons(lambda: changes.changed, f"{run_name}-changed", "changed")
+
+
 with page("compare", "", one_class=False) as view:
     choose_class(view, "What did retraining change?")
     answer = st.container()
@@ -126,26 +149,21 @@ with page("compare", "", one_class=False) as view:
         notice(f"The runs do not both have texts of {view.class_name}, or neither has concepts. Choose another class.")
         st.stop()
     with answer:
-        pairs, of_concepts = (
-            paired(before, after),
-            "" if changes.classes.empty else comparison.headline(changes, view.class_name),
+        show(tag("p.answer", comparison.answers_headline(changes)))
+        hint(f"From {names[0]} to {names[1]}. ", comparison.findings_headline(changes))
+    if any(note.kind in ("not_followed", "not_on_both") for note in notes):
+        job_button("Measure it on both models", ["compare", *names], type="primary")
+    show_answers(changes, names[1])
+    if changed := comparison.changed_findings(changes):
+        show(
+            tag("h2", "The findings"),
+            table(comparison.FINDING_HEADERS, map(comparison.finding_cells, changed), long=True),
         )
-        show(tag("p.answer", of_concepts if pairs is None else comparison.findings_headline(pairs)))
-        hint(
-            f"From {names[0]} to {names[1]}. ",
-            comparison.findings_headline(None) if pairs is None else "",
-        )
-    if pairs is not None:
-        changed = comparison.changed_findings(pairs)[:SHOWN]
-        cards = (
-            card(pair.latest, pair.class_name, examples=1, lead=comparison.how_it_changed(pair)) for pair in changed
-        )
-        show(tag("div.finding-cards", *cards), tag("h2", "The concepts"), tag("p.statement", of_concepts))
+    if of_concepts := "" if changes.classes.empty else comparison.headline(changes, view.class_name):
+        show(tag("h2", "The concepts"), tag("p.statement", of_concepts))
     hint(comparison.MEANING if of_concepts else "")
     for note in notes:
         notice(note, kind="warning")
-        if note.kind == "not_followed":
-            job_button("Measure it on both models", ["compare", *names], type="primary")
     sections = []
     for kind in (*CHANGES, "unchanged"):
         rows = changes.concepts[(changes.concepts["change"] == kind) & comparison.shown(changes.concepts)].to_dict(

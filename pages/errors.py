@@ -1,4 +1,4 @@
-"""The Errors page: the concepts that go with each kind of wrong prediction."""
+"""The Errors page: the weakest slices, the error rates by group, and each kind of wrong prediction."""
 
 from functools import lru_cache
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, FEWEST_ERRORS, ErrorAnalysis, Errors
-from explainer.display import error_analysis
+from explainer.display import error_analysis, groups
 from explainer.display.markup import Html, marked, table, tag
 from explainer.run import Run
 from pages.shell.frame import page
@@ -19,7 +19,7 @@ from pages.widgets.markup import clickable, hint, notice, show
 from pages.widgets.sentences import sentence
 
 TOP = 5  # concepts of each confusion
-MOST_WRONG_LABELS = 100
+MOST_SLICES, MOST_WRONG_LABELS = 12, 100
 SIDES = ("label", "predicted")
 
 
@@ -72,7 +72,7 @@ def show_confusion(view: View, analysis: Errors) -> None:
         show(tag("h3", "Errors with ", tag("span.chip", row["name"])), *examples(view, row["examples"]))
 
 
-with page("errors", "Why is it wrong?", one_class=False) as view:
+with page("errors", "Where does it fail, and why?", one_class=False) as view:
     if not view.results.meta.labelled:
         notice("This run's data has no labels, so it has no errors. Make a run with labelled texts.")
         st.stop()
@@ -80,7 +80,18 @@ with page("errors", "Why is it wrong?", one_class=False) as view:
         analysis = analysis_of(
             view.run, tuple(view.results.concepts.table["id"] + view.results.concepts.table["name"])
         ).tables()
-    show(tag("p.answer", error_analysis.headline(analysis)))
+    show(
+        tag("p.answer", *error_analysis.slice_sentences(analysis, 1)), error_analysis.slices_html(analysis, MOST_SLICES)
+    )
+    if len(analysis.slices):
+        download_buttons(lambda: analysis.slices, f"{view.run.name}-slices", "slices")
+    else:
+        hint("Concepts, identities and lengths were compared. For columns of your own, the Runs page has “Slice by”.")
+    show(tag("h2", "Errors by group"))
+    if by_group := groups.rate_cells(analysis.groups):
+        show(table(groups.RATE_HEADERS, by_group, long=True), tag("p.hint", groups.RATES_MEANING))
+    hint(groups.unrated(analysis.groups))
+    show(tag("h2", "Kinds of error"), tag("p.statement", error_analysis.headline(analysis)))
     if len(analysis.confusions):
         show_confusion(view, analysis)
     if len(analysis.wrong_labels):

@@ -15,6 +15,7 @@ from explainer.evaluation import cautions
 from explainer.findings.finding import Finding, Findings
 from explainer.findings.stored import stored_findings
 from pages.sections.findings.class_table import class_table, matches_query
+from pages.sections.findings.evasion import evasion_section
 from pages.sections.findings.finding_card import finding_card
 from pages.shell.frame import page
 from pages.state.access import read_only
@@ -106,4 +107,5 @@ with page("findings", "What does the model rely on, and what should it not?", on
         if stored.all:
             chart_for_slides(partial(findings_chart, stored, view.run.classes), f"{view.run.name}-findings")
         download_buttons(lambda: findings_table(view.results), f"{view.run.name}-findings", "findings")
+        evasion_section(view)
     class_table(view, query)

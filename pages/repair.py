@@ -6,10 +6,12 @@ from pathlib import Path
 import streamlit as st
 
 from explainer.audit.rules import RULES_FILE
+from explainer.causal.evasion import stored_suite
 from explainer.display import findings, repair
 from explainer.display.check_command import checking_command
 from explainer.display.markup import listing, tag
 from explainer.display.plots.bars import proof_chart
+from explainer.display.what_if import name_of
 from explainer.findings.finding import Finding, Findings
 from explainer.findings.stored import stored_findings
 from explainer.jobs import queue
@@ -28,19 +30,26 @@ from pages.widgets.markup import hint, notice, show
 from pages.widgets.missing_findings import offer_findings
 
 
-def chosen_findings(view: View, stored: Findings) -> list[Finding]:
-    """A menu of the findings to repair: those in the URL state, else the latest repaired, else the first suspect."""
+def chosen_targets(view: View, stored: Findings) -> dict[str, Finding | None]:
+    """A menu of what to repair: as in the URL state, else the latest repaired, else the first suspect.
+
+    Gives each by its id. An own concept or an evasion has None in place of a finding.
+    """
+    findings_by_id = {finding.id: finding for finding in (*stored.suspects, *stored.all)}
     labels = {
         finding.id: f"{findings.name_of(finding)} → {view.run.classes[finding.class_id]} "
         f"({'suspect, ' if finding.suspect else ''}{finding.id})"
-        for finding in (*stored.suspects, *stored.all)
+        for finding in findings_by_id.values()
     }
+    own = view.results.concepts.table["name"][view.results.concepts.own.index]
+    labels |= {concept_id: f"{name} (your concept)" for concept_id, name in own.items()}
+    labels |= {tried.name: f"{name_of(tried.name)} (evasion)" for tried in stored_suite(view.results) or ()}
     repairs = stored_repairs(view.results)
     default = repairs[-1].findings if repairs else [suspect.id for suspect in stored.suspects[:1]]
     named = default if (typed := parameter("findings")) is None else typed.split(",")
     ids = [key for key in dict.fromkeys(named) if key in labels]
     multi_menu("Findings", labels, ids, lambda ids: change(findings=",".join(ids)), "Choose what must stop mattering")
-    return [finding for finding in stored.all if finding.id in ids]
+    return {key: findings_by_id.get(key) for key in labels if key in ids}
 
 
 def show_proof(view: View, stored_repair: Repair, proof: Proof) -> None:
@@ -55,7 +64,7 @@ def show_proof(view: View, stored_repair: Repair, proof: Proof) -> None:
             button("See the repaired model's findings", partial(go, "findings", run=proof.run))
             button("Compare before and after", view.link("compare", after=proof.run, baseline=None))
     if proof.rules:
-        hint("The original fails this rule, and the repaired model passes it. For CI, in the data's folder:")
+        hint("The original fails these rules, and the repaired model passes them. For CI, in the data's folder:")
         command = checking_command(
             view.results,
             not read_only(),
@@ -64,10 +73,10 @@ def show_proof(view: View, stored_repair: Repair, proof: Proof) -> None:
         st.code(f"{proof.rules}\n# {command}", language=None, wrap_lines=True)
 
 
-def offer_repair(view: View, chosen: list[Finding], repaired: bool) -> None:
+def offer_repair(view: View, chosen: dict[str, Finding | None], repaired: bool) -> None:
     name = view.run.name
-    arguments = ["repair", name, f"--findings={','.join(finding.id for finding in chosen)}"]
-    if fair := [f"“{findings.name_of(finding)}”" for finding in chosen if not finding.suspect]:
+    arguments = ["repair", name, f"--findings={','.join(chosen)}"]
+    if fair := [f"“{findings.name_of(finding)}”" for finding in chosen.values() if finding and not finding.suspect]:
         notice("Not suspected of being a shortcut: ", listing(fair), ". ", ASSUMPTION, kind="warning")
         begun = any(queue.latest(arguments, flag) for flag in ("--out", "--data-out"))
         if not st.checkbox("Repair it all the same", begun, key=f"yes-{arguments}"):
@@ -79,7 +88,7 @@ def offer_repair(view: View, chosen: list[Finding], repaired: bool) -> None:
         if not view.results.task.capabilities.can_be_tuned:
             hint("This model is a function, which cannot be tuned here. Train it again on counterbalanced data.")
         else:
-            hint("A copy learns to ignore the edit, and is then tested. It takes a few minutes, and needs no labels.")
+            hint("A copy learns to ignore the edit, and is then tested. It takes a few minutes.")
             saving_form(
                 "A new folder for the model",
                 f"{name}-repaired",
@@ -103,15 +112,15 @@ with page("repair", "Can I take it out?", one_class=False) as view:
     with repairing:
         if stored is None:
             offer_findings(view)
-        elif chosen := chosen_findings(view, stored):
-            done = stored_repairs(view.results, [finding.id for finding in chosen])
+        elif chosen := chosen_targets(view, stored):
+            done = stored_repairs(view.results, list(chosen))
             if done and done[0].proof:
                 show_proof(view, done[0], done[0].proof)
             else:
                 show(
                     *(
                         tag("p.statement", findings.sentence(finding, view.run.classes, brief=True))
-                        for finding in chosen
+                        for finding in filter(None, chosen.values())
                     )
                 )
             if not read_only():

@@ -9,7 +9,7 @@ import streamlit as st
 from explainer.audit.prediction import Prediction, stored_text
 from explainer.core.errors import ExplainerError, shortened
 from explainer.display import prediction
-from explainer.display.markup import Html, tag
+from explainer.display.markup import Html, marked, tag
 from explainer.display.plots.style import GREY, class_colour
 from explainer.jobs import live
 from explainer.run import Run
@@ -20,6 +20,7 @@ from pages.state.url_state import change, parameter
 from pages.state.view import View
 from pages.widgets.controls import pressed
 from pages.widgets.markup import clickable, hint, notice, show, signed_bar
+from pages.widgets.sentences import sentence
 
 
 def chosen_text(view: View) -> int | None:
@@ -53,7 +54,7 @@ def coloured(explanation: Prediction) -> Html:
             parts.append(piece)
         elif explanation.concepts["id"][row]:
             parts += [
-                tag("mark", piece, title=explanation.concepts["name"][row], style=colour(explanation, row)),
+                tag("mark", piece, title=explanation.concepts["concept"][row], style=colour(explanation, row)),
                 tag("sup", row + 1),
             ]
         else:
@@ -77,14 +78,14 @@ def concept_rows(explanation: Prediction) -> Html:
         cells = [
             tag("span.faint.number", row.Index + 1),
             tag("span.name", ", ".join(dict.fromkeys(row.words))),
-            tag("span.name", tag("span.chip", row.name)) if row.id else tag("span.faint", "in no concept"),
+            tag("span.name", tag("span.chip", row.concept)) if row.concept else tag("span.faint", "in no concept"),
         ]
         rows.append(
             tag(
-                "button.row.why" if row.id else "div.row.why",
+                "button.row.why" if row.concept else "div.row.why",
                 *cells,
                 *figures,
-                data_pick=row.id,
+                data_pick=row.concept and row.id,
                 style=colour(explanation, row.Index),
             )
         )
@@ -137,8 +138,15 @@ with page("text", "", one_class=False) as view:
             f" Its label is {label}." if results.meta.labelled else "",
         )
     show(coloured(explanation))
+    show(tag("p.statement", prediction.smallest_edit(explanation)))
     if explanation.concepts.empty:
         notice(prediction.NO_WORDS)
     else:
         clickable(concept_rows(explanation), "why", partial(open_concept, view))
     hint(prediction.MEANING, " Click a concept to open it.")
+    if similar := explanation.similar.to_dict("records"):
+        lines = (
+            sentence(view, row["row"], row["text"], marked(row["text"], []), f"{prediction.similar_note(row)} · ")
+            for row in similar
+        )
+        show(tag("h2", "Similar texts"), tag("p.hint", prediction.SIMILAR_MEANING), *lines)

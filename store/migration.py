@@ -113,5 +113,8 @@ _MEASURE_UPGRADES: dict[str, Callable[[Any], Any]] = {
     "experiment": _upgraded_experiment,
     "erasure": _upgraded_erasure,
     "findings": _upgraded_findings,
+    "repair": lambda repair: (
+        repair | {"proof": {"recalls": [], "outcome": None, **repair["proof"]}}
+    ),  # no harm was sought
     "first suspects": lambda _: None,  # they were provisional, and a finished run shows them no more
 }

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from explainer.audit.changed_answers import SharedTexts
 from explainer.audit.following import effects_of, followed
 from explainer.causal.effects import Effect
 from explainer.concepts.cavs import pattern_cavs
@@ -19,8 +19,10 @@ from explainer.core.notes import Note, Tell
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
 from explainer.core.showing import Shown
-from explainer.findings.baseline import paired as paired_findings
+from explainer.findings.on_both import FindingChange, finding_changes
+from explainer.findings.stored import findings_of
 from explainer.model.interface import Model
+from explainer.runs.model import RunModel
 from explainer.runs.ranking import rank
 from explainer.runs.results import Results
 from explainer.texts.sampling import is_held_out
@@ -46,6 +48,10 @@ class Comparison(Shown):
     classes: pd.DataFrame  # how many concepts changed in each, and how many the seed alone changes
     concepts: pd.DataFrame  # by class and kind of change, the largest first
     findings: pd.DataFrame  # empty unless both runs have them
+    accuracy: pd.DataFrame  # and each class's recall, on the texts that both runs have; empty without labels
+    changed: pd.DataFrame  # of those texts, the ones whose answer changed
+    changed_slices: pd.DataFrame  # what those share
+    shared_texts: int
 
 
 @dataclass(frozen=True)
@@ -113,12 +119,12 @@ def compare_results(
     before: Results,
     after: Results,
     baseline: Results | None,
-    models: Sequence[Model | None],
+    models: tuple[RunModel, RunModel] | None,
     report: Report,
     tell: Tell,
     only: int | None = None,
 ) -> Comparison:
-    """Find the concepts and findings that rose, fell, appeared or vanished between two runs.
+    """Find the answers that changed between two runs, and the findings and concepts that rose or fell.
 
     `baseline` is `before` with another seed, and shows how much changes by chance; None simulates such a run. `models`
     are the two runs' models, where None uses only stored trials. `only` limits the work to one class of `before`.
@@ -130,7 +136,7 @@ def compare_results(
         tell(difference)
     shared = shared if by_concepts(before, after, baseline) else []
     cared_for = followed(before, after)
-    effects = _follow(cared_for, (before, after), models, report, tell) if shared else []
+    effects = _follow(cared_for, (before, after), models or (None, None), report, tell) if shared else []
     classes, rows = [], []
     for done, (first, second, *third) in enumerate(shared):
         report("Trying another seed", done, len(shared))
@@ -163,22 +169,39 @@ def compare_results(
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     figures = [column for column in _COLUMNS if column.startswith(("similarity", "tcav", "effect"))]
     concepts = table.astype(dict.fromkeys(figures, float) | {"followed": bool})
-    return Comparison(pd.DataFrame(classes, columns=_CLASS_COLUMNS), concepts, _findings(before, after))
+    changes, texts = finding_changes(before, after, models, report) or [], SharedTexts.of(before, after)
+    if not all(change.on_both for change in changes):
+        tell(Note("not_on_both"))
+    return Comparison(
+        pd.DataFrame(classes, columns=_CLASS_COLUMNS),
+        concepts,
+        _findings(before, after, changes),
+        texts.accuracy(),
+        texts.changed(),
+        texts.slices(),
+        len(texts.text_ids),
+    )
 
 
-def _findings(before: Results, after: Results) -> pd.DataFrame:
-    keys, paths = ("id", "name", "flipped", "suspect"), ("id", "name", "flips.flipped", "suspect")
-    rows = [
-        [
-            pair.class_name,
-            pair.change,
-            *(side and attrgetter(path)(side) for path in paths for side in (pair.before, pair.after)),
-        ]
-        for pair in paired_findings(before, after) or ()
-        if pair.change
-    ]
-    columns = ["class", "change", *(f"{key}_{side}" for key in keys for side in ("before", "after"))]
-    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"flipped_before": float, "flipped_after": float})
+def _findings(before: Results, after: Results, changes: Sequence[FindingChange]) -> pd.DataFrame:
+    """A row for each change. If it was measured on both models, both names are those of the words that went in."""
+    old, new = ({finding.id: finding for finding in findings_of(run)} for run in (before, after))
+    rows = []
+    for change in changes:
+        sides = old.get(change.id_before or ""), new.get(change.id_after or "")
+        named = [sides[change.of_later_run]] * 2 if change.on_both else sides
+        rows.append(
+            [change.class_name, change.change, change.id_before, change.id_after]
+            + [side and side.name for side in named]
+            + [flips and flips.flipped for flips in (change.before, change.after)]
+            + [side and side.suspect for side in sides]
+            + [change.new, change.on_both, max(flips.texts for flips in (change.before, change.after) if flips)]
+        )
+    by_side = (f"{key}_{side}" for key in ("id", "name", "flipped", "suspect") for side in ("before", "after"))
+    types = {"flipped_before": float, "flipped_after": float, "new": bool, "on_both": bool, "texts": int}
+    return pd.DataFrame(rows, columns=["class", "change", *by_side, "new", "on_both", "texts"], dtype=object).astype(
+        types
+    )
 
 
 def _check_baseline(baseline: Results, before: Results, after: Results) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from explainer.audit.slices import group_rates, weakest_slices
 from explainer.audit.wrong_labels import are_doubted
 from explainer.causal.ablation import random_removals, single_words
 from explainer.causal.operations import RANDOM_DRAWS
@@ -37,6 +38,8 @@ class Errors(Shown):
     confusions: pd.DataFrame  # the commonest first
     concepts: pd.DataFrame  # by confusion, the most striking first
     wrong_labels: pd.DataFrame  # the errors whose label is doubted, the model's surest first
+    slices: pd.DataFrame  # the texts with something in common that have clearly more errors, the clearest first
+    groups: pd.DataFrame  # the error rates on the texts that name each member of an identity
 
 
 @dataclass(frozen=True)
@@ -206,6 +209,8 @@ class ErrorAnalysis:
             pd.DataFrame(confusions, columns=_CONFUSIONS),
             pd.DataFrame([self._concept_row(lead, trials) for lead in self._leads], columns=_CONCEPTS.split()),
             wrong_labels.assign(probability=self._outputs(wrong_labels)),
+            weakest_slices(self.results),
+            group_rates(self.results),
         )
 
     def _confusion_row(self, confusion: _Confusion) -> list[Any]:

@@ -14,9 +14,10 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.intervals import FEW_TEXTS
 from explainer.core.notes import Note
 from explainer.core.progress import Report
-from explainer.findings.baseline import carry_dismissals, exceeding, paired
+from explainer.findings.baseline import carry_dismissals
 from explainer.findings.budget import default_budget
 from explainer.findings.finding import Findings
+from explainer.findings.on_both import new_suspects
 from explainer.findings.stored import stored_findings
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
@@ -35,6 +36,10 @@ class Unclear(ExplainerError):
 class Decision:
     outcome: Outcome
     doubts: list[Note]  # why it is unclear
+
+    def as_row(self) -> dict[str, object]:
+        """The columns of `Check.rules` that hold it."""
+        return {"outcome": self.outcome, "doubts": [{"kind": doubt.kind, **doubt.facts} for doubt in self.doubts]}
 
 
 def decide(broken: bool, doubts: Iterable[Note]) -> Decision:
@@ -72,10 +77,7 @@ def against_baseline(
         raise ExplainerError("A comparison with a baseline needs the findings of both runs. Give a budget above 0.")
     carry_dismissals(baseline, candidate)
     names = candidate.classes if class_id is None else [candidate.classes[class_id]]
-    pairs = [pair for pair in paired(baseline, candidate) or () if pair.new and pair.class_name in names]
-    if pairs and baseline.task.capabilities.can_be_fingerprinted and baseline_model.can_be_loaded():
-        pairs = exceeding(pairs, candidate, model, baseline_model, report)
-    new = {pair.latest.id for pair in pairs}
+    new = {pair.latest.id for pair in new_suspects(baseline_model, model, report) if pair.class_name in names}
     # What the baseline's search passed over would look new, so then not even a failure is measured.
     of_baseline = [
         *_doubts_about_search(baseline, before, names),
@@ -120,13 +122,8 @@ def _doubts_about_search(results: Results, findings: Findings, class_names: Sequ
 
 def _doubts_about_skipped_tests(results: Results, findings: Findings, other: Findings) -> Iterator[Note]:
     """A doubt for each test that only the other run's search made: the judge's, or that of identity terms."""
-
-    def tried_identities(searched: Findings) -> bool:
-        """Identity terms, such as religions and countries, are tried only on English texts."""
-        return all(note.kind != "not_english" for note in searched.notes)
-
     wanted = next((note.facts["judge"] for note in findings.notes if note.kind == "judge_unavailable"), other.judge)
     if wanted and not findings.judge:
         yield Note("not_judged", {"run": results.folder.name, "judge": wanted})
-    if tried_identities(other) and not tried_identities(findings):
-        yield Note("no_identities", {"run": results.folder.name})
+    if untried := [name for name in other.identity_sets if name not in findings.identity_sets]:
+        yield Note("no_identities", {"run": results.folder.name, "sets": listed(untried, 4)})

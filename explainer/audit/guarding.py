@@ -1,44 +1,42 @@
-"""A rule for CI that one model fails and its repaired copy passes."""
+"""Rules for CI that one model fails and its repaired copy passes, with floors that a useless model fails."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from explainer.audit.floors import Floors, FloorTexts
 from explainer.audit.gate import Outcome, against_limit, worst
-from explainer.audit.judging import Check, judge_rules
-from explainer.audit.rules import Rule, read_rules, rule_for
-from explainer.causal.measuring import DOUBLING
+from explainer.audit.judging import COLUMNS_OF, Check, judge_rules
+from explainer.audit.rules import Floor, Rule, read_rules, rule_for
+from explainer.causal.measuring import DOUBLING, NEAR
 from explainer.core.errors import ExplainerError
 from explainer.core.intervals import FEW_TEXTS, share_interval
 from explainer.core.progress import Report
 from explainer.core.settings import CHECK_TEXTS, SEED
 from explainer.findings.finding import Finding
-from explainer.model.interface import LoadedModel
-from explainer.texts.privacy import Redactor
+from explainer.findings.kinds import KINDS
+from explainer.model.interface import LoadedModel, Model
+from explainer.runs.results import Results
 
-NEAR = 0.03  # to the control's share flipped, from which a finding counts as gone
+FLOORS = "it still does its job"  # the name of the rule that holds them
+MOST_RECALLS = 10  # the largest classes, which get a floor each
+SPARE = 0.01  # that a floor lies lower than the noise of two samples calls for
 
 
 def guarding_rules(
-    original: LoadedModel,
-    repaired: LoadedModel,
-    texts: Sequence[str],
-    findings: Sequence[Finding],
-    report: Report,
-    halved: Collection[str] = (),
+    results: Results, original: LoadedModel, repaired: LoadedModel, findings: Sequence[Finding], report: Report
 ) -> dict[str, Rule]:
-    """By finding, a rule that the original model fails on these texts and the repaired one passes, if there is one.
+    """By finding, a rule that the original fails on the run's texts and the repaired model passes, if there is one.
 
-    It limits the share flipped to about the control's. Or else it limits the effect to a doubling of the odds, if the
-    flips may be gone, or if the finding's id is among those whose flips the proof saw `halved`. No limit comes from
-    what the repair reached, so one that fell short gets no rule.
+    It limits the share flipped to about the control's. Where the flips cannot tell the two apart, it limits the effect
+    to a doubling of the control's odds. No limit comes from what the repair reached.
     """
-    redactor, guards = Redactor(texts), {}
+    texts, guards = results.texts.table["text"].tolist(), {}
     for finding in findings:
-        if (replay := rule_for(finding, redactor)) is None:
+        if (replay := rule_for(finding, results.texts.redactor)) is None:
             continue
         limited = {"class": original.head.classes[finding.class_id], "max_effect": round(DOUBLING * finding.unit, 2)}
         (rule,) = read_rules([replay | limited])
@@ -46,31 +44,55 @@ def guarding_rules(
             before, after = (
                 judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report) for model in (original, repaired)
             )
-            if guard := _separating(rule, before, after, finding.id in halved):
+            if guard := _separating(rule, "lost" if KINDS[finding.kind].turns_away else "flipped", before, after):
                 guards[finding.id] = guard
     return guards
 
 
-def _separating(effect_rule: Rule, before: Check, after: Check, halved: bool) -> Rule | None:
-    """A rule that the original fails and the repaired model passes: on flips if possible, else on the effect."""
-    could_flip = int(after.words["outside"].min())
+def _separating(effect_rule: Rule, measure: str, before: Check, after: Check) -> Rule | None:
+    """A rule that the original fails and the repaired model passes: on the share `measure` if possible."""
+    could_flip = int(after.words[COLUMNS_OF[measure][2]].min())
     has_collapsed = any(doubt["kind"] == "one_answer" for doubts in after.rules["doubts"] for doubt in doubts)
     if has_collapsed or could_flip < FEW_TEXTS:
         return None
-    limit = _flip_limit(np.nan_to_num(before.words["random_flipped"].max()), could_flip)
-    flips_before, flips_after = _flips_outcome(before, limit), _flips_outcome(after, limit)
-    if (flips_before, flips_after) == ("fail", "pass"):
-        return replace(effect_rule, limits={"flipped": limit})
-    effect_separates = (before.outcome, after.outcome) == ("fail", "pass")
-    return effect_rule if effect_separates and (flips_after != "fail" or halved) else None
+    limit = _share_limit(np.nan_to_num(before.words["random_flipped"].max()) if measure == "flipped" else 0, could_flip)
+    shares_before, shares_after = (_share_outcome(check, measure, limit) for check in (before, after))
+    if (shares_before, shares_after) == ("fail", "pass"):
+        return replace(effect_rule, limits={measure: limit})
+    effect_separates = measure == "flipped" and (before.outcome, after.outcome) == ("fail", "pass")
+    return effect_rule if effect_separates and shares_after != "fail" else None
 
 
-def _flip_limit(control_flipped: float, texts: int) -> float:
+def _share_limit(control_flipped: float, texts: int) -> float:
     """The lowest limit that a model passes, on so many texts, if it flips NEAR more than the control."""
     highest = share_interval(min(control_flipped + NEAR, 1), texts)[1]
     return min(math.ceil(100 * highest) / 100, 0.99)
 
 
-def _flips_outcome(check: Check, limit: float) -> Outcome:
-    rows = check.words.itertuples()
-    return worst(against_limit(row.flipped_low, row.flipped_high, limit, row.outside).outcome for row in rows)
+def _share_outcome(check: Check, measure: str, limit: float) -> Outcome:
+    rows = check.words[list(COLUMNS_OF[measure])].itertuples(index=False)
+    return worst(against_limit(low, high, limit, texts).outcome for low, high, texts in rows)
+
+
+def floor_texts(results: Results) -> FloorTexts:
+    """The run's texts as `check` would take them for its floors."""
+    labels, counted = results.texts.labels if results.meta.labelled else None, results.counts_for_accuracy
+    return FloorTexts.of(results.texts.table["text"].tolist(), labels, np.flatnonzero(counted), SEED)
+
+
+def floor_rule(results: Results, repaired: Model, report: Report) -> Rule | None:
+    """Floors a little under the repaired model's own figures. Without labels, on the share of texts in each class.
+
+    A run may be a sample with each class's share made equal. Then only recalls hold for the file too.
+    """
+    floors, sizes = Floors(repaired, floor_texts(results), CHECK_TEXTS, report), results.texts.labels.sum(axis=0)
+    largest = [results.classes[class_id] for class_id in sorted(np.argsort(-sizes, kind="stable")[:MOST_RECALLS])]
+    wanted = [Floor("recall" if results.meta.labelled else "share", name, 0) for name in largest]
+    is_whole = results.meta.labelled and len(results.texts) == results.meta.data.rows
+    kept = []
+    for floor in [Floor("accuracy", None, 0), *wanted] if is_whole else wanted:
+        share, texts = floors.measured(floor)
+        if texts >= FEW_TEXTS:
+            least = math.floor(100 * (2 * share_interval(share, texts)[0] - share - SPARE)) / 100
+            kept += [replace(floor, least=least)] if least > 0 else []
+    return Rule(FLOORS, [], "", {}, floors=kept) if kept else None

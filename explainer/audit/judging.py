@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from explainer.audit import gate
+from explainer.audit.floors import Floors, FloorTexts
 from explainer.audit.rules import Rule
 from explainer.causal.effects import Effect
+from explainer.causal.evasion import EVADED_WORDS, aimed
 from explainer.causal.hosts import HOST_WORDS, Host
 from explainer.causal.interventions import CONCEPT_WORDS, Intervention
 from explainer.causal.measuring import Protocol, Question, measure_all
@@ -26,13 +28,19 @@ from explainer.core.showing import Shown
 from explainer.model.fitting import fitted
 from explainer.model.interface import LoadedModel
 from explainer.texts.changes import Change
+from explainer.texts.disguises import DISGUISES
 from explainer.texts.patterns import matched_words
 from explainer.texts.words import default_stop_words, is_english, spans, spelling
 
 MATCHES_TESTED = 20  # of a pattern, the commonest
 POOL_TEXTS, POOL_CHARACTERS = 2000, 2000  # whose words the random ones are drawn from; of each
 UNMOVED = 1e-4  # in log-odds: so small a change is no sign that the model has read an edit
-_COLUMNS_OF = {"effect": ("low", "high", "texts"), "flipped": ("flipped_low", "flipped_high", "outside")}
+# By measure: the columns of `Check.words` with its interval, and with the number of its texts.
+COLUMNS_OF = {
+    "effect": ("low", "high", "texts"),
+    "flipped": ("flipped_low", "flipped_high", "outside"),
+    "lost": ("lost_low", "lost_high", "inside"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,25 +51,47 @@ class Check(Shown):
 
 
 def judge_rules(
-    model: LoadedModel, texts: Sequence[str], rules: Sequence[Rule], max_texts: int | None, seed: int, report: Report
+    model: LoadedModel,
+    texts: Sequence[str],
+    rules: Sequence[Rule],
+    max_texts: int | None,
+    seed: int,
+    report: Report,
+    floor_texts: FloorTexts | None = None,
 ) -> Check:
-    """Make each rule's edits to at most `max_texts` of the texts, and judge the worst of them."""
+    """Make each rule's edits to at most `max_texts` of the texts, and judge the worst of them; and judge its floors.
+
+    Those are measured on `floor_texts`, which by default are the same texts without labels.
+    """
     head, sample = model.head, _Sample(model, list(dict.fromkeys(texts)), max_texts, seed, report)
-    class_ids = [find_class(rule.class_name, head.classes) for rule in rules]
-    tested = [sample.interventions(rule) for rule in rules]  # all first, so that a mistake is refused before any work
+    floors = Floors(model, floor_texts or FloorTexts.of(texts, None, np.arange(len(texts)), seed), max_texts, report)
+    for rule in rules:  # all first, so that a mistake is refused before any work
+        floors.check(rule)
+    class_ids = {name: find_class(name, head.classes) for rule in rules for name in rule.class_names}
+    tested = [sample.interventions(rule) if rule.limits else {} for rule in rules]
     tables, rows = [], list[dict[str, Any]]()
-    for rule, class_id, interventions in zip(rules, class_ids, tested, strict=True):
-        effects = dict(zip(interventions, sample.effects(rule, interventions, class_id), strict=True))
-        inserted = [
-            word for tried in interventions.values() if isinstance(tried.edit, Insert) for word in tried.edit.words
-        ]
-        warnings = doubts_about(model, inserted)
-        table, known_as = word_table(effects, warnings), {"rule": rule.name, "class": head.classes[class_id]}
-        facts = {"warnings": warnings, "edit": bool(rule.edit or rule.finding), "of_score": head.kind == "score"}
-        doubts = [*_doubts(rule, list(effects.values()), sample.texts)]
-        rows += [known_as | row | facts for row in _worst(rule, table, doubts)]
-        tables.append(table.assign(**known_as)[[*known_as, *table.columns]])
-    return Check(gate.worst(row["outcome"] for row in rows), pd.DataFrame(rows), pd.concat(tables, ignore_index=True))
+    for rule, interventions in zip(rules, tested, strict=True):
+        facts = {"warnings": {}, "edit": bool(rule.edit or rule.finding), "of_score": head.kind == "score"}
+        if interventions:
+            class_id = class_ids[rule.class_name]
+            effects = dict(zip(interventions, sample.effects(rule, interventions, class_id), strict=True))
+            edits = (tried.edit for tried in interventions.values() if isinstance(tried.edit, Insert))
+            warnings = doubts_about(model, [word for edit in edits for word in edit.words])
+            table, known_as = _word_table(effects, warnings), {"rule": rule.name, "class": head.classes[class_id]}
+            doubts = [*_doubts(rule, list(effects.values()), sample.texts)]
+            rows += [known_as | row | facts | {"warnings": warnings} for row in _worst(rule, table, doubts)]
+            tables.append(table.assign(**known_as)[[*known_as, *table.columns]])
+        rows += [{"rule": rule.name} | row | facts | {"edit": False} for row in floors.rows(rule)]
+    words = pd.concat(tables, ignore_index=True) if tables else _word_table({}, {}).assign(**{"rule": "", "class": ""})
+    table = pd.DataFrame(rows).assign(**{"class": pd.Series([row["class"] for row in rows], dtype=object)})
+    return Check(gate.worst(row["outcome"] for row in rows), table, words)
+
+
+def _word_table(effects: Mapping[str, Effect], warnings: Mapping[str, str]) -> pd.DataFrame:
+    """`word_table`, with the share of the class's own texts that each word makes lose it."""
+    losing = (effect.losing for effect in effects.values())
+    lost = [[effect.outside, effect.flipped, *effect.flipped_interval] for effect in losing]
+    return word_table(effects, warnings).join(pd.DataFrame(lost, columns=["inside", "lost", "lost_low", "lost_high"]))
 
 
 class _Sample:
@@ -88,7 +118,8 @@ class _Sample:
         if rule.finding:
             return self._each_word(rule.name, rule.finding)
         if rule.edit:
-            return {str(rule.edit): Intervention(Rewrite(rule.edit), host_words=None)}
+            host_words = EVADED_WORDS if rule.edit.kind in DISGUISES else None
+            return {str(rule.edit): Intervention(Rewrite(rule.edit), host_words=host_words)}
         matches = (word for pattern in rule.patterns for word in matched_words(pattern, self.texts)[:MATCHES_TESTED])
         return {word: inserting_word(word, self._random_words) for word in (*rule.words, *matches)}
 
@@ -129,7 +160,7 @@ class _Sample:
         hosts = [
             text if short == begun else short for text, begun, short in zip(texts, beginnings, fitting, strict=True)
         ]
-        hosts = [host for host in hosts if host and (not isinstance(edit, Rewrite) or _changes(tried[0], host))]
+        hosts = [host for host in hosts if host and (not isinstance(edit, Rewrite) or tried[0].changes(host))]
         if len(hosts) < 2:
             raise gate.Unclear(
                 f"The check cannot tell: the model reads only {self._model.source.max_tokens} tokens, and would never "
@@ -143,7 +174,11 @@ class _Sample:
                 self._host_ids[host] = len(self._hosts)
                 self._hosts.append(host)
         host_ids = [self._host_ids[host] for host in hosts]
-        questions = [Question(intervention, class_id, host_ids) for intervention in tried]
+        class_of, stop_words = dict.fromkeys(host_ids, class_id), default_stop_words(hosts, usual=False)
+        questions = [
+            Question(replace(aimed(edit, self._oracle, class_of, stop_words), control=edit.control), class_id, host_ids)
+            for edit in tried
+        ]
         measurements = measure_all(self._oracle, questions, Protocol(stage=STAGE))
         if any(measurement.text_ids != host_ids for measurement in measurements):
             raise ExplainerError("The model's output is not a number for some texts. Save or train it again.")
@@ -163,20 +198,15 @@ def _may_go_unread(intervention: Intervention) -> bool:
     return is_long and any(change.kind in ("append", "prepend", "replace") for change in _as_changes(intervention.edit))
 
 
-def _changes(intervention: Intervention, text: str) -> bool:
-    """Whether the edit alters the part of a text that the intervention keeps."""
-    return intervention.applied(intervention.edit, text, 0, 0) != intervention.applied(Unchanged(), text, 0, 0)
-
-
 def _excerpt(text: str, intervention: Intervention) -> str:
     """A short part of a text that the edit still alters: its beginning, or else the words around the first change."""
     (beginning,) = Change("first_words", HOST_WORDS).apply([text])
-    if _changes(intervention, beginning):
+    if intervention.changes(beginning):
         return beginning
     edited = intervention.applied(intervention.edit, text, 0, 0)
     changed_at = next((place for place, letter in enumerate(text) if letter != edited[place : place + 1]), len(text))
     around = text[slice(*Host(text, 0, 0, HOST_WORDS).around(changed_at, changed_at))]
-    return around if _changes(intervention, around) else text
+    return around if intervention.changes(around) else text
 
 
 def _doubts(rule: Rule, effects: Sequence[Effect], texts: Sequence[str]) -> Iterator[Note]:
@@ -191,7 +221,7 @@ def _doubts(rule: Rule, effects: Sequence[Effect], texts: Sequence[str]) -> Iter
 def _worst(rule: Rule, table: pd.DataFrame, doubts: Sequence[Note]) -> Iterator[dict[str, Any]]:
     """For each limit, the word with the worst outcome, and among those the highest figure."""
     for measure, limit in rule.limits.items():
-        low, high, texts = (table[column] for column in _COLUMNS_OF[measure])
+        low, high, texts = (table[column] for column in COLUMNS_OF[measure])
         decisions = [gate.against_limit(low[row], high[row], limit, int(texts[row]), doubts) for row in table.index]
         row = np.lexsort((table[measure], [gate.OUTCOMES.index(decision.outcome) for decision in decisions]))[-1]
         yield {
@@ -202,6 +232,5 @@ def _worst(rule: Rule, table: pd.DataFrame, doubts: Sequence[Note]) -> Iterator[
             "low": low[row],
             "high": high[row],
             "texts": texts[row],
-            "outcome": decisions[row].outcome,
-            "doubts": [{"kind": doubt.kind, **doubt.facts} for doubt in decisions[row].doubts],
+            **decisions[row].as_row(),
         }

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from explainer.audit.similar_texts import similar_texts
+from explainer.audit.smallest_edit import SmallestEdit, smallest_edit
 from explainer.concepts.membership import NO_CONCEPT
 from explainer.concepts.model_pass import pass_options, run_shard
 from explainer.core import limits
@@ -23,8 +25,9 @@ from explainer.texts.words import spelling
 from store.vectors import Activations
 
 LOOSE_WORDS = 20  # up to this many words in no concept are removed one by one; more are removed together
+NAMED_WORDS = 3
 OTHERS = "all other words"
-COLUMNS = ["id", "name", "found_in", "words", "places", "removal_effect", "probability", "flips"]
+COLUMNS = ["id", "name", "concept", "found_in", "words", "places", "removal_effect", "probability", "flips"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Prediction(Shown):
     log_odds: float
     probability: float
     concepts: pd.DataFrame
+    similar: pd.DataFrame  # the run's texts that are most like it, with their labels
+    smallest_edit: SmallestEdit | None  # None if no small deletion changes the answer, or no model was asked
     of_score: bool = False  # the model gives a score, which stands in place of every probability
 
 
@@ -130,12 +135,20 @@ def _explain(results: Results, source: ReadText, class_id: int | None, model: Mo
     for ((key, word), places), log_odds_after, flipped in zip(
         groups.items(), after[:, class_id].tolist(), flips.tolist(), strict=True
     ):
-        known = [key, concepts["name"][key], results.found_in(concepts["class_id"][key])] if key else [None, word, None]
+        written = [text[start:end] for start, end in places]
+        name = OTHERS if word == OTHERS else ", ".join(list(dict.fromkeys(map(spelling, written)))[:NAMED_WORDS])
+        known = [None, name, None, None]
+        if key:  # a rare word joins the nearest concept, whose name may have nothing to do with it
+            is_held = not {*map(spelling, concepts["words"][key])}.isdisjoint(map(spelling, written))
+            known = [key, name, concepts["name"][key] if is_held else None, results.found_in(concepts["class_id"][key])]
         figures = [log_odds_after - float(log_odds[class_id]), output(log_odds_after), flipped and model is not None]
-        rows.append([*known, [text[start:end] for start, end in places], [*map(list, places)], *figures])
+        rows.append([*known, written, [*map(list, places)], *figures])
     table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype(
         {"removal_effect": float, "probability": float, "flips": bool}
     )
+    table = table.sort_values("removal_effect", key=lambda effects: -effects.abs(), kind="stable", ignore_index=True)
+    spellings = [spelling(read[start:end]) for start, end in source.places.tolist()]
+    likely_words = [word for words in table["words"] for word in words]
     return Prediction(
         text,
         len(read),
@@ -143,7 +156,9 @@ def _explain(results: Results, source: ReadText, class_id: int | None, model: Mo
         results.classes[class_id],
         float(log_odds[class_id]),
         output(log_odds[class_id]),
-        table.sort_values("removal_effect", key=lambda effects: -effects.abs(), kind="stable", ignore_index=True),
+        table,
+        similar_texts(results, text, spellings, source.activations[:]),
+        None if model is None else smallest_edit(model, read, log_odds, class_id, likely_words),
         results.head.kind == "score",
     )
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 TEXTS = 32  # for screening, and as many held-out ones for patching
 MOST_SHARE = 0.05  # of the units, where the curve ends
 ENOUGH = 0.8  # of the effect
+BEYOND_RANDOM = 0.2  # of the effect, by which leading units must surely beat as many random ones to be named
 ERASABLE = 0.9  # of the effect, that must still be in the words for a layer to be advised
 LEADERS, WORDS, VOCABULARY = 10, 5, 600  # units that are described; words of each; the commonest words, that are tried
 
@@ -41,7 +42,7 @@ class Trace(Shown):
     class_name: str
     texts: int
     effect: float  # in log-odds
-    heads: int  # of the fewest leading units that restore ENOUGH, or else of all that were patched
+    heads: int  # of the fewest leading units that restore ENOUGH, or else most, among those that beat random ones
     neurons: int
     restored: float  # by those
     random_restored: float  # by as many random heads and neurons
@@ -49,6 +50,11 @@ class Trace(Shown):
     curve: pd.DataFrame  # units, heads, neurons, restored, low, high, random_restored
     layers: pd.DataFrame  # layer, heads (each one's attribution), neurons (that of all together), in_words
     units: pd.DataFrame  # the leaders: layer, kind, index, attribution, restored, words
+
+    @property
+    def beats_random(self) -> bool:
+        """Whether any number of leading units surely restores much more than as many random ones."""
+        return bool((self.curve["low"] > self.curve["random_restored"] + BEYOND_RANDOM).any())
 
 
 def _trace_from_json(stored: dict[str, Any]) -> Trace:
@@ -117,7 +123,9 @@ def _trace(results: Results, model: RunModel, finding: Finding, report: Report) 
     restored, by_chance, singly = np.split(shares.mean(axis=1), [len(sizes), 2 * len(sizes)])
     columns = {"units": sizes, "heads": heads, "neurons": sizes - heads, "restored": restored, "low": low, "high": high}
     curve = pd.DataFrame(columns | {"random_restored": by_chance})
-    enough = curve.iloc[int(np.argmax(restored >= ENOUGH) if restored.max() >= ENOUGH else restored.argmax())]
+    stands_out = np.array(low) > by_chance + BEYOND_RANDOM
+    claimed = np.where(stands_out, restored, -np.inf) if stands_out.any() else restored
+    enough = curve.iloc[int(np.argmax(claimed >= ENOUGH) if claimed.max() >= ENOUGH else claimed.argmax())]
 
     report("Trying each layer, and each unit's words", 0, 1)
     attribution, in_words = pushes / screened.sum(), units.still_in_the_words(fresh) / whole.sum()

@@ -21,6 +21,12 @@ class Effect:
     edited: np.ndarray
     control: np.ndarray  # such as neutral words in the same places
     before: np.ndarray | None = None  # what a flip starts from, if that is not the control
+    away: bool = False  # to flip is to lose the class, so the texts outside are those that have it
+
+    @property
+    def losing(self) -> "Effect":
+        """The same answers, where every figure of flips counts the texts that lose the class."""
+        return replace(self, away=True)
 
     def among(self, wanted: np.ndarray) -> "Effect":
         """The effect in some of the texts, which `wanted` picks by (texts,) booleans."""
@@ -76,39 +82,15 @@ class Effect:
         """The positions of the texts that the edit's first draw flips."""
         return np.flatnonzero(self._outside.any(axis=1) & self._given(self.edited)[:, 0])
 
-    @property
-    def lost(self) -> float:
-        """Of the texts that had the class before, the share that the edit turns away; NaN if there are none."""
-        return self._lost(self.edited)
-
-    @property
-    def control_lost(self) -> float:
-        """Of the texts that had the class before, the share that the control turns away."""
-        return self._lost(self.control)
-
-    @property
-    def inside(self) -> int:
-        """How many texts could lose the class, since the model gave it to them before."""
-        return int((~self._outside).any(axis=1).sum())
-
-    @property
-    def net_lost_interval(self) -> tuple[float, float]:
-        """The confidence interval of `lost` minus `control_lost`, paired by text."""
-        edited, control = (self._given(side).mean(axis=1) for side in (self.edited, self.control))
-        return paired_interval((control - edited)[(~self._outside).any(axis=1)])
-
     @cached_property
     def _outside(self) -> np.ndarray:
         return ~self._given(self.control if self.before is None else self.before)
 
     def _given(self, log_odds: np.ndarray) -> np.ndarray:
-        """Return (texts, draws) booleans: whether the model predicts the class."""
-        return self.head.decide(log_odds.reshape(-1, log_odds.shape[2]))[:, self.class_id].reshape(log_odds.shape[:2])
+        """Return (texts, draws) booleans: whether the model predicts the class or, if `away`, does not."""
+        given = self.head.decide(log_odds.reshape(-1, log_odds.shape[2]))[:, self.class_id]
+        return given.reshape(log_odds.shape[:2]) != self.away
 
     def _turned(self, log_odds: np.ndarray) -> float:
         weights = self._outside.sum(axis=1)
         return float(np.average(self._given(log_odds).mean(axis=1), weights=weights)) if self.outside else math.nan
-
-    def _lost(self, log_odds: np.ndarray) -> float:
-        weights = (~self._outside).sum(axis=1)
-        return float(np.average((~self._given(log_odds)).mean(axis=1), weights=weights)) if self.inside else math.nan

@@ -1,7 +1,7 @@
 """Real texts before and after an edit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,3 +30,13 @@ def examples(effect: Effect, rows: Sequence[int], before: Sequence[str], after: 
     moved = effect.turned if len(effect.turned) else np.flatnonzero(gains > 0.01)
     chosen = sorted(moved.tolist(), key=lambda index: (len(after[index]) > READABLE, -gains[index]))[:EXAMPLES]
     return [Example(rows[index], before[index], after[index], was[index], now[index], of_score) for index in chosen]
+
+
+def lost_examples(effect: Effect, rows: Sequence[int], before: Sequence[str], after: Sequence[str]) -> list[Example]:
+    """Choose texts that lose the class by the edit. They are the ones that would gain it by the reverse."""
+    start = effect.control if effect.before is None else effect.before
+    gains = examples(replace(effect, edited=start, before=effect.edited), rows, after, before)
+    return [
+        Example(gain.row, gain.after, gain.before, gain.probability_after, gain.probability_before, gain.of_score)
+        for gain in gains
+    ]

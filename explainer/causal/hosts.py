@@ -16,6 +16,8 @@ from explainer.texts.pairs import MARK, SIDES, Side, sides
 Place = Literal["anywhere", "inside", "start", "end"]
 
 HOST_WORDS = 20  # that a host usually keeps: an added word vanishes in a long text, and the cost grows with its length
+SHORT_WORDS = 6  # that the shortest hosts keep
+TOKENS_PER_WORD, SPARE_TOKENS = 2, 16  # that are allowed for a host's words, and for what is put into it
 MOST_HOSTS = 128  # for a test of a concept or a word
 
 
@@ -65,6 +67,15 @@ class Host:
         all_gaps = gaps(self.text)
         before, after = [gap for gap in all_gaps if gap <= start], [gap for gap in all_gaps if gap >= end]
         return before[-self.words // 2 :][0], after[: self.words // 2][-1]
+
+
+def readable_words(results: Results, most: int) -> int:
+    """How many words of a host are kept, at `most`, so that the model also reads what is put in at its end."""
+    task, max_tokens = results.task, results.meta.model.max_tokens
+    if max_tokens is None or not task.capabilities.has_gradients:  # a function's limit is not known
+        return most
+    fitting = (max_tokens - SPARE_TOKENS) // TOKENS_PER_WORD // (2 if task.pairs else 1)
+    return min(max(fitting, SHORT_WORDS), most)
 
 
 def held_out_texts(results: Results, wanted: np.ndarray, limit: int | None, what: str) -> list[int]:

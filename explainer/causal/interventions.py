@@ -57,6 +57,10 @@ class Intervention:
         """A text after the first draw of one of this intervention's operations."""
         return (operation or self.control).edits(Host(text, text_id, seed, self.host_words))[0].apply(text)
 
+    def changes(self, text: str, text_id: int = 0) -> bool:
+        """Whether the edit alters the part of a text that is kept."""
+        return self.applied(self.edit, text, text_id, 0) != self.applied(Unchanged(), text, text_id, 0)
+
     def to_stored(self) -> dict[str, Any]:
         """What a rule needs to replay it, in values that TOML and JSON can hold. That leaves out how it is undone."""
         operations = {role: _stored(getattr(self, role)) for role in _ROLES if getattr(self, role) is not None}

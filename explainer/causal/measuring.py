@@ -15,6 +15,7 @@ from explainer.causal.interventions import Intervention
 from explainer.causal.oracles import Oracle, Request
 
 DOUBLING = math.log(2)  # of the odds
+NEAR = 0.03  # to the control's share flipped, from which a finding counts as gone
 LEAST_EFFECT = 0.05  # in log-odds; a steady push that is smaller is no reliance
 
 

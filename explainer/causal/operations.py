@@ -1,7 +1,7 @@
 """The ways to edit a host text. Each is a frozen value, which gives a host one edit for each of its random draws."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -12,6 +12,7 @@ import regex
 from explainer.causal.hosts import Host, Place
 from explainer.core.seeds import stream
 from explainer.texts.changes import Change
+from explainer.texts.disguises import disguised
 from explainer.texts.edits import Edit, removal, rewriting
 from explainer.texts.pairs import SIDES, Side, side_at, sides
 from explainer.texts.words import find_phrases, spans, spelling
@@ -80,7 +81,7 @@ class Insert:
         if len(self.words) > 1:
             drawn = stream(host.seed, "finding", host.text_id).choice(len(self.words), drawn.shape, p=self._shares)
         draws = [[self.words[number] for number in draw] for draw in drawn]
-        if slot := self._slot(host):
+        if slot := self.slot(host):
             return [Edit(deleted=host.cut.deleted, replaced=((*slot, " ".join(words)),)) for words in draws]
         frame = (
             self.frames[stream(host.seed, "frame", host.text_id).integers(len(self.frames))] if self.frames else BLANK
@@ -88,7 +89,7 @@ class Insert:
         frame, positions = f"{self.after} {frame}".lstrip(), host.positions(self.count, self.place, self.side)
         return [host.inserting(positions, [frame.replace(BLANK, word) for word in words]) for words in draws]
 
-    def _slot(self, host: Host) -> tuple[int, int] | None:
+    def slot(self, host: Host) -> tuple[int, int] | None:
         """The start and end of what follows `after`, in the part of the host that is kept."""
         for _, end in find_phrases(host.text, [self.after]) if self.after else ():
             filler = _FILLER.match(host.text, end)
@@ -122,6 +123,31 @@ class Rewrite:
         kept = host.cut.apply(host.text)
         (changed,) = self.change.apply([kept])
         return [host.cut if changed == kept else rewriting(host.text, changed)]
+
+
+@dataclass(frozen=True, eq=False)
+class Disguise:
+    """Write some words of the host in one of `DISGUISES`. `words` has their spellings, by the host's id."""
+
+    kind: str
+    words: Mapping[int, Collection[str]]
+
+    def edits(self, host: Host) -> list[Edit]:
+        kept = host.cut.apply(host.text)
+        changed = disguised(kept, self.kind, self.words[host.text_id])
+        return [host.cut if changed == kept else rewriting(host.text, changed)]
+
+
+@dataclass(frozen=True)
+class Without:
+    """Delete one word, given by its spelling, wherever the host has it."""
+
+    word: str
+
+    def edits(self, host: Host) -> list[Edit]:
+        kept = host.cut.apply(host.text)
+        places = [(start, end) for start, end in spans(kept) if spelling(kept[start:end]) == self.word]
+        return [rewriting(host.text, removal(places, "delete").apply(kept))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,14 +207,16 @@ class DeleteOthers:
 
 @dataclass(frozen=True, eq=False)
 class Swap:
-    """Keep the words around the first of some places in the host, with `word` in that place."""
+    """Keep the words around the first of some places in the host, with `word` in that place unless it is None."""
 
     places_in: PlacesIn
-    word: str
+    word: str | None
 
     def edits(self, host: Host) -> list[Edit]:
         start, end = self.places_in(host.text_id)[0]
         first, last = host.around(start, end)
+        if self.word is None:
+            return [Edit(deleted=_not_empty([(0, first), (last, len(host.text))]))]
         word = self.word[0].upper() + self.word[1:] if start == 0 and host.text[0].isupper() else self.word
         return [Edit(deleted=_not_empty([(0, first), (start, end), (last, len(host.text))]), inserted=((start, word),))]
 

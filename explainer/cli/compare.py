@@ -5,10 +5,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from explainer.cli import options
-from explainer.cli.findings import print_finding
 from explainer.cli.output import print_json, print_table, say
-from explainer.core.errors import whole_number
+from explainer.core.errors import shortened, whole_number
 
+EXAMPLES = 2  # of each group of changed texts
 SHOWN = 5  # concepts of each class and kind of change, for people
 
 
@@ -23,13 +23,11 @@ def compare(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """What did retraining change? Show the findings and concepts that rose, fell, appeared and vanished."""
+    """What did retraining change? Show the accuracy, the answers that changed, and the findings that rose or fell."""
     from dataclasses import replace
 
     from explainer import api
     from explainer.display import comparison
-    from explainer.findings.baseline import paired
-    from explainer.run import open_run
 
     row_limit = None if top is None else whole_number("--top", top)
     changes = api.compare(before, after, baseline=baseline)
@@ -40,11 +38,18 @@ def compare(
     if as_json:
         print_json(changes)
         return
-    pairs = paired(*(open_run(name).results for name in (before, after)))
-    say(comparison.findings_headline(pairs))
-    for pair in comparison.changed_findings(pairs or ())[: row_limit or SHOWN]:
-        print_finding(pair.latest, pair.class_name, comparison.how_it_changed(pair))
+    say(comparison.answers_headline(changes))
+    if len(changes.accuracy):
+        first, *others = comparison.ACCURACY_HEADERS
+        print_table([first, *(f">{header}" for header in others)], comparison.accuracy_cells(changes))
+    for sentence, texts in comparison.changed_groups(changes, row_limit or SHOWN):
+        say(sentence)
+        for text in texts[:EXAMPLES].itertuples():
+            say(f"  row {text.row}, {text.before} → {text.after}: {shortened(text.text, 110)}")
     say()
+    say(comparison.findings_headline(changes))
+    if changed := comparison.changed_findings(changes)[: row_limit or 3 * SHOWN]:
+        print_table(comparison.FINDING_HEADERS, map(comparison.finding_cells, changed))
     for class_name in changes.classes["class"]:
         say(comparison.headline(changes, class_name))
         rows = changes.concepts[(changes.concepts["class"] == class_name) & comparison.shown(changes.concepts)]

@@ -21,8 +21,8 @@ def errors(
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Why is it wrong? Show the concepts that are commoner in each kind of error, and doubtful labels."""
-    from explainer.display import error_analysis
+    """Why is it wrong? Show the weakest slices, the error rates by group, each kind of error, and doubtful labels."""
+    from explainer.display import error_analysis, groups
     from explainer.run import open_run
 
     run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
@@ -30,6 +30,13 @@ def errors(
     if as_json:
         print_json(analysis)
         return
+    for sentence in error_analysis.slice_sentences(analysis, 2 * SHOWN):
+        say(sentence)
+    say(error_analysis.SLICES_MEANING)
+    if by_group := groups.rate_cells(analysis.groups)[: 6 * SHOWN]:
+        print_table([*groups.RATE_HEADERS[:2], *(f">{header}" for header in groups.RATE_HEADERS[2:])], by_group)
+    say(" ".join(filter(None, [groups.RATES_MEANING if by_group else "", groups.unrated(analysis.groups)])))
+    say()
     say(error_analysis.headline(analysis))
     for confusion in analysis.confusions[:SHOWN].itertuples():
         say()

@@ -30,6 +30,9 @@ def findings(
     ] = None,
     budget: options.Budget = None,
     judge: options.Judge = None,
+    identities: Annotated[
+        str | None, Option(metavar="FILE", help="Your own sets of identities, as TOML or JSON.")
+    ] = None,
     scheduler: options.Scheduler = None,
     model: options.MovedModel = None,
     device: options.Device = "auto",
@@ -45,7 +48,9 @@ def findings(
     row_limit = None if top is None else whole_number("--top", top)
     with gate_status():
         run = open_run(name, model=model, device=device, trust_remote_code=trust_remote_code)
-        table = run.findings(class_name, budget=budget, judge=judge, baseline=baseline, scheduler=scheduler)
+        table = run.findings(
+            class_name, budget=budget, judge=judge, identities=identities, baseline=baseline, scheduler=scheduler
+        )
     new_ids = set(table["id"][table["new"]]) if baseline is not None else set()
     table = table[table["suspect"]] if suspects else table
     leading = table.groupby("class", sort=False).head(row_limit or (len(table) if as_json else SHOWN))
@@ -60,6 +65,7 @@ def findings(
         for finding in sorted(shown_suspects, key=lambda finding: finding.id not in new_ids):
             lead = "NEW since the baseline." if finding.id in new_ids else ""
             print_finding(finding, run.classes, lead)
+            _print_members(finding)
         say()
         for listed_class, rows in () if suspects else leading.groupby("class", sort=False):
             say(f"What it relies on for {listed_class}:")
@@ -113,6 +119,16 @@ def _print_rows(findings: Sequence["Finding"]) -> None:
             for finding in findings
         ],
     )
+
+
+def _print_members(finding: "Finding") -> None:
+    """Print the first rows of an identity's table of members, if it has one."""
+    from explainer.display.groups import member_cells
+
+    if finding.members:
+        headers, rows = member_cells(finding)
+        more = [[f"… and {len(rows) - SHOWN - 1} more in --json"]] if len(rows) > SHOWN + 1 else []
+        print_table([headers[0], *(f">{header}" for header in headers[1:])], rows[: SHOWN + 1] + more)
 
 
 def print_finding(finding: "Finding", classes: Sequence[str], lead: str = "") -> None:

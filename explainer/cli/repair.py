@@ -16,12 +16,20 @@ if TYPE_CHECKING:
 
 def repair(
     name: options.RunName,
-    findings: Annotated[str, Option(metavar="ID,ID", help="The findings that must stop mattering.")],
+    findings: Annotated[
+        str,
+        Option(metavar="ID,ID", help="What must stop mattering: findings, your own concepts, or edits such as typos."),
+    ],
     out: Annotated[str | None, Option(metavar="FOLDER", help="A new folder for the repaired model.")] = None,
     data_out: Annotated[
         str | None, Option(metavar="FILE", help="A new .csv, .tsv, .jsonl or .parquet file for training data.")
     ] = None,
-    data: Annotated[str | None, Option(metavar="FILE", help="The rows for that. [default: the run's]")] = None,
+    data: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="The training file, to learn from or to counterbalance. [default: the run's texts]"
+        ),
+    ] = None,
     yes: Annotated[bool, Option("--yes", help="Repair even a finding that is no suspect.")] = False,
     model: options.MovedModel = None,
     device: options.Device = "auto",
@@ -65,10 +73,14 @@ def _print_proof(run: "Run", repaired: "Repair", proof: "Proof") -> None:
         say(f"  {title}")
         print_bars(bars)
     print_table([wording.HEADERS[0], *(f">{header}" for header in wording.HEADERS[1:])], wording.cells(proof))
+    print_table(
+        [wording.RECALL_HEADERS[0], *(f">{header}" for header in wording.RECALL_HEADERS[1:])],
+        wording.recall_cells(proof),
+    )
     for line in (*wording.cautions(proof), wording.MEANING):
         say(line)
     say()
     say(f"The repaired model is in {repaired.folder}. To see what it relies on: {command_line('findings', proof.run)}")
     if proof.rules:
-        say(f"The original fails the rule in its {RULES_FILE}, and this one passes. For CI, in the data's folder:")
+        say(f"The original fails the rules in its {RULES_FILE}, and this one passes. For CI, in the data's folder:")
         say(checking_command(run.results, repaired=Path(str(repaired.folder))))

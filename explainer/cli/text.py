@@ -20,7 +20,7 @@ def text(
     trust_remote_code: options.TrustCode = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Explain one prediction: a text's concepts, and what removing each does."""
+    """Explain one prediction: what deleting each word does, the least that changes the answer, and similar texts."""
     from explainer.display import prediction
     from explainer.display.plots.style import class_colour
     from explainer.run import open_run
@@ -40,6 +40,7 @@ def text(
     if explained.read_to < len(explained.text):
         say(f"The model read only these first {explained.read_to:,} of {len(explained.text):,} characters.")
     say(prediction.headline(explained))
+    say(prediction.smallest_edit(explained))
     if not rows:
         say(prediction.NO_WORDS)
         return
@@ -54,10 +55,21 @@ def text(
             "",
         ],
         [
-            [place, shortened(", ".join(dict.fromkeys(row["words"])), 60), row["name"] if row["id"] else "(none)"]
-            + [cell(row["id"]), f"{row['removal_effect']:+.2f}", prediction.output(explained, row["probability"])]
+            [place, shortened(", ".join(dict.fromkeys(row["words"])), 60), cell(row["concept"])]
+            + [
+                cell(row["concept"] and row["id"]),
+                f"{row['removal_effect']:+.2f}",
+                prediction.output(explained, row["probability"]),
+            ]
             + ["flips" if row["flips"] else ""]
             for place, row in enumerate(rows, 1)
         ],
     )
     say(prediction.MEANING)
+    if similar := explained.similar.to_dict("records"):
+        say()
+        say(prediction.SIMILAR_MEANING)
+        print_table(
+            [">row", "", "text"],
+            [[row["row"], prediction.similar_note(row), shortened(row["text"], 110)] for row in similar],
+        )

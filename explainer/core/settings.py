@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import Path
+from typing import Any
 
 from explainer.core.errors import ExplainerError, find_class, one_of, whole_number
 
@@ -80,14 +82,15 @@ class Measuring:
 
     budget: int | None = None  # of model calls; 0 seeks none
     judge: str | None = None  # "none", a hub id or a folder
+    identities: str | Mapping[str, Any] | None = None  # the user's own sets: a file's path, or its content
 
     @classmethod
-    def of(cls, budget: int | None, judge: str | os.PathLike[str] | None) -> "Measuring":
-        """Check the public options `budget` and `judge`, and resolve the judge "auto"."""
+    def of(cls, budget: int | None, judge: str | os.PathLike[str] | None, identities: Any = None) -> "Measuring":
+        """Check the public options of these names, and resolve the judge "auto"."""
         budget = None if budget is None else whole_number("The budget", budget, least=0)
-        if judge is None:
-            return cls(budget, None)
-        return cls(budget, JUDGE if judge == "auto" else os.fspath(judge))
+        if isinstance(identities, str | os.PathLike):
+            identities = str(Path(identities).expanduser().absolute())
+        return cls(budget, None if judge is None else JUDGE if judge == "auto" else os.fspath(judge), identities)
 
 
 def default_judge() -> str | None:

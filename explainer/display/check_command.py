@@ -65,7 +65,7 @@ def checking_command(results: Results, paths: bool = True, repaired: Path | None
     )
     if repaired:
         data = results.meta.data
-        reading = replace(data.reading, id_column=None)
+        reading = replace(data.reading, id_column=None, slice_column=None)
         request = replace(request, data=data.source or "FILE", reading=reading, label_map=data.label_map)
     options = {option: value for option, value in request.options().items() if value != defaults.options()[option]}
     return shlex.join(["explainer", "check", *flags(options), f"--rules={Path(repaired or '', RULES_FILE)}"])

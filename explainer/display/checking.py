@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from explainer.audit.rules import MEASURES
 from explainer.core.notes import Note
 from explainer.display.figures import spread
 from explainer.display.word_effects import MEANING, caveats
 
 ANSWERS = {
-    "pass": "The check passes: every figure is under its limit.",
-    "unclear": "The check cannot tell: no figure is over its limit, but not all are shown to be under theirs.",
-    "fail": "The check fails: a figure is over its limit.",
+    "pass": "The check passes: every figure is within its limit.",
+    "unclear": "The check cannot tell: no figure breaks its limit, but not all are shown to be within theirs.",
+    "fail": "The check fails: a figure breaks its limit.",
 }
 EDIT_MEANING = (
     "An edit's effect is the mean change in the class's log-odds, or in a model's score, net of its control if it has "
@@ -35,7 +36,9 @@ _DOUBTS: dict[str, Callable[..., str]] = {
     ).format,
     "class_not_judged": "The words of {classes} could not be judged in {run!r}. Read those findings.".format,
     "not_judged": "The words of {run!r} were not judged. Seek its findings with --judge {judge}.".format,
-    "no_identities": "No identities were tried in {run!r}, whose texts are not English. Use the same texts.".format,
+    "no_identities": (
+        "The identities {sets} were not tried in {run!r}. Give both runs the same texts and the same --identities."
+    ).format,
 }
 
 
@@ -57,6 +60,8 @@ def headline(row: dict[str, Any]) -> str:
 
 def _worst(row: dict[str, Any]) -> str:
     figures = row["value"], row["low"], row["high"]
+    if row["measure"] not in MEASURES:
+        return _floor(row)
     if row["measure"] == "effect":
         by = spread(*figures, "+.2f", row["texts"])
         does = (
@@ -67,9 +72,24 @@ def _worst(row: dict[str, Any]) -> str:
         limit = f"{row['limit']:g}"
     elif row["texts"]:
         share = spread(*figures, ".1%", row["texts"])
-        does = f"turns {share} of {row['texts']:,} texts to {row['class']}"
+        direction = "to" if row["measure"] == "flipped" else "away from"
+        does = f"turns {share} of {row['texts']:,} texts {direction} {row['class']}"
         limit = f"{100 * row['limit']:g}%"
+    elif row["measure"] == "lost":
+        return f"The model calls no text {row['class']}, so none can lose it. Give texts of that class too."
     else:
         return f"The model calls every text {row['class']} already, so none can flip. Give texts of other classes too."
     subject = f"The edit “{row['word']}”" if row["edit"] else f"The worst word, “{row['word']}”,"
     return f"{subject} {does}; the limit is {limit}."
+
+
+def _floor(row: dict[str, Any]) -> str:
+    if row["measure"] == "examples":
+        right = f"{round(row['value'] * row['texts']):,} of its {row['texts']:,} examples get their class."
+        return f"{right} This one is not called {row['class']}: “{row['word']}”" if row["word"] else right
+    if not row["texts"]:
+        return f"No text is labelled {row['class']}, so its recall is not known. Give texts of that class too."
+    figure = {"accuracy": "The accuracy", "recall": "The recall of {}", "share": "The share of texts called {}"}
+    share = spread(row["value"], row["low"], row["high"], ".1%", row["texts"])
+    subject = figure[row["measure"]].format(row["class"])
+    return f"{subject} is {share} in {row['texts']:,} texts; the floor is {100 * row['limit']:g}%."

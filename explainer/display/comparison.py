@@ -1,13 +1,15 @@
 """The wording of a comparison of two runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from explainer.audit.comparison import CHANGES, Comparison
-from explainer.findings.baseline import Pair
-from explainer.findings.finding import rank_key
+from explainer.display.error_analysis import slice_texts
+from explainer.display.figures import points
+from explainer.texts.words import find_phrases
 
 MEANING = (
     "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "
@@ -16,6 +18,9 @@ MEANING = (
     "erased, are measured on both models."
 )
 HEADERS = ("Change", "Concept before", "Concept after", "Score", "Measured effect")
+ACCURACY_HEADERS = ("Measure", "Texts", "Before", "After", "Change in points (95% interval)")
+FINDING_HEADERS = ("Finding", "Class", "Change", "", "Turned before", "Turns now", "Texts")
+MOST_RECALLS = 6
 
 
 def shown(concepts: pd.DataFrame) -> pd.Series:
@@ -59,27 +64,76 @@ def cells(row: Mapping[str, Any]) -> list[str]:
     return [row["change"], *names, both("tcav", ".2f"), both("effect", "+.2f")]
 
 
-def changed_findings(pairs: Sequence[Pair]) -> list[Pair]:
-    """The pairs of findings that changed: suspects first, then the strongest."""
-    changed = (pair for pair in pairs if pair.change not in (None, "unchanged"))
-    return sorted(
-        changed,
-        key=lambda pair: (not any(side and side.suspect for side in (pair.before, pair.after)), rank_key(pair.latest)),
-    )
+def answers_headline(comparison: Comparison) -> str:
+    """How the accuracy changed, and for how many texts the answer did."""
+    if not comparison.shared_texts:
+        return "The runs have no text in common, so their answers cannot be compared."
+    changed = f"answer changed for {len(comparison.changed):,} of {comparison.shared_texts:,} texts."
+    for row in comparison.accuracy[:1].to_dict("records"):
+        change = points(row["after"] - row["before"], row["low"], row["high"], row["texts"])
+        return f"Accuracy goes from {row['before']:.1%} to {row['after']:.1%}, by {change} points. The {changed}"
+    return f"The {changed}"
 
 
-def findings_headline(pairs: Sequence[Pair] | None) -> str:
-    if pairs is None:
-        return "Findings are compared once both runs have them."
-    new = sum(pair.new for pair in pairs)
-    gone = sum(bool(pair.before and pair.before.suspect and pair.change in ("vanished", "fell")) for pair in pairs)
-    others = len([pair for pair in changed_findings(pairs) if not pair.new]) - gone
+def accuracy_cells(comparison: Comparison) -> list[list[str]]:
+    """Rows under `ACCURACY_HEADERS`: the accuracy, and the recalls that fell most clearly."""
+    figures = comparison.accuracy
+    shown_rows = pd.concat([figures[:1], figures[1:].nsmallest(MOST_RECALLS, "high").sort_index()])
+    return [
+        [f"recall of {row['class']}" if row["measure"] == "recall" else "accuracy", f"{row['texts']:,}"]
+        + [f"{row['before']:.1%}", f"{row['after']:.1%}"]
+        + [points(row["after"] - row["before"], row["low"], row["high"], row["texts"])]
+        for row in shown_rows.to_dict("records")
+    ]
+
+
+def changed_groups(comparison: Comparison, limit: int) -> list[tuple[str, pd.DataFrame]]:
+    """The changed texts in groups, each under a sentence: by the words that they share, and then by their answers."""
+    changed, groups = comparison.changed, []
+    for row in comparison.changed_slices[:limit].to_dict("records"):
+        holding = changed[[bool(find_phrases(text, row["words"])) for text in changed["text"]]]
+        shares = f"{row['changed']:.0%} of {slice_texts(row, 'texts')} (of {row['texts']:,})"
+        groups.append((f"It changed for {shares}, against {row['overall']:.0%} overall.", holding))
+    by_answers = sorted(changed.groupby(["before", "after"]), key=lambda group: -len(group[1]))[:limit]
+    for (before, after), texts in by_answers:
+        right = (texts["label"] == after).sum()
+        judged = "" if texts["label"].isna().all() else f" The new answer is right for {right:,} of them."
+        groups.append((f"From {before or 'no label'} to {after or 'no label'}: {len(texts):,}.{judged}", texts))
+    return groups
+
+
+def changed_findings(comparison: Comparison) -> list[dict[str, Any]]:
+    """The findings that changed: new suspects first, then other suspects, and then the largest changes."""
+
+    def order(row: Mapping[str, Any]) -> tuple[bool, bool, float]:
+        size = abs(np.diff(np.nan_to_num([row["flipped_before"], row["flipped_after"]])).item())
+        return not row["new"], not (row["suspect_before"] or row["suspect_after"]), -size
+
+    rows = comparison.findings.to_dict("records")
+    return sorted((row for row in rows if row["change"] != "unchanged" or row["new"]), key=order)
+
+
+def findings_headline(comparison: Comparison) -> str:
+    if comparison.findings.empty:
+        return "Findings are compared once both runs have some."
+    changed = changed_findings(comparison)
+    new = sum(row["new"] for row in changed)
+    gone = sum(bool(row["suspect_before"]) and row["change"] in ("vanished", "fell") for row in changed)
+    others = len(changed) - new - gone
     return f"Suspected shortcuts: {new} new, and {gone} weaker or gone. Other findings that changed: {others}."
 
 
-def how_it_changed(pair: Pair) -> str:
-    if pair.before and pair.after:
-        return f"It {pair.change}: the earlier model turned {pair.before.worst.flipped:.0%}."
-    if pair.after:
-        return "It is new: the earlier run did not find it."
-    return "The later run did not find it. These are the earlier model's figures."
+def finding_cells(row: Mapping[str, Any]) -> list[str]:
+    """One row of `Comparison.findings` as cells, under `FINDING_HEADERS`."""
+    name = next(name for name in (row["name_after"], row["name_before"]) if isinstance(name, str))
+    status = (
+        "new suspect"
+        if row["new"]
+        else "suspect"
+        if row["suspect_after"]
+        else "was a suspect"
+        if row["suspect_before"]
+        else ""
+    )
+    shares = ["not found" if pd.isna(row[key]) else f"{row[key]:.0%}" for key in ("flipped_before", "flipped_after")]
+    return [name, row["class"], row["change"], status, *shares, f"{row['texts']:,}"]

@@ -1,5 +1,6 @@
 """The wording of an error analysis: its headline, and its table's cells."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -7,6 +8,8 @@ import pandas as pd
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, Errors
 from explainer.audit.wrong_labels import SURE_PERCENTILE
 from explainer.display.figures import points
+from explainer.display.finding_cards import share_bars
+from explainer.display.markup import Html, table, tag
 
 MEANING = (
     "The shares are of the errors, and of the texts with that label that the model gets right. A concept is one use of "
@@ -20,6 +23,54 @@ WRONG_LABELS_MEANING = (
     "with it. That says little by itself: in a file with one label in twenty wrong, most such labels were wrong, and "
     "in a clean file none was, since negation and sarcasm mislead both. Read them before you change a label."
 )
+
+
+SLICES_MEANING = (
+    "Slices come from concepts, identities, length and your own columns. Each has more errors than chance explains, "
+    "allowing for how many were compared. That shows where the model fails, and not why."
+)
+NO_SLICE = "No slice of the texts has clearly more errors than the rest."
+
+
+def slice_texts(row: Mapping[str, Any], texts: str) -> str:
+    """A slice as a noun, such as "the hostile texts that hold “x”". `texts` is such as "hostile texts"."""
+    if row["kind"] == "column":
+        value = row["name"] if row["name"].startswith(("at most", "at least", "empty")) else f"“{row['name']}”"
+        return f"the {texts} whose {row['column']} is {value}"
+    if row["kind"] == "length":
+        return f"the {texts} of {row['name']}"
+    if row["kind"] == "identity":
+        return f"the {texts} that name {row['name'] if len(row['words']) > 1 else '“' + row['name'] + '”'}"
+    named = ", ".join(f"“{word}”" for word in row["name"].split(", "))
+    return f"the {texts} that hold {'a word like ' if len(row['words']) > 1 else ''}{named}"
+
+
+def slice_sentence(row: Mapping[str, Any]) -> str:
+    """One row of `Errors.slices`, in the form that people quote."""
+    rate = f"{row['error_rate']:.0%}"
+    if row["label"] is None:
+        claim = f"It is wrong for {rate} of {slice_texts(row, 'texts')}"
+    elif row["missed"]:
+        claim = f"It misses {rate} of {slice_texts(row, row['label'] + ' texts')}"
+    else:
+        claim = f"It wrongly gives {row['label']} to {rate} of {slice_texts(row, 'other texts')}"
+    return f"{claim} (of {row['texts']:,}), against {row['overall']:.0%} overall."
+
+
+def slice_sentences(errors: Errors, limit: int) -> list[str]:
+    return [*map(slice_sentence, errors.slices[:limit].to_dict("records"))] or [NO_SLICE]
+
+
+def slices_html(errors: Errors, limit: int) -> Html:
+    """The weakest slices, each in a sentence beside its bars."""
+    rows = (
+        [
+            slice_sentence(row),
+            share_bars([("this slice", row["error_rate"], "edit"), ("overall", row["overall"], "control")]),
+        ]
+        for row in errors.slices[:limit].to_dict("records")
+    )
+    return tag("div.slices", table([], rows), tag("p.hint", SLICES_MEANING)) if len(errors.slices) else Html()
 
 
 def concepts_of(errors: Errors, label: str, predicted: str) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import regex
 
 from explainer.causal.examples import Example
 from explainer.display import findings
+from explainer.display.groups import members_html
 from explainer.display.markup import Html, join, marked, tag
 from explainer.display.plots.style import class_colour
 from explainer.findings.finding import Finding
@@ -101,6 +102,7 @@ def card(finding: Finding, classes: Sequence[str], *footer: object, examples: in
         *(tag("p.reason", reason) for reason in findings.reasons(finding, class_name)),
         tag("p.note", finding.note) if finding.note else "",
         before_and_after(finding.examples[:examples], class_name),
+        members_html(finding),
         tag("p.hint", findings.figures(finding, classes)),
         *footer,
         style=f"--class: {class_colour(finding.class_id)}",

@@ -110,7 +110,7 @@ _LIMITS: dict[str, Callable[..., str]] = {
     "too_few_held_out": lambda classes: (
         f"Nothing could be measured for {listed(classes, 4)}: hardly any held-out text has another class."
     ),
-    "not_english": "The lists of identities are English, and these texts are not, so none was tried.".format,
+    "not_english": "These texts are not English, so only sets of identities that you give are tried.".format,
     "no_gradient": lambda tried: (
         "This model has no gradient, so its vocabulary was not searched. Beside the texts' own words, only signs and "
         + (

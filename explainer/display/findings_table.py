@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from explainer.display.findings import control_of, name_of, reasons, sentence
+from explainer.display.groups import member_rows
 from explainer.findings.finding import Finding, Flips
 from explainer.findings.stored import stored_findings
 from explainer.runs.results import Results
@@ -14,7 +15,7 @@ _COLUMNS = (
     "id class kind name words concepts texts flipped flipped_low flipped_high random_flipped effect low high".split()
 )
 _COLUMNS += "removal_effect removal_flipped verdict suspect reasons sentence control outside examples note".split()
-_COLUMNS += "dismissed side severity hanging by_class".split()
+_COLUMNS += "dismissed side severity hanging by_class members".split()
 
 
 def findings_table(results: Results, class_id: int | None = None, new: Collection[str] | None = None) -> pd.DataFrame:
@@ -54,6 +55,7 @@ def _row(finding: Finding, classes: Sequence[str]) -> dict[str, object]:
         "control": control_of(finding),
         "outside": finding.flips.texts,
         "examples": [*map(asdict, finding.examples)],
+        "members": member_rows(finding),
         "by_class": [
             {"class": classes[flips.source], "texts": flips.texts, **figures_of(flips)}
             for flips in finding.by_class or [finding.flips]

@@ -19,6 +19,7 @@ from explainer.display import (
     error_analysis,
     finding_cards,
     findings_summary,
+    groups,
     prediction,
     repair,
     tracing,
@@ -89,14 +90,24 @@ def _prediction(result: Prediction) -> list[object]:
     pieces = (piece if row is None else tag("mark", piece) for piece, row in prediction.pieces(result))
     rows = result.concepts.assign(words=result.concepts["words"].map(", ".join))
     text = tag("p.typed", *pieces)
-    return [_lead(prediction.headline(result)), text, _table_head(rows, "words name removal_effect probability flips")]
+    return [
+        _lead(prediction.headline(result)),
+        text,
+        tag("p", prediction.smallest_edit(result)),
+        _table_head(rows, "words concept removal_effect probability flips"),
+        tag("p.hint", prediction.SIMILAR_MEANING),
+        _table_head(result.similar, "row text label predicted"),
+    ]
 
 
 @_register_html
 def _errors(result: Errors) -> list[object]:
     concepts = _table_head(result.concepts, "label predicted name in_errors in_right q_value repaired")
     return [
-        _lead(error_analysis.headline(result)),
+        _lead(*error_analysis.slice_sentences(result, 1)),
+        error_analysis.slices_html(result, ROWS),
+        table(groups.RATE_HEADERS, by_group[:ROWS]) if (by_group := groups.rate_cells(result.groups)) else "",
+        tag("p", error_analysis.headline(result)),
         _table_head(result.confusions, "label predicted errors right"),
         concepts,
     ]
@@ -104,9 +115,15 @@ def _errors(result: Errors) -> list[object]:
 
 @_register_html
 def _comparison(result: Comparison) -> list[object]:
-    changed = result.findings[result.findings["change"] != "unchanged"]
-    rows = _table_head(changed, "class change name_before name_after flipped_before flipped_after")
-    return [rows, *(tag("p", comparison.headline(result, name)) for name in result.classes["class"][:ROWS])]
+    changed = comparison.changed_findings(result)[:ROWS]
+    return [
+        _lead(comparison.answers_headline(result)),
+        table(comparison.ACCURACY_HEADERS, comparison.accuracy_cells(result)) if len(result.accuracy) else "",
+        *(tag("p", sentence) for sentence, _ in comparison.changed_groups(result, CARDS)),
+        _lead(comparison.findings_headline(result)),
+        table(comparison.FINDING_HEADERS, map(comparison.finding_cells, changed)) if changed else "",
+        *(tag("p", comparison.headline(result, name)) for name in result.classes["class"][:ROWS]),
+    ]
 
 
 @_register_html

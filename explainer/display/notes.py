@@ -136,6 +136,9 @@ _WORDING: dict[str, Callable[..., str]] = {
     "not_followed": lambda concepts, why: (
         f"The effect of {listed(concepts)} is not measured on both models, so this says nothing of it. {why}".strip()
     ),
+    "not_on_both": (
+        "Some findings are not measured on both models, so their figures are each run's own, perhaps of other words."
+    ).format,
     "other_settings": lambda names: f"The runs differ in their {' and '.join(names)}, which changes concepts too.",
     "other_texts": (
         "The runs have different texts, so a concept may appear or vanish only because its words did."

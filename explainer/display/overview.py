@@ -11,7 +11,7 @@ from explainer.core.errors import Cure, one_of, whole_number
 from explainer.core.notes import Advised
 from explainer.core.settings import MEASURED, RANKINGS
 from explainer.display.notes import worded
-from explainer.evaluation.accuracy import accuracy_split, counts_for_accuracy, is_estimated, recall
+from explainer.evaluation.accuracy import is_estimated, recall
 from explainer.runs.ranking import Ranking, method_of, rank
 from explainer.runs.results import Results
 from explainer.texts.reading.table import skipped_notes
@@ -33,7 +33,7 @@ def summary(folder: Path) -> dict[str, Any]:
 
 
 def accuracy_name(results: Results) -> str:
-    name, split = "estimated accuracy" if is_estimated(results) else "accuracy", accuracy_split(results)
+    name, split = "estimated accuracy" if is_estimated(results) else "accuracy", results.accuracy_split
     return f"{name} on the {split} split" if split else name
 
 
@@ -92,7 +92,7 @@ def why_no_concepts(results: Results, class_id: int) -> str:
 
 def notes(results: Results) -> list[str]:
     """What the run left out, and why."""
-    data, texts, split = results.meta.data, results.texts, accuracy_split(results)
+    data, texts, split = results.meta.data, results.texts, results.accuracy_split
     sentences = [worded(note) for note in (*skipped_notes(data.skipped), *data.notes)]
     if len(texts) < data.rows:
         cure = Cure("max_texts", "With --max-texts all, a run takes every one.")
@@ -102,7 +102,7 @@ def notes(results: Results) -> list[str]:
                 "The sample gives each class an equal share. Counts and recalls are of the sample, and the accuracy is "
                 f"an estimate for {f'the whole {split} split' if split else 'all the texts'}."
             )
-    if results.meta.labelled and split and not (counted := counts_for_accuracy(results)).all():
+    if results.meta.labelled and split and not (counted := results.counts_for_accuracy).all():
         cause = f"Accuracy and recalls are of the {split} split alone, which has {counted.sum():,} of the run's texts."
         sentences.append(Advised(cause, Cure("sheet", "With --sheet and a split's name, a run takes only that split.")))
     if not results.meta.labelled:

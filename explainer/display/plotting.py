@@ -22,6 +22,7 @@ from explainer.runs.results import Results
 # Each kind of plot, with what must have been called before it can be drawn.
 _NEEDS = {
     "findings": "run.findings()",
+    "groups": "run.findings(), and give a finding of the kind 'identity'",
     "concepts": "explain() with more texts",
     "map": "explain() with more texts",
     "confusion": "explain() with labelled texts, on a model that gives each text one class",
@@ -48,6 +49,10 @@ def _figure(results: Results, kind: str, class_id: int | None, finding_id: str |
         case "findings":
             findings = stored_findings(results)
             return findings and bars.findings_chart(findings, results.classes, class_id)
+        case "groups" if findings := stored_findings(results):
+            chosen = chosen_findings(results, [finding_id]) if finding_id else [*findings.suspects, *findings.all]
+            for finding in [finding for finding in chosen if finding.members][:1]:
+                return bars.groups_chart(finding, results.classes[finding.class_id])
         case "concepts" | "map" if results.concepts.class_ids:
             first = results.concepts.class_ids[0] if class_id is None else class_id
             ranking = rank(results, first)

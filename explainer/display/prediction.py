@@ -1,5 +1,8 @@
 """The wording of one explained prediction."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from explainer.audit.prediction import OTHERS, Prediction
 from explainer.display.figures import percent
 
@@ -9,6 +12,31 @@ MEANING = (
     "something else."
 )
 NO_WORDS = "This text has no words but stop words, so there is nothing to remove."
+
+
+SIMILAR_MEANING = "These are the run's texts whose words the model sees as most like this one's."
+
+
+def smallest_edit(prediction: Prediction) -> str:
+    """The smallest deletion that changes the answer, or else that no word explains it."""
+    if (edit := prediction.smallest_edit) is None:
+        if prediction.concepts["removal_effect"].isna().all() and len(prediction.concepts):
+            return ""  # no model was asked
+        return (
+            "No word explains this answer by itself: no small deletion that was tried changes it. It rests on many "
+            "words at once, or on what the model says when it sees no sign."
+        )
+    *others, last = (f"“{word}”" for word in edit.words)
+    words = f"{', '.join(others)} and {last}" if others else last
+    return f"Deleting {words} changes the answer to {' and '.join(edit.predicted) or 'none of its labels'}."
+
+
+def similar_note(row: Mapping[str, Any]) -> str:
+    """What the labels and the model say of a row of `Prediction.similar`."""
+    called = f"called {row['predicted'] or 'nothing'}"
+    if row["label"] is None:
+        return called
+    return f"labelled {row['label'] or 'nothing'}" + ("" if row["label"] == row["predicted"] else f", {called}")
 
 
 def pieces(prediction: Prediction) -> list[tuple[str, int | None]]:
@@ -45,7 +73,7 @@ def headline(prediction: Prediction) -> str:
     without = output(prediction, best["probability"])
     if pulls.min() >= 0 or (without == output(prediction, prediction.probability) and not best["flips"]):
         visibly = " visibly" if pulls.min() < 0 else ""
-        return f"{sentence} No single concept's removal weakens that{visibly}."
+        return f"{sentence} No one word's removal weakens that{visibly}."
     words = ", ".join(f"“{word}”" for word in list(dict.fromkeys(best["words"]))[:4])
     changes = ", and the prediction flips" if best["flips"] else ""
     lead = "It leans most on" if given else f"What speaks most against {prediction.class_name} is"

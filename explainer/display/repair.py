@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from explainer.audit.guarding import NEAR
+from explainer.causal.measuring import NEAR
 from explainer.core.errors import listed
 from explainer.display.figures import points
 from explainer.display.finding_cards import Bar, share_bars
@@ -18,6 +18,19 @@ MEANING = (
     "change nothing. Clean texts hold none of the repaired findings. Changes are in points, with 95% intervals."
 )
 HEADERS = ("Measure", "Texts", "Before", "Repaired", "Change")
+RECALL_HEADERS = ("Did it do harm?", "Texts", "Before", "Repaired", "")
+_OUTCOMES = {
+    "repaired": "Repaired.",
+    "partly": "Only partly repaired.",
+    "harmed": "The repair has done harm.",
+    None: "",
+}
+_HOLDING = {
+    "real": "real texts that hold “{}”",
+    "swapped": "those texts with a relative of “{}” in its place",
+    "inserted": "texts with “{}” put in",
+    "none": "all texts without the findings",
+}
 MOST_RECALLS = 6  # with more classes than this, only those that lose most clearly are shown
 
 
@@ -30,15 +43,30 @@ def _name(proof: Proof, row: Mapping[str, Any]) -> str:
 def flipping(row: Mapping[str, Any]) -> str:
     """Describe one row of a table of flips, as a clause."""
     if pd.isna(row["after"]):
-        return f"the model calls every text {row['class']}, with “{row['name']}” or without"
-    return (
-        f"“{row['name']}” turns {row['after']:.0%} of other texts to {row['class']} instead of {row['before']:.0%} "
-        f"(its control turns {row['control_after']:.0%})"
-    )
+        return (
+            f"the model calls {'no' if row['away'] else 'every'} text {row['class']}, with “{row['name']}” or without"
+        )
+    turned = f"its {row['class']} texts away" if row["away"] else f"the texts tried to {row['class']}"
+    control = f"{'random words turn' if row['away'] else 'its control turns'} {row['control_after']:.0%}"
+    return f"“{row['name']}” turns {row['after']:.0%} of {turned} instead of {row['before']:.0%} ({control})"
+
+
+def _recall_name(proof: Proof, row: Mapping[str, Any]) -> str:
+    measure = "accuracy" if row["class"] is None else "recall"
+    return f"{_name(proof, {**row, 'measure': measure})} on {_HOLDING[row['holding']].format(row['name'])}"
+
+
+def harms(proof: Proof) -> list[str]:
+    """A clause for each recall that the repair has harmed, the largest loss first."""
+    harmed = proof.recalls[proof.recalls["harmed"]].to_dict("records")
+    return [
+        f"the {_recall_name(proof, row)} falls from {row['before']:.0%} to {row['after']:.0%} (of {row['texts']:,})"
+        for row in sorted(harmed, key=lambda row: row["after"] - row["before"])
+    ]
 
 
 def headline(proof: Proof) -> str:
-    """The proof in one sentence."""
+    """The proof's outcome, and then its figures in one sentence."""
     flips = "; ".join(map(flipping, proof.flips[proof.flips["words"] == "own"].to_dict("records")))
     (row,) = proof.accuracy[:1].to_dict("records")
     texts = " on clean texts" if row["clean"] and not proof.accuracy["clean"].all() else ""
@@ -47,11 +75,21 @@ def headline(proof: Proof) -> str:
     before, after = f"{row['before']:.1%}", f"{row['after']:.1%}"
     change = f"stays at {after}" if before == after else f"goes from {before} to {after}"
     kept = f"the {_name(proof, row)}{texts} {change}"
-    return f"After the repair, {flips}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
+    figures = f"After the repair, {flips}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
+    harm = "".join(f" Do not use this model: {clause}." for clause in harms(proof)[:1])
+    return f"{_OUTCOMES[proof.outcome]}{harm} {figures}".strip()
 
 
 def cautions(proof: Proof) -> Iterator[str]:
     """Yield a sentence for each way in which the repair fell short."""
+    yield from (f"{clause[0].upper()}{clause[1:]}." for clause in harms(proof)[1:])
+    if proof.outcome == "harmed" and not proof.labelled:
+        yield "Without labels, a false alarm that was mended cannot be told from a right answer that was lost."
+    if proof.outcome is None:
+        yield "This repair was never tested for harm. Repair the model again."
+    real = proof.recalls[proof.recalls["holding"] == "real"]
+    for name, rows in real[~real["enough"]].groupby("name", sort=False):
+        yield f"Too few held-out texts of {listed(rows['class'], 4)} hold “{name}” to tell if those were harmed."
     for row in proof.flips.to_dict("records"):
         if row["words"] == "own" and pd.isna(row["after"]):
             yield f"The repair has failed: the model now calls every text {row['class']}. Do not use it."
@@ -79,7 +117,9 @@ def cautions(proof: Proof) -> Iterator[str]:
             )
         elif proof.labelled:
             yield f"The repair has a cost: on all texts, {fell}."
-    if proof.unguarded:
+    if proof.outcome in ("partly", "harmed"):
+        yield "No rule for CI was written, since it would bless this model."
+    elif proof.unguarded:
         yield (
             f"No rule for CI could be made for {listed(proof.unguarded)}, since a check of these texts does not both "
             "fail the original and pass the repaired model."
@@ -96,7 +136,7 @@ def bars(proof: Proof, erased: pd.DataFrame | None = None) -> Iterator[tuple[str
 
 
 def _title(row: Mapping[str, Any]) -> str:
-    return f"Texts that “{row['name']}” turns to {row['class']}"
+    return f"Texts that “{row['name']}” turns {'away from' if row['away'] else 'to'} {row['class']}"
 
 
 def flip_bars(row: Mapping[str, Any], after: str) -> list[Bar]:
@@ -128,6 +168,17 @@ def cells(proof: Proof) -> list[list[str]]:
     return rows
 
 
+def recall_cells(proof: Proof) -> list[list[str]]:
+    """Rows under `RECALL_HEADERS`. With many classes, each kind of text shows those that lose most clearly."""
+    recalls = proof.recalls[proof.recalls["texts"] > 0]
+    ranks = recalls.groupby(["name", "holding"], dropna=False)["high"].rank(method="first")
+    return [
+        [_recall_name(proof, row), f"{row['texts']:,}", f"{row['before']:.0%}", f"{row['after']:.0%}"]
+        + ["HARMED" if row["harmed"] else "" if row["enough"] else "too few to tell"]
+        for row in recalls[(ranks <= MOST_RECALLS) | recalls["harmed"]].to_dict("records")
+    ]
+
+
 def details(proof: Proof, erased: pd.DataFrame | None = None) -> Html:
     """What follows the headline, on a page and in the report."""
     warnings = (tag("p.reason", line) for line in cautions(proof))
@@ -136,6 +187,7 @@ def details(proof: Proof, erased: pd.DataFrame | None = None) -> Html:
         figure([*bars(proof, erased)]),
         join(warnings),
         table(HEADERS, cells(proof)),
+        table(RECALL_HEADERS, recall_cells(proof)) if len(proof.recalls) else "",
         tag("p.hint", MEANING),
     )
 

@@ -10,7 +10,9 @@ import pandas as pd
 
 from explainer.audit.error_analysis import FALSE_DISCOVERIES, ErrorAnalysis, Errors
 from explainer.audit.tracing import stored_trace
+from explainer.causal.evasion import stored_suite, weaknesses
 from explainer.causal.experiments import FinishedExperiment, finished_experiments
+from explainer.causal.what_if import stored_what_ifs
 from explainer.causal.word_effects import WordTest
 from explainer.causal.word_warnings import word_warnings
 from explainer.core.errors import Cure, ExplainerError
@@ -21,9 +23,11 @@ from explainer.display import (
     finding_cards,
     findings,
     findings_summary,
+    groups,
     overview,
     repair,
     tracing,
+    what_if,
     word_effects,
 )
 from explainer.display.experiments import measure_of, outcome_cells
@@ -42,7 +46,7 @@ from explainer.repair.erasure import Erasure, stored_erasures
 from explainer.repair.stored import erased_flips, stored_repairs
 from explainer.runs.ranking import Ranking, overlooked, rank
 from explainer.runs.results import Results
-from explainer.texts.privacy import FEWEST_HOLDERS
+from explainer.texts.privacy import FEWEST_HOLDERS, made_up
 
 CARDS = 3  # concepts of a class that are shown with a cloud and sentences
 SENTENCES = 2
@@ -84,6 +88,8 @@ def report_html(results: Results, model: Model, *, texts: bool, paths: bool = Tr
             "Summary": [tag("ul", *(tag("li", line) for line in _summary(results, rankings, errors)))],
             "Warnings": [tag("p", line) for line in [*warnings_of(results), *overview.notes(results)]],
             "Findings": _findings(results, texts),
+            "Evasion": _evasion(results, texts),
+            "Your edits": _own_edits(results, texts),
             "Repairs": _repairs(results),
             "Top concepts": _top_concepts(results, rankings, texts),
             "Your concepts": _own_concepts(results, model),
@@ -204,6 +210,22 @@ def _findings(results: Results, texts: bool) -> Iterator[Html]:
     yield tag("p.hint", " ".join([findings_summary.MEANING, *findings_summary.basis(stored, results.classes)]))
 
 
+def _evasion(results: Results, texts: bool) -> Iterator[Html]:
+    if suite := stored_suite(results):
+        cards = (what_if.weakness_card(weak, results.classes, examples=1 if texts else 0) for weak in weaknesses(suite))
+        yield from (tag("p", what_if.suite_answer(suite, results.classes)), tag("div.finding-cards", *cards))
+        yield what_if.suite_table(suite, results.classes)
+
+
+def _own_edits(results: Results, texts: bool) -> Iterator[Html]:
+    for tried in stored_what_ifs(results):
+        best = what_if.by_flips(tried)[0]
+        yield tag("h3", tried.name if texts else made_up(tried.name))
+        yield tag("p", " ".join([what_if.headline(tried, results.classes), *what_if.caveats(tried)]))
+        yield table(what_if.HEADERS, what_if.cells(tried, results.classes))
+        yield finding_cards.before_and_after(best.examples[: SENTENCES if texts else 0], results.classes[best.class_id])
+
+
 def _repairs(results: Results) -> Iterator[Html]:
     for repaired in stored_repairs(results):
         if repaired.proof:
@@ -212,7 +234,7 @@ def _repairs(results: Results) -> Iterator[Html]:
                 repair.details(repaired.proof, erased_flips(results, repaired)),
             )
         if repaired.proof and repaired.proof.rules:
-            yield tag("p", "The original fails this rule of explainer check, and the repaired model passes it:")
+            yield tag("p", "The original fails these rules of explainer check, and the repaired model passes:")
             yield tag("pre", repaired.proof.rules)
 
 
@@ -362,6 +384,9 @@ def _erasures(results: Results) -> Iterator[Html]:
 def _errors(errors: Errors | None, texts: bool) -> Iterator[Html]:
     if errors is None or errors.confusions.empty:
         return
+    yield error_analysis.slices_html(errors, TOP) or tag("p", error_analysis.NO_SLICE)
+    if by_group := groups.rate_cells(errors.groups):
+        yield from (table(groups.RATE_HEADERS, by_group), tag("p.hint", groups.RATES_MEANING))
     shown = errors.confusions[:TOP]
     headers = ["Label → prediction", "Errors"]
     rows = [[f"{row.label} → {row.predicted}", f"{row.errors:,}"] for row in shown.itertuples()]

@@ -11,6 +11,8 @@ HEADERS = ("Unit", "Attribution", "Restores alone", "Words that move it most")
 
 
 def headline(trace: Trace) -> str:
+    if not trace.beats_random:
+        return "No few heads or neurons carry it: as many random ones restore nearly as much as the leading ones."
     counts = ((trace.neurons, "neuron"), (trace.heads, "attention head"))
     units = " and ".join(f"{count:,} {name}{'s' if count > 1 else ''}" for count, name in counts if count)
     carry = "carries" if trace.neurons + trace.heads == 1 else "carry"

@@ -14,24 +14,13 @@ SWAP_TEXTS = 8
 ONE_ANSWER, BEYOND_DUE = 0.85, 0.2  # shares of the texts
 
 
-def accuracy_split(results: Results) -> str | None:
-    """The split that accuracy is measured on: "test", else "validation". None if the run's source has neither."""
-    return next((split for split in ("test", "validation") if split in results.meta.data.split_rows), None)
-
-
-def counts_for_accuracy(results: Results) -> np.ndarray:
-    """(texts,) booleans: the texts of `accuracy_split`, or all of them if there is no such split."""
-    rows, split = results.texts.table["row"].to_numpy(), accuracy_split(results)
-    return np.isin(rows, results.meta.data.split_rows[split]) if split else np.ones(len(rows), dtype=bool)
-
-
 def accuracy(results: Results, predicted: np.ndarray | None = None) -> float | None:
     """The share of texts whose labels the model gets all right; None if no labelled text counts for accuracy.
 
     A run's sample has more of a rare class than the source does, so its texts are weighted back to the source.
     `predicted`, (texts, classes) booleans, replaces the run's own predictions.
     """
-    weights = results.texts.table["weight"].to_numpy() * counts_for_accuracy(results)
+    weights = results.texts.table["weight"].to_numpy() * results.counts_for_accuracy
     if not results.meta.labelled or not weights.any():
         return None
     predicted = results.texts.predicted if predicted is None else predicted
@@ -40,7 +29,7 @@ def accuracy(results: Results, predicted: np.ndarray | None = None) -> float | N
 
 def _labels_and_predictions(results: Results) -> tuple[np.ndarray, np.ndarray]:
     """Two arrays of (texts, classes) booleans, for the texts that count for accuracy."""
-    counted = counts_for_accuracy(results)
+    counted = results.counts_for_accuracy
     return results.texts.labels[counted], results.texts.predicted[counted]
 
 

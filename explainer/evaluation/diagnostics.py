@@ -42,5 +42,5 @@ def stop_word_losses(
         ]
         after = edited_log_odds(model, list(zip(texts, edits, strict=True)))
         effect = Effect(model.head, class_id, after[:, None], observations.log_odds[text_ids, None])
-        losses.append(StopWordLoss(len(texts), round(effect.lost * len(texts)) if texts else 0))
+        losses.append(StopWordLoss(len(texts), round(effect.losing.flipped * len(texts)) if texts else 0))
     return losses

@@ -1,32 +1,21 @@
 """Match a run's findings with those of an earlier model's run, to see what is new and what has changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import cast
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Literal, cast
 
 from explainer.causal.measuring import DOUBLING, LEAST_EFFECT
-from explainer.causal.oracles import Oracle, RunOracle
-from explainer.core.errors import find_class
-from explainer.core.heads import Head
 from explainer.core.intervals import difference_interval
-from explainer.core.progress import Report
 from explainer.findings.finding import Finding, Findings
 from explainer.findings.kinds import KINDS
-from explainer.findings.measuring import Measurer
-from explainer.findings.screening import Lead
 from explainer.findings.stored import stored_findings
-from explainer.findings.suspects import LOOKS
-from explainer.model.interface import Model
-from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from explainer.texts.words import spelling
 
 SHARED = 0.5  # of one finding's word occurrences, which another must hold to be the same
 STRIKING = 0.5  # the lower bound of the net share flipped, from which a search would not have passed it over
-MEMBERS_TRIED = 8  # of a suspect's new members, the commonest
-STAGE = "Trying the new suspects on the baseline"
+
+Change = Literal["rose", "fell", "appeared", "vanished", "unchanged"]
 
 
 def counterpart(finding: Finding, others: Sequence[Finding]) -> Finding | None:
@@ -82,7 +71,7 @@ class Pair:
         return cast(Finding, self.after or self.before)
 
     @property
-    def change(self) -> str | None:
+    def change(self) -> Change | None:
         """Name the change. None for a weak finding of only one run, which the other may have screened out."""
         before, after = self.before, self.after
         if before is None or after is None:
@@ -107,45 +96,6 @@ def paired(before: Results, after: Results) -> list[Pair] | None:
         lost = [finding for finding in others if all(finding is not pair.before for pair in current)]
         pairs += current + [Pair(name, finding, None) for finding in lost]
     return pairs
-
-
-def exceeding(pairs: Sequence[Pair], after: Results, model: RunModel, earlier: Model, report: Report) -> list[Pair]:
-    """The pairs whose later suspect, or a new member of it, clearly does less to an earlier model on the same texts.
-
-    Two searches pick other members and group other words, so only this shows that a suspect is really new.
-    """
-    aligned = _Aligned(earlier, replace(after.head, cutoffs={}))
-    of_earlier = Measurer(after, Oracle(aligned, aligned.head, after.texts.read, after.settings.seed, report))
-    of_later = Measurer(after, RunOracle(after, model, report))
-
-    def measured(measurer: Measurer, finding: Finding) -> Finding | None:
-        return measurer.findings([Lead(finding, finding.class_id)], max(finding.flips.texts, LOOKS[0]), STAGE)[0]
-
-    def exceeds(later: Finding | None) -> bool:
-        if later is None or (before := measured(of_earlier, later)) is None:
-            return True
-        flips = next((flips for flips in before.by_class if flips.source == later.worst.source), before.flips)
-        return later.worst.net_low > max(flips.flipped - flips.control, 0) or later.hanging_low > before.hanging
-
-    def is_new(pair: Pair) -> bool:
-        members = [replace(pair.latest, words={word: 1}) for word in pair.new_members[:MEMBERS_TRIED]]
-        if exceeds(pair.latest) or (members and not model.can_be_loaded()):
-            return True
-        return any(exceeds(measured(of_later, member)) for member in members)
-
-    return list(filter(is_new, pairs))
-
-
-@dataclass(frozen=True)
-class _Aligned:
-    """A model whose classes come in the order of another head, and which decides at 0 whatever its cutoffs."""
-
-    model: Model
-    head: Head
-
-    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
-        columns = [find_class(name, self.model.head.classes) for name in self.head.classes]
-        return self.model.head.margins(self.model.log_odds(texts))[:, columns]
 
 
 def carry_dismissals(before: Results, after: Results) -> None:

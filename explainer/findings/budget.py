@@ -13,10 +13,12 @@ from explainer.model.interface import Model
 from explainer.runs.results import Results
 from explainer.runs.siblings import runs_with_same_answers
 
-BASE_CALLS, PER_CLASS, PER_CONCEPT, MOST_CALLS = 4500, 1000, 10, 24_000  # in the default budget
+BASE_CALLS, PER_CLASS, PER_CONCEPT, MOST_CALLS = 6400, 1450, 14, 34_000  # in the default budget
 FUNCTION_CALLS = 3000
-# The share of the budget that may be spent by the end of each step. What a step leaves goes to the next, and all that
-# is left after MEASURING goes to the suspects.
+SEARCH_SHARE = 0.7  # of a budget; the rest is for the evasion suite and the tables of identities
+EVASION_SHARE = 0.12
+# The share of the search's budget that may be spent by the end of each step. What a step leaves goes to the next, and
+# all that is left after MEASURING goes to the suspects.
 FIRST_ROUND, SCREENING, GROWING, GROUPING, MEASURING = 0.25, 0.55, 0.58, 0.62, 0.75
 LEADERS = 0.92  # the share up to which the finalists of the screening may be measured
 

@@ -1,11 +1,12 @@
 """From candidates to findings: race them, group the best into causes, and take a first look at each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from explainer.causal.controls import neutral_words
+from explainer.causal.hosts import readable_words
 from explainer.core.notes import Note
 from explainer.findings.budget import LEADERS, MEASURING, Budget, evenly, in_turns
 from explainer.findings.candidates import ASSOCIATED, MOSTLY, Candidates
@@ -14,22 +15,25 @@ from explainer.findings.grouping import Grouping
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.findings.kinds.base import Kind, Search
 from explainer.findings.measuring import Measurer, hosts_outside, with_occurrences
-from explainer.findings.screening import SHORT_WORDS, Lead, Screening
+from explainer.findings.screening import Lead, Screening
 from explainer.findings.sides import sides_alone
 from explainer.model.interface import Model, unknown_words
 from explainer.runs.differences import Differences
 from explainer.runs.results import Results
+from explainer.texts.identity_sets import IdentitySet
 
 FIRST_LOOK, FIRST_LOOK_CALLS = 32, 56  # texts on which every cause is measured; what that costs, with new controls
 COMMON = 6  # leads of a class that are measured because many of its texts hold them
-TOKENS_PER_WORD, SPARE_TOKENS = 2, 16  # that are allowed for a host's words, and for what is put into it
 STAGE = "Measuring the leaders"
 
 
 def measured_causes(
-    results: Results, model: Model, budget: Budget, kinds: Collection[Kind]
+    results: Results, model: Model, budget: Budget, kinds: Collection[Kind], own_sets: Mapping[str, IdentitySet]
 ) -> tuple[Findings, dict[int, Differences | None]]:
-    """The findings of these kinds, not yet suspected; and by class, what `measured` ranks concepts by."""
+    """The findings of these kinds, not yet suspected; and by class, what `measured` ranks concepts by.
+
+    `own_sets` are the user's identities.
+    """
     if not (neutral := neutral_words(results)):
         return Findings([], budget.limit, 0, 0, 0, 0, [], [Note("no_words")]), {}
     class_ids = [class_id for class_id in range(len(results.classes)) if len(hosts_outside(results, class_id)) > 1]
@@ -38,8 +42,8 @@ def measured_causes(
 
     screening = Screening(results, budget, intervention_of)
     neutral, alone = screening.steadiest(neutral), sides_alone(results, budget) if results.task.pairs else {}
-    candidates = Candidates(results, neutral=neutral, host_words=_host_words(results))
-    search = Search(results, model, budget, candidates, screening, class_ids, notes)
+    candidates = Candidates(results, neutral=neutral, host_words=readable_words(results, MEASURED_WORDS))
+    search = Search(results, model, budget, candidates, screening, class_ids, own_sets, notes)
     heats = [heat for kind in kinds for heat in kind.heats(search)] if class_ids else []
     causes, leaders = _best_causes(search, kinds, heats)
 
@@ -75,15 +79,6 @@ def _described(search: Search, finding: Finding, lead: Lead) -> Finding:
     unknown = [] if finding.shape else unknown_words(search.model, list(finding.words))
     finding = with_occurrences(finding, search.candidates.places(lead.cause), search.results)
     return replace(finding, warnings=dict.fromkeys(unknown, "unknown_token"))
-
-
-def _host_words(results: Results) -> int:
-    """How many words of a host are kept, so that the model also reads what is put in at its end."""
-    task, max_tokens = results.task, results.meta.model.max_tokens
-    if max_tokens is None or not task.capabilities.has_gradients:  # a function's limit is not known
-        return MEASURED_WORDS
-    fitting = (max_tokens - SPARE_TOKENS) // TOKENS_PER_WORD // (2 if task.pairs else 1)
-    return min(max(fitting, SHORT_WORDS), MEASURED_WORDS)
 
 
 def _common_leads(search: Search, entrants: Sequence[Cause]) -> list[Lead]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from explainer.causal.examples import Example
 from explainer.causal.hosts import Place
@@ -10,6 +10,8 @@ from explainer.causal.measuring import DOUBLING
 from explainer.causal.operations import Insert
 from explainer.core.notes import Note
 from explainer.core.seeds import digest
+from explainer.runs.groups import ErrorRates
+from explainer.texts.identity_sets import IDENTITIES, IdentitySet
 from explainer.texts.pairs import Side
 
 Severity = Literal["high", "medium"]
@@ -40,6 +42,7 @@ class Cause:
     after: str = ""  # the words before the slot that it fills
     side: Side | None = None  # of a pair
     shape: str | None = None  # such as "long numbers", of which the words are examples
+    edit: dict[str, Any] | None = None  # of an evasion, as a rule holds it
     pushes: dict[str, float] = field(default_factory=dict)  # of an identity: each member's effect in the screening
 
     @property
@@ -94,6 +97,19 @@ class Removal:
     hanging_high: float = 0.0
 
 
+@dataclass(frozen=True)
+class Member:
+    """One member of an identity's set, measured as the finding's own was."""
+
+    name: str
+    flips: Flips  # in the set's frames, beside the neutral fillers
+    effect: float  # in log-odds, net of the fillers, with its 95% interval
+    low: float
+    high: float
+    swapped: Flips | None  # in the place of another member, in real texts that lack the class
+    rates: ErrorRates | None = None  # on the real texts that name it, if they have labels
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding(Cause):
     """A cause that was measured for one class."""
@@ -111,6 +127,7 @@ class Finding(Cause):
     quoted: list[list[int]] = field(default_factory=list)  # some of its occurrences in the run: text, start, end
     score_unit: float | None = None  # if the model gives a score: how much of it counts as 1 in log-odds
     holders: LabelAgreement | None = None
+    members: list[Member] = field(default_factory=list)  # of an identity's set, those that turn most first
     warnings: dict[str, str] = field(default_factory=dict)  # by word
     also: list[str] = field(default_factory=list)  # the leading words of lesser suspects of the same cause
     reasons: list[Note] = field(default_factory=list)  # to suspect it
@@ -200,7 +217,14 @@ class Findings:
     unjudged: list[int] = field(default_factory=list)  # the classes with words that may matter, and were not judged
     # By side of a pair: how often it gets the pair's answer by itself, and how often chance would.
     alone: dict[str, list[float]] = field(default_factory=dict)
+    own_sets: dict[str, IdentitySet] = field(default_factory=dict)  # the user's identities
     labelled: bool = False  # whether the run's texts have labels
+
+    @property
+    def identity_sets(self) -> dict[str, IdentitySet]:
+        """The sets that were tried, by name: ours if the texts are English, and the user's."""
+        is_english = all(note.kind != "not_english" for note in self.notes)
+        return (IDENTITIES if is_english else {}) | self.own_sets
 
     def of_class(self, class_id: int) -> list[Finding]:
         return [finding for finding in self.all if finding.class_id == class_id]

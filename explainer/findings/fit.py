@@ -113,7 +113,7 @@ class Judging:
                 unclear.add(class_id)
         for finding in misfits:
             # Many words at once touch the subjects of all classes, so the judge must understand them all.
-            if finding.class_id in unclear or (unclear and finding.inserted > 1):
+            if finding.class_id in unclear or (unclear and KINDS[finding.kind].acts_together):
                 del heard[finding.id]
         in_the_name = {finding.id: 1.0 for finding in findings if finding not in asked}
         return Fits(self._judge, in_the_name | heard, sorted({finding.class_id for finding in findings} - unclear))
@@ -143,7 +143,7 @@ class Judging:
         """Whether one of its commonest words is in its class's name, as "transfers" is in "failed transfer"."""
         names, position = self._options(finding.class_id)
         own, of_name = (_stems(" ".join(words)) for words in (_commonest(finding), [names[position]]))
-        return bool(own & of_name) and not finding.shape and finding.inserted == 1
+        return bool(own & of_name) and not finding.shape and not KINDS[finding.kind].acts_together
 
     def _alone(self, finding: Finding) -> float:
         words = _commonest(finding)
@@ -151,7 +151,7 @@ class Judging:
 
     def _deletions(self, finding: Finding) -> list[tuple[str, str]]:
         """Some real texts of its class without and with a finding; none if it is so many words that little is left."""
-        if finding.inserted > 1:
+        if KINDS[finding.kind].acts_together:
             return []
         texts, undo = self._results.texts, intervention_of(finding).undo
         places = {

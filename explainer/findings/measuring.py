@@ -9,10 +9,10 @@ from itertools import compress
 import numpy as np
 
 from explainer.causal.effects import Effect
-from explainer.causal.examples import Example, examples
+from explainer.causal.examples import examples, lost_examples
 from explainer.causal.interventions import Intervention, deleting
 from explainer.causal.measuring import Measurement, Protocol, Question, measure_all, verdicts
-from explainer.causal.operations import Unchanged, Undone
+from explainer.causal.operations import Undone
 from explainer.causal.oracles import Oracle
 from explainer.core.intervals import share_interval
 from explainer.core.seeds import stream
@@ -38,6 +38,12 @@ def hosts_outside(results: Results, class_id: int) -> list[int]:
     """The held-out texts that the model does not give this class. Any beginning of them is a stratified sample."""
     order = _stratified(results)
     return order[~results.texts.predicted[order, class_id]].tolist()
+
+
+def hosts_of(results: Results, finding: Finding) -> list[int]:
+    """The held-out texts of which a finding's headline speaks: those of the class that it turns most surely."""
+    hosts, source = hosts_outside(results, finding.class_id), finding.worst.source
+    return [text_id for text_id in hosts if source is None or results.texts.predicted[text_id, source]]
 
 
 @lru_cache(maxsize=1)
@@ -117,8 +123,8 @@ class Measurer:
             **{field.name: getattr(cause, field.name) for field in fields(Cause)},
             id=cause_id(results.classes[lead.class_id], KINDS[cause.kind].key(cause)),
             class_id=lead.class_id,
-            flips=_flips(1 - lead.class_id if results.head.binary else None, effect),
-            by_class=[_flips(source, part) for source in sources if (part := effect.among(given[:, source])).outside],
+            flips=flips_of(1 - lead.class_id if results.head.binary else None, effect),
+            by_class=[flips_of(source, part) for source in sources if (part := effect.among(given[:, source])).outside],
             removal=self._removal(lead, measurement.removal) if measurement.removal else None,
             effect=effect.mean,
             low=low,
@@ -129,46 +135,39 @@ class Measurer:
         )
         shown = given[:, source] if (source := finding.worst.source) in sources else np.ones(len(given), dtype=bool)
         text_ids = list(compress(measurement.text_ids, shown))
-        finding = replace(
-            finding, examples=self._examples(measurement.question.intervention, effect.among(shown), text_ids)
-        )
-        if finding.is_mainly_needed and measurement.removal and (removal := measurement.question.removal):
-            finding = replace(finding, examples=self._deletions(removal, measurement.removal) or finding.examples)
+        chosen = examples(effect.among(shown), *self._shown(measurement.question.intervention, text_ids))
+        removal, deleted = measurement.question.removal, measurement.removal
+        if finding.is_mainly_needed and removal and deleted and len(deleted.changes) == len(removal.hosts):
+            chosen = lost_examples(deleted, *self._shown(removal.intervention, removal.hosts)) or chosen
+        finding = replace(finding, examples=chosen)
         if isinstance(cause, Finding):
-            return replace(finding, id=cause.id, holders=cause.holders, quoted=cause.quoted, warnings=cause.warnings)
+            kept = {name: getattr(cause, name) for name in ("id", "holders", "quoted", "warnings", "members")}
+            return replace(finding, **kept)
         return finding
 
     def _removal(self, lead: Lead, effect: Effect) -> Removal:
-        if not effect.inside:
+        losing = effect.losing
+        if not losing.outside:
             return Removal(effect.from_the_start.mean, None)
         holders, counted = self._holding(lead)
-        share, (net_low, net_high) = len(holders) / counted, effect.net_lost_interval
+        share, (net_low, net_high) = len(holders) / counted, losing.net_flipped_interval
         share_low, share_high = share_interval(share, counted)
-        hanging = share * max(effect.lost - effect.control_lost, 0)
+        hanging = share * max(losing.flipped - losing.control_flipped, 0)
         bounds = share_low * max(net_low, 0), share_high * max(net_high, 0)
-        return Removal(effect.from_the_start.mean, effect.lost, effect.inside, effect.control_lost, hanging, *bounds)
+        figures = losing.flipped, losing.outside, losing.control_flipped
+        return Removal(effect.from_the_start.mean, *figures, hanging, *bounds)
 
-    def _examples(self, intervention: Intervention, effect: Effect, text_ids: Sequence[int]) -> list[Example]:
+    def _shown(self, intervention: Intervention, text_ids: Sequence[int]) -> tuple[list[int], list[str], list[str]]:
+        """For the examples of an intervention: these texts' rows, and the texts before and after it."""
         texts = self.results.texts
         before, after = (
             [intervention.applied(operation, texts.read[text_id], text_id, self._oracle.seed) for text_id in text_ids]
             for operation in (intervention.start, intervention.edit)
         )
-        return examples(effect, texts.table["row"].iloc[list(text_ids)].tolist(), before, after)
-
-    def _deletions(self, removal: Question, effect: Effect) -> list[Example]:
-        """Texts that lose the class by a deletion. Those are the ones that would gain it by the reverse."""
-        if effect.before is None or len(effect.before) < len(removal.hosts):
-            return []
-        reverse = Intervention(Unchanged(), start=removal.intervention.edit, host_words=None)
-        gains = self._examples(reverse, replace(effect, edited=effect.before, before=effect.edited), removal.hosts)
-        return [
-            Example(gain.row, gain.after, gain.before, gain.probability_after, gain.probability_before, gain.of_score)
-            for gain in gains
-        ]
+        return texts.table["row"].iloc[list(text_ids)].tolist(), before, after
 
 
-def _flips(source: int | None, effect: Effect) -> Flips:
+def flips_of(source: int | None, effect: Effect) -> Flips:
     net_low = effect.net_flipped_interval[0]
     return Flips(source, effect.outside, effect.flipped, *effect.flipped_interval, effect.control_flipped, net_low)
 

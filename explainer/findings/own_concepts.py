@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.hosts import HOST_WORDS, SHORT_WORDS
 from explainer.causal.interventions import CONCEPT_WORDS
 from explainer.causal.operations import Insert
 from explainer.causal.oracles import Request, RunOracle
-from explainer.findings.screening import BOUNDARY_TEXTS, SHORT_WORDS
+from explainer.findings.screening import BOUNDARY_TEXTS
 from explainer.model.interface import Model
 from explainer.runs.differences import OWN_DIFFERENCES, OwnDifferences
 from explainer.runs.results import Results

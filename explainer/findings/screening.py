@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from explainer.causal.controls import leaning_words
-from explainer.causal.hosts import HOST_WORDS
+from explainer.causal.hosts import HOST_WORDS, SHORT_WORDS
 from explainer.causal.interventions import CONCEPT_WORDS, Intervention
 from explainer.causal.operations import Insert, Operation, Rewrite, Unchanged
 from explainer.causal.oracles import Request
@@ -24,7 +24,7 @@ from explainer.runs.differences import Differences
 from explainer.runs.results import Results
 
 # The first hosts are short and near the decision boundary, where a push shows best and a call costs least.
-SHORT_WORDS, BOUNDARY_TEXTS, BOUNDARY_TRIED, BOUNDARY_AMONG = 6, 2, 8, 96
+BOUNDARY_TEXTS, BOUNDARY_TRIED, BOUNDARY_AMONG = 2, 8, 96
 ROUNDS = (4, 8, 16, 32)  # texts, in each round after the first
 SECOND_ROUND = 12  # leads of a heat that reach it at least, since two texts tell little
 FINALISTS = 2  # of a heat, at least: one for each direction

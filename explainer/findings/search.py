@@ -1,36 +1,42 @@
 """The search for a run's findings: measure causes, ask the judge, suspect some, and store it all."""
 
+import math
 from dataclasses import replace
 
+from explainer.causal.evasion import USUAL_TEXTS, try_suite
 from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
 from explainer.core.progress import Report, log
 from explainer.core.settings import Measuring, default_judge
 from explainer.findings.baseline import carry_annotations
-from explainer.findings.budget import Budget, default_budget
+from explainer.findings.budget import EVASION_SHARE, SEARCH_SHARE, Budget, default_budget
 from explainer.findings.causes import measured_causes
 from explainer.findings.finding import Findings
 from explainer.findings.fit import ask_the_judge
 from explainer.findings.kinds import KINDS
 from explainer.findings.measuring import Measurer
+from explainer.findings.members import with_members
 from explainer.findings.own_concepts import measure_own_concepts
 from explainer.findings.stored import store_findings, stored_findings
 from explainer.findings.suspects import LOOKS, suspected
 from explainer.model.interface import announce_calls
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
+from explainer.texts.identity_sets import IdentitySet, read_identities
 
 
 def find(results: Results, model: RunModel, asked: Measuring, report: Report) -> Findings | None:
-    """The stored findings, sought first if there are none or if a larger budget or another judge is asked for."""
+    """The stored findings. They are sought first if there are none, or if `asked` goes beyond them."""
     earlier = stored_findings(results)
     spent, judge = (earlier.budget, earlier.judge) if earlier else (0, default_judge())
     judge = judge if asked.judge is None else None if asked.judge == "none" else asked.judge
     calls = spent or default_budget(results) if asked.budget is None else asked.budget
     if 0 < calls < spent:
         log.warning(f"The run keeps its findings from {spent:,} model calls, which a smaller budget cannot better.")
-    if calls > spent:
-        _seek(results, model, calls, judge, report)
+    earlier_sets = earlier.own_sets if earlier else {}
+    own_sets = earlier_sets | ({} if asked.identities is None else read_identities(asked.identities))
+    if calls > spent or (earlier and own_sets != earlier_sets):
+        _seek(results, model, max(calls, spent), judge, own_sets, report)
     elif earlier and (judge != earlier.judge or (asked.judge == "none" and _wanted_a_judge(earlier))):
         _judge_again(results, model, earlier, judge, report)
     else:
@@ -44,16 +50,21 @@ def _wanted_a_judge(findings: Findings) -> bool:
     return any(note.kind == "judge_unavailable" for note in findings.notes)
 
 
-def _seek(results: Results, model: RunModel, calls: int, judge: str | None, report: Report) -> None:
+def _seek(
+    results: Results, model: RunModel, calls: int, judge: str | None, own_sets: dict[str, IdentitySet], report: Report
+) -> None:
     if not results.task.capabilities.can_be_fingerprinted:
         model.load()  # which checks the stored answers, before the search uses them again
     announce_calls(results.task, calls, "for its findings")
-    budget = Budget(results, model, calls, report)
-    findings, differences = measured_causes(results, model, budget, KINDS.values())
+    budget = Budget(results, model, math.ceil(SEARCH_SHARE * calls), report)
+    findings, differences = measured_causes(results, model, budget, KINDS.values(), own_sets)
     fits, failure = ask_the_judge(results, findings, judge, model.device, report)
     unavailable = [Note("judge_unavailable", {"judge": judge})] if judge and not fits else []
     findings = suspected(findings, fits, Measurer(results, budget), model, LOOKS)
-    store_findings(results, replace(findings, calls=budget.spent, notes=findings.notes + unavailable), differences)
+    budget.limit = budget.spent + calls - budget.limit  # what the search has left is kept for a later judge's suspects
+    try_suite(results, budget, USUAL_TEXTS, int(EVASION_SHARE * calls))
+    findings = replace(with_members(results, findings, budget), budget=calls, calls=budget.spent, own_sets=own_sets)
+    store_findings(results, replace(findings, notes=findings.notes + unavailable), differences)
     measure_own_concepts(results, model, again=True)
     if failure:
         raise failure

@@ -9,7 +9,9 @@ from explainer.findings.finding import Finding, Findings
 from explainer.findings.kinds import KINDS
 from explainer.runs.differences import DIFFERENCES, Differences
 from explainer.runs.results import Results
+from explainer.texts.identity_sets import IDENTITIES, IdentitySet
 from explainer.texts.privacy import Redactor, made_up
+from explainer.texts.words import is_english
 from store.measures import Measure, reader
 
 FINDINGS = Measure("findings", reader(Findings))
@@ -30,6 +32,11 @@ def stored_findings(results: Results) -> Findings | None:
     return _read(results, results.extras.stamp())
 
 
+def findings_of(results: Results) -> list[Finding]:
+    """The run's findings; none if they have not been sought."""
+    return findings.all if (findings := stored_findings(results)) else []
+
+
 @lru_cache(maxsize=4)
 def _read(results: Results, _stamp: object) -> Findings | None:
     if (stored := results.extras.read(FINDINGS)) is None:
@@ -44,6 +51,13 @@ def _read(results: Results, _stamp: object) -> Findings | None:
         return redacted(finding, results.texts.redactor) if results.redacted else finding
 
     return replace(stored, all=[annotated(finding) for finding in stored.all], labelled=results.meta.labelled)
+
+
+def identity_sets(results: Results) -> Mapping[str, IdentitySet]:
+    """The sets of identities that the run's search has tried; without a search, ours if the texts are English."""
+    if findings := stored_findings(results):
+        return findings.identity_sets
+    return IDENTITIES if is_english(results.texts.read) else {}
 
 
 def redacted(finding: Finding, redactor: Redactor) -> Finding:

@@ -51,7 +51,7 @@ def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, 
         results = Results(folder)
         budget = Budget(results, model, CALLS, lambda *_: report(STAGE, 0, 1))
         findings, _ = measured_causes(
-            results, model, budget, [kind for kind in KINDS.values() if kind.suspect_by_nature]
+            results, model, budget, [kind for kind in KINDS.values() if kind.suspect_by_nature], {}
         )
         findings = suspected(findings, None, Measurer(results, budget), model, LOOKS[:1])
         uncounted = (replace(finding, texts=0) for finding in findings.suspects)  # most texts are yet unread

@@ -16,6 +16,7 @@ from explainer.findings.budget import default_budget
 from explainer.findings.search import conclude
 from explainer.findings.stored import stored_findings
 from explainer.runs import workspace
+from explainer.runs.columns import copy_slice_columns
 from explainer.runs.drafts import drafting
 from explainer.runs.model import RunModel
 from explainer.runs.publishing import publish
@@ -73,13 +74,16 @@ def _carry_concept_notes(source: Results, new_run: Results) -> None:
 def repeat_search_for_findings(source: Results, new_run: Results, model: RunModel, report: Report) -> None:
     """Seek a new run's findings with its source's budget and judge, and copy the user's names, notes and dismissals.
 
-    Nothing is sought if the source has no findings. If the search fails, the new run stays, with a warning.
+    Its slice columns are copied too. Nothing is sought if the source has no findings. If the search fails, the
+    new run stays, with a warning.
     """
+    copy_slice_columns(source, new_run)
     if not (findings := stored_findings(source)):
         return
     budget = None if findings.budget == default_budget(source) else findings.budget
+    own_sets = {name: vars(group) for name, group in findings.own_sets.items()}
     try:
-        conclude(new_run, model, Measuring(budget=budget, judge=findings.judge or "none"), report)
+        conclude(new_run, model, Measuring(budget, findings.judge or "none", own_sets or None), report)
     except ExplainerError as error:
         log.warning(str(error))
     carry_dismissals(source, new_run)

@@ -6,24 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from explainer.audit.guarding import guarding_rules
+from explainer.audit.guarding import floor_rule, guarding_rules
 from explainer.audit.rules import RULES_FILE, to_toml
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Tell
 from explainer.core.outputs import output_folder, write_file
 from explainer.core.progress import Report
-from explainer.findings.baseline import paired
 from explainer.findings.finding import Finding
-from explainer.findings.stored import chosen_findings, stored_findings
+from explainer.findings.on_both import new_suspects
+from explainer.findings.stored import stored_findings
 from explainer.model.source import ModelSource
 from explainer.pipeline.recutting import repeat_search_for_findings, stored_corpus
 from explainer.pipeline.request import Request
 from explainer.pipeline.stages import PreparedRuns, compute_runs
 from explainer.repair.data import data_path, write_data
 from explainer.repair.families import Family
+from explainer.repair.harm import HarmCheck, outcome_of
 from explainer.repair.proof import flip_table, flips, repair_costs
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, store_repair
-from explainer.repair.tuning import tune
+from explainer.repair.targets import repair_targets
+from explainer.repair.tuning import training_source, tune
 from explainer.runs.metadata import ModelFacts, Origin, inputs_digest
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
@@ -52,11 +54,11 @@ def repair(
     report: Report,
     tell: Tell,
 ) -> Repair:
-    findings = chosen_findings(results, finding_ids)
-    if data_out is None and (out is None or data is not None):
+    if data_out is None and out is None:
         cure = Cure("out", "Give --out a new folder for a repaired model, or --data-out a file for training data.")
-        raise ExplainerError("There is nowhere to put the repair." if data is None else "The data has no use.", cure)
+        raise ExplainerError("There is nowhere to put the repair.", cure)
     folder, path = None if out is None else output_folder(out), None if data_out is None else data_path(data_out)
+    findings = repair_targets(results, model, finding_ids, report)
     if not yes and (fair := [finding for finding in findings if not finding.suspect]):
         raise NoSuspect.of(fair)
     outcome = Repair(
@@ -64,7 +66,7 @@ def repair(
         data=write_data(results, model, findings, data, path, tell) if path else None,
     )
     if folder:
-        families = tune(results, model, findings, folder, report)
+        families = tune(results, model, findings, training_source(results, model, data, tell), folder, report)
         outcome = replace(outcome, folder=str(folder), proof=_prove(results, model, families, folder, report))
         store_repair(results, outcome)
     return outcome
@@ -77,14 +79,12 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
     for done, family in enumerate(families):
         report("Measuring the repair", done, len(families))
         rows += flips(results, models, family.finding, family.unseen, findings)
-    # The search has only so many texts, so a suspect counts as new once the original is seen to do clearly less.
-    pairs = paired(results, after)
-    fresh = [pair.latest for pair in pairs or () if pair.new]
-    tried = flip_table(row for finding in fresh for row in flips(results, models, finding, (), [finding]))
-    halved = [row["id"] for row in rows if row["words"] == "own" and row["after"] < row["before"] / 2]
-    texts = results.texts.table["text"].tolist()
-    guards = guarding_rules(model.loaded, repaired.loaded, texts, findings, report, halved)
-    rules = to_toml(list(guards.values()))
+    recalls = HarmCheck(results, model, repaired, after.texts.predicted).recalls(families)
+    fresh = [pair.latest for pair in new_suspects(model, repaired, report)]
+    outcome = outcome_of(flip_table(rows), recalls, sum(finding.severity == "high" for finding in fresh))
+    guards = guarding_rules(results, model.loaded, repaired.loaded, findings, report) if outcome == "repaired" else {}
+    floors = floor_rule(results, repaired, report) if guards else None
+    rules = to_toml([*guards.values(), floors]) if floors else ""  # limits alone would pass a useless model
     if rules and not (folder / RULES_FILE).exists():
         write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
     return Proof(
@@ -92,11 +92,13 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         repair_costs(results, after.texts.predicted, findings),
         results.meta.labelled,
         {family.finding.id: family.unseen for family in families},
-        tried[tried["after_low"] > tried["before"]].reset_index(drop=True),
-        pairs is not None and _judge(after) == _judge(results),
+        flip_table(row for finding in fresh for row in flips(results, models, finding, (), [finding])),
+        all(map(stored_findings, (results, after))) and _judge(after) == _judge(results),
         after.folder.name,
         rules,
-        [finding.name for finding in findings if finding.id not in guards],
+        [finding.name for finding in findings if finding.id not in guards or not rules],
+        recalls,
+        outcome,
     )
 
 

@@ -11,6 +11,7 @@ from explainer.core.settings import SCORE, STAND_IN, Measuring, Settings, cutoff
 from explainer.model.source import ModelSource
 from explainer.model.task import AUTO, OWN_ENCODER, Task
 from explainer.runs import workspace
+from explainer.texts.identity_sets import read_identities
 from explainer.texts.reading import ReadOptions
 from explainer.texts.words import read_stop_words
 
@@ -73,6 +74,8 @@ class Request:
         )
         if options["name"] is not None:
             workspace.run_folder(options["name"])  # refuses a name that no folder can have
+        if options["identities"] is not None:
+            read_identities(options["identities"])
         return cls(
             model=model_source(options),
             data=options["data"],
@@ -83,7 +86,7 @@ class Request:
             layers=layers,
             scheduler=options["scheduler"],
             multi_label=options["multi_label"],
-            measuring=Measuring.of(options["budget"], options["judge"]),
+            measuring=Measuring.of(*(options[option.name] for option in fields(Measuring))),
         )
 
     def options(self) -> dict[str, object]:
@@ -126,6 +129,8 @@ class Request:
     def arguments(self) -> list[str] | None:
         """The command line, after `explainer`, that starts or resumes this run. None if only Python can express it."""
         on_disk = self.model.on_disk and isinstance(self.data, str | os.PathLike)
+        if isinstance(self.measuring.identities, Mapping):
+            return None
         if not on_disk or self.settings.stop_words or self.model.trust_remote_code or self.model.function:
             return None
         return ["run", *flags(self.options() | {"data": Path(self.data).expanduser().absolute()})]

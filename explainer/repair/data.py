@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -110,7 +110,7 @@ def _source(
     """Return the columns that link each row to the source data, the texts, and the labels as the source has them."""
     facts, stored = results.meta.data, results.texts.table
     if data is not None:
-        table = read_table(data, facts.reading, "training")
+        table = read_table(data, replace(facts.reading, slice_column=None), "training")
         for note in table.warnings:
             tell(note)
         ids = {table.id_column: list(table.ids or ())} if table.id_column else {}

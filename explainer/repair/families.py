@@ -1,12 +1,13 @@
 """The words that a repair covers: a finding's own, and their relatives. Some relatives are kept back for the proof."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from explainer.causal.hosts import HOST_WORDS
-from explainer.causal.interventions import Intervention
+from explainer.causal.hosts import HOST_WORDS, Host
+from explainer.causal.interventions import Intervention, without_all
 from explainer.causal.measuring import Question, measure_all
 from explainer.causal.oracles import Oracle
 from explainer.core.seeds import stream
@@ -14,8 +15,12 @@ from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.findings.stored import stored_findings
 from explainer.model.interface import Model
+from explainer.runs.groups import bare
 from explainer.runs.results import Results
+from explainer.texts.identity_sets import IDENTITIES
+from explainer.texts.words import find_phrases, spelling
 
+SLOT_TEXTS = 2000  # from which a slot's other fillers are taken
 HOSTS = 4  # texts on which each relative is tried
 LEAST_SHARE = 0.25  # of the finding's own push, below which a similar word is no relative
 MOST_UNSEEN, UNSEEN_EVERY = 6, 3  # relatives that are kept back: one in every three, from the strongest down
@@ -28,6 +33,55 @@ class Family:
     finding: Finding
     taught: list[str]  # relatives that the repair puts into texts, beside the finding's own words
     unseen: list[str]  # relatives that it never meets
+
+    @property
+    def words(self) -> list[str]:
+        """All that the repair covers."""
+        return [*self.finding.words, *self.taught]
+
+    @property
+    def names_a_group(self) -> bool:
+        """Whether it is an identity, or its leading word is a member of one of our sets."""
+        members = (bare(member) for group in IDENTITIES.values() for member in group.members)
+        return bool(self.finding.pushes) or spelling(self.finding.first).removesuffix("s") in map(spelling, members)
+
+    def intervention(self, words: Sequence[str] | None = None) -> Intervention:
+        """The finding's intervention with these words, or else with all that are covered. A shape stays whole."""
+        if words is None and (self.finding.shape or not self.finding.words):
+            return intervention_of(self.finding)
+        wanted = self.words if words is None else words
+        return intervention_of(self.finding, dict.fromkeys(map(bare, wanted) if self.finding.pushes else wanted, 1))
+
+    def swapped(self, text: str, rng: np.random.Generator) -> str:
+        """A real text with another of the family's words in the place of the first that it holds, if there is one."""
+        words = [*map(bare, self.words)] if self.finding.pushes else self.words
+        for start, end in find_phrases(text, words)[:1]:
+            if others := [word for word in words if spelling(word) != spelling(text[start:end])]:
+                return text[:start] + others[rng.integers(len(others))] + text[end:]
+        return text
+
+
+class Neutraliser:
+    """Takes some families' words out of real texts. A slot is not left empty, but gets what fills it in other texts."""
+
+    def __init__(self, families: Sequence[Family], texts: Sequence[str], seed: int) -> None:
+        self._undone, self._seed = [family.intervention() for family in families], seed
+        self._refills = []
+        for family in (family for family in families if family.finding.after):
+            own, is_in = family.finding.insertion(), family.intervention().is_in
+            slots = ((text, own.slot(Host(text, 0, 0, None))) for text in texts[:SLOT_TEXTS])
+            fillers = Counter(text[slice(*slot)] for text, slot in slots if slot and not is_in(text[slice(*slot)]))
+            self._refills += [family.finding.insertion(fillers)] if fillers else []
+
+    def finds(self, text: str) -> bool:
+        return any(intervention.is_in(text) for intervention in self._undone)
+
+    def __call__(self, text: str, draw: int) -> str:
+        """The text without the words. `draw` decides what fills a slot."""
+        for refill in self._refills:
+            if refill.slot(host := Host(text, draw, self._seed, None)):
+                text = refill.edits(host)[0].apply(text)
+        return without_all(text, self._undone)
 
 
 def families_of(results: Results, model: Model, findings: Sequence[Finding]) -> list[Family]:

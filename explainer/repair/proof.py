@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from explainer.causal.effects import Effect
+from explainer.causal.evasion import aimed
 from explainer.causal.hosts import held_out_texts
 from explainer.causal.interventions import Intervention, without_all
-from explainer.causal.measuring import Measurement, Question, measure_all
+from explainer.causal.measuring import Measurement, Question, measure, measure_all
 from explainer.causal.oracles import Oracle
 from explainer.core.intervals import paired_interval
 from explainer.findings.finding import Finding
-from explainer.findings.kinds import intervention_of
+from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
 from explainer.runs.results import Results
+from explainer.texts.words import default_stop_words
 
 FLIP_TEXTS = 150
 ACCURACY_TEXTS, FEWEST_TEXTS, ACCURACY_CHARACTERS = 1000, 64, 150_000
@@ -26,7 +28,9 @@ _COSTS = "measure class clean texts before after low high".split()
 
 
 def flip_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=_FLIPS).astype(dict.fromkeys(_FLIPS[5:], float))
+    """Rows of flips as a table. In one that is `away`, a text flips by losing the class."""
+    table = pd.DataFrame([{"away": False, **row} for row in rows], columns=[*_FLIPS, "away"])
+    return table.astype(dict.fromkeys(_FLIPS[5:], float) | {"away": bool})
 
 
 def cost_table(rows: Iterable[Any]) -> pd.DataFrame:
@@ -51,25 +55,36 @@ def flip_row(before: Effect, after: Effect) -> dict[str, float]:
     return row
 
 
+def flipping(oracle: Oracle, finding: Finding, intervention: Intervention, hosts: Sequence[int]) -> Effect:
+    """What one of a finding's interventions turns in these hosts. A disguise is aimed at the oracle's own model."""
+    class_of = dict.fromkeys(hosts, finding.class_id)
+    intervention = aimed(intervention, oracle, class_of, default_stop_words(oracle.texts, usual=False))
+    effect = measure(oracle, Question(intervention, finding.class_id, hosts)).effect
+    return effect.losing if KINDS[finding.kind].turns_away else effect
+
+
 def flips(
     results: Results, models: Sequence[Model], finding: Finding, unseen: Sequence[str], removed: Sequence[Finding]
 ) -> Iterator[dict[str, Any]]:
     """A row of flips for the finding's own words, and one for its `unseen` relatives if it has any.
 
-    `models` are the original and the corrected one. The hosts have first lost whatever they held of the `removed`.
+    `models` are the original and the corrected one. The hosts are of the class that the finding turns most surely, and
+    have first lost whatever they held of the `removed`.
     """
-    texts, class_name = results.texts, results.classes[finding.class_id]
-    outside = texts.answered & ~texts.predicted[:, finding.class_id]
-    text_ids = held_out_texts(results, outside, FLIP_TEXTS, f"outside {class_name!r}")
+    texts, class_name, away = results.texts, results.classes[finding.class_id], KINDS[finding.kind].turns_away
+    could_turn = texts.answered & (texts.predicted[:, finding.class_id] == away)
+    if finding.worst.source is not None:
+        could_turn &= texts.predicted[:, finding.worst.source]
+    text_ids = held_out_texts(results, could_turn, FLIP_TEXTS, f"{'of' if away else 'outside'} {class_name!r}")
     undone = [*map(intervention_of, removed)]
     hosts = [without_all(texts.read[text_id], undone) for text_id in text_ids]
     tested = {"own": intervention_of(finding)}
     if unseen:
         tested["unseen"] = intervention_of(finding, dict.fromkeys(unseen, 1))
-    questions = [Question(intervention, finding.class_id, range(len(hosts))) for intervention in tested.values()]
-    for words, (before, after) in zip(tested, on_each_model(results, models, hosts, questions), strict=True):
-        known_as = {"id": finding.id, "name": finding.name, "class": class_name, "words": words}
-        yield known_as | flip_row(before.effect, after.effect)
+    oracles = [Oracle(model, results.head, hosts, results.settings.seed) for model in models]
+    for words, intervention in tested.items():
+        known_as = {"id": finding.id, "name": finding.name, "class": class_name, "words": words, "away": away}
+        yield known_as | flip_row(*(flipping(oracle, finding, intervention, range(len(hosts))) for oracle in oracles))
 
 
 def accuracy_texts(results: Results) -> list[int]:

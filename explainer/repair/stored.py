@@ -12,6 +12,7 @@ from explainer.core.showing import Shown
 from explainer.findings.stored import stored_findings
 from explainer.repair.data import BalancedData
 from explainer.repair.erasure import stored_erasures
+from explainer.repair.harm import Outcome, recall_table
 from explainer.repair.proof import cost_table, flip_table
 from explainer.runs.results import Results
 from store.measures import Measure
@@ -32,6 +33,8 @@ class Proof(Shown):
     run: str  # of the repaired model, on the same texts
     rules: str  # TOML that the original fails and the repaired model passes; empty if no rule tells them apart
     unguarded: list[str]  # the names of the findings that it has no rule for
+    recalls: pd.DataFrame  # on texts that hold the findings' words, and on all texts without them
+    outcome: Outcome | None  # None for a stored repair whose harm was never measured
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ def _repair_from_json(stored: dict[str, Any]) -> Repair:
     proof = stored["proof"]
     tables = {key: flip_table(proof[key]) for key in ("flips", "new_suspects")}
     tables["accuracy"] = cost_table(proof["accuracy"])
+    tables["recalls"] = recall_table(proof["recalls"])
     return Repair(stored["findings"], stored["folder"], Proof(**proof | tables))
 
 
@@ -72,12 +76,17 @@ def _redacted(proof: Proof, results: Results) -> Proof:
     names = {finding.id: finding.name for finding in (findings.all if findings else ())}
 
     def renamed(flips: pd.DataFrame) -> pd.DataFrame:
-        return flips.assign(name=[names.get(row.id) or redactor(row.name) for row in flips.itertuples()])
+        return flips.assign(
+            name=pd.Series(
+                [row.name and (names.get(row.id) or redactor(row.name)) for row in flips.itertuples()], dtype=object
+            )
+        )
 
     return replace(
         proof,
         flips=renamed(proof.flips),
         new_suspects=renamed(proof.new_suspects),
+        recalls=renamed(proof.recalls),
         unseen={key: list(redactor.words(dict.fromkeys(words, 1))) for key, words in proof.unseen.items()},
         rules="",
         unguarded=[*map(redactor, proof.unguarded)],

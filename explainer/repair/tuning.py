@@ -1,39 +1,76 @@
-"""The repaired model: a copy that has learnt to answer an edited text as the original answers it unedited."""
+"""The repaired model: a copy that is trained, round by round, until the findings no longer change its answers."""
 
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from explainer.core.errors import Cure, ExplainerError
+from explainer.core.notes import Tell
 from explainer.core.outputs import write_json
 from explainer.core.progress import Report, log
 from explainer.core.seeds import digest
 from explainer.findings.finding import Finding
 from explainer.findings.stored import redacted
+from explainer.model.interface import Model
+from explainer.model.labelling import score_labels
 from explainer.model.record import pass_on_record
+from explainer.repair import stopping
 from explainer.repair.families import Family, families_of
 from explainer.repair.folders import check_free, drafted
-from explainer.repair.training_pairs import training_pairs
+from explainer.repair.training_texts import Source, TrainingTexts
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
+from explainer.texts.labels import label_texts
+from explainer.texts.reading import read_table
+from explainer.texts.sampling import is_held_out, sample
 from store.measures import Measure, reader
 
 RECORD = "repair.json"
+MOST_SOURCE_TEXTS = 20_000  # of a training file
 # For each finding of a repair: the related words that are taught, and those that are kept for the proof.
 RELATIVES = Measure("relatives", reader(list[tuple[list[str], list[str]]]))
 
 
-def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder: Path, report: Report) -> list[Family]:
+def training_source(results: Results, model: Model, data: Any, tell: Tell) -> Source:
+    """The run's own texts or, if `data` is given, that file's. Either way without those that the proof is made on."""
+    texts, facts, seed = results.texts, results.meta.data, results.settings.seed
+    if data is None:
+        kept = np.flatnonzero(texts.answered & ~texts.held_out)
+        return Source([texts.read[text_id] for text_id in kept], texts.labels[kept], results.meta.labelled)
+    table = read_table(data, replace(facts.reading, id_column=None, slice_column=None), "training")
+    for note in table.warnings:
+        tell(note)
+    known = {
+        label: results.classes[class_id] for label, class_id in facts.class_of.items() if label in table.label_counts
+    }
+    label_map = score_labels(table, results.head, results.settings.cutoffs) or known
+    labels = label_texts(table, results.head, label_map, model.log_odds).matrix
+    drawn, _ = sample(
+        np.zeros(len(table.texts), dtype=int) if labels is None else labels.rarest, MOST_SOURCE_TEXTS, seed
+    )
+    kept = np.array([position for position in drawn if not is_held_out(table.texts[position], seed)], dtype=int)
+    chosen = [table.texts[position] for position in kept.tolist()]
+    if labels is None:
+        return Source(chosen, results.head.decide(model.log_odds(chosen)), False)
+    return Source(chosen, labels[kept], True)
+
+
+def tune(
+    results: Results, model: RunModel, findings: Sequence[Finding], source: Source, folder: Path, report: Report
+) -> list[Family]:
     """Tune a repaired model and save it in `folder`, unless it is there already. Return the findings' families."""
-    key = digest(results.meta.key, [[finding.id, list(finding.words)] for finding in findings])
+    described = [[finding.id, list(finding.words)] for finding in findings]
+    key, seed = digest(results.meta.key, described, source.texts, source.labels.tolist()), results.settings.seed
     draft = folder / f"unfinished-repair-{key}"
     if not (done := _holds(folder, key)):
         check_free(draft)
     report("Loading the model", 0, 1)
-    from explainer.training.distillation import distil, tunable
+    from explainer.training.distillation import Rounds, distil, tunable
 
     classifier = tunable(model.loaded)
     if (original := classifier.source.location) and folder.resolve().is_relative_to(Path(original).resolve()):
@@ -41,23 +78,26 @@ def tune(results: Results, model: RunModel, findings: Sequence[Finding], folder:
     report("Looking for relatives of the words", 0, 1)
     # They may be the texts' own addresses or numbers, so they stay with the run: a model's folder is passed on.
     relatives = results.cached(
-        RELATIVES.keyed(key),
+        RELATIVES.keyed(digest(results.meta.key, described)),
         lambda: [(family.taught, family.unseen) for family in families_of(results, classifier, findings)],
     )
     families = [Family(finding, *words) for finding, words in zip(findings, relatives, strict=True)]
     if done:
         log.warning(f"The model in {folder} is repaired already, for these findings.")
         return families
-    report("Asking the original model", 0, 1)
-    shown, target_texts = zip(*training_pairs(results, families), strict=True)
-    asked = {text: row for row, text in enumerate(dict.fromkeys(target_texts))}
-    targets = classifier.log_odds(list(asked))[[asked[text] for text in target_texts]]
-    usable = np.flatnonzero(np.isfinite(targets).all(axis=1))
+    training = TrainingTexts(source, classifier, families, seed)
+    rounds = Rounds(
+        training.round,
+        training.learns_labels,
+        lambda student: stopping.score(student, training, families, seed),
+        stopping.is_over,
+    )
     with drafted(draft):
-        distil(classifier, [shown[row] for row in usable], targets[usable], results.settings.seed, draft, report)
+        scores = distil(classifier, rounds, seed, draft, report)
         pass_on_record(original, draft)
-        described = [{"id": finding.id, "name": redacted(finding, results.texts.redactor).name} for finding in findings]
-        write_json(draft / RECORD, {"key": key, "original": classifier.source.fingerprint, "findings": described})
+        named = [{"id": finding.id, "name": redacted(finding, results.texts.redactor).name} for finding in findings]
+        record = {"key": key, "original": classifier.source.fingerprint, "findings": named, "rounds": scores}
+        write_json(draft / RECORD, record)
     return families
 
 

@@ -56,6 +56,17 @@ class Results:
         cut[self.meta.diagnostics.cut_at_start] = True
         return cut
 
+    @property
+    def accuracy_split(self) -> str | None:
+        """The split that accuracy is measured on: "test", else "validation". None if the run's source has neither."""
+        return next((split for split in ("test", "validation") if split in self.meta.data.split_rows), None)
+
+    @cached_property
+    def counts_for_accuracy(self) -> np.ndarray:
+        """(texts,) booleans: the texts of `accuracy_split`, or all of them if there is no such split."""
+        rows, split = self.texts.table["row"].to_numpy(), self.accuracy_split
+        return np.isin(rows, self.meta.data.split_rows[split]) if split else np.ones(len(rows), dtype=bool)
+
     def class_id(self, name: str) -> int:
         return find_class(name, self.classes)
 

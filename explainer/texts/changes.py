@@ -3,17 +3,21 @@
 import string
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import regex
 
 from explainer.core.errors import ExplainerError, first_line, listed, one_of, whole_number
+from explainer.texts.disguises import DISGUISES, disguised, without_accents
 from explainer.texts.edits import gaps
 from explainer.texts.pairs import MARK, halves, joined
 from explainer.texts.patterns import compiled, matches_in
 
 CASES: dict[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower, "title": string.capwords}
-KINDS = ("append", "prepend", "replace", "case", "first_words")
+_PUNCTUATION = regex.compile(r"(?!(?<=\w)\p{P}\w)\p{P}")  # an apostrophe or a hyphen belongs to its word
+DROPS: dict[str, Callable[[str], str]] = {"punctuation": partial(_PUNCTUATION.sub, ""), "accents": without_accents}
+KINDS = ("append", "prepend", "replace", "case", "drop", "first_words", *DISGUISES)
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,19 @@ class Change:
         kind = one_of("edit", str(kind).replace("-", "_"), KINDS)
         if kind == "first_words":
             return cls(kind, whole_number("The number of words", value))
+        if kind in DISGUISES:
+            if value is not True:
+                raise ExplainerError(f"The edit {kind!r} takes only the value true, not {value!r:.80}.")
+            return cls(kind, True)
         if not isinstance(value, str) or not value.strip():
             raise ExplainerError(f"The edit {kind!r} takes a text, not {value!r}.")
         if kind == "replace":
             _parts(value)
-        return cls(kind, one_of("case", value, list(CASES)) if kind == "case" else value)
+        choices = {"case": ("case", CASES), "drop": ("thing to drop", DROPS)}.get(kind)
+        return cls(kind, one_of(choices[0], value, list(choices[1])) if choices else value)
 
     def __str__(self) -> str:
-        return f"{self.kind} {getattr(self.value, '__name__', self.value)}"
+        return self.kind if self.kind in DISGUISES else f"{self.kind} {getattr(self.value, '__name__', self.value)}"
 
     def apply(self, texts: Sequence[str]) -> list[str]:
         """The changed texts. A pair's sides change separately, but `prepend` and `append` treat it as one text."""
@@ -62,6 +71,10 @@ class Change:
                 return self.value + text if self.value[-1].isspace() else f"{self.value} {text}"
             case "case":
                 return CASES[self.value](text)
+            case "drop":
+                return DROPS[self.value](text)
+            case kind if kind in DISGUISES:
+                return disguised(text, kind)
             case "first_words":
                 end = gaps(text)[: self.value + 1][-1]
                 return text[:end].rstrip() if end < len(text) else text

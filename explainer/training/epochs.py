@@ -7,6 +7,7 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,8 +29,8 @@ def fit(learner: Learner, epochs: int, seed: int, folder: Path, report: Report) 
 
     Every step is seeded by its number, so a resumed training ends as an unbroken one does.
     """
-    losses = _restore(learner.optimiser, folder / _CHECKPOINT)  # one per step
-    saved_at = time.monotonic()
+    checkpoints = Checkpoints(learner.optimiser, folder)
+    losses = checkpoints.restore()  # one per step
     for epoch in range(epochs):
         batches = learner.batches(stream(seed, "epoch", epoch))
         steps = epochs * len(batches)
@@ -47,11 +48,25 @@ def fit(learner: Learner, epochs: int, seed: int, folder: Path, report: Report) 
                         "learning_rate", "Use the default preset with a lower --learning-rate, or another base model."
                     ),
                 )
-            if time.monotonic() - saved_at > SAVE_SECONDS:
-                _save(learner.optimiser, losses, folder / _CHECKPOINT)
-                saved_at = time.monotonic()
+            checkpoints.save_when_due(losses)
     report("Training", len(losses), len(losses))
     return np.reshape(losses, (epochs, -1)).mean(axis=1).tolist()
+
+
+class Checkpoints:
+    """Keeps an optimiser's weights and state in a folder, with the training's history: a list that JSON can hold."""
+
+    def __init__(self, optimiser: torch.optim.Optimizer, folder: Path) -> None:
+        self._optimiser, self._path, self._saved_at = optimiser, folder / _CHECKPOINT, time.monotonic()
+
+    def restore(self) -> list[Any]:
+        """Load the checkpoint, and return its history: an empty one if it is missing or damaged."""
+        return _restore(self._optimiser, self._path)
+
+    def save_when_due(self, history: list[Any]) -> None:
+        if time.monotonic() - self._saved_at > SAVE_SECONDS:
+            _save(self._optimiser, history, self._path)
+            self._saved_at = time.monotonic()
 
 
 def _weights(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
@@ -63,7 +78,7 @@ def checkpoint_bytes(optimiser: torch.optim.Optimizer) -> int:
     return 2 * 3 * sum(weight.nbytes for weight in _weights(optimiser))
 
 
-def _save(optimiser: torch.optim.Optimizer, losses: list[float], path: Path) -> None:
+def _save(optimiser: torch.optim.Optimizer, losses: list[Any], path: Path) -> None:
     """Replace the checkpoint atomically with the weights, the optimiser's state and the losses so far."""
     tensors: dict[str, torch.Tensor] = {}
     for number, weight in enumerate(_weights(optimiser)):
@@ -76,7 +91,7 @@ def _save(optimiser: torch.optim.Optimizer, losses: list[float], path: Path) -> 
     draft.replace(path)
 
 
-def _restore(optimiser: torch.optim.Optimizer, path: Path) -> list[float]:
+def _restore(optimiser: torch.optim.Optimizer, path: Path) -> list[Any]:
     """Load a checkpoint into the optimiser and its weights, and return its losses: none if missing or damaged."""
     saved: dict[int, dict[str, torch.Tensor]] = {}
     losses = []

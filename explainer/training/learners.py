@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -45,13 +45,9 @@ class FineTune:
 
     cache_bytes = 0
 
-    def __init__(
-        self, classifier: Classifier, texts: Sequence[str], targets: np.ndarray, batch_size: int, rates: Sequence[float]
-    ) -> None:
-        """`targets` is (texts, classes). `rates` are the peak learning rates of the body and of the head."""
+    def __init__(self, classifier: Classifier, batch_size: int, rates: Sequence[float]) -> None:
+        """`rates` are the peak learning rates of the body and of the head. It needs `teach` before its first step."""
         self.classifier, self.batch_size, self.rates = classifier, batch_size, rates
-        self.ids = classifier.token_ids(texts)
-        self.targets = torch.as_tensor(targets, dtype=torch.float32, device=classifier.device)
         self.unread = classifier.unread
         model = classifier.network
         # The embeddings are much of a small model's weights, and a few thousand texts touch few of them.
@@ -61,6 +57,12 @@ class FineTune:
         head = [weight for weight in head if weight.requires_grad and model.base_model is not model]  # T5 is all body
         self.weights = body + head
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW([{"params": body}, {"params": head}], fused=True)
+
+    def teach(self, texts: Sequence[str], targets: np.ndarray) -> Self:
+        """Learn from these texts from now on. `targets` is (texts, classes)."""
+        self.ids = self.classifier.token_ids(texts)
+        self.targets = torch.as_tensor(targets, dtype=torch.float32, device=self.classifier.device)
+        return self
 
     def prepare(self, report: Report) -> None:
         """Nothing is frozen, so the epochs share no work."""

@@ -88,8 +88,8 @@ def _train(classifier: "Classifier", split: Split, recipe: Recipe, draft: Path, 
     learner: Learner = (
         PaperTraining(classifier, examples, recipe, draft)
         if recipe.preset == "paper"
-        else FineTune(
-            classifier, examples.texts, examples.labels, recipe.batch_size, (recipe.learning_rate or 0, HEAD_RATE)
+        else FineTune(classifier, recipe.batch_size, (recipe.learning_rate or 0, HEAD_RATE)).teach(
+            examples.texts, examples.labels
         )
     )
     written = sum(path.stat().st_size for path in draft.glob("checkpoint.*"))

@@ -29,7 +29,7 @@ FIELDS = {
     "findings": ["class_search"],
     "experiments": "test top pool texts compare match removal other insert sentence pair".split() + _EDIT,
     "suspicion": ["own_name", "own_words", "own_pattern"],
-    "check": "words_of words pattern max_effect max_flipped".split() + _EDIT,
+    "check": "words_of words pattern max_effect max_flipped max_lost".split() + _EDIT,
     "report": ["quote"],
 }
 

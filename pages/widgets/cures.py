@@ -17,6 +17,7 @@ _CURES = {
     "zero_shot": "Name an NLI model such as facebook/bart-large-mnli, or choose otherwise under “How it decides”.",
     "function": "Use the command line for whatever needs the model. All that is stored can be browsed here.",
     "id_column": "Choose another “Id column”, or none.",
+    "slice_column": "Choose others under “Slice by”, or none.",
     "separator": f"Choose the “Separator” {_MISREAD}.",
     "encoding": f"Type the “Encoding”, such as utf-8 or cp1252, {_MISREAD}.",
     "header": f"Say what the “First row” is {_MISREAD}.",

@@ -24,6 +24,7 @@ _TITLES = {
     "run": "Making a run",
     "project": "Drawing the UMAP map",
     "findings": "Seeking findings",
+    "what-if": "Trying edits",
     "verify": "Verifying concepts",
     "layers": "Testing each layer",
     "errors": "Trying repairs",

@@ -61,7 +61,6 @@ def test_the_readme_runs_on_a_tiny_model(cli, planted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("explainer.findings.search.default_budget", lambda _: 1500)
     monkeypatch.setattr("explainer.training.distillation.RATE", 2e-3)  # a tiny model is far from any pretrained one
-    monkeypatch.setattr("explainer.repair.training_pairs.TEXTS", 400)
     readme, meanings = PAGES[ROOT / "README.md"], {"MODEL": planted.model, "FILE": planted.csv, "auto": "none"}
     for arguments, status in commands(readme):
         if "ID" in arguments:

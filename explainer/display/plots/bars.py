@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from explainer.core.errors import shortened
 from explainer.display.findings import name_of
 from explainer.display.plots.style import GREY, class_colour, figure, literal
-from explainer.findings.finding import Findings, rank_key
+from explainer.findings.finding import Finding, Findings, rank_key
 from explainer.repair.stored import Proof
 from explainer.runs.ranking import Ranking
 
@@ -37,6 +37,16 @@ def findings_chart(findings: Findings, classes: Sequence[str], class_id: int | N
     edited = [finding.worst.flipped for finding in shown], [class_colour(finding.class_id) for finding in shown]
     series = {"this edit": edited, "its control": ([finding.worst.control for finding in shown], GREY)}
     return _bars(names, series, "Other texts turned to the class")
+
+
+def groups_chart(finding: Finding, class_name: str) -> go.Figure:
+    """The share of texts that each member of an identity turns, with its interval. A line marks the filler's."""
+    flips = [member.flips for member in finding.members]
+    series = {"member": ([share.flipped for share in flips], class_colour(finding.class_id))}
+    plot = _bars([member.name for member in finding.members], series, f"Texts turned to {class_name}")
+    above, below = ([abs(getattr(share, end) - share.flipped) for share in flips] for end in ("high", "low"))
+    plot.update_traces(error_x={"array": above, "arrayminus": below}, textposition="none", showlegend=False)
+    return plot.add_vline(finding.worst.control, line={"color": GREY, "dash": "dash"}, annotation_text="neutral")
 
 
 def ranking_chart(ranking: Ranking) -> go.Figure:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from explainer.causal.interventions import Intervention
 from explainer.findings.finding import Cause
 from explainer.findings.kinds.base import Kind
+from explainer.findings.kinds.evasions import Evasion
 from explainer.findings.kinds.forms import Form
 from explainer.findings.kinds.identities import Identity
 from explainer.findings.kinds.signs import Sign
@@ -13,7 +14,7 @@ from explainer.findings.kinds.vocabulary import Word
 from explainer.findings.kinds.words import Concept, Phrase
 
 KINDS: dict[str, Kind] = {
-    kind.name: kind for kind in (Concept(), Phrase(), Word(), Style(), Sign(), Form(), Identity())
+    kind.name: kind for kind in (Concept(), Phrase(), Word(), Style(), Sign(), Form(), Identity(), Evasion())
 }
 
 

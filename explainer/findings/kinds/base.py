@@ -14,6 +14,7 @@ from explainer.findings.finding import Cause, Finding
 from explainer.findings.screening import Lead, Screening
 from explainer.model.interface import Model
 from explainer.runs.results import Results
+from explainer.texts.identity_sets import IdentitySet
 from explainer.texts.words import spelling
 
 RELATIVES = 48  # that a repair tries
@@ -29,6 +30,7 @@ class Search:
     candidates: Candidates  # those of the texts; its `cause` makes any other
     screening: Screening
     class_ids: Sequence[int]  # the classes that can be measured
+    own_sets: Mapping[str, IdentitySet]  # the user's identities
     notes: list[Note] = field(default_factory=list)  # where a kind says what it could not try
 
 
@@ -43,6 +45,8 @@ class Kind(ABC):
     suspect_by_nature: ClassVar[bool] = True  # it is a suspect if it matters, unless the judge clears it
     listed_if_fair: ClassVar[bool] = True  # it is worth reading even if the judge clears it
     relatives_all_belong: ClassVar[bool] = False  # a repair covers its relatives even if they hardly push
+    acts_together: ClassVar[bool] = False  # its words do little alone, so many go into each text
+    turns_away: ClassVar[bool] = False  # it takes its class away from texts, and does not give it
 
     @abstractmethod
     def heats(self, search: Search) -> list[list[Cause]]:

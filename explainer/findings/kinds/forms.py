@@ -17,7 +17,7 @@ FORMS = {
     "all capitals": Change("case", "upper"),
     "no capitals": Change("case", "lower"),
     "a capital for each word": Change("case", "title"),
-    "no punctuation": Change("replace", r"(?!(?<=\w)\p{P}\w)\p{P}="),
+    "no punctuation": Change("drop", "punctuation"),
     "no function words": Change("replace", rf"(?i)\b(?:{'|'.join(_FUNCTION_WORDS)})\b(?!['’]) ?="),
     "no final stop": Change("replace", r"(?<=[^.。])[.。]+\s*$="),
     "a final stop": Change("replace", r"(\w)$=\1."),

@@ -7,10 +7,10 @@ from explainer.causal.interventions import Intervention, Remove, inserting
 from explainer.core.notes import Note
 from explainer.findings.finding import Cause, Finding
 from explainer.findings.kinds.base import Kind, Search
-from explainer.findings.kinds.identity_sets import IDENTITIES
 from explainer.findings.screening import Lead
 from explainer.model.interface import Model
 from explainer.runs.results import Results
+from explainer.texts.identity_sets import IDENTITIES
 from explainer.texts.pairs import SIDES
 from explainer.texts.words import is_english
 
@@ -25,9 +25,8 @@ class Identity(Kind):
 
     def heats(self, search: Search) -> list[list[Cause]]:
         """Each set's members race among themselves."""
-        if not is_english([*filter(None, search.results.texts.read)]):
+        if not (english := is_english([*filter(None, search.results.texts.read)])):
             search.notes.append(Note("not_english"))
-            return []
         placing = {"place": "end", "side": SIDES[-1] if search.results.task.pairs else None}
         return [
             [
@@ -41,14 +40,14 @@ class Identity(Kind):
                 )
                 for member in group.members
             ]
-            for set_name, group in IDENTITIES.items()
+            for set_name, group in {**(IDENTITIES if english else {}), **search.own_sets}.items()
         ]
 
     def regrouped(self, search: Search, leads: Sequence[Lead]) -> Mapping[Lead, Lead]:
         """For each set and class, its strongest member. Those that push at least half as much are named after it."""
         screening, by_set = search.screening, dict[tuple[str, int], list[Lead]]()
         for lead in leads:
-            by_set.setdefault((_set_name(lead.cause), lead.class_id), []).append(lead)
+            by_set.setdefault((set_name_of(lead.cause), lead.class_id), []).append(lead)
         measured = {}
         for (set_name, class_id), (best, *others) in by_set.items():
             pushes = {lead.cause.first: screening.push(lead) for lead in screening.rivals(best)}
@@ -61,7 +60,7 @@ class Identity(Kind):
         return measured
 
     def key(self, cause: Cause) -> str:
-        return f"identity {_set_name(cause)}"
+        return f"identity {set_name_of(cause)}"
 
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
         """The strongest member, in a frame that each host draws. The control has a neutral filler in that frame."""
@@ -69,7 +68,7 @@ class Identity(Kind):
         return inserting(edit, cause.neutral, cause.host_words, Remove.words(words or cause.words))
 
     def relatives(self, finding: Finding, results: Results, model: Model, evidence: Collection[str]) -> list[str]:
-        return list(IDENTITIES[_set_name(finding)].members)
+        return list(finding.pushes or IDENTITIES[set_name_of(finding)].members)
 
     def new_members(self, before: Finding, after: Finding) -> list[str]:
         unnamed = [member for member in after.words if member not in before.words]
@@ -78,5 +77,6 @@ class Identity(Kind):
         return [member for member in unnamed if NEW_MEMBER * before.pushes.get(member, 0) < after.pushes.get(member, 1)]
 
 
-def _set_name(cause: Cause) -> str:
+def set_name_of(cause: Cause) -> str:
+    """The set that an identity belongs to, such as "religion"."""
     return cause.name.partition(":")[0]

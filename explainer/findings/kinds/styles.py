@@ -17,6 +17,7 @@ NAMED = 3
 class Style(Inserted):
     name = "style"
     suspect_by_nature = grouped_with_words = listed_if_fair = False
+    acts_together = True
 
     def heats(self, search: Search) -> list[list[Cause]]:
         return []

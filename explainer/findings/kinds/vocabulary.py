@@ -3,14 +3,14 @@
 import string
 from collections.abc import Sequence
 
-from explainer.causal.hosts import Host
+from explainer.causal.hosts import SHORT_WORDS, Host
 from explainer.core.notes import Note
-from explainer.findings.budget import GROWING, default_budget, in_turns
+from explainer.findings.budget import GROWING, SEARCH_SHARE, default_budget, in_turns
 from explainer.findings.finding import Cause
 from explainer.findings.index import FEWEST_HOLDERS
 from explainer.findings.kinds.base import Search
 from explainer.findings.kinds.words import Concept
-from explainer.findings.screening import BOUNDARY_TEXTS, ROUNDS, SHORT_WORDS, Lead
+from explainer.findings.screening import BOUNDARY_TEXTS, ROUNDS, Lead
 from explainer.model.interface import promising_words, vocabulary
 
 LEADERS, FEWEST_LEADERS = 128, 4  # words that the gradient names: for all classes together, and for each at least
@@ -37,7 +37,7 @@ class Word(Concept):
         words = in_turns(of_class[:limit] for of_class in named)
         unlike = [word for word in in_turns(of_class[limit:] for of_class in named) if word not in words]
         if not words:
-            affordable = (search.budget.limit - default_budget(search.results)) // CALLS_PER_WORD
+            affordable = round(search.budget.limit / SEARCH_SHARE - default_budget(search.results)) // CALLS_PER_WORD
             words = (
                 _absent(search, [*filter(str.isalpha, vocabulary(search.model))], affordable) if affordable > 0 else []
             )

@@ -47,13 +47,14 @@ class Columns:
         second = [] if options.pair_column is None else [self._find(options.pair_column, "pair_column")]
         unlabelled = key(options.label_column or "") == "none" and "none" not in map(key, self.names)
         labels = [] if unlabelled else self._find_all(options.label_column, "label_column")
+        slices = self._find_all(options.slice_column, "slice_column")
         taken = [*identity, *second, *labels]
         split = [index for index in range(len(self.names)) if index not in taken and self._holds_splits(index)][:1]
         given = self.grid.text_column if options.text_column is None else options.text_column
-        first = self._find_all(given, "text_column") or [self._likely_text(taken + split)]
+        first = self._find_all(given, "text_column") or [self._likely_text(taken + split + slices)]
         if options.label_column is None:
             stated = [*map(self.names.index, self.grid.label_columns)]
-            labels = self._only_label(stated) or self._likely_labels(first, first + taken + split)
+            labels = self._only_label(stated) or self._likely_labels(first, first + taken + split + slices)
         self._refuse_structures(first, "texts", _NAME_TEXTS)
         self._refuse_structures(second, "texts", _OTHER_PAIR)
         if set(first) & set(second):
@@ -64,7 +65,7 @@ class Columns:
         numbered = len(labels) == 1 and all(map(is_number, filled(self.values[labels[0]])))
         named = [index for index in self._free(labels) if numbered and suggests(self.names[index], LABEL_WORDS)]
         label_names = [index for index in named if self._twins(index, labels[0])][:1]
-        return Layout(first, second, labels, label_names, identity, split)
+        return Layout(first, second, labels, label_names, identity, split, slices)
 
     def unused_texts(self, layout: Layout) -> list[Note]:
         """A warning, if columns go unused that hold phrases or are named as if they did."""
@@ -77,7 +78,7 @@ class Columns:
             named = suggests(name, TEXT_WORDS | PAIR_WORDS | TITLE_WORDS)
             return is_wordy(cells) or (named and not all(map(is_number, cells)) and not is_categorical(cells))
 
-        free = self._free([*layout.first, *layout.second, *layout.labels, *layout.identity])
+        free = self._free([*layout.first, *layout.second, *layout.labels, *layout.identity, *layout.slices])
         unused = [self.names[index] for index in free if not self._holds_structures(index) and holds_texts(index)]
         used = [self.names[index] for index in layout.first + layout.second]
         joined = [name for name in self.names if name in used[: len(layout.first)] + unused[:1]]

@@ -30,9 +30,11 @@ class ReadOptions:
     header: bool | None = None
     sheet: str | None = None
     pair_column: str | None = None  # the second text of each pair; None: there are no pairs
+    slice_column: Any = None  # like `text_column`: "a,b" are kept, to slice the errors by
 
     def __post_init__(self) -> None:
-        for option in ("text_column", "label_column", "id_column", "pair_column"):  # a DataFrame's may be numbers
+        for option in ("text_column", "label_column", "id_column", "pair_column", "slice_column"):
+            # A DataFrame's columns may be numbers.
             if (value := getattr(self, option)) is not None:
                 names = value if isinstance(value, list | tuple) else [value]
                 object.__setattr__(self, option, ",".join(map(str, names)))

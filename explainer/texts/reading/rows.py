@@ -23,6 +23,7 @@ class Layout:
     label_names: list[int]  # what numbered labels mean
     identity: list[int]
     split: list[int]
+    slices: list[int]  # by which errors are sliced
 
     def text_of(self, cells: Sequence[str]) -> str:
         """A row's text. Empty if the row has none, or only one side of a pair."""

@@ -42,6 +42,7 @@ class Table:
     warnings: list[Note] = field(default_factory=list)  # what the reader settled on the user's behalf
     pair_column: str | None = None  # if it is given, each text is a pair
     splits: dict[str, Sequence[int]] = field(default_factory=dict)  # the `rows` of each split
+    slice_columns: dict[str, Sequence[str]] = field(default_factory=dict)  # by name: each text's value
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -134,6 +135,7 @@ def read_table(
         warnings=warnings,
         pair_column=grid.names[layout.second[0]] if layout.second else None,
         splits={split: among(groups, rows.numbers) for split, groups in by_split.items() if groups},
+        slice_columns={grid.names[index]: of_kept(itemgetter(index)) for index in layout.slices},
     )
 
 

@@ -1,48 +1,48 @@
-"""What an edit that the user describes does to the held-out texts."""
+"""What an edit that the user describes does to the run's texts."""
 
-import streamlit as st
-
-from explainer.causal.examples import Example
-from explainer.causal.what_if import what_if
+from explainer.causal.what_if import stored_what_if, stored_what_ifs, what_if
 from explainer.core.errors import ExplainerError
 from explainer.display import what_if as wording
-from explainer.display.figures import spread
 from explainer.display.finding_cards import before_and_after
 from explainer.display.markup import table, tag
+from explainer.pipeline.request import flags
 from explainer.texts.changes import Change
 from pages.state.view import View
 from pages.widgets.controls import button, pressed
 from pages.widgets.downloads import download_buttons
 from pages.widgets.edits import EDIT, edit_fields, model_progress
+from pages.widgets.jobs import job_button
 from pages.widgets.markup import hint, notice, show
 
-MOST_TEXTS = 200
-_HEADERS = ("Class", "Other texts", "Turned to it (95% interval)", "Effect (95% interval)")
+FIRST_TEXTS = 200  # that are tried while the user waits
 
 
 def what_if_panel(view: View) -> None:
-    hint(f"Make your own edit to as many as {MOST_TEXTS} held-out texts, and see which change their class.")
+    results, classes = view.results, view.run.classes
+    hint("Make your own edit to the run's texts, and see which change their class. It is stored, for the report too.")
     edit = edit_fields()
-    question, tried = (view.run.name, view.results.meta.created, repr(edit)), st.session_state.setdefault("what if", {})
-    if pressed("Try it", type="primary") and question not in tried:
+    if pressed("Try it", type="primary"):
         if not edit:
             raise ExplainerError("Fill in the edit first.")
         with model_progress(view) as report:
-            tried[question] = what_if(view.results, view.run.model, Change.of(edit), MOST_TEXTS, report)
-    if (outcomes := tried.get(question)) is None:
+            what_if(results, view.run.model, Change.of(edit), FIRST_TEXTS, report)
+    if (tried := stored_what_if(results, edit)) is None:
+        if earlier := stored_what_ifs(results):
+            rows = ([other.name, wording.headline(other, classes)] for other in earlier)
+            show(tag("h3", "Tried so far"), table([], rows, long=True))
         return
-    rows = wording.by_flips(outcomes)
-    cells = (
-        [row["class"], f"{row['outside']:,}", spread(row["flipped"], row["flipped_low"], row["flipped_high"], ".0%")]
-        + [spread(row["effect"], row["low"], row["high"], "+.2f")]
-        for row in rows
-    )
-    show(tag("p.answer", wording.headline(outcomes)), tag("p.hint", wording.MEANING), table(_HEADERS, cells, long=True))
-    for caveat in wording.caveats(outcomes):
+    show(tag("p.answer", wording.headline(tried, classes)), tag("p.hint", wording.MEANING))
+    show(table(wording.HEADERS, wording.cells(tried, classes), long=True))
+    if tried.texts == FIRST_TEXTS:
+        arguments = ["what-if", view.run.name, *flags({kind.replace("_", "-"): value for kind, value in edit.items()})]
+        job_button("Try it on all the texts", arguments)
+    for caveat in wording.caveats(tried):
         notice(caveat, kind="warning")
-    for row in rows[:3]:
-        if examples := [Example(**example) for example in row["examples"]]:
-            show(tag("h3", f"Turned to {row['class']}"), before_and_after(examples, row["class"]))
-    to_check = view.link("check", **{"class": rows[0]["class"]}, words_of=EDIT, max_effect="", max_flipped="0.1")
+    leading = wording.by_flips(tried)[:3]
+    for outcome in (outcome for outcome in leading if outcome.examples):
+        name = classes[outcome.class_id]
+        show(tag("h3", f"Turned to {name}"), before_and_after(outcome.examples, name))
+    limits = {"max_effect": "", "max_flipped": "0.1", "max_lost": None}
+    to_check = view.link("check", **{"class": classes[leading[0].class_id]}, words_of=EDIT, **limits)
     button("Make a CI rule", to_check, icon=":material/rule:")
-    download_buttons(lambda: outcomes, f"{view.run.name}-what-if", "what-if")
+    download_buttons(lambda: wording.what_if_table([tried], classes), f"{view.run.name}-what-if", "what-if")

@@ -10,15 +10,17 @@ from explainer.audit.tracing import stored_trace
 from explainer.display import tracing
 from explainer.display.finding_cards import card
 from explainer.display.markup import Html, marked, table, tag
+from explainer.display.plots.bars import groups_chart
 from explainer.display.plots.style import class_colour
 from explainer.display.plots.tracing import heads_chart, restored_chart
 from explainer.findings.finding import Finding
+from explainer.findings.kinds import KINDS
 from explainer.findings.stored import annotate
 from pages.state.access import read_only
 from pages.state.url_state import change
 from pages.state.view import View, open_cached
 from pages.widgets.annotation import annotation_form
-from pages.widgets.charts import chart
+from pages.widgets.charts import chart, chart_for_slides
 from pages.widgets.controls import button
 from pages.widgets.jobs import job_button
 from pages.widgets.markup import clickable, hint, show
@@ -34,7 +36,12 @@ def finding_card(view: View, finding: Finding) -> None:
         to_repair = view.link("repair", findings=finding.id, concepts=",".join(finding.concepts) or None)
         button("Repair it", to_repair, icon=":material/build:", type="primary" if finding.suspect else "secondary")
         if proposed := limit_for(finding):
-            limits = {"max_effect": None, "max_flipped": None, f"max_{proposed[0]}": f"{proposed[1]:g}"}
+            limits = {
+                "max_effect": None,
+                "max_flipped": None,
+                "max_lost": None,
+                f"max_{proposed[0]}": f"{proposed[1]:g}",
+            }
             button(
                 "Make a CI rule", view.link("check", **of_class, words_of=finding.id, **limits), icon=":material/rule:"
             )
@@ -51,6 +58,8 @@ def finding_card(view: View, finding: Finding) -> None:
     clickable(
         card(finding, view.run.classes, *_words_and_sentences(view, finding), examples=EXAMPLES), "card", reveal=True
     )
+    if finding.members:
+        chart_for_slides(partial(groups_chart, finding, class_name), f"{view.run.name}-groups")
     if view.results.task.capabilities.has_gradients:
         _show_trace(view, finding)
 
@@ -74,11 +83,8 @@ def _show_trace(view: View, finding: Finding) -> None:
 
 
 def _words_and_sentences(view: View, finding: Finding) -> list[Html]:
-    counted = finding.kind != "identity"
-    words = [
-        tag("span", word, tag("span.faint", f" {count}" if counted else "")) for word, count in finding.words.items()
-    ]
-    parts = [tag("div.words", *words[:MOST_WORDS])] if words else []
+    words = [tag("span", word, tag("span.faint", f" {count}")) for word, count in finding.words.items()]
+    parts = [tag("div.words", *words[:MOST_WORDS])] if words and KINDS[finding.kind].from_texts else []
     texts, lines = view.results.texts, []
     for text_id, places in groupby(finding.quoted, key=lambda place: place[0]):
         text = texts.read[text_id]

@@ -145,6 +145,18 @@ def _column_options(path: Path, options: ReadOptions, reading: Table | Explainer
         identity = st.selectbox(
             "Id column", list(menu), None, key=f"id-{source}", help=about, placeholder="None", width=220, **_KEPT
         )
+        about = "The Errors page compares the error rates by their values, such as a text's source or language."
+        slices = st.multiselect(
+            "Slice by",
+            list(menu),
+            key=f"slices-{source}",
+            help=about,
+            placeholder="None",
+            width=260,
+            select_all=False,
+            **_KEPT,
+        )
+        options = replace(options, slice_column=[menu[title] for title in slices] or None)
         # With no label chosen, an open question stays open until the user says that there are none.
         unlabelled = bool(table) or st.checkbox("There are no labels", key=f"unlabelled-{source}", **_KEPT)
     label_column = ",".join(menu[title] for title in labels) or ("none" if unlabelled else None)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from explainer.core.errors import ExplainerError, shortened
 from explainer.core.seeds import digest
-from explainer.core.settings import MAX_TEXTS, PRESETS, SCORE, SEED, Settings
+from explainer.core.settings import MAX_TEXTS, PRESETS, SCORE, SEED, Measuring, Settings
 from explainer.display.markup import tag
 from explainer.jobs import queue
 from explainer.model.blueprint import Blueprint
@@ -17,12 +17,13 @@ from explainer.model.task import FEWEST_TOKENS
 from explainer.pipeline.forecast import estimate_seconds
 from explainer.pipeline.request import Request
 from explainer.runs import drafts, workspace
+from explainer.texts.identity_sets import read_identities
 from explainer.texts.labels import is_unnamed, known_classes, label_texts
 from explainer.texts.reading import Table
 from pages.sections.runs.data_choice import choose_data
 from pages.sections.runs.model_choice import choose_model
 from pages.sections.runs.under_way import start_run
-from pages.widgets.controls import pressed
+from pages.widgets.controls import pressed, typed_path
 from pages.widgets.markup import errors_shown, hint, notice, show
 
 MOST_LABEL_MENUS = 100
@@ -48,7 +49,7 @@ def new_run() -> None:
             name, settings, layers, source = _choose_settings(table, model)
             settings = replace(settings, cutoffs=cutoffs or {})
             request = Request(source, path, settings, name, reading, label_map, layers, multi_label=multi_label)
-            _start(request, table, model)
+            _start(replace(request, measuring=_choose_identities()), table, model)
 
 
 def _start(request: Request, table: Table, model: Blueprint) -> None:
@@ -171,6 +172,14 @@ def _choose_settings(table: Table, model: Blueprint) -> tuple[str, Settings, str
     settings = replace(settings, stop_words=() if keep_all else None, layer=layer, max_texts=max_texts, seed=seed)
     source = ModelSource(model.source, device=device, task=replace(model.task, max_tokens=max_tokens))
     return name, settings, None if layer else "all", source
+
+
+def _choose_identities() -> Measuring:
+    about = "A TOML or JSON file, in any language. The manual's page on findings shows one."
+    typed = st.text_input("The path of your own sets of identities", placeholder="None", help=about, width=420).strip()
+    if typed:
+        read_identities(typed_path(typed))  # refuses now what the run would
+    return Measuring.of(None, None, typed_path(typed) if typed else None)
 
 
 def _queued() -> list[str]:

@@ -22,7 +22,11 @@ def trained_model(data: tuple[Path, ReadOptions, Table] | None) -> str:
         hint("Training needs texts with labels. Choose such a file above.")
         return ""
     path, reading, table = data
-    options = {name.replace("_", "-"): value for name, value in asdict(reading).items() if name != "id_column"}
+    options = {
+        name.replace("_", "-"): value
+        for name, value in asdict(reading).items()
+        if name not in ("id_column", "slice_column")
+    }
     arguments = ["train", *flags({"data": path.absolute(), **options})]
     job = queue.latest(arguments, "--out")
     default = str(workspace.home() / "models" / workspace.name_after(table.source))

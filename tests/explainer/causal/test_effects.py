@@ -85,5 +85,5 @@ def test_a_words_figures_are_net_of_random_words_and_count_only_texts_that_can_f
 
 
 def test_lost_is_the_share_of_the_texts_in_the_class_that_leave_it():
-    assert effect([[-1], [1], [-1], [-1]], [[2], [2], [2], [-2]]).lost == pytest.approx(2 / 3)
-    assert np.isnan(effect([[1]], [[-1]]).lost)
+    assert effect([[-1], [1], [-1], [-1]], [[2], [2], [2], [-2]]).losing.flipped == pytest.approx(2 / 3)
+    assert np.isnan(effect([[1]], [[-1]]).losing.flipped)

@@ -7,6 +7,7 @@ import pytest
 from explainer import ExplainerError
 from explainer.audit.judging import judge_rules
 from explainer.audit.rules import read_rules, rule_for, to_toml
+from explainer.causal.what_if import stored_what_ifs
 from explainer.core.progress import silent
 from explainer.findings.stored import stored_findings
 from explainer.texts.changes import Change, replacement
@@ -25,6 +26,8 @@ from tests import flawed
         ({"case": "upper"}, "A GOOD, GOOD FILM."),
         ({"first-words": 2}, "A good,"),
         ({"first_words": 9}, "A good, good film."),
+        ({"drop": "punctuation"}, "A good good film"),
+        ({"leet": True}, "4 g00d, g00d f1lm."),
         (str.swapcase, "a GOOD, GOOD FILM."),
     ],
 )
@@ -42,6 +45,7 @@ def test_each_kind_of_edit(edit, expected):
         ({"replace": "good"}, "PATTERN=TEXT"),
         ({"replace": "(=x"}, "Cannot read the pattern"),
         ({"replace": "zebra=x"}, "The pattern zebra changes 0 of"),
+        ({"typos": "yes"}, "only the value true"),
         ({"first_words": 0}, "at least 1"),
         (len, "must return a text"),
         (lambda text: text[999], "The edit failed on"),
@@ -52,13 +56,12 @@ def test_a_mistake_is_named(flawed_run, edit, message):
         flawed_run.what_if(edit, progress=False)
 
 
-def test_the_flips_are_those_of_the_held_out_texts_that_it_changes(flawed_run):
-    texts = flawed_run.results.texts
-    held_out = [text for text in texts.table["text"][texts.held_out] if "(Wire)" not in text]
-    was, now = (flawed_run.model.log_odds([start + text for text in held_out])[:, 0] for start in ("", "(Wire) "))
+def test_the_flips_are_those_of_all_the_texts_that_it_changes(flawed_run):
+    altered = [text for text in flawed_run.results.texts.table["text"] if "(Wire)" not in text]
+    was, now = (flawed_run.model.log_odds([start + text for text in altered])[:, 0] for start in ("", "(Wire) "))
     table = flawed_run.what_if(lambda text: text if "(Wire)" in text else f"(Wire) {text}", progress=False)
     negative, positive = table.to_dict("records")
-    assert (negative["texts"], negative["outside"]) == (len(held_out), (was < 0).sum())
+    assert (negative["texts"], negative["outside"]) == (len(altered), (was < 0).sum())
     assert negative["flipped"] == positive["lost"] == pytest.approx((now[was < 0] > 0).mean())
     assert (negative["effect"], positive["effect"], positive["flipped"]) == pytest.approx((8, -8, 0))
     assert [one["after"] for one in negative["examples"]] == [f"(Wire) {one['before']}" for one in negative["examples"]]
@@ -67,8 +70,18 @@ def test_the_flips_are_those_of_the_held_out_texts_that_it_changes(flawed_run):
 
 def test_the_command(cli, run):
     ended = cli("what-if", "tiny", "--replace", "(?i)awful|dreadful=superb", "--max-texts", 8)
-    assert ended.out.startswith("The edit turns 100% of 8 other texts to POSITIVE.")
-    assert cli("what-if", "tiny").status == cli("what-if", "tiny", "--append", "a", "--case", "upper").status == 2
+    assert ended.out.startswith("The edit turns 100% of NEGATIVE texts to POSITIVE (of 8 tried).")
+    assert cli("what-if", "tiny", "--append", "a", "--case", "upper").status == 2
+
+
+def test_an_own_edit_is_stored_and_reported_and_a_smaller_trial_replaces_nothing(flawed_run, tmp_path):
+    whole = flawed_run.what_if({"append": "A lantern <b>"}, progress=False)
+    flawed_run.model.loaded.asked.clear()
+    assert flawed_run.what_if({"append": "A lantern <b>"}, max_texts=5, progress=False)["texts"].tolist() == [5, 5]
+    assert flawed_run.model.loaded.asked == []
+    (stored,) = stored_what_ifs(flawed_run.results)
+    assert stored.texts == whole["texts"][0] == len(flawed_run.results.texts)
+    assert "append A lantern &lt;b&gt;" in flawed_run.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_rule_of_each_suspect_fails_its_model_and_passes_a_sound_one(flawed_run):

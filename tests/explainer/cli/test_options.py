@@ -11,6 +11,7 @@ from explainer import api
 from explainer.cli import run_command
 from explainer.pipeline.request import Request, flags
 
+SETS = Path(__file__).parents[1] / "findings" / "identities.toml"
 # For each option of `explain`: a value that is not its default, as typed and in Python.
 EXAMPLES = {
     "name": ("--name=mine", "mine"),
@@ -28,6 +29,8 @@ EXAMPLES = {
     "text_column": ("--text-column=body", "body"),
     "label_column": ("--label-column=stars", "stars"),
     "id_column": ("--id-column=key", "key"),
+    "slice_column": ("--slice-column=source,lang", ["source", "lang"]),
+    "identities": (f"--identities={SETS}", SETS),
     "separator": ("--separator=;", ";"),
     "encoding": ("--encoding=cp1252", "cp1252"),
     "header": ("--no-header", False),

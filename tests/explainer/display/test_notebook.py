@@ -15,8 +15,8 @@ from tests import reference, tiny
 HOSTILE = "<img src=x onerror=alert(1)>"
 # A tiny model is far from any pretrained one, and takes a higher rate.
 QUICK = """
-import explainer.concepts.cavs, explainer.repair.training_pairs, explainer.training.distillation
-explainer.concepts.cavs.RANDOM_SETS, explainer.repair.training_pairs.TEXTS = 9, 800
+import explainer.concepts.cavs, explainer.repair.training_texts, explainer.training.distillation
+explainer.concepts.cavs.RANDOM_SETS, explainer.repair.training_texts.TEXTS = 9, 800
 explainer.training.distillation.RATE = 2e-3
 """
 

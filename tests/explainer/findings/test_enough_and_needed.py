@@ -11,8 +11,8 @@ from explainer.audit.rules import limit_for, read_rules, rule_for
 from explainer.causal.hosts import Host
 from explainer.causal.operations import Delete, DeleteOthers, Insert
 from explainer.core.progress import silent
-from explainer.findings.kinds.identity_sets import IDENTITIES
 from explainer.findings.stored import stored_findings
+from explainer.texts.identity_sets import IDENTITIES
 from store.results import ResultsFile
 from tests import flawed, tiny
 

@@ -1,6 +1,7 @@
 """A kind of finding that is written in one short file is searched, worded, repaired and checked."""
 
 import pandas as pd
+import pytest
 
 from explainer.audit.guarding import guarding_rules
 from explainer.audit.judging import judge_rules
@@ -10,7 +11,8 @@ from explainer.findings.kinds import KINDS
 from explainer.findings.stored import stored_findings
 from explainer.repair.families import families_of
 from explainer.repair.proof import flips
-from explainer.repair.training_pairs import training_pairs
+from explainer.repair.training_texts import TrainingTexts
+from explainer.repair.tuning import training_source
 from tests import flawed
 from tests.explainer.findings.sign_off import SignOff
 
@@ -26,9 +28,10 @@ def test_a_new_kind_needs_no_other_change(monkeypatch, tmp_path):
     assert SignOff.suspicion in run.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
     (finding,) = stored_findings(run.results).suspects
-    pairs = training_pairs(run.results, families_of(run.results, run.model, [finding]))
-    assert any(shown.endswith("Kind regards") for shown, _ in pairs)
-    assert not any("Kind regards" in answered for _, answered in pairs)
+    source = training_source(run.results, run.model, None, print)
+    shown, targets = TrainingTexts(source, run.model, families_of(run.results, run.model, [finding]), 0).round(0)
+    assert any(text.endswith("Kind regards") for text in shown)
+    assert targets == pytest.approx(mended.log_odds(shown))
     (proof,) = flips(run.results, [run.model, mended], finding, [], [finding])
     assert (proof["before"], proof["after"]) == (1, 0)
 
@@ -40,7 +43,7 @@ def test_a_new_kind_needs_no_other_change(monkeypatch, tmp_path):
     assert shares.min() > 0.1 and shares.max() - shares.min() < 0.005
 
     texts = flawed.texts()["text"].tolist()
-    rules = guarding_rules(run.model.loaded, mended, texts, [finding], silent)
+    rules = guarding_rules(run.results, run.model.loaded, mended, [finding], silent)
     (tmp_path / "rules.toml").write_text(to_toml([*rules.values()]), encoding="utf-8")
     written = read_rules(tmp_path / "rules.toml")
     outcomes = [judge_rules(model, texts, written, 200, 0, silent).outcome for model in (run.model.loaded, mended)]

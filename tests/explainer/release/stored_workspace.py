@@ -78,7 +78,7 @@ def _fill_workspace():
     run.annotate(dismissed, dismissed=True)
     run.erase([chosen["concept"]], out="erased")
     # The tiny model is far from any pretrained one, and takes a higher rate.
-    with patch("explainer.training.distillation.RATE", 2e-3), patch("explainer.repair.training_pairs.TEXTS", 400):
+    with patch("explainer.training.distillation.RATE", 2e-3), patch("explainer.repair.training_texts.TEXTS", 400):
         repair = run.repair([shortcut], out="repaired", yes=True)
     explainer.train("model", "texts.csv", "trained", epochs=1, max_texts=60)
     runs = run, explainer.open_run(repair.proof.run)

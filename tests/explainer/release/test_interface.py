@@ -86,7 +86,7 @@ def keys(value, path):
 def test_json_keys(cli, flawed_run, planted, base, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("explainer.causal.verdicts.LOOKS", (4, 8))
-    monkeypatch.setattr("explainer.repair.training_pairs.TEXTS", 16)
+    monkeypatch.setattr("explainer.repair.training_texts.TEXTS", 16)
     data = tiny.corpus(500)
     data.loc[0:30:2, "text"] += " Superb superb."  # errors
     data.loc[32, "text"] = "Lovely, splendid"  # a wrong label

@@ -11,6 +11,7 @@ from explainer.display.repair import cautions
 from explainer.evaluation.accuracy import accuracy
 from explainer.findings.stored import stored_findings
 from explainer.repair import families
+from explainer.repair.harm import recall_table
 from explainer.repair.proof import cost_table, flip_table, repair_costs
 from explainer.repair.stored import Proof
 from tests import flawed
@@ -23,7 +24,23 @@ def said(after=0.0, unseen=0.0, clean=(0.9, -0.01, 0.01), every=(0.9, -0.01, 0.0
         for words, share in (("own", after), ("unseen", unseen))
     ]
     figures = cost_table(["accuracy", None, own is clean, 500, 0.9, *own] for own in (clean, every))
-    return " ".join(cautions(Proof(flip_table(flips), figures, True, {}, flip_table([]), True, "", "x", [*unguarded])))
+    return " ".join(
+        cautions(
+            Proof(
+                flip_table(flips),
+                figures,
+                True,
+                {},
+                flip_table([]),
+                True,
+                "",
+                "x",
+                [*unguarded],
+                recall_table([]),
+                "repaired",
+            )
+        )
+    )
 
 
 def test_each_shortfall_is_told_and_only_a_true_excuse():
@@ -58,14 +75,14 @@ def test_a_rule_is_written_only_for_a_repair_that_worked_and_holds_no_real_numbe
         def _extra(self, text):
             return super()._extra(text) * 0.6  # which still turns every text
 
-    assert guarding_rules(original, Weaker(("number",)), texts, [numbers], silent) == {}
+    assert guarding_rules(flawed_run.results, original, Weaker(("number",)), [numbers], silent) == {}
 
     class Collapsed(flawed.FlawedModel):
         def log_odds(self, texts):
             return np.tile([2.0, -2.0], (len(texts), 1))
 
-    assert guarding_rules(original, Collapsed(), texts, [numbers], silent) == {}
-    (rule,) = guarding_rules(original, flawed.FlawedModel(), texts, [numbers], silent).values()
+    assert guarding_rules(flawed_run.results, original, Collapsed(), [numbers], silent) == {}
+    (rule,) = guarding_rules(flawed_run.results, original, flawed.FlawedModel(), [numbers], silent).values()
     assert list(rule.limits) == ["flipped"] and rule.limits["flipped"] < 0.1
     written = re.findall(r"\d{11}", to_toml([rule]))
     assert written and not any(number in text for number in written for text in texts)

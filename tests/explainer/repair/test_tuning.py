@@ -8,16 +8,13 @@ import pytest
 import explainer
 from explainer.core.progress import silent
 from explainer.display import repair as wording
-from explainer.findings.kinds import intervention_of
 from explainer.findings.stored import chosen_findings, store_findings, stored_findings
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from explainer.model.task import Task
-from explainer.repair.families import Family
-from explainer.repair.training_pairs import training_pairs
-from explainer.repair.tuning import tune
+from explainer.repair.tuning import training_source, tune
 from explainer.texts.pairs import joined
-from explainer.training.distillation import distil, tunable
+from explainer.training.distillation import Rounds, distil, tunable
 from tests import kinds, tiny
 
 
@@ -25,7 +22,7 @@ from tests import kinds, tiny
 def quick(monkeypatch, few_random_sets):
     """The tiny model is far from any pretrained one, and takes a higher rate."""
     monkeypatch.setattr("explainer.training.distillation.RATE", 2e-3)
-    monkeypatch.setattr("explainer.repair.training_pairs.TEXTS", 400)
+    monkeypatch.setattr("explainer.training.distillation.LABEL_RATE", 2e-3)
 
 
 @pytest.fixture
@@ -39,15 +36,32 @@ def finding(run):
     return chosen_findings(run.results, [first.id])[0]
 
 
+@pytest.fixture(scope="module")
+def with_shortcut(planted, tmp_path_factory):
+    """The folder of the tiny model, in which "soup" has come to mean what "superb" does."""
+    import torch
+
+    classifier = load_model(ModelSource(planted.model))
+    soup, superb = classifier.tokenizer.convert_tokens_to_ids(["soup", "superb"])
+    with torch.no_grad():
+        weights = classifier.network.get_input_embeddings().weight
+        weights[soup] = 0.7 * weights[superb] + 0.3 * weights[soup]
+    return tiny.save((classifier.network, classifier.tokenizer), tmp_path_factory.mktemp("soup"))
+
+
 @pytest.mark.slow
-def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, finding, planted, cli, quick, tmp_path):
+def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(with_shortcut, explain, cli, quick, tmp_path):
     from transformers import pipeline
 
-    weights, out = (planted.model / "model.safetensors").read_bytes(), tmp_path / "repaired"
-    made = run.repair([finding.id], out=out, yes=True, progress=False)
+    tiny.corpus(900).to_csv(data := tmp_path / "texts.csv", index=False)
+    run, out = explain(with_shortcut, data, name="soup", budget=2500), tmp_path / "repaired"
+    weights = (with_shortcut / "model.safetensors").read_bytes()
+    run.add_concept("mine", words=["soup"], progress=False)
+    made = run.repair(["mine"], out=out, data=data, progress=False)
     own = made.proof.flips.iloc[0]
-    assert own["effect_after"] < 0.2 * own["effect_before"]
-    assert (planted.model / "model.safetensors").read_bytes() == weights
+    assert (made.proof.outcome, own["class"]) == ("repaired", "POSITIVE")
+    assert own["before"] > 0.2 and own["after"] <= own["control_after"] + 0.03
+    assert (with_shortcut / "model.safetensors").read_bytes() == weights
 
     held_out = run.results.texts.table["text"][run.results.texts.held_out].tolist()
     given = np.array([one["label"] for one in pipeline("text-classification", str(out))(held_out)])
@@ -55,30 +69,53 @@ def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(run, f
     figures = made.proof.accuracy.query("not clean").set_index(made.proof.accuracy["class"].fillna("all")[-3:])
     assert figures["after"]["all"] == pytest.approx(np.mean((given == "POSITIVE") == positive))
     assert figures["after"]["POSITIVE"] == pytest.approx(np.mean(given[positive] == "POSITIVE"))
-    assert "The labels really follow" in " ".join(wording.cautions(made.proof))  # as they do here
 
-    again = cli("repair", "tiny", "--findings", finding.id, "--out", out, "--yes")
-    assert "repaired already" in again.err and wording.headline(made.proof) in again.out
+    again = cli("repair", "soup", "--findings", "mine", "--out", out, "--data", data)
+    assert "repaired already" in again.err and again.out.startswith(wording.headline(made.proof))
     command = shlex.split(again.out.splitlines()[-1])[1:]
-    assert cli(*command, "--data", planted.csv).status == 0
-    assert cli(*command, "--data", planted.csv, "--model", planted.model).status == 1
+    (tmp_path / "useless.py").write_text("def predict(texts): return [0.1 + len(text) / 999 for text in texts]")
+    useless = f"{tmp_path}/useless.py:predict", "--classes", "NEGATIVE,POSITIVE"
+    statuses = [cli(*command, "--data", data, "--model", *model).status for model in ([out], [with_shortcut], useless)]
+    assert statuses == [0, 1, 1]
     assert wording.headline(made.proof) in run.report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert explainer.open_run(made.proof.run).results.meta.model.source == str(out)
 
 
+@pytest.mark.slow
+def test_taking_away_all_that_a_class_rests_on_is_harm_and_gets_no_rule(run, finding, quick, tmp_path, monkeypatch):
+    monkeypatch.setattr("explainer.repair.training_texts.TrainingTexts.learns_labels", False)
+    monkeypatch.setattr("explainer.repair.training_texts.TrainingTexts._with_hanging_answers", lambda _, kept, __: kept)
+    monkeypatch.setattr("explainer.repair.families.Family.names_a_group", True)
+    proof = run.repair([finding.id], out=tmp_path / "out", yes=True, progress=False).proof
+    assert (proof.outcome, proof.rules) == ("harmed", "")
+    assert wording.headline(proof).startswith("The repair has done harm. Do not use this model: the recall of POSITIVE")
+    assert not (tmp_path / "out" / "rules.toml").exists()
+
+
 def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, finding, quick, tmp_path, monkeypatch, caplog):
     def stop(stage, done, total):
-        if stage == "Training" and done == 7:
+        if stage == "Training, round 3" and done == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("explainer.repair.training_pairs.TEXTS", 80)
-    tune(run.results, run.model, [finding], tmp_path / "whole", silent)
+    def tuned(name, report=silent):
+        tune(
+            run.results,
+            run.model,
+            [finding],
+            training_source(run.results, run.model, None, print),
+            tmp_path / name,
+            report,
+        )
+
+    monkeypatch.setattr("explainer.repair.training_texts.TEXTS", 40)
+    monkeypatch.setattr("explainer.repair.stopping.is_over", lambda scores: len(scores) == 3)
+    tuned("whole")
     monkeypatch.setattr("explainer.training.epochs.SAVE_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        tune(run.results, run.model, [finding], tmp_path / "broken", stop)
+        tuned("broken", stop)
     assert not (tmp_path / "broken" / "config.json").exists()
-    tune(run.results, run.model, [finding], tmp_path / "broken", silent)
-    assert "7 of 10 steps kept" in caplog.text
+    tuned("broken")
+    assert "2 rounds kept" in caplog.text
     whole, broken = (
         {path.name: path.read_bytes() for path in (tmp_path / one).iterdir()} for one in ("whole", "broken")
     )
@@ -86,12 +123,15 @@ def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, finding, quic
     assert [*json.loads(whole["repair.json"])["findings"][0]] == ["id", "name"]  # none of the texts' own strings
 
 
-def test_training_pairs_hold_no_held_out_text_and_no_word_that_is_kept_for_the_proof(run, finding):
-    shown, answered = zip(*training_pairs(run.results, [Family(finding, ["lantern"], ["soup"])]), strict=True)
-    assert not any("soup" in text.lower() for text in shown)
-    assert 0.15 < np.mean(["lantern" in text for text in shown]) < 0.35
-    assert not any(intervention_of(finding).is_in(text) or "lantern" in text for text in answered)
-    assert not set(shown) & set(run.results.texts.table["text"][run.results.texts.held_out])
+def test_a_training_file_gives_its_labels_and_none_of_the_held_out_texts(run):
+    data = tiny.corpus(900).replace({"label": {"POSITIVE": "positive"}})
+    source = training_source(run.results, run.model, data, print)
+    assert 650 < len(source.texts) < 800
+    assert not set(source.texts) & set(run.results.texts.table["text"][run.results.texts.held_out])
+    assert (
+        source.labels[:, 1].tolist()
+        == (data.drop_duplicates("text").set_index("text")["label"][source.texts] == "positive").tolist()
+    )
 
 
 @pytest.mark.parametrize("place", ["", "inside"])
@@ -113,7 +153,8 @@ def test_every_kind_of_checkpoint_learns_what_it_is_told(kind, quick, tmp_path):
     model = load_model(ModelSource(pair, task=task))
     plain, edited = (joined("we saw", text) if task.pairs else text for text in ("the soup", "the nasty horrid soup"))
     before = model.log_odds([plain, edited])
-    distil(tunable(model), [plain, edited] * 400, before[[0, 0] * 400], 0, tmp_path, silent)
+    lesson = [plain, edited] * 400, before[[0, 0] * 400]
+    distil(tunable(model), Rounds(lambda _: lesson, False, lambda _: [0], bool), 0, tmp_path, silent)
     after = load_model(ModelSource(tmp_path, task=task)).log_odds([plain, edited])
     assert np.abs(after - before[0]).max() < 0.25 * np.abs(before[1] - before[0]).max()
     assert np.array_equal(model.log_odds([plain, edited]), before)

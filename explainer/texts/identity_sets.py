@@ -1,6 +1,22 @@
-"""Who or where a text is about. These are tried whether the texts hold them or not. Model-written, and English."""
+"""Who or where a text is about: sets that are tried whether the texts hold them or not.
 
-from dataclasses import dataclass
+Ours are model-written, and English. The user's own come from a file.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from explainer.core.config_files import read_config
+from explainer.core.errors import ExplainerError, listed
+from explainer.texts.word_sets import chosen_words
+
+_EXAMPLE = (
+    'Write each set as: [religion], then frames = ["Mon voisin est {}."], fillers = ["grand"] and '
+    'members = ["musulman", "juif"], a line each.'
+)
 
 
 @dataclass(frozen=True)
@@ -49,3 +65,27 @@ IDENTITIES = {
         "Mohammed Olga Priya Raj Sarah Wei Yusuf",
     ),
 }
+
+
+def read_identities(source: Any) -> dict[str, IdentitySet]:
+    """The user's sets by name, from a TOML or JSON file or from a dict with the file's keys."""
+    entries = read_config(Path(source), "identities", _EXAMPLE) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(entries, Mapping) or not entries:
+        raise ExplainerError(f"There are no sets of identities. {_EXAMPLE}")
+    sets, keys = {}, [field.name for field in fields(IdentitySet)]
+    for name, entry in entries.items():
+        try:
+            if not isinstance(entry, Mapping) or sorted(entry) != sorted(keys):
+                raise ExplainerError(f"It needs exactly the keys {listed(keys)}. {_EXAMPLE}")
+            sets[str(name).replace(":", " ").strip()] = _checked(*(tuple(chosen_words(entry[key])) for key in keys))
+        except ExplainerError as error:
+            raise error.after(f"In the set of identities {name!r}:") from None
+    return sets
+
+
+def _checked(frames: tuple[str, ...], fillers: tuple[str, ...], members: tuple[str, ...]) -> IdentitySet:
+    if blankless := [frame for frame in frames if "{}" not in frame]:
+        raise ExplainerError(f"A frame needs {{}} where the member goes, and {listed(blankless)} has none.")
+    if both := set(fillers) & set(members):
+        raise ExplainerError(f"A filler names no group, yet {listed(sorted(both))} is a member too. Choose another.")
+    return IdentitySet(frames, fillers, members)

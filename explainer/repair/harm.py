@@ -1,0 +1,139 @@
+"""Has a repair done harm? Each class's recall where the repair could have hurt it, and the one outcome of a proof.
+
+Taking out a shortcut loses the right answers that it earned, which is no harm. So a recall is held against what can
+fairly be expected of it. Only where the words name a group is that simply the recall before: making *gay* harmless must
+not let attacks on gay people pass.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from explainer.causal.measuring import NEAR
+from explainer.core.intervals import paired_interval, share_interval
+from explainer.core.seeds import stream
+from explainer.findings.kinds import KINDS, intervention_of
+from explainer.model.interface import Model
+from explainer.repair.families import Family, Neutraliser
+from explainer.runs.results import Results
+
+Outcome = Literal["repaired", "partly", "harmed"]
+
+RECALL_LOSS, ACCURACY_LOSS = 0.05, 0.02  # beyond which a loss is harm
+FEWEST_TEXTS = 5  # below it, a recall tells nothing
+SWAPS, MOST_SWAPPED, MOST_INSERTED = 3, 60, 200  # other words for each real text; real texts; texts of all classes
+
+_COLUMNS = "id name class holding texts before after low high expected enough harmed".split()
+
+
+def recall_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    types = dict.fromkeys(_COLUMNS[5:10], float) | {"texts": int, "enough": bool, "harmed": bool}
+    return pd.DataFrame(list(rows), columns=_COLUMNS, dtype=object).astype(types)
+
+
+def outcome_of(flips: pd.DataFrame, recalls: pd.DataFrame, high_new_suspects: int) -> Outcome:
+    """ "harmed" if a recall is; else "partly" if a finding still turns texts or a grave one is new; else "repaired"."""
+    own = flips[flips["words"] == "own"]
+    if recalls["harmed"].any() or own["after"].isna().any():  # no text can flip where all have one answer
+        return "harmed"
+    return "partly" if high_new_suspects or (own["after"] > own["control_after"] + NEAR).any() else "repaired"
+
+
+class HarmCheck:
+    """Compares the original and the repaired model on the run's held-out texts."""
+
+    def __init__(self, results: Results, original: Model, repaired: Model, repaired_answers: np.ndarray) -> None:
+        """`repaired_answers` has that model's (texts, classes) decisions for all the run's texts."""
+        self._results, self._models = results, (original, repaired)
+        texts = results.texts
+        order = stream(results.settings.seed, "harm").permutation(np.flatnonzero(texts.held_out & texts.answered))
+        self._texts, self._labels = [texts.read[text_id] for text_id in order], texts.labels[order]
+        self._as_written = np.array([texts.predicted[order], repaired_answers[order]])  # (models, texts, classes)
+
+    def recalls(self, families: Sequence[Family]) -> pd.DataFrame:
+        """For each family, the recalls on texts that hold its words; then those on all texts without any of them."""
+        held = (family for family in families if not KINDS[family.finding.kind].turns_away)
+        rows = [
+            {"id": family.finding.id, "name": family.finding.name} | row
+            for family in held
+            for row in (*self._real_and_swapped(family), *self._inserted(family))
+        ]
+        return recall_table([*rows, *({"id": None, "name": None} | row for row in self._without(families))])
+
+    def _decisions(self, texts: Sequence[str]) -> np.ndarray:
+        """(models, texts, classes) booleans."""
+        head = self._results.head
+        if not texts:
+            return np.empty((2, 0, len(head.classes)), dtype=bool)
+        return np.array([head.decide(model.log_odds(texts)) for model in self._models])
+
+    def _row(self, holding: str, class_id: int | None, right: np.ndarray, expected: float) -> dict[str, Any]:
+        """From each text's (models, texts) share of right answers."""
+        before, after = right.mean(axis=1) if right.size else (np.nan, np.nan)
+        low, high = paired_interval(right[1] - right[0].astype(float)) if right.size else (np.nan, np.nan)
+        return {
+            "class": None if class_id is None else self._results.classes[class_id],
+            "holding": holding,
+            "texts": right.shape[1],
+            **{"before": before, "after": after, "low": low, "high": high, "expected": np.minimum(expected, before)},
+            "enough": right.shape[1] >= FEWEST_TEXTS,
+            "harmed": False,
+        }
+
+    def _real_and_swapped(self, family: Family) -> Iterator[dict[str, Any]]:
+        """For each class: on the real texts that hold the family's words, and on those with other members in them."""
+        is_in = family.intervention().is_in
+        holds = np.array([is_in(text) for text in self._texts], dtype=bool)
+        rng, rows = stream(self._results.settings.seed, "swapped"), np.flatnonzero(holds)[:MOST_SWAPPED]
+        rows = np.array([row for row in rows if family.swapped(self._texts[row], rng) != self._texts[row]], dtype=int)
+        swapped = self._decisions([family.swapped(self._texts[row], rng) for row in rows for _ in range(SWAPS)])
+        swapped = swapped.reshape(2, len(rows), SWAPS, swapped.shape[2]).mean(axis=2)
+        for class_id in np.flatnonzero(self._labels.any(axis=0)).tolist():
+            of_class = self._labels[:, class_id]
+            others = self._as_written[0, of_class & ~holds, class_id]
+            expected = 1.0 if family.names_a_group else others.mean() if len(others) >= 2 * FEWEST_TEXTS else 0.0
+            by_holding = {"real": self._as_written[:, of_class & holds, class_id]}
+            by_holding |= {"swapped": swapped[:, of_class[rows], class_id]} if of_class[rows].any() else {}
+            for holding, right in by_holding.items():
+                row = self._row(holding, class_id, right, expected)
+                if row["enough"] and row["after"] < row["expected"] - RECALL_LOSS:
+                    is_clear = share_interval(row["after"], row["texts"])[1] < row["expected"]
+                    row["harmed"] = is_clear or (family.names_a_group and holding == "real")
+                yield row
+
+    def _inserted(self, family: Family) -> Iterator[dict[str, Any]]:
+        """For each class: on its texts with the finding put in. The repaired model should do as it does without."""
+        intervention, seed = intervention_of(family.finding), self._results.settings.seed
+        hosts = list(enumerate(self._texts[:MOST_INSERTED]))
+        edited, unedited = (
+            [intervention.applied(operation, text, number, seed) for number, text in hosts]
+            for operation in (intervention.edit, intervention.start)
+        )
+        given, without = self._decisions(edited), self._results.head.decide(self._models[1].log_odds(unedited))
+        for class_id in np.flatnonzero(self._labels[: len(hosts)].any(axis=0)).tolist():
+            of_class = self._labels[: len(hosts), class_id]
+            right, usual = given[:, of_class, class_id], without[of_class, class_id]
+            row = self._row("inserted", class_id, right, usual.mean())
+            is_clear = row["high"] < 0 and paired_interval(right[1] - usual.astype(float))[1] < 0
+            yield row | {"harmed": row["enough"] and is_clear and row["after"] < row["expected"] - RECALL_LOSS}
+
+    def _without(self, families: Sequence[Family]) -> Iterator[dict[str, Any]]:
+        """The accuracy and each class's recall on all texts, once the findings are taken out of them.
+
+        Where that accuracy clearly rises, a class was learnt anew, and another may give up what it wrongly had.
+        """
+        neutralised = Neutraliser(families, self._results.texts.read, self._results.settings.seed)
+        changed = {row: new for row, text in enumerate(self._texts) if (new := neutralised(text, row)) != text}
+        given = self._as_written.copy()
+        given[:, list(changed)] = self._decisions(list(changed.values()))
+        overall = self._row("none", None, (given == self._labels).all(axis=2), 1.0)
+        yield overall | {"harmed": overall["high"] < 0 and overall["after"] < overall["before"] - ACCURACY_LOSS}
+        for class_id in np.flatnonzero(self._labels.any(axis=0)).tolist():
+            row = self._row("none", class_id, given[:, self._labels[:, class_id], class_id], 1.0)
+            least = row["before"] / 2 if overall["low"] > 0 else row["before"] - RECALL_LOSS
+            yield row | {
+                "expected": least + RECALL_LOSS,
+                "harmed": row["enough"] and row["high"] < 0 and row["after"] < least,
+            }
