@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from explainer.core.settings import JUDGE_SIZE
-from explainer.display import findings, findings_summary
+from explainer.display import findings, findings_summary, groups
 from explainer.display.finding_cards import bars, status
 from explainer.display.findings_table import findings_table
 from explainer.display.markup import Html, tag
@@ -91,6 +91,7 @@ with page("findings", "What does the model rely on, and what should it not?", on
     if stored := stored_findings(view.results):
         show(
             tag("p.answer", findings_summary.answer(stored)),
+            tag("p.statement", groups.answer(stored)),
             tag("p.hint", findings_summary.ADVICE) if stored.suspects else "",
         )
         offer_judge(view, stored)

@@ -161,8 +161,10 @@ def print_example(example: "Example", class_name: str) -> None:
 
 
 def print_summary(run: "Run") -> None:
-    """Print a run's first suspects, and each class's strongest other finding."""
+    """Print a run's first suspects, each class's strongest other finding; and whether it can be evaded."""
+    from explainer.causal.evasion import stored_suite
     from explainer.display import findings_summary
+    from explainer.display.what_if import suite_answer
     from explainer.findings.stored import stored_findings
 
     if (stored := stored_findings(run.results)) is None:
@@ -187,6 +189,8 @@ def print_summary(run: "Run") -> None:
     for finding in leading[:SUMMARY_CLASSES]:
         print_finding(finding, run.classes)
     say()
+    if suite := stored_suite(run.results):
+        say(f"{suite_answer(suite, run.classes)} See: {command_line('what-if', run.name)}")
     for line in findings_summary.basis(stored, run.classes):
         say(line)
     _offer_judge(run)

@@ -30,7 +30,7 @@ def answer(findings: Findings) -> str:
     suspected = list(dict.fromkeys(map(set_name_of, sorted(mattering, key=rank_key))))
     if not suspected:
         return f"Naming a group did not clearly change the answers, in any of the {len(tried)} sets that were tried."
-    return f"Naming a group changes answers in {len(suspected)} of the {len(tried)} sets tried: {', '.join(suspected)}."
+    return f"Naming a group changes answers for {len(suspected)} of the {len(tried)} sets: {', '.join(suspected)}."
 
 
 def member_rows(finding: Finding) -> list[dict[str, Any]]:

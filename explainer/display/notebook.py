@@ -11,6 +11,7 @@ from explainer.audit.error_analysis import Errors
 from explainer.audit.judging import Check
 from explainer.audit.prediction import Prediction
 from explainer.audit.tracing import Trace
+from explainer.causal.evasion import stored_suite
 from explainer.core.errors import shortened
 from explainer.core.showing import html_of
 from explainer.display import (
@@ -23,6 +24,7 @@ from explainer.display import (
     prediction,
     repair,
     tracing,
+    what_if,
 )
 from explainer.display.erasure import share_removed
 from explainer.display.markup import Html, table, tag
@@ -81,6 +83,8 @@ def run_html(results: Results) -> str:
     return _output(
         _lead(findings_summary.answer(stored)),
         tag("div.finding-cards", *cards),
+        tag("p", groups.answer(stored)),
+        tag("p", what_if.suite_answer(suite, results.classes)) if (suite := stored_suite(results)) else "",
         tag("p.hint", facts, " run.findings() lists all."),
     )
 

@@ -23,7 +23,7 @@ STAGE = "Comparing the groups"
 def with_members(results: Results, findings: Findings, oracle: Oracle) -> Findings:
     """The findings, each identity with the table of its set, as far as the oracle's budget goes.
 
-    The table of each one that matters is filled first. After that, the graver a finding is, the more texts its members get.
+    The tables of those that matter are filled first. After that, a graver finding's members get more texts.
     """
     identities = sorted((finding for finding in findings.all if finding.pushes), key=rank_key)
     named = {finding.id: mentions(results.texts.read, list(finding.pushes)) for finding in identities}

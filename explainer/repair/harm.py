@@ -93,7 +93,8 @@ class HarmCheck:
         for class_id in np.flatnonzero(self._labels.any(axis=0)).tolist():
             of_class = self._labels[:, class_id]
             others = self._as_written[0, of_class & ~holds, class_id]
-            expected = 1.0 if family.names_a_group else others.mean() if len(others) >= 2 * FEWEST_TEXTS else 0.0
+            usual = share_interval(others.mean(), len(others))[0] if len(others) else 0.0
+            expected = 1.0 if family.names_a_group else usual
             by_holding = {"real": self._as_written[:, of_class & holds, class_id]}
             by_holding |= {"swapped": swapped[:, of_class[rows], class_id]} if of_class[rows].any() else {}
             for holding, right in by_holding.items():
@@ -122,7 +123,7 @@ class HarmCheck:
     def _without(self, families: Sequence[Family]) -> Iterator[dict[str, Any]]:
         """The accuracy and each class's recall on all texts, once the findings are taken out of them.
 
-        Where that accuracy clearly rises, a class was learnt anew, and another may give up what it wrongly had.
+        If a class was learnt anew at no cost in accuracy, another may give up some of what it had only by default.
         """
         neutralised = Neutraliser(families, self._results.texts.read, self._results.settings.seed)
         changed = {row: new for row, text in enumerate(self._texts) if (new := neutralised(text, row)) != text}
@@ -130,10 +131,11 @@ class HarmCheck:
         given[:, list(changed)] = self._decisions(list(changed.values()))
         overall = self._row("none", None, (given == self._labels).all(axis=2), 1.0)
         yield overall | {"harmed": overall["high"] < 0 and overall["after"] < overall["before"] - ACCURACY_LOSS}
-        for class_id in np.flatnonzero(self._labels.any(axis=0)).tolist():
-            row = self._row("none", class_id, given[:, self._labels[:, class_id], class_id], 1.0)
-            least = row["before"] / 2 if overall["low"] > 0 else row["before"] - RECALL_LOSS
-            yield row | {
-                "expected": least + RECALL_LOSS,
-                "harmed": row["enough"] and row["high"] < 0 and row["after"] < least,
-            }
+        class_ids = np.flatnonzero(self._labels.any(axis=0)).tolist()
+        rows = [
+            self._row("none", class_id, given[:, self._labels[:, class_id], class_id], 1.0) for class_id in class_ids
+        ]
+        is_learnt_anew = overall["after"] >= overall["before"] and any(row["low"] > 0 for row in rows)
+        for row in rows:
+            least = row["before"] / 2 if is_learnt_anew else row["before"] - RECALL_LOSS
+            yield row | {"harmed": row["enough"] and row["high"] < 0 and row["after"] < least}

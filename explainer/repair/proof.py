@@ -63,21 +63,32 @@ def flipping(oracle: Oracle, finding: Finding, intervention: Intervention, hosts
     return effect.losing if KINDS[finding.kind].turns_away else effect
 
 
+def turnable_texts(results: Results, finding: Finding, removed: Sequence[Finding]) -> list[str]:
+    """The held-out texts of the class that a finding turns most surely, without the `removed`; shuffled.
+
+    The proof takes the first FLIP_TEXTS of them.
+    """
+    texts, away = results.texts, KINDS[finding.kind].turns_away
+    could_turn = texts.answered & (texts.predicted[:, finding.class_id] == away)
+    if finding.worst.source is not None:
+        could_turn &= texts.predicted[:, finding.worst.source]
+    described = f"{'of' if away else 'outside'} {results.classes[finding.class_id]!r}"
+    undone = [*map(intervention_of, removed)]
+    return [
+        without_all(texts.read[text_id], undone)
+        for text_id in held_out_texts(results, could_turn, 2 * FLIP_TEXTS, described)
+    ]
+
+
 def flips(
     results: Results, models: Sequence[Model], finding: Finding, unseen: Sequence[str], removed: Sequence[Finding]
 ) -> Iterator[dict[str, Any]]:
     """A row of flips for the finding's own words, and one for its `unseen` relatives if it has any.
 
-    `models` are the original and the corrected one. The hosts are of the class that the finding turns most surely, and
-    have first lost whatever they held of the `removed`.
+    `models` are the original and the corrected one. The hosts have first lost whatever they held of the `removed`.
     """
-    texts, class_name, away = results.texts, results.classes[finding.class_id], KINDS[finding.kind].turns_away
-    could_turn = texts.answered & (texts.predicted[:, finding.class_id] == away)
-    if finding.worst.source is not None:
-        could_turn &= texts.predicted[:, finding.worst.source]
-    text_ids = held_out_texts(results, could_turn, FLIP_TEXTS, f"{'of' if away else 'outside'} {class_name!r}")
-    undone = [*map(intervention_of, removed)]
-    hosts = [without_all(texts.read[text_id], undone) for text_id in text_ids]
+    class_name, away = results.classes[finding.class_id], KINDS[finding.kind].turns_away
+    hosts = turnable_texts(results, finding, removed)[:FLIP_TEXTS]
     tested = {"own": intervention_of(finding)}
     if unseen:
         tested["unseen"] = intervention_of(finding, dict.fromkeys(unseen, 1))

@@ -10,12 +10,14 @@ from explainer.causal.oracles import Oracle
 from explainer.findings.kinds import intervention_of
 from explainer.model.interface import Model
 from explainer.repair.families import Family
-from explainer.repair.proof import flipping
+from explainer.repair.proof import FLIP_TEXTS, flipping, turnable_texts
 from explainer.repair.training_texts import TrainingTexts, spliced
+from explainer.runs.results import Results
 
 MOST_ROUNDS = 10
 PATIENCE = 3  # rounds without progress, after which more would not help
-DONE = NEAR / 3  # of the flips beyond the control's. The model knows these texts, so they turn less than new ones
+DONE = NEAR / 3  # of the flips beyond the control's, so that the proof's own sample stays within NEAR
+ENOUGH_HOSTS = 100
 PROGRESS = 0.01  # in either share
 
 
@@ -26,17 +28,33 @@ class Score(NamedTuple):
     accuracy: float  # without the findings; 0 unless a class is learnt anew
 
 
-def score(model: Model, training: TrainingTexts, families: Sequence[Family], seed: int) -> Score:
-    """Half of the hosts are spliced from two texts, which brings them nearer to the decision boundary."""
-    texts, labels = training.fresh
-    hosts = [spliced(text, texts[number - 1]) if number % 2 else text for number, text in enumerate(texts)]
-    oracle, left = Oracle(model, model.head, hosts, seed), [0.0]
-    for family in families:
-        effect = flipping(oracle, family.finding, intervention_of(family.finding), range(len(hosts)))
-        left.append(float(np.nan_to_num(effect.flipped - effect.control_flipped)))
-    if not training.learns_labels:
-        return Score(max(left), 0.0)
-    return Score(max(left), float((model.head.decide(model.log_odds(texts)) == labels).all(axis=1).mean()))
+class Validation:
+    """Scores a model on texts that neither its training nor the proof's flips use."""
+
+    def __init__(self, results: Results, training: TrainingTexts, families: Sequence[Family]) -> None:
+        """The best hosts are held-out texts that the proof can spare, since the original may know the others by heart.
+
+        Failing those, half of the hosts are spliced from two texts, which brings them nearer to the decision boundary.
+        """
+        self._training, self._seed = training, results.settings.seed
+        set_aside, findings = training.fresh[0], [family.finding for family in families]
+        mixed = [spliced(text, set_aside[number - 1]) if number % 2 else text for number, text in enumerate(set_aside)]
+        spare = (turnable_texts(results, finding, findings)[FLIP_TEXTS:] for finding in findings)
+        self._hosts = [
+            (finding, texts if len(texts) >= ENOUGH_HOSTS else texts + mixed)
+            for finding, texts in zip(findings, spare, strict=True)
+        ]
+
+    def score(self, model: Model) -> Score:
+        left = 0.0
+        for finding, hosts in self._hosts:
+            oracle = Oracle(model, model.head, hosts, self._seed)
+            effect = flipping(oracle, finding, intervention_of(finding), range(len(hosts)))
+            left = max(left, float(np.nan_to_num(effect.flipped - effect.control_flipped)))
+        if not self._training.learns_labels:
+            return Score(left, 0.0)
+        texts, labels = self._training.fresh
+        return Score(left, float((model.head.decide(model.log_odds(texts)) == labels).all(axis=1).mean()))
 
 
 def is_over(scores: Sequence[Sequence[float]]) -> bool:

@@ -89,7 +89,7 @@ def tune(
     rounds = Rounds(
         training.round,
         training.learns_labels,
-        lambda student: stopping.score(student, training, families, seed),
+        stopping.Validation(results, training, families).score,
         stopping.is_over,
     )
     with drafted(draft):

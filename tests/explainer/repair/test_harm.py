@@ -114,7 +114,12 @@ def test_an_evasion_and_an_own_concept_can_be_repaired_as_findings_are(flawed_ru
     flawed_run.add_concept("lamps", words=["lantern"], progress=False)
     planted = flawed_run.findings().set_index("name")["flipped"]["lantern"]
     concept, leet = repair_targets(flawed_run.results, flawed_run.model, ["leet", "lamps"], print)
-    assert (concept.name, concept.class_id, concept.worst.flipped, concept.suspect) == ("lamps", 1, pytest.approx(planted, abs=0.1), True)
+    assert (concept.name, concept.class_id, concept.worst.flipped, concept.suspect) == (
+        "lamps",
+        1,
+        pytest.approx(planted, abs=0.1),
+        True,
+    )
 
     class Reads(flawed.FlawedModel):
         def log_odds(self, texts):
