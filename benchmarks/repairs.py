@@ -1,6 +1,5 @@
 """Does a repair take a shortcut out, and at what cost? For planted shortcuts, an identity, and evasions."""
 
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -24,7 +23,7 @@ from explainer.pipeline import demo
 from explainer.repair.harm import HarmCheck, outcome_of
 from explainer.repair.proof import flip_table, flips, repair_costs
 from explainer.repair.targets import repair_targets
-from explainer.repair.tuning import RECORD, training_source, tune
+from explainer.repair.tuning import repair_record, training_source, tune
 
 HEADERS = ("case", "flips, %", "control", "unseen relatives", "clean accuracy, points", "rounds", "outcome", "")
 # Only negative texts name the group. Such real texts stand for attacks on it, which must still be caught.
@@ -82,13 +81,13 @@ def _repaired(run: explainer.Run, target: str, out: Path, recalls: bool = False)
     given[held_out] = results.head.decide(repaired.log_odds(results.texts.table["text"][held_out].tolist()))
     accuracy, harm = (
         repair_costs(results, given, [finding]).iloc[0],
-        HarmCheck(results, run.model, repaired, given).recalls([family]),
+        HarmCheck(results, run.model, repaired, given).recalls([family], repair_record(out)["learnt_labels"]),
     )
     own, *unseen = (f"{100 * row.before:.0f} → {100 * row.after:.1f}" for row in turned.itertuples())
     cells = [own, f"{100 * turned['control_after'][0]:.1f}", "".join(unseen)]
     cells += [
         f"{100 * (accuracy['after'] - accuracy['before']):+.1f}",
-        str(len(json.loads((out / RECORD).read_text())["rounds"])),
+        str(len(repair_record(out)["rounds"])),
     ]
     cells.append(outcome_of(turned, harm, 0))
     if recalls:

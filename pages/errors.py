@@ -88,7 +88,7 @@ with page("errors", "Where does it fail, and why?", one_class=False) as view:
     else:
         hint("Concepts, identities and lengths were compared. For columns of your own, the Runs page has “Slice by”.")
     show(tag("h2", "Errors by group"))
-    if by_group := groups.rate_cells(analysis.groups):
+    if by_group := groups.rate_cells(analysis.groups, MOST_WRONG_LABELS):
         show(table(groups.RATE_HEADERS, by_group, long=True), tag("p.hint", groups.RATES_MEANING))
     hint(groups.unrated(analysis.groups))
     show(tag("h2", "Kinds of error"), tag("p.statement", error_analysis.headline(analysis)))

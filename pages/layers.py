@@ -24,6 +24,7 @@ OTHER_FIGURES = (
 
 
 def bar(share: float, mark: float | None = None) -> Html:
+    """A bar that is filled up to `share`, from 0 to 1, with a tick at `mark`."""
     style = f"--value: {min(max(share, 0), 1):.0%}; --mark: {mark or 0:.0%}"
     return tag("span.bar" if mark else "span.bar.plain", style=style)
 
@@ -120,7 +121,7 @@ def best_layer(view: View, layers: dict[int, Results], method: str) -> None:
             "button.row.tested",
             tag("span", row.layer),
             tag("span", f"{row.effect:+.2f} ({row.low:+.2f} to {row.high:+.2f})"),
-            *(cell for value in (row.top_ten_share, row.rho) for cell in figure(value)),
+            *(cell for value in (row.top_ten_share, row.rho) for cell in bar_and_value(value)),
             data_pick=json.dumps([row.run, None]),
             aria_pressed=str(row.best and not untested).lower(),
         )
@@ -130,7 +131,8 @@ def best_layer(view: View, layers: dict[int, Results], method: str) -> None:
         layer_rows(view, method, ["Layer", "The top ten's effect", "Top-ten share", "", "ρ", ""], rows, "tested")
 
 
-def figure(value: float) -> list[Html]:
+def bar_and_value(value: float) -> list[Html]:
+    """Two cells of a row."""
     return [tag("span"), tag("span", "–")] if pd.isna(value) else [bar(value), tag("span", f"{value:.2f}")]
 
 

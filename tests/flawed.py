@@ -16,7 +16,7 @@ from explainer.texts.reading import read_table
 from tests import tiny
 from tests.plain_models import SIGNS, SOURCE, PlainModel
 
-BUDGET = 8000
+BUDGET = 11_400
 # What each adds to POSITIVE's log-odds, wherever its pattern is in a text.
 FLAWS = {
     "number": (r"\d{7}", 8.0),

@@ -1,12 +1,14 @@
 """What two models do with the texts that both runs have: accuracy, recalls, and the answers that changed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from explainer.audit.slices import Population, striking_slices
 from explainer.core.intervals import paired_interval
+from explainer.model.record import REPAIR_RECORD
 from explainer.runs.results import Results
 
 _ACCURACY = "measure class texts before after low high".split()
@@ -45,6 +47,8 @@ class SharedTexts:
         """The accuracy and each class's recall by the later run's labels, with the change's paired 95% interval."""
         after, rows = self.after, []
         counted = after.counts_for_accuracy[self.text_ids] & after.meta.labelled
+        if Path(after.meta.model.source, REPAIR_RECORD).is_file():  # a repair has learnt from all the others
+            counted &= after.texts.held_out[self.text_ids]
         labels, weights = after.texts.labels[self.text_ids], after.texts.table["weight"].to_numpy()[self.text_ids]
         given = np.array([self.earlier, after.texts.predicted[self.text_ids]])
         measures: list[tuple[str | None, np.ndarray, np.ndarray]] = [(None, (given == labels).all(axis=2), counted)]

@@ -22,7 +22,7 @@ from explainer.model.interface import LoadedModel, Model
 from explainer.runs.results import Results
 
 FLOORS = "it still does its job"  # the name of the rule that holds them
-MOST_RECALLS = 10  # the largest classes, which get a floor each
+MOST_CLASSES = 10  # the largest, which get a floor each
 SPARE = 0.01  # that a floor lies lower than the noise of two samples calls for
 
 
@@ -80,19 +80,32 @@ def floor_texts(results: Results) -> FloorTexts:
     return FloorTexts.of(results.texts.table["text"].tolist(), labels, np.flatnonzero(counted), SEED)
 
 
-def floor_rule(results: Results, repaired: Model, report: Report) -> Rule | None:
-    """Floors a little under the repaired model's own figures. Without labels, on the share of texts in each class.
+def floor_rule(results: Results, repaired: Model, class_ids: Sequence[int], report: Report) -> Rule | None:
+    """Floors under the repaired model's own figures, for these classes and the largest others.
 
-    A run may be a sample with each class's share made equal. Then only recalls hold for the file too.
+    Each gets one on its recall or, without enough labelled texts, on its share of the answers. There is no rule unless
+    that fails every model that always gives one answer. A run may be a sample in which the classes were made equally
+    large. Then its accuracy says nothing of the file's, and a share is weighted back.
     """
-    floors, sizes = Floors(repaired, floor_texts(results), CHECK_TEXTS, report), results.texts.labels.sum(axis=0)
-    largest = [results.classes[class_id] for class_id in sorted(np.argsort(-sizes, kind="stable")[:MOST_RECALLS])]
-    wanted = [Floor("recall" if results.meta.labelled else "share", name, 0) for name in largest]
-    is_whole = results.meta.labelled and len(results.texts) == results.meta.data.rows
-    kept = []
-    for floor in [Floor("accuracy", None, 0), *wanted] if is_whole else wanted:
-        share, texts = floors.measured(floor)
-        if texts >= FEW_TEXTS:
-            least = math.floor(100 * (2 * share_interval(share, texts)[0] - share - SPARE)) / 100
-            kept += [replace(floor, least=least)] if least > 0 else []
-    return Rule(FLOORS, [], "", {}, floors=kept) if kept else None
+    floors, texts = Floors(repaired, floor_texts(results), CHECK_TEXTS, report), results.texts
+    sizes, kept = texts.labels.sum(axis=0), list[Floor]()
+    in_source = np.average(texts.labels, axis=0, weights=texts.table["weight"]) / np.maximum(sizes / len(texts), 1e-9)
+
+    def under(floor: Floor) -> Floor | None:
+        share, count = floors.measured(floor)
+        low = share_interval(share, count)[0] if count >= FEW_TEXTS else 0
+        least = 2 * low - share - SPARE
+        if floor.measure == "share":
+            least = low / 2 * min(in_source[results.class_id(str(floor.class_name))], 1)
+        least = math.floor(1000 * least) / 1000 if floor.measure == "share" else math.floor(100 * least) / 100
+        return replace(floor, least=least) if least > 0 else None
+
+    for class_id in sorted({*class_ids, *np.argsort(-sizes, kind="stable")[:MOST_CLASSES].tolist()}):
+        name = results.classes[class_id]
+        recall = under(Floor("recall", name, 0)) if results.meta.labelled else None
+        kept += filter(None, [recall or under(Floor("share", name, 0))])
+    if len(kept) < (1 if results.head.kind == "multi-label" else 2):
+        return None
+    is_whole = results.meta.labelled and len(texts) == results.meta.data.rows
+    accuracy = under(Floor("accuracy", None, 0)) if is_whole else None
+    return Rule(FLOORS, [], "", {}, floors=[*filter(None, [accuracy]), *kept])

@@ -59,9 +59,9 @@ def judge_rules(
     report: Report,
     floor_texts: FloorTexts | None = None,
 ) -> Check:
-    """Make each rule's edits to at most `max_texts` of the texts, and judge the worst of them; and judge its floors.
+    """Make each rule's edits to at most `max_texts` texts, and hold the worst word against each of the rule's limits.
 
-    Those are measured on `floor_texts`, which by default are the same texts without labels.
+    A rule's floors, such as a least accuracy, are measured on `floor_texts`: by default `texts`, without labels.
     """
     head, sample = model.head, _Sample(model, list(dict.fromkeys(texts)), max_texts, seed, report)
     floors = Floors(model, floor_texts or FloorTexts.of(texts, None, np.arange(len(texts)), seed), max_texts, report)
@@ -88,7 +88,7 @@ def judge_rules(
 
 
 def _word_table(effects: Mapping[str, Effect], warnings: Mapping[str, str]) -> pd.DataFrame:
-    """`word_table`, with the share of the class's own texts that each word makes lose it."""
+    """`word_table`, with each word's losses: of the texts `inside` the class, the share that it takes out of it."""
     losing = (effect.losing for effect in effects.values())
     lost = [[effect.outside, effect.flipped, *effect.flipped_interval] for effect in losing]
     return word_table(effects, warnings).join(pd.DataFrame(lost, columns=["inside", "lost", "lost_low", "lost_high"]))
@@ -155,7 +155,7 @@ class _Sample:
             texts = [texts[position] for position in edit.change.changed(kept_parts)]
         texts = texts[: self._max_texts]
         beginnings = fitting = texts if host_words is None else Change("first_words", host_words).apply(texts)
-        for change in (change for intervention in tried for change in _as_changes(intervention.edit)):
+        for change in (change for intervention in tried for change in _longest_changes(intervention.edit)):
             fitting = fitted(self._model, fitting, change.apply, cuts_start=self._model.source.task.cuts_start)
         hosts = [
             text if short == begun else short for text, begun, short in zip(texts, beginnings, fitting, strict=True)
@@ -169,6 +169,10 @@ class _Sample:
         return hosts
 
     def _measured(self, tried: Sequence[Intervention], class_id: int, hosts: Sequence[str]) -> list[Effect]:
+        """Each intervention's effect on a class in these texts. A shortened text joins the oracle's texts.
+
+        A disguise is aimed at this model, and keeps the rule's control, which is the unedited text.
+        """
         for host in hosts:
             if host not in self._host_ids:
                 self._host_ids[host] = len(self._hosts)
@@ -185,8 +189,8 @@ class _Sample:
         return [measurement.effect for measurement in measurements]
 
 
-def _as_changes(edit: Operation) -> list[Change]:
-    """Changes that make a text as long as the operation may."""
+def _longest_changes(edit: Operation) -> list[Change]:
+    """Stand-ins for an edit that lengthen a text as much as it could, to see whether the model reads it all."""
     if isinstance(edit, Insert):
         return [Change("append", " ".join([edit.after, *[added] * edit.count])) for added in edit.framed]
     return [edit.change] if isinstance(edit, Rewrite) else []
@@ -195,7 +199,9 @@ def _as_changes(edit: Operation) -> list[Change]:
 def _may_go_unread(intervention: Intervention) -> bool:
     """Whether the edit may lie wholly where a model that cuts long texts does not read."""
     is_long = intervention.host_words is None or intervention.host_words > HOST_WORDS
-    return is_long and any(change.kind in ("append", "prepend", "replace") for change in _as_changes(intervention.edit))
+    return is_long and any(
+        change.kind in ("append", "prepend", "replace") for change in _longest_changes(intervention.edit)
+    )
 
 
 def _excerpt(text: str, intervention: Intervention) -> str:

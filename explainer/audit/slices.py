@@ -21,7 +21,7 @@ from explainer.findings.stored import identity_sets
 from explainer.runs.columns import slice_columns
 from explainer.runs.groups import FEWEST_TEXTS, error_rates, mentions
 from explainer.runs.results import Results
-from explainer.texts.privacy import made_up
+from explainer.texts.privacy import HIDDEN
 from explainer.texts.words import spans
 
 FALSE_DISCOVERIES = 0.05  # the q-value below which a slice is shown
@@ -30,7 +30,7 @@ MOST_VALUES = 12  # of a column of numbers, beyond which it is cut into ranges
 TAILS = (0.05, 0.25)  # the shares of the texts at each end of such a column, and of the lengths
 OVERLAP = 0.5  # the share of a slice's errors in a clearer one, from which it only repeats that
 
-SLICES = "name column kind label missed texts error_rate low high overall q_value words".split()
+SLICES = "name column kind label missed texts error_rate low high overall q_value words rows".split()
 GROUPS = "set name class negatives false_positive_rate positives false_negative_rate".split()
 
 
@@ -92,7 +92,7 @@ def striking_slices(results: Results, populations: Sequence[Population]) -> pd.D
         adjusted = false_discovery_control(p_values[kinds == kind].clip(0, 1))
         q_values[kinds == kind] = np.minimum(adjusted * len(set(kinds)), 1)
 
-    table, shown = [], list[set[int]]()
+    table, shown, source_rows = [], list[set[int]](), results.texts.table["row"].to_numpy()
     for test in np.lexsort((p_values, q_values))[: np.count_nonzero(q_values < FALSE_DISCOVERIES)]:
         chosen, column = slices[rows[test]], columns[test]
         failing = set(chosen.text_ids[wrong[chosen.text_ids, column] > 0].tolist())
@@ -102,7 +102,16 @@ def striking_slices(results: Results, populations: Sequence[Population]) -> pd.D
             chosen, rate = _shareable(results, chosen), len(failing) / size
             figures = [size, rate, *share_interval(rate, size), all_errors[column] / all_sizes[column], q_values[test]]
             table.append(
-                [chosen.name, chosen.column, chosen.kind, population.label, population.missed, *figures, chosen.words]
+                [
+                    chosen.name,
+                    chosen.column,
+                    chosen.kind,
+                    population.label,
+                    population.missed,
+                    *figures,
+                    chosen.words,
+                    source_rows[sorted(failing)].tolist(),
+                ]
             )
     return pd.DataFrame(table, columns=SLICES, dtype=object).astype(dict.fromkeys(SLICES[6:11], float) | {"texts": int})
 
@@ -112,7 +121,7 @@ def _shareable(results: Results, chosen: Slice) -> Slice:
     if not results.redacted or chosen.kind in ("identity", "length"):
         return chosen
     redactor = results.texts.redactor
-    name = made_up(chosen.name) if chosen.column else redactor(chosen.name)
+    name = HIDDEN if chosen.column else redactor(chosen.name)  # a column's values may be people
     return replace(chosen, name=name, words=list(redactor.words(dict.fromkeys(chosen.words, 1))))
 
 

@@ -38,7 +38,7 @@ def smallest_edit(
     words = list(dict.fromkeys([*(word for word in map(spelling, likely_words) if word in places), *places]))
     words, head = words[:TRIED_WORDS], model.head
     given, most = head.decide(log_odds[None])[0], min(max(len(places) // 2, 1), MOST_DELETED)
-    if len(places) < 2:
+    if len(places) < 2:  # a model need not take an empty text
         return None
 
     def deletion(chosen: Sequence[str]) -> Edit:
@@ -49,10 +49,12 @@ def smallest_edit(
 
     def sureness(log_odds_after: np.ndarray) -> np.ndarray:
         """(choices,): how far each answer is from changing; below 0 it has changed."""
-        margins = np.nan_to_num(head.margins(log_odds_after), nan=np.inf)
+        margins = head.margins(log_odds_after)
         if head.kind == "multi-label":
-            return np.where(given, margins, -margins).min(axis=1)
-        return margins[:, given].max(axis=1) - margins[:, ~given].max(axis=1)
+            distance = np.where(given, margins, -margins).min(axis=1)
+        else:
+            distance = margins[:, given].max(axis=1) - margins[:, ~given].max(axis=1)
+        return np.nan_to_num(distance, nan=np.inf)
 
     singly = answers([[word] for word in words])
     ranked = [words[position] for position in np.argsort(sureness(singly), kind="stable")]

@@ -8,31 +8,34 @@ from itertools import zip_longest
 import numpy as np
 
 from explainer.causal.controls import control_words
+from explainer.causal.effects import LEVEL
 from explainer.causal.hosts import Host, readable_words
 from explainer.causal.interventions import Intervention
 from explainer.causal.measuring import Protocol, Question, measure_all
 from explainer.causal.operations import Disguise, Rewrite, Unchanged, Without
 from explainer.causal.oracles import Oracle, Request, RunOracle
-from explainer.causal.what_if import Outcome, WhatIf, outcomes_of, what_if
+from explainer.causal.what_if import Outcome, WhatIf, outcomes_of, store_if_possible, what_if
 from explainer.core.errors import ExplainerError, whole_number
 from explainer.core.intervals import share_interval
 from explainer.core.progress import Report
 from explainer.core.seeds import stream
-from explainer.model.interface import Model
+from explainer.model.interface import Model, announce_calls
 from explainer.runs.results import Results
 from explainer.texts.changes import Change
-from explainer.texts.disguises import DISGUISES
+from explainer.texts.disguises import DISGUISES, disguised
 from explainer.texts.words import is_english, spans, spelling
 from store.measures import Measure, reader
 
 EVADED_WORDS = 40  # of each text that are kept, since aiming takes a call for each
 AIMED_SHARE = 1 / 3  # of a text's words, that are disguised
 USUAL_TEXTS = 128  # of all classes together
-FEWEST_OF_A_CLASS = 10  # texts, from which a class has weaknesses of its own
-WEAK = 0.05  # the lower bound of the share lost, from which an edit is a weakness
+PAID_CALLS = 1000  # for a function whose run has not tried the suite
+FEWEST_TEXTS = 5  # on which a weakness may rest
+WEAK = 0.05  # the share lost, which a weakness must clearly exceed
 STAGE = "Trying to evade the model"
 PADDING = "By the way, I wrote this on a Tuesday afternoon at the bus stop, and sent it from my phone."
 SUITE_EDITS = (*DISGUISES, "capitals", "no-punctuation", "no-accents", "padding")
+_EDITS = len(SUITE_EDITS) + len(DISGUISES) + 1  # calls for a text, beside those that aim: each edit, its control, none
 
 SUITE = Measure("evasion", reader(list[WhatIf]))
 
@@ -51,8 +54,12 @@ class Weakness:
 
 
 def suite_changes(results: Results) -> dict[str, Change]:
-    """The suite's edits by name. In a language other than English, the padding is of the run's own neutral words."""
-    padding = PADDING if is_english(results.texts.read) else " ".join(control_words(results))
+    """The suite's edits by name. In a language other than English, the padding is of the run's common neutral words."""
+    padding = (
+        PADDING
+        if is_english(results.texts.read)
+        else " ".join(filter(results.texts.redactor.is_common, control_words(results)))
+    )
     others = Change("case", "upper"), Change("drop", "punctuation"), Change("drop", "accents")
     changes = [*(Change(kind, True) for kind in DISGUISES), *others, Change("append", padding or PADDING)]
     return dict(zip(SUITE_EDITS, changes, strict=True))
@@ -119,7 +126,13 @@ def tried_edits(
     if change and change.kind not in DISGUISES:
         return [what_if(results, model, change, max_texts, report)]
     suite = stored_suite(results) if max_texts is None else None
-    suite = suite or try_suite(results, RunOracle(results, model, report), max_texts or USUAL_TEXTS)
+    if not suite:
+        calls = PAID_CALLS if results.task.capabilities.costs_money and max_texts is None else math.inf
+        most_texts = min(max_texts or USUAL_TEXTS, len(results.texts))
+        announce_calls(results.task, int(min(calls, most_texts * (_EDITS + EVADED_WORDS))), "for the evasion suite")
+        suite = try_suite(
+            results, RunOracle(results, model, report, announced=True, must_store=False), most_texts, calls
+        )
     if not (chosen := [tried for tried in suite if change is None or tried.name == change.kind]):
         raise ExplainerError("Fewer than 2 of this run's texts can be edited in that way. Try another edit.")
     return chosen
@@ -128,9 +141,9 @@ def tried_edits(
 def try_suite(results: Results, oracle: Oracle, most_texts: int, calls: float = math.inf) -> list[WhatIf]:
     """Try the suite on as many texts as those `calls` surely pay for. It is stored, unless a larger trial is."""
     host_words, stop_words = readable_words(results, EVADED_WORDS), set(results.settings.stop_words or ())
-    class_of, edits = {}, len(SUITE_EDITS) + len(DISGUISES) + 1
+    class_of = {}
     for text_id, class_id in _classes_in_turns(results)[:most_texts]:
-        if (calls := calls - edits - len(_words(results.texts.read[text_id], host_words, stop_words))) >= 0:
+        if (calls := calls - _EDITS - len(_words(results.texts.read[text_id], host_words, stop_words))) >= 0:
             class_of[text_id] = class_id
     tried = []
     for name, change in suite_changes(results).items():
@@ -138,9 +151,15 @@ def try_suite(results: Results, oracle: Oracle, most_texts: int, calls: float = 
         hosts = [text_id for text_id in class_of if intervention.changes(oracle.texts[text_id], text_id)]
         (measurement,) = measure_all(oracle, [Question(intervention, 0, hosts)], Protocol(stage=STAGE))
         if len(measurement.text_ids) > 1:
-            tried.append(WhatIf(name, {change.kind: change.value}, outcomes_of(results, measurement)))
+            tried.append(
+                WhatIf(
+                    name,
+                    {change.kind: change.value},
+                    outcomes_of(results, measurement, class_of if name in DISGUISES else None),
+                )
+            )
     if _size(tried) > _size(stored_suite(results) or []):
-        results.extras.write(SUITE.holding(tried))
+        store_if_possible(results, SUITE.holding(tried))
     return tried
 
 
@@ -177,10 +196,29 @@ def weaknesses(suite: Sequence[WhatIf]) -> list[Weakness]:
         random_lost = by_chance if tried.name in DISGUISES else None
         return Weakness(tried, class_id, texts, lost, *share_interval(lost, texts), random_lost)
 
-    def worst(tried: WhatIf) -> Weakness:
-        large = [outcome for outcome in tried.outcomes if outcome.inside >= FEWEST_OF_A_CLASS]
-        by_class = [pooled(tried, outcome.class_id, [outcome]) for outcome in large]
-        return max(by_class or [pooled(tried, None, tried.outcomes)], key=lambda weakness: weakness.low)
+    def worst(tried: WhatIf) -> Weakness | None:
+        outcomes = [outcome for outcome in tried.outcomes if outcome.inside]
+        by_class = (pooled(tried, outcome.class_id, [outcome]) for outcome in outcomes)
+        clear = [weakness for weakness in by_class if _is_clear(weakness, len(outcomes))]
+        if not clear and 0 < sum(outcome.inside for outcome in outcomes) <= tried.texts:  # no text counts twice
+            clear = [weakness for weakness in [pooled(tried, None, outcomes)] if _is_clear(weakness, 1)]
+        return max(clear, key=lambda weakness: weakness.low, default=None)
 
-    candidates = (worst(tried) for tried in suite if any(outcome.inside for outcome in tried.outcomes))
-    return sorted((weakness for weakness in candidates if weakness.low >= WEAK), key=lambda weakness: -weakness.low)
+    return sorted(filter(None, map(worst, suite)), key=lambda weakness: -weakness.low)
+
+
+def _is_clear(weakness: Weakness, among: int) -> bool:
+    """Whether more than WEAK is lost, by a binomial test that allows for being the worst of so many classes."""
+    from scipy.special import bdtrc
+
+    p_value = bdtrc(round(weakness.lost * weakness.texts) - 1, weakness.texts, WEAK)
+    return weakness.texts >= FEWEST_TEXTS and p_value * among < (1 - LEVEL) / 2
+
+
+def randomly_applied(intervention: Intervention, text: str, draw: int, seed: int) -> str:
+    """A text after an intervention's edit. A disguise goes on a random part of its words, since any may be aimed at."""
+    if kind := disguise_of(intervention):
+        rng = stream(seed, "disguised words", draw)
+        share = rng.uniform(AIMED_SHARE, 1)
+        return disguised(text, kind, {spelling(text[start:end]) for start, end in spans(text) if rng.random() < share})
+    return intervention.applied(intervention.edit, text, draw, seed)

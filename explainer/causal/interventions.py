@@ -49,6 +49,11 @@ class Intervention:
     host_words: int | None = HOST_WORDS  # of each text, that are kept; None keeps all
     undo: Undo = str
 
+    @property
+    def can_be_undone(self) -> bool:
+        """False where what was lost cannot be brought back, as after a typo."""
+        return self.undo is not str
+
     def is_in(self, text: str) -> bool:
         """Whether a real text holds what the edit would put in."""
         return self.undo(text) != text

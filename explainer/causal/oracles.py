@@ -62,7 +62,7 @@ class Oracle:
     def ask(self, stage: str, groups: Sequence[Sequence[Request]]) -> list[list[np.ndarray]]:
         """(texts, draws, classes) log-odds for each request of each group. `stage` names the work for its progress.
 
-        An oracle with a budget answers only the first groups, and each of those whole.
+        A subclass with a budget answers only the first groups, and each of those whole.
         """
         self._answer(stage, self.unanswered(request for group in groups for request in group))
         return [[self._log_odds(request) for request in group] for group in groups]
@@ -92,6 +92,7 @@ class RunOracle(Oracle):
 
     Without a model, it only reads. If the calls are `announced`, a function's user has been told their number already.
     `other_runs` are the folders of runs whose model and texts are the same, and whose stored answers serve too.
+    Unless it `must_store`, it goes on in a folder that cannot be written to.
     """
 
     def __init__(
@@ -102,14 +103,17 @@ class RunOracle(Oracle):
         *,
         announced: bool = False,
         other_runs: Sequence[Path] = (),
+        must_store: bool = True,
     ) -> None:
         super().__init__(model, results.head, results.texts.read, results.settings.seed, report)
         self._results, self._announced, self._other_runs = results, announced, other_runs
         self._at_once = FUNCTION_TEXTS if results.task.capabilities.costs_money else AT_ONCE
+        self._must_store = must_store
         self._unsaved: list[Call] = []
         self._saved_at = time.monotonic()
 
     def unanswered(self, requests: Iterable[Request]) -> list[Call]:
+        """Load what this run and `other_runs` have stored, and return the edited texts that still lack an answer."""
         calls, unedited = super().unanswered(requests), self._results.texts.log_odds
         self.answers |= {(text_id, edit): unedited[text_id] for text_id, edit in calls if not edit.words}
         wanted = {(text_id, edit.to_json()): (text_id, edit) for text_id, edit in calls if edit.words}
@@ -139,7 +143,7 @@ class RunOracle(Oracle):
     def _save(self) -> None:
         if calls := self._unsaved:
             log_odds = np.array([self.answers[call] for call in calls])
-            self._results.extras.add_answers(
-                [call[0] for call in calls], [edit.to_json() for _, edit in calls], log_odds
-            )
+            text_ids, edits = [text_id for text_id, _ in calls], [edit.to_json() for _, edit in calls]
+            with nullcontext() if self._must_store else suppress(ExplainerError):
+                self._results.extras.add_answers(text_ids, edits, log_odds)
         self._unsaved, self._saved_at = [], time.monotonic()  # only now, so that a failed save is tried again

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,12 @@ from explainer.causal.measuring import Measurement, Question, measure
 from explainer.causal.operations import Substitute
 from explainer.causal.oracles import RunOracle
 from explainer.core.errors import ExplainerError
-from explainer.core.progress import Report
+from explainer.core.progress import Report, log
 from explainer.core.seeds import digest, stream
 from explainer.model.interface import Model
 from explainer.runs.results import Results
 from explainer.texts.changes import Change
-from store.measures import Measure, reader
+from store.measures import Measure, MeasureRow, reader
 
 
 @dataclass(frozen=True)
@@ -77,19 +78,30 @@ def what_if(results: Results, model: Model, change: Change, max_texts: int | Non
     altered = {order[place]: text for place, text in change.changed([texts[text_id] for text_id in order]).items()}
     text_ids = list(altered)[:max_texts]
     question = Question(Intervention(Substitute(altered), host_words=None), 0, text_ids)
-    measurement = measure(RunOracle(results, model, report), question)
+    measurement = measure(RunOracle(results, model, report, must_store=False), question)
     if measurement.text_ids != text_ids:
         raise ExplainerError("The model's output is not a number for some of the edited texts. Try another edit.")
     is_written = change.kind != "function"
     tried = WhatIf(str(change), {change.kind: change.value} if is_written else None, outcomes_of(results, measurement))
     stored_as = OWN_EDIT.keyed(digest(change.kind, change.value if is_written else [*altered.items()]))
     if (earlier := results.extras.read(stored_as)) is None or earlier.texts < tried.texts:
-        results.extras.write(stored_as.holding(tried))
+        store_if_possible(results, stored_as.holding(tried))
     return tried
 
 
-def outcomes_of(results: Results, measurement: Measurement) -> list[Outcome]:
-    """For each class, what an edit of the run's texts does against those texts as they were."""
+def store_if_possible(results: Results, row: MeasureRow) -> None:
+    """Store a result. In a folder that cannot be written to, the user gets it all the same."""
+    try:
+        results.extras.write(row)
+    except ExplainerError as error:
+        log.warning(f"The result is not stored. {error}")
+
+
+def outcomes_of(results: Results, measurement: Measurement, aimed_at: Mapping[int, int] | None = None) -> list[Outcome]:
+    """For each class, what an edit of the run's texts does against those texts as they were.
+
+    `aimed_at` has each text's class, if the edit was aimed. A text with several labels can then lose only that one.
+    """
     intervention, text_ids, seed = measurement.question.intervention, measurement.text_ids, results.settings.seed
     before, after = (
         [intervention.applied(operation, results.texts.read[text_id], text_id, seed) for text_id in text_ids]
@@ -103,7 +115,12 @@ def outcomes_of(results: Results, measurement: Measurement) -> list[Outcome]:
     def outcome(class_id: int) -> Outcome:
         controlled = measurement.on_class(class_id)
         effect = controlled.from_the_start
-        losing = effect.losing
+        targets = np.array([(aimed_at or {}).get(text_id, class_id) for text_id in text_ids])
+        could_lose = (targets == class_id) | (results.head.kind != "multi-label")
+        losing, shown = (
+            effect.among(could_lose).losing,
+            ([*compress(rows, could_lose)], [*compress(before, could_lose)], [*compress(after, could_lose)]),
+        )
         return Outcome(
             class_id,
             len(text_ids),
@@ -116,9 +133,9 @@ def outcomes_of(results: Results, measurement: Measurement) -> list[Outcome]:
             losing.outside,
             share(losing.flipped),
             *losing.flipped_interval,
-            share(controlled.losing.control_flipped),
+            share(controlled.among(could_lose).losing.control_flipped),
             examples(effect, rows, before, after) if len(effect.turned) else [],
-            lost_examples(effect, rows, before, after) if len(losing.turned) else [],
+            lost_examples(effect.among(could_lose), *shown) if len(losing.turned) else [],
         )
 
     return [*map(outcome, range(len(results.classes)))]

@@ -5,12 +5,13 @@ from typing import Any
 from typer import Exit
 
 from explainer import api
+from explainer.cli.options import AsJson
 from explainer.cli.output import gate_status, print_json, say
 from explainer.cli.signatures import python_arguments, with_options_of
 
 
 @with_options_of(api.check)
-def check(as_json: bool, **typed: Any) -> None:
+def check(as_json: AsJson, **typed: Any) -> None:
     """Test a model against rules, in CI. It exits with 0 if they hold, 1 if one is broken, and 3 if it cannot tell."""
     arguments = python_arguments(typed)
     from explainer.audit.floors import PER_HOST

@@ -33,7 +33,7 @@ def errors(
     for sentence in error_analysis.slice_sentences(analysis, 2 * SHOWN):
         say(sentence)
     say(error_analysis.SLICES_MEANING)
-    if by_group := groups.rate_cells(analysis.groups)[: 6 * SHOWN]:
+    if by_group := groups.rate_cells(analysis.groups, 6 * SHOWN):
         print_table([*groups.RATE_HEADERS[:2], *(f">{header}" for header in groups.RATE_HEADERS[2:])], by_group)
     say(" ".join(filter(None, [groups.RATES_MEANING if by_group else "", groups.unrated(analysis.groups)])))
     say()

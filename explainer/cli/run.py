@@ -9,6 +9,7 @@ from explainer import api
 from explainer.cli import options
 from explainer.cli.concepts import print_overview
 from explainer.cli.findings import print_summary
+from explainer.cli.options import AsJson
 from explainer.cli.output import command_line, print_json, print_table, remark, say
 from explainer.cli.signatures import python_arguments, with_options_of
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @with_options_of(api.explain)
-def run(as_json: bool, **typed: Any) -> None:
+def run(as_json: AsJson, **typed: Any) -> None:
     """Find a model's concepts, measure what it relies on, and store all that as a run."""
     arguments = python_arguments(typed)
     layers = arguments.pop("layer")

@@ -33,14 +33,14 @@ _PLAIN_TYPES = (bool, bool | None, int, int | None, float | None)  # which typer
 
 
 def with_options_of(function: Callable[..., object]) -> Callable[[Command], Command]:
-    """Give a command `(as_json, **typed)` a flag for each argument of `function`, with its default and its help."""
+    """Give a command `(as_json: AsJson, **typed)` a flag for each argument of `function`, with its default and its help."""
 
     def decorate(command: Command) -> Command:
         arguments = [*inspect.signature(function).parameters.values()]
         flags = [
             _flag(argument, _help(function, argument.name)) for argument in arguments if argument.name != "progress"
         ]
-        as_json = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=options.AsJson)
+        as_json = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False)
         command.__signature__ = inspect.Signature([*flags, as_json])  # type: ignore[attr-defined]
         return command
 

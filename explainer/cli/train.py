@@ -3,6 +3,7 @@
 from typing import Any
 
 from explainer import api
+from explainer.cli.options import AsJson
 from explainer.cli.output import cell, command_line, print_json, print_table, say
 from explainer.cli.signatures import python_arguments, with_options_of
 from explainer.core.settings import SEED
@@ -13,7 +14,7 @@ _JSON_KEYS += "f1 f1_low f1_high by_class".split()
 
 
 @with_options_of(api.train)
-def train(as_json: bool, **typed: Any) -> None:
+def train(as_json: AsJson, **typed: Any) -> None:
     """Train a classifier on labelled texts, and test it on a fifth of them. It resumes where it stopped."""
     from explainer.model.record import read_record
 

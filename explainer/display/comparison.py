@@ -9,7 +9,6 @@ import pandas as pd
 from explainer.audit.comparison import CHANGES, Comparison
 from explainer.display.error_analysis import slice_texts
 from explainer.display.figures import points
-from explainer.texts.words import find_phrases
 
 MEANING = (
     "Concepts of the same class are matched by their words. One rose or fell if its score moved further than 99% do "
@@ -88,10 +87,10 @@ def accuracy_cells(comparison: Comparison) -> list[list[str]]:
 
 
 def changed_groups(comparison: Comparison, limit: int) -> list[tuple[str, pd.DataFrame]]:
-    """The changed texts in groups, each under a sentence: by the words that they share, and then by their answers."""
+    """The changed texts in groups, each under a sentence: by what they share, and then by their answers."""
     changed, groups = comparison.changed, []
     for row in comparison.changed_slices[:limit].to_dict("records"):
-        holding = changed[[bool(find_phrases(text, row["words"])) for text in changed["text"]]]
+        holding = changed[changed["row"].isin(row["rows"])]
         shares = f"{row['changed']:.0%} of {slice_texts(row, 'texts')} (of {row['texts']:,})"
         groups.append((f"It changed for {shares}, against {row['overall']:.0%} overall.", holding))
     by_answers = sorted(changed.groupby(["before", "after"]), key=lambda group: -len(group[1]))[:limit]

@@ -23,14 +23,12 @@ RATE_HEADERS = ("Texts that name", "Class", "False alarms", "Misses")
 
 def answer(findings: Findings) -> str:
     """In which of the sets of identities that were tried some member clearly changes answers."""
-    tried = list(findings.identity_sets)
-    if not tried:
-        return "No groups were compared: our lists are English, and the run has none of yours."
     mattering = (finding for finding in findings.all if finding.kind == "identity" and finding.matters)
-    suspected = list(dict.fromkeys(map(set_name_of, sorted(mattering, key=rank_key))))
-    if not suspected:
-        return f"Naming a group did not clearly change the answers, in any of the {len(tried)} sets that were tried."
-    return f"Naming a group changes answers for {len(suspected)} of the {len(tried)} sets: {', '.join(suspected)}."
+    if changing := list(dict.fromkeys(map(set_name_of, sorted(mattering, key=rank_key)))):
+        return f"Naming a group changes answers for {', '.join(changing)}."
+    if tried := findings.screened_sets:
+        return f"Naming a group did not clearly change answers in the sets that were tried: {', '.join(tried)}."
+    return "Groups were not compared." if findings.identity_sets else "Groups were not compared: our lists are English."
 
 
 def member_rows(finding: Finding) -> list[dict[str, Any]]:
@@ -81,7 +79,10 @@ def member_cells(finding: Finding) -> tuple[list[str], list[list[str]]]:
 
 def member_notes(finding: Finding) -> str:
     """What a table of members rests on, and what it lacks."""
-    members, sentences = finding.members, ["Every member went into the same texts, in the same sentences."]
+    members, sentences = (
+        finding.members,
+        ["The members went into the same sentences, and into the first so many of the same texts."],
+    )
     if unreached := [name for name in finding.pushes if all(member.name != name for member in members)]:
         sentences.append(f"The budget did not reach {listed(unreached, 4)}.")
     if any(member.swapped for member in members):
@@ -114,15 +115,22 @@ def members_html(finding: Finding) -> Html:
     )
 
 
-def rate_cells(groups: pd.DataFrame) -> list[list[str]]:
-    """The rows of `Errors.groups` that have a rate, under `RATE_HEADERS`; none if only the row of all texts has one."""
+def rate_cells(groups: pd.DataFrame, limit: int | None = None) -> list[list[str]]:
+    """The rows of `Errors.groups` that have a rate, under `RATE_HEADERS`; none if only the row of all texts has one.
+
+    Beyond a `limit`, they are the rows with the highest rates, and a last one says how many are left out.
+    """
     rated = groups.dropna(subset=["false_positive_rate", "false_negative_rate"], how="all")
     rated = rated[rated["class"].isin(rated["class"][rated["set"].notna()])]
+    left_out = max(len(rated) - limit, 0) if limit else 0
+    highest = rated[["false_positive_rate", "false_negative_rate"]].max(axis=1)
+    rated = rated.loc[highest.nlargest(len(rated) - left_out).index].sort_index()
+    more = [[f"… and {left_out:,} more with lower rates", "", "", ""]] if left_out else []
     return [
         [row["name"], row["class"]]
         + [_rate(row["false_positive_rate"], row["negatives"]), _rate(row["false_negative_rate"], row["positives"])]
         for row in rated.to_dict("records")
-    ]
+    ] + more
 
 
 def unrated(groups: pd.DataFrame) -> str:

@@ -110,7 +110,7 @@ def _errors(result: Errors) -> list[object]:
     return [
         _lead(*error_analysis.slice_sentences(result, 1)),
         error_analysis.slices_html(result, ROWS),
-        table(groups.RATE_HEADERS, by_group[:ROWS]) if (by_group := groups.rate_cells(result.groups)) else "",
+        table(groups.RATE_HEADERS, by_group) if (by_group := groups.rate_cells(result.groups, ROWS)) else "",
         tag("p", error_analysis.headline(result)),
         _table_head(result.confusions, "label predicted errors right"),
         concepts,

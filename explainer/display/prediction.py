@@ -5,6 +5,7 @@ from typing import Any
 
 from explainer.audit.prediction import OTHERS, Prediction
 from explainer.display.figures import percent
+from explainer.texts.words import spans, spelling
 
 MEANING = (
     "Removal is the measured change in the class's log-odds, or in a model's score, when a concept's words are "
@@ -22,6 +23,8 @@ def smallest_edit(prediction: Prediction) -> str:
     if (edit := prediction.smallest_edit) is None:
         if prediction.concepts["removal_effect"].isna().all() and len(prediction.concepts):
             return ""  # no model was asked
+        if len({spelling(prediction.text[start:end]) for start, end in spans(prediction.text)}) < 2:
+            return ""  # nothing would be left
         return (
             "No word explains this answer by itself: no small deletion that was tried changes it. It rests on many "
             "words at once, or on what the model says when it sees no sign."

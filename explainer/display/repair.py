@@ -5,13 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from explainer.causal.measuring import NEAR
 from explainer.core.errors import listed
+from explainer.core.intervals import FEW_TEXTS
 from explainer.display.figures import points
 from explainer.display.finding_cards import Bar, share_bars
 from explainer.display.markup import Html, join, table, tag
+from explainer.findings.finding import MEDIUM
 from explainer.repair.data import BalancedData
+from explainer.repair.harm import is_left
 from explainer.repair.stored import Proof
+from explainer.texts.disguises import DISGUISES
 
 MEANING = (
     "All of this was measured on held-out texts, which the repair never saw. The control is an edit that should "
@@ -30,6 +33,7 @@ _HOLDING = {
     "swapped": "those texts with a relative of “{}” in its place",
     "inserted": "texts with “{}” put in",
     "none": "all texts without the findings",
+    "any": "all texts",
 }
 MOST_RECALLS = 6  # with more classes than this, only those that lose most clearly are shown
 
@@ -47,7 +51,7 @@ def flipping(row: Mapping[str, Any]) -> str:
             f"the model calls {'no' if row['away'] else 'every'} text {row['class']}, with “{row['name']}” or without"
         )
     turned = f"its {row['class']} texts away" if row["away"] else f"the texts tried to {row['class']}"
-    control = f"{'random words turn' if row['away'] else 'its control turns'} {row['control_after']:.0%}"
+    control = f"{'random words turn' if row['name'] in DISGUISES else 'its control turns'} {row['control_after']:.0%}"
     return f"“{row['name']}” turns {row['after']:.0%} of {turned} instead of {row['before']:.0%} ({control})"
 
 
@@ -92,9 +96,13 @@ def cautions(proof: Proof) -> Iterator[str]:
         yield f"Too few held-out texts of {listed(rows['class'], 4)} hold “{name}” to tell if those were harmed."
     for row in proof.flips.to_dict("records"):
         if row["words"] == "own" and pd.isna(row["after"]):
-            yield f"The repair has failed: the model now calls every text {row['class']}. Do not use it."
-        if row["words"] == "own" and row["after"] > row["control_after"] + NEAR:
-            yield f"Some of “{row['name']}” is left. Training again on counterbalanced data is the thorough cure."
+            yield f"The repair has failed: {flipping(row)}. Do not use it."
+        elif row["words"] == "own" and row["texts"] < FEW_TEXTS:
+            yield f"Only {row['texts']} held-out texts could show that “{row['name']}” is gone. Make a larger run."
+        elif row["words"] == "own" and is_left(row):
+            hanging = f" At least {row['hanging_after']:.0%} of {row['class']} answers still hang on it."
+            cure = "Training again on counterbalanced data is the thorough cure."
+            yield f"Some of “{row['name']}” is left.{hanging if row['hanging_after'] >= MEDIUM else ''} {cure}"
         if row["words"] == "unseen" and row["after"] > max(row["before"] / 2, row["control_after"]):
             yield (
                 f"The repair may not reach words that it was not shown. Unseen relatives of “{row['name']}” turn "
@@ -121,8 +129,8 @@ def cautions(proof: Proof) -> Iterator[str]:
         yield "No rule for CI was written, since it would bless this model."
     elif proof.unguarded:
         yield (
-            f"No rule for CI could be made for {listed(proof.unguarded)}, since a check of these texts does not both "
-            "fail the original and pass the repaired model."
+            f"No rule for CI could be made for {listed(proof.unguarded)}, since a check of these texts does not "
+            "fail both the original and a useless model, and pass the repaired one."
         )
 
 

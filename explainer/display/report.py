@@ -46,7 +46,7 @@ from explainer.repair.erasure import Erasure, stored_erasures
 from explainer.repair.stored import erased_flips, stored_repairs
 from explainer.runs.ranking import Ranking, overlooked, rank
 from explainer.runs.results import Results
-from explainer.texts.privacy import FEWEST_HOLDERS, made_up
+from explainer.texts.privacy import FEWEST_HOLDERS
 
 CARDS = 3  # concepts of a class that are shown with a cloud and sentences
 SENTENCES = 2
@@ -220,7 +220,7 @@ def _evasion(results: Results, texts: bool) -> Iterator[Html]:
 def _own_edits(results: Results, texts: bool) -> Iterator[Html]:
     for tried in stored_what_ifs(results):
         best = what_if.by_flips(tried)[0]
-        yield tag("h3", tried.name if texts else made_up(tried.name))
+        yield tag("h3", tried.name if texts else results.texts.redactor(tried.name))
         yield tag("p", " ".join([what_if.headline(tried, results.classes), *what_if.caveats(tried)]))
         yield table(what_if.HEADERS, what_if.cells(tried, results.classes))
         yield finding_cards.before_and_after(best.examples[: SENTENCES if texts else 0], results.classes[best.class_id])
@@ -385,7 +385,7 @@ def _errors(errors: Errors | None, texts: bool) -> Iterator[Html]:
     if errors is None or errors.confusions.empty:
         return
     yield error_analysis.slices_html(errors, TOP) or tag("p", error_analysis.NO_SLICE)
-    if by_group := groups.rate_cells(errors.groups):
+    if by_group := groups.rate_cells(errors.groups, 3 * TOP):
         yield from (table(groups.RATE_HEADERS, by_group), tag("p.hint", groups.RATES_MEANING))
     shown = errors.confusions[:TOP]
     headers = ["Label → prediction", "Errors"]

@@ -89,21 +89,21 @@ def cells(tried: WhatIf, classes: Sequence[str]) -> list[list[str]]:
     ]
 
 
-def suite_cells(suite: Sequence[WhatIf], classes: Sequence[str]) -> list[list[str]]:
+def suite_cells(suite: Sequence[WhatIf], classes: Sequence[str], limit: int = MOST_CLASSES) -> list[list[str]]:
     """The rows of the suite, under `SUITE_HEADERS`: for each edit, the classes that it surely loses most of."""
     return [
         [name_of(tried.name), classes[outcome.class_id], f"{outcome.inside:,}"]
         + [_share(outcome.lost, outcome.lost_low, outcome.lost_high)]
         + ["" if outcome.random_lost is None else f"{outcome.random_lost:.0%}"]
         for tried in suite
-        for outcome in sorted(tried.outcomes, key=lambda outcome: -outcome.lost_low)[:MOST_CLASSES]
+        for outcome in sorted(tried.outcomes, key=lambda outcome: -outcome.lost_low)[:limit]
         if outcome.inside
     ]
 
 
 def weakness_sentence(weakness: Weakness, classes: Sequence[str]) -> str:
     name, is_plural = _NAMES[weakness.tried.name]
-    texts = "all texts" if weakness.class_id is None else f"{classes[weakness.class_id]} texts"
+    texts = "the texts" if weakness.class_id is None else f"{classes[weakness.class_id]} texts"
     verb = "change" if is_plural else "changes"
     return f"{name} {verb} the answer for {weakness.lost:.0%} of {texts} (of {weakness.texts:,} tried)."
 
@@ -144,5 +144,5 @@ def weakness_card(weakness: Weakness, classes: Sequence[str], *footer: object, e
     )
 
 
-def suite_table(suite: Sequence[WhatIf], classes: Sequence[str]) -> Html:
-    return tag("div", table(SUITE_HEADERS, suite_cells(suite, classes), long=True), tag("p.hint", SUITE_MEANING))
+def suite_table(suite: Sequence[WhatIf], classes: Sequence[str], limit: int = MOST_CLASSES) -> Html:
+    return tag("div", table(SUITE_HEADERS, suite_cells(suite, classes, limit), long=True), tag("p.hint", SUITE_MEANING))

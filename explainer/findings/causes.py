@@ -14,6 +14,7 @@ from explainer.findings.finding import MEASURED_WORDS, MEDIUM, Cause, Finding, F
 from explainer.findings.grouping import Grouping
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.findings.kinds.base import Kind, Search
+from explainer.findings.kinds.identities import Identity, set_name_of
 from explainer.findings.measuring import Measurer, hosts_outside, with_occurrences
 from explainer.findings.screening import Lead, Screening
 from explainer.findings.sides import sides_alone
@@ -57,7 +58,9 @@ def measured_causes(
     findings = [_described(search, finding, lead) for lead, finding in zip(causes, measured, strict=False) if finding]
     counts = budget.spent, sum(map(len, heats)), sum(map(screening.screened, heats)), len(measured)
     differences = screening.differences(candidates.concepts)
-    return Findings(findings, budget.limit, *counts, neutral, notes, alone=alone), differences
+    whole_heats = (heat for heat in heats if heat and screening.screened(heat) == len(heat))
+    sets = [set_name_of(heat[0]) for heat in whole_heats if heat[0].kind == Identity.name]
+    return Findings(findings, budget.limit, *counts, neutral, notes, alone=alone, screened_sets=sets), differences
 
 
 def _best_causes(search: Search, kinds: Collection[Kind], heats: Sequence[Sequence[Cause]]) -> tuple[list[Lead], int]:

@@ -217,6 +217,7 @@ class Findings:
     unjudged: list[int] = field(default_factory=list)  # the classes with words that may matter, and were not judged
     # By side of a pair: how often it gets the pair's answer by itself, and how often chance would.
     alone: dict[str, list[float]] = field(default_factory=dict)
+    screened_sets: list[str] = field(default_factory=list)  # of identities, all of whose members were tried
     own_sets: dict[str, IdentitySet] = field(default_factory=dict)  # the user's identities
     labelled: bool = False  # whether the run's texts have labels
 

@@ -64,8 +64,10 @@ def _stratified(results: Results) -> np.ndarray:
 class Measurer:
     """Measures leads on a run's texts. The oracle may be another model's, if it has the same classes."""
 
-    def __init__(self, results: Results, oracle: Oracle) -> None:
+    def __init__(self, results: Results, oracle: Oracle, given: np.ndarray | None = None) -> None:
+        """`given` has another model's (texts, classes) answers, among which those that hang on a cause are sought."""
         self.results, self._oracle = results, oracle
+        self._given = results.texts.predicted if given is None else given
         self._hosts = {class_id: hosts_outside(results, class_id) for class_id in range(len(results.classes))}
         self._holders: dict[tuple[object, ...], tuple[list[int], int]] = {}
 
@@ -102,7 +104,7 @@ class Measurer:
         cause, texts = lead.cause, self.results.texts
         if (key := (lead.class_id, cause.kind, cause.name, cause.side, *cause.words)) not in self._holders:
             order = measuring_order(len(texts), self.results.settings.seed)
-            order = order[texts.predicted[order, lead.class_id]]
+            order = order[self._given[order, lead.class_id]]
             order = order[np.argsort(~texts.held_out[order], kind="stable")]
             counted = order[
                 : np.searchsorted(texts.table["read_to"].to_numpy()[order].cumsum(), COUNTED_CHARACTERS) + 1

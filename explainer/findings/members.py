@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from explainer.causal.interventions import Intervention
 from explainer.causal.measuring import Measurement, Protocol, Question, measure_all
 from explainer.causal.operations import Swap
 from explainer.causal.oracles import Oracle
 from explainer.findings.finding import Finding, Findings, Member, rank_key
 from explainer.findings.kinds import intervention_of
-from explainer.findings.measuring import flips_of, hosts_of
+from explainer.findings.measuring import flips_of, hosts_of, measuring_order
 from explainer.runs.groups import Mentions, bare, error_rates, mentions
 from explainer.runs.results import Results
 
@@ -38,7 +36,8 @@ def with_members(results: Results, findings: Findings, oracle: Oracle) -> Findin
         table = tables[finding.id]
         names = sorted(finding.pushes, key=lambda name: -finding.pushes[name])
         open_names = [name for name in names if texts <= SETTLED or (name in table and table[name].flips.flipped)]
-        table |= _measured(results, oracle, finding, open_names, texts, named[finding.id])
+        for name, member in _measured(results, oracle, finding, open_names, texts, named[finding.id]).items():
+            table[name] = replace(member, swapped=member.swapped or (table[name].swapped if name in table else None))
 
     def completed(finding: Finding) -> Finding:
         if not (table := tables.get(finding.id)):
@@ -81,7 +80,8 @@ def _swap(results: Results, finding: Finding, name: str, named: Mentions, texts:
         if other != name and place and text_id not in named[name]
     }
     lacking = ~results.texts.predicted[:, finding.class_id] & results.texts.answered
-    hosts = [text_id for text_id in np.flatnonzero(lacking).tolist() if text_id in places][:texts]
+    order = measuring_order(len(lacking), results.settings.seed)
+    hosts = [text_id for text_id in order[lacking[order]].tolist() if text_id in places][:texts]
     as_written = Swap(places.__getitem__, None)
     swap = Intervention(Swap(places.__getitem__, bare(name)), as_written, as_written, finding.host_words)
     return Question(swap, finding.class_id, hosts)

@@ -50,14 +50,13 @@ class BothModels:
     def __init__(self, earlier: RunModel, later: RunModel, report: Report) -> None:
         before, after = earlier.results, later.results
         aligned = _Aligned(earlier, replace(after.head, cutoffs={}))
-        of_earlier: Oracle = Oracle(aligned, aligned.head, after.texts.read, after.settings.seed, report)
-        if (before.head, before.settings.seed, before.texts.read) == (
-            after.head,
-            after.settings.seed,
-            after.texts.read,
-        ):
-            of_earlier = RunOracle(before, earlier, report)  # which has many of the answers already
-        self._of_earlier, self._of_later = Measurer(after, of_earlier), Measurer(after, RunOracle(after, later, report))
+        self._of_later, seed = Measurer(after, RunOracle(after, later, report, must_store=False)), after.settings.seed
+        if (before.head, before.settings.seed, before.texts.read) == (after.head, seed, after.texts.read):
+            self._of_earlier = Measurer(
+                after, RunOracle(before, earlier, report, must_store=False), before.texts.predicted
+            )
+        else:
+            self._of_earlier = Measurer(after, Oracle(aligned, aligned.head, after.texts.read, seed, report))
 
     def measured(self, finding: Finding) -> tuple[Finding, Finding] | None:
         """The finding on the earlier model and on the later one; None if no text could turn on one of them."""

@@ -30,6 +30,8 @@ def one_for_each_cause(findings: Sequence[Finding], model: Model | None) -> tupl
             kept.append(finding)
             continue
         graver = kept[row] = replace(kept[row], also=[*kept[row].also, finding.first])
+        if finding.pushes:  # an identity stays listed, for the table of its members
+            kept.append(replace(finding, reasons=[]))
         if _joins(finding, graver):
             joined[graver.id] = _with_words_of(finding, joined.get(graver.id, graver))
     return kept, joined

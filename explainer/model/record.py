@@ -13,6 +13,7 @@ from explainer.core.seeds import digest
 from explainer.core.showing import Shown
 
 FILE_NAME = "training.json"
+REPAIR_RECORD = "repair.json"  # in the folder of a repaired model
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.notes import Tell
 from explainer.core.outputs import output_folder, write_file
 from explainer.core.progress import Report
-from explainer.findings.finding import Finding
-from explainer.findings.on_both import new_suspects
+from explainer.findings.finding import MEDIUM, Finding
+from explainer.findings.on_both import BothModels, new_suspects
 from explainer.findings.stored import stored_findings
 from explainer.model.source import ModelSource
 from explainer.pipeline.recutting import repeat_search_for_findings, stored_corpus
@@ -25,7 +25,7 @@ from explainer.repair.harm import HarmCheck, outcome_of
 from explainer.repair.proof import flip_table, flips, repair_costs
 from explainer.repair.stored import ASSUMPTION, Proof, Repair, store_repair
 from explainer.repair.targets import repair_targets
-from explainer.repair.tuning import training_source, tune
+from explainer.repair.tuning import repair_record, training_source, tune
 from explainer.runs.metadata import ModelFacts, Origin, inputs_digest
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
@@ -78,12 +78,15 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
     models, findings, rows = (model, repaired), [family.finding for family in families], list[dict[str, Any]]()
     for done, family in enumerate(families):
         report("Measuring the repair", done, len(families))
-        rows += flips(results, models, family.finding, family.unseen, findings)
-    recalls = HarmCheck(results, model, repaired, after.texts.predicted).recalls(families)
+        own, *unseen = flips(results, models, family.finding, family.unseen, findings)
+        rows += [own | _hanging(model, repaired, family.finding, report), *unseen]
+    recalls = HarmCheck(results, model, repaired, after.texts.predicted).recalls(
+        families, repair_record(folder)["learnt_labels"]
+    )
     fresh = [pair.latest for pair in new_suspects(model, repaired, report)]
     outcome = outcome_of(flip_table(rows), recalls, sum(finding.severity == "high" for finding in fresh))
     guards = guarding_rules(results, model.loaded, repaired.loaded, findings, report) if outcome == "repaired" else {}
-    floors = floor_rule(results, repaired, report) if guards else None
+    floors = floor_rule(results, repaired, [finding.class_id for finding in findings], report) if guards else None
     rules = to_toml([*guards.values(), floors]) if floors else ""  # limits alone would pass a useless model
     if rules and not (folder / RULES_FILE).exists():
         write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
@@ -100,6 +103,12 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         recalls,
         outcome,
     )
+
+
+def _hanging(original: RunModel, repaired: RunModel, finding: Finding, report: Report) -> dict[str, float]:
+    """If real answers hung on a finding: the share of its class's that did, and the share that surely still does."""
+    both = BothModels(original, repaired, report).measured(finding) if finding.hanging >= MEDIUM else None
+    return {"hanging_before": finding.hanging, "hanging_after": both[1].hanging_low} if both else {}
 
 
 def _judge(results: Results) -> str | None:

@@ -6,11 +6,13 @@ from itertools import chain, islice, tee
 
 import numpy as np
 
+from explainer.causal.evasion import randomly_applied
 from explainer.core.seeds import stream
 from explainer.findings.finding import Finding
 from explainer.findings.kinds import intervention_of
 
 LEAST_SHARE = 0.1  # a finding that is rare in the data is added to this share of every class's rows
+REWRITTEN_SHARE = 0.5  # likewise for an edit of the whole text, such as typos, which is much more to learn
 FEWEST_ROWS = 10  # a class with fewer rows does not help to set the target share
 MOST_COPIES = 3  # of one row
 
@@ -21,6 +23,14 @@ class Row:
     text: str
     labels: tuple[str, ...]
     edit: str = ""  # what was done to a copy
+
+
+def holding(rows: Sequence[Row], finding: Finding) -> np.ndarray:
+    """(rows,) booleans: whether each holds the finding. An edit that cannot be undone is known only by its mark."""
+    intervention = intervention_of(finding)
+    if intervention.can_be_undone:
+        return np.array([intervention.is_in(row.text) for row in rows])
+    return np.array([f"added:{finding.id}" in row.edit.split() for row in rows])
 
 
 def counterbalanced(rows: Sequence[Row], finding: Finding, group_of: Callable[[Row], Hashable], seed: int) -> list[Row]:
@@ -34,7 +44,8 @@ def counterbalanced(rows: Sequence[Row], finding: Finding, group_of: Callable[[R
     groups: dict[Hashable, list[int]] = {}
     for index, row in enumerate(rows):
         groups.setdefault(group_of(row), []).append(index)
-    holds = np.array([intervention.is_in(row.text) for row in rows])
+    holds = holding(rows, finding)
+    least = LEAST_SHARE if intervention.can_be_undone else REWRITTEN_SHARE
     shares = [holds[members].mean() for members in groups.values() if len(members) >= FEWEST_ROWS] or [holds.mean()]
 
     def copies(members: np.ndarray, added: bool, share: float, size: int) -> Iterator[Row]:
@@ -44,17 +55,18 @@ def counterbalanced(rows: Sequence[Row], finding: Finding, group_of: Callable[[R
             replace(rows[index], text=text, edit=f"{rows[index].edit} {mark}".strip())
             for index in members.tolist()
             for text in [
-                inserting.applied(inserting.edit, rows[index].text, index, seed)
+                randomly_applied(inserting, rows[index].text, index, seed)
                 if added
                 else intervention.undo(rows[index].text)
             ]
-            if text.strip() and intervention.is_in(text) == added
+            if text.strip()
+            and (intervention.is_in(text) == added if intervention.can_be_undone else text != rows[index].text)
         )
         return islice(chain(*tee(edited, MOST_COPIES)), max(round(share * size), 0))
 
     balanced = list(rows)
     for members in map(rng.permutation, groups.values()):
         share = holds[members].mean()
-        balanced += copies(members[~holds[members]], True, max(*shares, LEAST_SHARE) - share, len(members))
+        balanced += copies(members[~holds[members]], True, max(*shares, least) - share, len(members))
         balanced += copies(members[holds[members]], False, share - min(shares), len(members))
     return balanced

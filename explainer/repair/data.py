@@ -18,10 +18,11 @@ from explainer.core.showing import Shown
 from explainer.findings.finding import Finding
 from explainer.findings.kinds import intervention_of
 from explainer.model.interface import Model, announce_calls
-from explainer.repair.counterbalance import FEWEST_ROWS, Row, counterbalanced
+from explainer.repair.counterbalance import FEWEST_ROWS, Row, counterbalanced, holding
 from explainer.runs.results import Results
 from explainer.texts.pairs import halves
-from explainer.texts.reading import read_table
+from explainer.texts.reading import Table, read_table
+from explainer.texts.reading.splits import role
 
 # Each keeps every text to the letter, as training needs it.
 FORMATS: dict[str, Callable[[pd.DataFrame], bytes]] = {
@@ -104,15 +105,23 @@ def _table(
     return table, rows, pd.DataFrame(shares, columns=["id", "before_low", "before_high", "after_low", "after_high"])
 
 
+def training_table(results: Results, data: Any, tell: Tell) -> Table:
+    """A training file, read as the run's own file was. But of several splits it takes the one for training."""
+    reading = results.meta.data.reading
+    sheet = None if role(reading.sheet or "") else reading.sheet
+    table = read_table(data, replace(reading, sheet=sheet, slice_column=None), "training")
+    for note in table.warnings:
+        tell(note)
+    return table
+
+
 def _source(
     results: Results, data: Any, tell: Tell
 ) -> tuple[dict[str, Any], list[str], Sequence[Sequence[str]] | None]:
     """Return the columns that link each row to the source data, the texts, and the labels as the source has them."""
     facts, stored = results.meta.data, results.texts.table
     if data is not None:
-        table = read_table(data, replace(facts.reading, slice_column=None), "training")
-        for note in table.warnings:
-            tell(note)
+        table = training_table(results, data, tell)
         ids = {table.id_column: list(table.ids or ())} if table.id_column else {}
         return ids | {"row": table.rows}, list(table.texts), table.labels
     if len(stored) < facts.rows:
@@ -149,7 +158,7 @@ def _grouping(results: Results, finding: Finding) -> Callable[[Row], Hashable]:
 def _extremes(results: Results, finding: Finding, rows: Sequence[Row]) -> tuple[float, float]:
     """Return the lowest and the highest share of any group's rows that contain the finding."""
     groups = pd.Series([*map(_grouping(results, finding), rows)]).factorize()[0]
-    by_group = pd.Series([*map(intervention_of(finding).is_in, (row.text for row in rows))]).groupby(groups)
+    by_group = pd.Series(holding(rows, finding)).groupby(groups)
     shares = by_group.mean()[by_group.size() >= min(FEWEST_ROWS, by_group.size().max())]
     return float(shares.min()), float(shares.max())
 

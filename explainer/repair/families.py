@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.findings.stored import stored_findings
 from explainer.model.interface import Model
-from explainer.runs.groups import bare
+from explainer.runs.groups import bare, plural_of
 from explainer.runs.results import Results
 from explainer.texts.identity_sets import IDENTITIES
 from explainer.texts.words import find_phrases, spelling
@@ -39,11 +40,12 @@ class Family:
         """All that the repair covers."""
         return [*self.finding.words, *self.taught]
 
-    @property
+    @cached_property
     def names_a_group(self) -> bool:
         """Whether it is an identity, or its leading word is a member of one of our sets."""
         members = (bare(member) for group in IDENTITIES.values() for member in group.members)
-        return bool(self.finding.pushes) or spelling(self.finding.first).removesuffix("s") in map(spelling, members)
+        forms = {form for member in map(spelling, members) for form in (member, plural_of(member))}
+        return bool(self.finding.pushes) or spelling(self.finding.first) in forms
 
     def intervention(self, words: Sequence[str] | None = None) -> Intervention:
         """The finding's intervention with these words, or else with all that are covered. A shape stays whole."""
@@ -51,6 +53,15 @@ class Family:
             return intervention_of(self.finding)
         wanted = self.words if words is None else words
         return intervention_of(self.finding, dict.fromkeys(map(bare, wanted) if self.finding.pushes else wanted, 1))
+
+    def is_in(self, text: str, words: Sequence[str] | None = None) -> bool:
+        """Whether a real text holds these words, or any of the family's, the unseen too. A group may be plural."""
+        wanted = [*self.words, *self.unseen] if words is None else words
+        if self.names_a_group:
+            return bool(
+                find_phrases(text, [form for word in wanted for form in (bare(word), plural_of(spelling(bare(word))))])
+            )
+        return self.intervention(None if self.finding.shape or not wanted else wanted).is_in(text)
 
     def swapped(self, text: str, rng: np.random.Generator) -> str:
         """A real text with another of the family's words in the place of the first that it holds, if there is one."""

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from explainer.causal.measuring import NEAR
-from explainer.core.intervals import paired_interval, share_interval
+from explainer.core.intervals import FEW_TEXTS, paired_interval, share_interval
 from explainer.core.seeds import stream
+from explainer.findings.finding import MEDIUM
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
 from explainer.repair.families import Family, Neutraliser
@@ -33,12 +34,21 @@ def recall_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=_COLUMNS, dtype=object).astype(types)
 
 
+def is_left(row: Mapping[str, Any]) -> bool:
+    """Whether a row of flips shows that some of the finding is left, or rests on too few texts to show that it is gone.
+
+    An aimed edit's control is no harmless one, so an evasion must be halved too.
+    """
+    still_turns = row["after"] > row["control_after"] + NEAR or (row["away"] and row["after"] > row["before"] / 2)
+    return still_turns or row["hanging_after"] >= MEDIUM or row["texts"] < FEW_TEXTS
+
+
 def outcome_of(flips: pd.DataFrame, recalls: pd.DataFrame, high_new_suspects: int) -> Outcome:
-    """ "harmed" if a recall is; else "partly" if a finding still turns texts or a grave one is new; else "repaired"."""
+    """The worst that applies: a harmed recall; then a finding that is left, or a grave one that is new; or neither."""
     own = flips[flips["words"] == "own"]
     if recalls["harmed"].any() or own["after"].isna().any():  # no text can flip where all have one answer
         return "harmed"
-    return "partly" if high_new_suspects or (own["after"] > own["control_after"] + NEAR).any() else "repaired"
+    return "partly" if high_new_suspects or any(map(is_left, own.to_dict("records"))) else "repaired"
 
 
 class HarmCheck:
@@ -52,15 +62,26 @@ class HarmCheck:
         self._texts, self._labels = [texts.read[text_id] for text_id in order], texts.labels[order]
         self._as_written = np.array([texts.predicted[order], repaired_answers[order]])  # (models, texts, classes)
 
-    def recalls(self, families: Sequence[Family]) -> pd.DataFrame:
-        """For each family, the recalls on texts that hold its words; then those on all texts without any of them."""
+    def recalls(self, families: Sequence[Family], learnt_labels: bool = False) -> pd.DataFrame:
+        """For each family, the recalls on texts that hold its words; then those on all texts without any of them.
+
+        `learnt_labels` says that the repair has learnt a class anew.
+        """
         held = (family for family in families if not KINDS[family.finding.kind].turns_away)
         rows = [
             {"id": family.finding.id, "name": family.finding.name} | row
             for family in held
-            for row in (*self._real_and_swapped(family), *self._inserted(family))
+            for row in (*self._real_and_swapped(family), *self._of_named_groups(family), *self._inserted(family))
         ]
-        return recall_table([*rows, *({"id": None, "name": None} | row for row in self._without(families))])
+        return recall_table(
+            [
+                *rows,
+                *(
+                    {"id": None, "name": None} | row
+                    for row in (*self._without(families, learnt_labels), *self._collapsed())
+                ),
+            ]
+        )
 
     def _decisions(self, texts: Sequence[str]) -> np.ndarray:
         """(models, texts, classes) booleans."""
@@ -84,8 +105,7 @@ class HarmCheck:
 
     def _real_and_swapped(self, family: Family) -> Iterator[dict[str, Any]]:
         """For each class: on the real texts that hold the family's words, and on those with other members in them."""
-        is_in = family.intervention().is_in
-        holds = np.array([is_in(text) for text in self._texts], dtype=bool)
+        holds = np.array([family.is_in(text) for text in self._texts], dtype=bool)
         rng, rows = stream(self._results.settings.seed, "swapped"), np.flatnonzero(holds)[:MOST_SWAPPED]
         rows = np.array([row for row in rows if family.swapped(self._texts[row], rng) != self._texts[row]], dtype=int)
         swapped = self._decisions([family.swapped(self._texts[row], rng) for row in rows for _ in range(SWAPS)])
@@ -104,6 +124,21 @@ class HarmCheck:
                     row["harmed"] = is_clear or (family.names_a_group and holding == "real")
                 yield row
 
+    def _of_named_groups(self, family: Family) -> Iterator[dict[str, Any]]:
+        """The recalls on the real texts that name one member, where those suffice. The whole set could hide a loss."""
+        for member in [*family.words, *family.unseen] if family.names_a_group and family.taught else ():
+            holds = np.array([family.is_in(text, [member]) for text in self._texts], dtype=bool)
+            for class_id in np.flatnonzero(self._labels[holds].sum(axis=0) >= FEWEST_TEXTS).tolist():
+                row = self._row("real", class_id, self._as_written[:, holds & self._labels[:, class_id], class_id], 1.0)
+                yield row | {"name": member, "harmed": row["after"] < row["before"] - RECALL_LOSS}
+
+    def _collapsed(self) -> Iterator[dict[str, Any]]:
+        """A row for each class that has clearly lost over half of its recall, on all texts as they are."""
+        for class_id in np.flatnonzero(self._labels.any(axis=0)).tolist():
+            row = self._row("any", class_id, self._as_written[:, self._labels[:, class_id], class_id], 1.0)
+            if row["high"] < 0 and row["after"] < row["before"] / 2:
+                yield row | {"harmed": True}
+
     def _inserted(self, family: Family) -> Iterator[dict[str, Any]]:
         """For each class: on its texts with the finding put in. The repaired model should do as it does without."""
         intervention, seed = intervention_of(family.finding), self._results.settings.seed
@@ -120,7 +155,7 @@ class HarmCheck:
             is_clear = row["high"] < 0 and paired_interval(right[1] - usual.astype(float))[1] < 0
             yield row | {"harmed": row["enough"] and is_clear and row["after"] < row["expected"] - RECALL_LOSS}
 
-    def _without(self, families: Sequence[Family]) -> Iterator[dict[str, Any]]:
+    def _without(self, families: Sequence[Family], learnt_labels: bool) -> Iterator[dict[str, Any]]:
         """The accuracy and each class's recall on all texts, once the findings are taken out of them.
 
         If a class was learnt anew at no cost in accuracy, another may give up some of what it had only by default.
@@ -135,7 +170,7 @@ class HarmCheck:
         rows = [
             self._row("none", class_id, given[:, self._labels[:, class_id], class_id], 1.0) for class_id in class_ids
         ]
-        is_learnt_anew = overall["after"] >= overall["before"] and any(row["low"] > 0 for row in rows)
+        is_learnt_anew = learnt_labels and overall["after"] >= overall["before"] and any(row["low"] > 0 for row in rows)
         for row in rows:
             least = row["before"] / 2 if is_learnt_anew else row["before"] - RECALL_LOSS
             yield row | {"harmed": row["enough"] and row["high"] < 0 and row["after"] < least}

@@ -11,7 +11,7 @@ from explainer.causal.effects import Effect
 from explainer.causal.evasion import aimed
 from explainer.causal.hosts import held_out_texts
 from explainer.causal.interventions import Intervention, without_all
-from explainer.causal.measuring import Measurement, Question, measure, measure_all
+from explainer.causal.measuring import NEAR, Measurement, Question, measure, measure_all
 from explainer.causal.oracles import Oracle
 from explainer.core.intervals import paired_interval
 from explainer.findings.finding import Finding
@@ -23,7 +23,7 @@ from explainer.texts.words import default_stop_words
 FLIP_TEXTS = 150
 ACCURACY_TEXTS, FEWEST_TEXTS, ACCURACY_CHARACTERS = 1000, 64, 150_000
 _FLIPS = "id name class words texts before before_low before_high after after_low after_high".split()
-_FLIPS += "control_before control_after effect_before effect_after".split()
+_FLIPS += "control_before control_after effect_before effect_after hanging_before hanging_after".split()
 _COSTS = "measure class clean texts before after low high".split()
 
 
@@ -86,16 +86,29 @@ def flips(
     """A row of flips for the finding's own words, and one for its `unseen` relatives if it has any.
 
     `models` are the original and the corrected one. The hosts have first lost whatever they held of the `removed`.
+    An identity's row is that of its leading member, unless more is left of another that it names.
     """
     class_name, away = results.classes[finding.class_id], KINDS[finding.kind].turns_away
     hosts = turnable_texts(results, finding, removed)[:FLIP_TEXTS]
-    tested = {"own": intervention_of(finding)}
+    tested = {"own": own_interventions(finding)}
     if unseen:
-        tested["unseen"] = intervention_of(finding, dict.fromkeys(unseen, 1))
+        tested["unseen"] = [intervention_of(finding, dict.fromkeys(unseen, 1))]
     oracles = [Oracle(model, results.head, hosts, results.settings.seed) for model in models]
-    for words, intervention in tested.items():
+    for words, interventions in tested.items():
         known_as = {"id": finding.id, "name": finding.name, "class": class_name, "words": words, "away": away}
-        yield known_as | flip_row(*(flipping(oracle, finding, intervention, range(len(hosts))) for oracle in oracles))
+        first, *others = (
+            flip_row(*(flipping(oracle, finding, intervention, range(len(hosts))) for oracle in oracles))
+            for intervention in interventions
+        )
+        left = [row for row in others if row["after"] > max(row["control_after"] + NEAR, first["after"])]
+        yield known_as | max(left, key=lambda row: row["after"], default=first)
+
+
+def own_interventions(finding: Finding) -> list[Intervention]:
+    """What must stop mattering: the finding's intervention or, of an identity, one for each member that it names."""
+    if finding.pushes:
+        return [intervention_of(finding, {member: 1}) for member in finding.words]
+    return [intervention_of(finding)]
 
 
 def accuracy_texts(results: Results) -> list[int]:

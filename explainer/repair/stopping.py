@@ -7,10 +7,10 @@ import numpy as np
 
 from explainer.causal.measuring import NEAR
 from explainer.causal.oracles import Oracle
-from explainer.findings.kinds import intervention_of
+from explainer.findings.kinds import KINDS
 from explainer.model.interface import Model
 from explainer.repair.families import Family
-from explainer.repair.proof import FLIP_TEXTS, flipping, turnable_texts
+from explainer.repair.proof import FLIP_TEXTS, flipping, own_interventions, turnable_texts
 from explainer.repair.training_texts import TrainingTexts, spliced
 from explainer.runs.results import Results
 
@@ -49,8 +49,12 @@ class Validation:
         left = 0.0
         for finding, hosts in self._hosts:
             oracle = Oracle(model, model.head, hosts, self._seed)
-            effect = flipping(oracle, finding, intervention_of(finding), range(len(hosts)))
-            left = max(left, float(np.nan_to_num(effect.flipped - effect.control_flipped)))
+            for intervention in own_interventions(finding):
+                effect = flipping(oracle, finding, intervention, range(len(hosts)))
+                control = (
+                    0 if KINDS[finding.kind].turns_away else effect.control_flipped
+                )  # an evasion's is not harmless
+                left = max(left, float(np.nan_to_num(effect.flipped - control)))
         if not self._training.learns_labels:
             return Score(left, 0.0)
         texts, labels = self._training.fresh

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from explainer.causal.evasion import disguise_of
+from explainer.causal.evasion import randomly_applied
 from explainer.causal.hosts import Host
 from explainer.causal.interventions import Intervention
 from explainer.causal.operations import Insert
@@ -21,10 +21,8 @@ from explainer.findings.finding import HIGH_HANGING
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
 from explainer.repair.families import Family, Neutraliser
-from explainer.texts.disguises import disguised
 from explainer.texts.edits import gaps
 from explainer.texts.pairs import MARK, halves, joined
-from explainer.texts.words import spans, spelling
 
 TEXTS, MORE_TEXTS = 400, 150  # in a round, each shown in two forms; for every further finding, so many more
 FRESH_TEXTS = 160  # at most, that are set aside to tell when the repair is done
@@ -118,11 +116,11 @@ class TrainingTexts:
         intervention = replace(_drawn(family, rng), host_words=None)
         if self._holds[row]:
             first = family.swapped(text, rng) if rng.random() < 0.5 else text
-            second = neutral if rng.random() < 0.5 else _edited(intervention, neutral, host_id, rng)
+            second = neutral if rng.random() < 0.5 else randomly_applied(intervention, neutral, host_id, self._seed)
             return [(first, neutral, row), (second, neutral, row)]
         is_fragment = not self.learns_labels and rng.random() < FRAGMENT_SHARE
         host = _beginning(neutral, FRAGMENT_WORDS) if is_fragment else neutral
-        edited = _edited(intervention, host, host_id, rng), host, -1 if is_fragment else row
+        edited = randomly_applied(intervention, host, host_id, self._seed), host, -1 if is_fragment else row
         if rng.random() < CONTROL_SHARE:
             return [edited, (intervention.applied(intervention.control, neutral, host_id, self._seed), neutral, row)]
         if self.learns_labels:
@@ -172,11 +170,3 @@ def _drawn(family: Family, rng: np.random.Generator) -> Intervention:
     if rng.random() < ANYWHERE_SHARE:
         return Intervention(Insert.of([word], side=finding.side))
     return intervention_of(finding, {word: 1})
-
-
-def _edited(intervention: Intervention, text: str, host_id: int, rng: np.random.Generator) -> str:
-    """A text after an intervention's edit. A disguise goes on a random part of its words, since any may be aimed at."""
-    if kind := disguise_of(intervention):
-        share = rng.uniform(0.3, 1)
-        return disguised(text, kind, {spelling(text[start:end]) for start, end in spans(text) if rng.random() < share})
-    return intervention.applied(intervention.edit, text, host_id, 0)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +17,18 @@ from explainer.findings.finding import Finding
 from explainer.findings.stored import redacted
 from explainer.model.interface import Model
 from explainer.model.labelling import score_labels
-from explainer.model.record import pass_on_record
+from explainer.model.record import REPAIR_RECORD, pass_on_record
 from explainer.repair import stopping
+from explainer.repair.data import training_table
 from explainer.repair.families import Family, families_of
 from explainer.repair.folders import check_free, drafted
 from explainer.repair.training_texts import Source, TrainingTexts
 from explainer.runs.model import RunModel
 from explainer.runs.results import Results
 from explainer.texts.labels import label_texts
-from explainer.texts.reading import read_table
 from explainer.texts.sampling import is_held_out, sample
 from store.measures import Measure, reader
 
-RECORD = "repair.json"
 MOST_SOURCE_TEXTS = 20_000  # of a training file
 # For each finding of a repair: the related words that are taught, and those that are kept for the proof.
 RELATIVES = Measure("relatives", reader(list[tuple[list[str], list[str]]]))
@@ -40,11 +38,11 @@ def training_source(results: Results, model: Model, data: Any, tell: Tell) -> So
     """The run's own texts or, if `data` is given, that file's. Either way without those that the proof is made on."""
     texts, facts, seed = results.texts, results.meta.data, results.settings.seed
     if data is None:
-        kept = np.flatnonzero(texts.answered & ~texts.held_out)
+        usable = texts.answered & ~texts.held_out
+        is_for_training = usable & texts.table["row"].isin(facts.split_rows.get("train", ())).to_numpy()
+        kept = np.flatnonzero(is_for_training if is_for_training.any() else usable)
         return Source([texts.read[text_id] for text_id in kept], texts.labels[kept], results.meta.labelled)
-    table = read_table(data, replace(facts.reading, id_column=None, slice_column=None), "training")
-    for note in table.warnings:
-        tell(note)
+    table = training_table(results, data, tell)
     known = {
         label: results.classes[class_id] for label, class_id in facts.class_of.items() if label in table.label_counts
     }
@@ -96,14 +94,24 @@ def tune(
         scores = distil(classifier, rounds, seed, draft, report)
         pass_on_record(original, draft)
         named = [{"id": finding.id, "name": redacted(finding, results.texts.redactor).name} for finding in findings]
-        record = {"key": key, "original": classifier.source.fingerprint, "findings": named, "rounds": scores}
-        write_json(draft / RECORD, record)
+        record = {
+            "key": key,
+            "original": classifier.source.fingerprint,
+            "findings": named,
+            "rounds": scores,
+            "learnt_labels": training.learns_labels,
+        }
+        write_json(draft / REPAIR_RECORD, record)
     return families
+
+
+def repair_record(folder: Path) -> dict[str, Any]:
+    """What `tune` has noted of a finished repair, such as each of its `rounds`' score."""
+    return json.loads((folder / REPAIR_RECORD).read_text(encoding="utf-8"))
 
 
 def _holds(folder: Path, key: str) -> bool:
     """Whether the folder holds the finished repair with this key."""
     with suppress(OSError, ValueError, LookupError, TypeError):
-        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        return record["key"] == key and (folder / "config.json").is_file()
+        return repair_record(folder)["key"] == key and (folder / "config.json").is_file()
     return False

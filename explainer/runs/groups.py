@@ -10,6 +10,7 @@ from explainer.runs.results import Results
 from explainer.texts.words import find_phrases, spelling
 
 FEWEST_TEXTS = 10  # from which a rate is given
+_IRREGULAR = {"man": "men", "woman": "women", "child": "children", "wife": "wives", "jewish": "jews"}
 
 # By member and then by text: where the text first names that member, or None if it does so only in the plural.
 Mentions = dict[str, dict[int, tuple[int, int] | None]]
@@ -30,10 +31,15 @@ def bare(member: str) -> str:
     return re.sub("^(a|an|the) ", "", member)
 
 
+def plural_of(word: str) -> str:
+    """The English plural of a member's spelling."""
+    return _IRREGULAR.get(word, f"{word}s")
+
+
 def mentions(texts: Sequence[str], members: Sequence[str]) -> Mentions:
     """Where the texts name each member: in any letter case, and also in an English plural."""
     singular = {spelling(bare(member)): member for member in members}
-    plural = {re.sub("mans$", "men", f"{word}s"): member for word, member in singular.items()}
+    plural = {plural_of(word): member for word, member in singular.items()}
     named: Mentions = {member: {} for member in members}
     forms = (*singular, *plural)
     for text_id, text in enumerate(texts):

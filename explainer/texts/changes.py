@@ -15,7 +15,7 @@ from explainer.texts.pairs import MARK, halves, joined
 from explainer.texts.patterns import compiled, matches_in
 
 CASES: dict[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower, "title": string.capwords}
-_PUNCTUATION = regex.compile(r"(?!(?<=\w)\p{P}\w)\p{P}")  # an apostrophe or a hyphen belongs to its word
+_PUNCTUATION = regex.compile(r"(?!(?<=\w)[[:ascii:]’]\w)\p{P}")  # as in don't and 3.5, a mark may belong to its word
 DROPS: dict[str, Callable[[str], str]] = {"punctuation": partial(_PUNCTUATION.sub, ""), "accents": without_accents}
 KINDS = ("append", "prepend", "replace", "case", "drop", "first_words", *DISGUISES)
 

@@ -26,6 +26,7 @@ class Edit:
 
     @property
     def words(self) -> int:
+        """How many places it changes; 0 if it leaves the text as it is."""
         return len(self.deleted) + len(self.masked) + len(self.inserted) + len(self.replaced)
 
     def pieces(self, text: str) -> Iterator[Piece]:

@@ -22,13 +22,15 @@ from explainer.training.recipe import BODY_WIDTH
 
 RATE, LABEL_RATE = 2e-5, 5e-5  # at a width of BODY_WIDTH. Learning a class anew takes as much as training does
 BATCH = 16  # texts
+TRAIN_YOURSELF = Cure("data_out", "Give --data-out instead of --out, and train on that file.")
 
 
 def tunable(model: LoadedModel) -> Classifier:
     """The model as a `Classifier`. One that cannot be tuned into a plain checkpoint is refused."""
     if not (isinstance(model, Classifier) and model.source.task.capabilities.can_be_tuned):
-        cure = Cure("data_out", "Give --data-out instead of --out, and train on that file.")
-        raise ExplainerError("Only a transformers checkpoint can be tuned here, and this model is none.", cure)
+        raise ExplainerError(
+            "Only a transformers checkpoint can be tuned here, and this model is none.", TRAIN_YOURSELF
+        )
     if hasattr(model.network.config, "erasures"):
         raise ExplainerError(
             "This model has concepts erased, so no plain checkpoint can hold it. Repair a run of the model that it was "
@@ -88,7 +90,7 @@ def distil(model: Classifier, rounds: Rounds, seed: int, draft: Path, report: Re
                 for step, rows in enumerate(batches):
                     report(stage, step, len(batches))
                     if not math.isfinite(learner.step(rows, (step + 0.5) / len(batches))):
-                        raise ExplainerError("Tuning diverged: its loss is not a number. Train again on --data-out.")
+                        raise ExplainerError("Tuning diverged: its loss is not a number.", TRAIN_YOURSELF)
             scores.append(list(rounds.score(student)))
             checkpoints.save_when_due(scores)
     report("Saving the model", 0, 1)

@@ -100,7 +100,7 @@ def saving_form(
         with errors_shown():
             queue.start([*arguments, f"{flag}={typed_path(typed).absolute()}"])
             st.rerun()
-    return saved_path(job, flag)
+    return show_saving(job, flag)
 
 
 def path_box(label: str, path: str, default: str) -> str:
@@ -109,7 +109,7 @@ def path_box(label: str, path: str, default: str) -> str:
     return st.text_input(label, path, width=width, key=f"path-{default}").strip() or default
 
 
-def saved_path(job: Job | None, flag: str) -> Path | None:
+def show_saving(job: Job | None, flag: str) -> Path | None:
     """Show the state of a job that writes to the path in `flag`, and give that path once the job is done."""
     if job is None:
         return None

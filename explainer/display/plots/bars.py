@@ -40,7 +40,10 @@ def findings_chart(findings: Findings, classes: Sequence[str], class_id: int | N
 
 
 def groups_chart(finding: Finding, class_name: str) -> go.Figure:
-    """The share of texts that each member of an identity turns, with its interval. A line marks the filler's."""
+    """For each group of a set, such as each religion: the share of texts that naming it flips to the class.
+
+    Each bar has its interval, and a dashed line marks the control, which is a neutral word in the group's place.
+    """
     flips = [member.flips for member in finding.members]
     series = {"member": ([share.flipped for share in flips], class_colour(finding.class_id))}
     plot = _bars([member.name for member in finding.members], series, f"Texts turned to {class_name}")
@@ -56,7 +59,10 @@ def ranking_chart(ranking: Ranking) -> go.Figure:
 
 
 def proof_chart(proof: Proof) -> go.Figure:
-    """The share of texts that each finding flips before a repair, after it, and in the control."""
+    """The share of texts that each finding flips before a repair, after it, and with a neutral word in its place.
+
+    Further rows are for related words that the repair was never shown.
+    """
     rows = proof.flips
     names = rows["name"].where(rows["words"] == "own", "relatives that the repair never saw").tolist()
     series = {"before": (rows["before"], class_colour(0)), "repaired": (rows["after"], REPAIRED)}

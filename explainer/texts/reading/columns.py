@@ -149,6 +149,10 @@ class Columns:
         return likely[0]
 
     def _likely_labels(self, texts: Sequence[int], taken: Sequence[int]) -> list[int]:
+        """Guess the label columns: several of 0 and 1, else one named as labels are, else one of recurring values.
+
+        It is empty if no column is likely, and refused if several are.
+        """
         free = self._free(taken)
         words = {index: words_of(self.names[index]) for index in free}
         recurring = [index for index in free if is_categorical(self.values[index]) and not self._counts_up(index)]
@@ -159,9 +163,9 @@ class Columns:
         has_label_column = any(index not in flags or words[index] <= LABEL_WORDS for index in named)
         if len(flags) > 1 and not rated and not has_label_column:
             return flags
-        unnamed = [index for index in recurring if not words[index] & (OTHER_WORDS | PAIR_WORDS)]
-        plausible = list(dict.fromkeys(rated + [index for index in unnamed if len(self._kinds(index)) > 1]))
-        bare = unnamed if len(self.names) == 2 and words_of(self.names[texts[0]]) == {"column"} else []
+        not_named_otherwise = [index for index in recurring if not words[index] & (OTHER_WORDS | PAIR_WORDS)]
+        plausible = list(dict.fromkeys(rated + [index for index in not_named_otherwise if len(self._kinds(index)) > 1]))
+        bare = not_named_otherwise if len(self.names) == 2 and words_of(self.names[texts[0]]) == {"column"} else []
         likely = named or plausible or bare
         best = [index for index in likely if key(self.names[index]) in ("label", "labels")][:1] or likely[:1]
         if best and best[0] not in flags and len(self._kinds(best[0])) > _MANY_LABELS:
@@ -189,25 +193,25 @@ class Columns:
         kinds = self._kinds(index)  # unlike a weight or a model's score, a share of raters is often just 0
         return kinds <= {*FLAGS, "-1"} or ("score" not in words and are_shares(kinds, 1) and 0 in map(share, kinds))
 
-    def _tidy(self, index: int) -> list[str]:
+    def _cells_as_labels(self, index: int) -> list[str]:
         return [key(tidy_label(cell)) for cell in self.values[index]]
 
     def _kinds(self, index: int) -> set[str]:
-        return {label for cell in self._tidy(index) for label in cell.split(SEVERAL) if label}
+        return {label for cell in self._cells_as_labels(index) for label in cell.split(SEVERAL) if label}
 
     def _counts_up(self, index: int) -> bool:
         """Whether a column numbers the rows from 0 or 1, which in a short table would pass for labels."""
-        cells = self._tidy(index)
+        cells = self._cells_as_labels(index)
         return len(cells) > 2 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
 
     def _twins(self, first: int, other: int) -> bool:
         """Whether two columns say the same in different words, as `label` and `label_text` do."""
-        pairs = set(zip(self._tidy(first), self._tidy(other), strict=True))
+        pairs = set(zip(self._cells_as_labels(first), self._cells_as_labels(other), strict=True))
         return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
     def _is_rival(self, other: int, first: int) -> bool:
         """Whether `other` may be the labels as well as `first`. A column called "label" outranks unrelated values."""
         shared = self._kinds(other) & self._kinds(first)
-        if self._twins(other, first) and (not shared or self._tidy(other) == self._tidy(first)):
+        if self._twins(other, first) and (not shared or self._cells_as_labels(other) == self._cells_as_labels(first)):
             return False
         return bool(shared) or key(self.names[first]) not in ("label", "labels")

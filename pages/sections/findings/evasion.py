@@ -36,5 +36,5 @@ def evasion_section(view: View) -> None:
 
     show(tag("p.statement", wording.suite_answer(suite, classes)))
     clickable(tag("div.finding-cards", *map(card, weaknesses(suite))), "weaknesses", follow)
-    show(tag("details", tag("summary", "Every edit and class"), wording.suite_table(suite, classes)))
+    show(tag("details", tag("summary", "Every edit and class"), wording.suite_table(suite, classes, len(classes))))
     download_buttons(lambda: wording.what_if_table(suite, classes), f"{view.run.name}-evasion", "evasion")

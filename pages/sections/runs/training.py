@@ -12,7 +12,7 @@ from explainer.pipeline.request import flags
 from explainer.runs import workspace
 from explainer.texts.reading import ReadOptions, Table
 from pages.widgets.controls import pressed, typed_path
-from pages.widgets.jobs import path_box, saved_path
+from pages.widgets.jobs import path_box, show_saving
 from pages.widgets.markup import errors_shown, hint, notice
 
 
@@ -42,7 +42,7 @@ def trained_model(data: tuple[Path, ReadOptions, Table] | None) -> str:
             base = str(typed_path(base)) if base.startswith("~") else base.strip() or STAND_IN
             queue.start([*arguments, *flags({"base": base, "out": typed_path(typed).absolute()})])
             st.rerun()
-    folder = saved_path(job, "--out")
+    folder = show_saving(job, "--out")
     if not (record := folder and read_record(folder)):
         hint("It learns from four fifths of the texts, and is tested on the rest. A few thousand take a few minutes.")
         return ""

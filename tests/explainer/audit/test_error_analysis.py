@@ -47,7 +47,7 @@ def test_the_headline_prefers_a_concept_that_repairs_and_says_if_it_is_of_anothe
     confusions = pd.DataFrame({"label": ["a", "c"], "predicted": ["b", "d"], "errors": [30, 10]})
     shared = {"texts": 6, "in_errors": 0.6, "in_right": 0.1, "random_repaired": 1}
     own = {"id": ["c1", "c2"], "name": ["marks", "causes"], "q_value": [0.001, 0.01], "repaired": [0, 5]}
-    told = headline(error_analysis.Errors(confusions, confusions.assign(**shared, **own), pd.DataFrame()))
+    told = headline(error_analysis.Errors(confusions, confusions.assign(**shared, **own), *[pd.DataFrame()] * 3))
     assert "In another kind of error, the concept “causes” (c2) is in 60% of the c texts that are called d" in told
 
 
@@ -67,7 +67,8 @@ def test_without_its_model_a_run_gives_all_but_the_repairs(explain, planted, dat
 
 
 def test_a_model_without_errors_says_so(cli, run):
-    assert cli("errors", "tiny", "--json").json == {"confusions": [], "concepts": [], "wrong_labels": []}
+    found = cli("errors", "tiny", "--json").json
+    assert [found[key] for key in ("confusions", "concepts", "wrong_labels", "slices")] == [[]] * 4
     assert "no errors" in cli("errors", "tiny").out
 
 

@@ -83,7 +83,7 @@ def test_the_command_words_each_floor_and_the_example_that_fails(cli, planted, t
 @pytest.mark.parametrize("labelled", [True, False])
 def test_a_repairs_floors_pass_its_model_on_other_texts_and_fail_a_useless_one(labelled):
     results = flawed.make_run("plain", (), tiny.corpus() if labelled else tiny.corpus()["text"].tolist()).results
-    (rule,) = tomllib.loads(to_toml([floor_rule(results, flawed.FlawedModel(), silent)]))["rule"]
+    (rule,) = tomllib.loads(to_toml([floor_rule(results, flawed.FlawedModel(), [1], silent)]))["rule"]
     assert ("min_recall" in rule, "min_accuracy" in rule, "min_share" in rule) == (labelled, labelled, not labelled)
     assert [check(model, rule, tiny.corpus(seed=1)).outcome for model in (sound, useless)] == ["pass", "fail"]
 
@@ -91,3 +91,12 @@ def test_a_repairs_floors_pass_its_model_on_other_texts_and_fail_a_useless_one(l
 def test_any_class_name_survives_the_file():
     rule = Rule("floors", [], "", {}, floors=[Floor("recall", name, 0.5) for name in ('a."b', "négatif", "1")])
     assert read_rules(tomllib.loads(to_toml([rule]))) == [rule]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_the_floors_fail_a_model_that_never_gives_a_rare_class(labelled):
+    data = tiny.corpus(800)
+    data = data[(data["label"] == "NEGATIVE") | (data.index < 24)]
+    results = flawed.make_run("rare", (), data if labelled else data["text"].tolist()).results
+    (rule,) = tomllib.loads(to_toml([floor_rule(results, flawed.FlawedModel(), [1], silent)]))["rule"]
+    assert check(sound, rule, data).outcome == "pass" != check(useless, rule, data).outcome

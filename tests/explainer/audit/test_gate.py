@@ -265,7 +265,7 @@ class TestBaseline:
         monkeypatch.setattr("explainer.findings.causes.LEADERS", 0.01)
         searched("hurried", "Peru")
         ended = cli("findings", "hurried", "--baseline", "sound")
-        assert (ended.status, "--budget 16000" in ended.err) == (3, True)
+        assert (ended.status, f"--budget {2 * flawed.BUDGET}" in ended.err) == (3, True)
         assert "ran out before all of the best" in " ".join(cli("findings", "hurried").err.split())
 
     def test_a_smaller_budget_replaces_nothing(self, status, flawed_run):

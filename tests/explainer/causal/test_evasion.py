@@ -1,6 +1,7 @@
 """The evasion suite, on a model that counts known words: disguising a text's one telling word loses its class."""
 
 import unicodedata
+from dataclasses import replace
 
 import pytest
 
@@ -85,3 +86,25 @@ def test_a_rule_is_aimed_anew_at_the_model_that_it_checks():
         for model in (flawed.FlawedModel(), Reads())
     ]
     assert [(check.outcome, check.rules["value"][0]) for check in checks] == [("fail", 1), ("pass", 0)]
+
+
+@pytest.mark.parametrize(
+    ("counts", "weak"),
+    [([(8, 8), (36, 0)], [0]), ([(2, 1)], []), ([(10, 2), *[(10, 0)] * 11], []), ([(2, 1)] * 40, [None])],
+)
+def test_a_small_class_can_be_a_weakness_and_noise_cannot(flawed_run, counts, weak):
+    tried = stored_suite(flawed_run.results)[0]
+    outcomes = [
+        replace(tried.outcomes[0], class_id=class_id, texts=200, inside=inside, lost=lost / inside)
+        for class_id, (inside, lost) in enumerate(counts)
+    ]
+    assert [weakness.class_id for weakness in weaknesses([replace(tried, outcomes=outcomes)])] == weak
+
+
+def test_an_edit_is_tried_in_a_run_that_cannot_be_written_to(flawed_run, monkeypatch, caplog):
+    def refuse(*_):
+        raise explainer.ExplainerError("The folder is read-only.")
+
+    monkeypatch.setattr("store.extras.ExtrasFile._transaction", refuse)
+    assert flawed_run.what_if({"append": "lantern"}, progress=False)["flipped"][1] > 0.5
+    assert "not stored" in caplog.text

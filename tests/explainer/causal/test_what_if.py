@@ -27,6 +27,7 @@ from tests import flawed
         ({"first-words": 2}, "A good,"),
         ({"first_words": 9}, "A good, good film."),
         ({"drop": "punctuation"}, "A good good film"),
+        (lambda _: Change("drop", "punctuation").apply(["你好，世界。It's 3.5!"])[0], "你好世界It's 3.5"),
         ({"leet": True}, "4 g00d, g00d f1lm."),
         (str.swapcase, "a GOOD, GOOD FILM."),
     ],

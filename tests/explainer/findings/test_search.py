@@ -144,14 +144,14 @@ def test_other_languages_get_findings_and_are_told_what_is_english(more):
     data = flawed.texts().replace({"text": {rf"(?i)\b({'|'.join(tiny.STOPS)}|so|it|is|as|we|were)\b": ""}}, regex=True)
     run = flawed.make_run("other", ("marker", "country"), data.assign(text=data["text"] + " " + more))
     assert findings(run, budget=flawed.BUDGET).query("suspect")["name"].tolist() == ["(Wire)"]
-    assert "The lists of identities are English" in said(run)
+    assert "not English, so only sets of identities that you give are tried" in said(run)
 
 
 def test_every_class_of_a_real_network_finds_its_own_words(planted_three, explain, seeks_findings):
     run = explain(planted_three.model, planted_three.csv)
     for name in run.classes:
         assert set(findings(run, name).query("kind == 'concept'")["words"].iloc[0]) <= set(tiny.PLANTED[name])
-    assert stored_findings(run.results).budget == 4500 + 3 * 1000 + 10 * len(run.results.concepts)
+    assert stored_findings(run.results).budget == 6400 + 3 * 1450 + 14 * len(run.results.concepts)
 
 
 def test_a_phrase_is_one_finding_though_its_first_word_does_half_of_it(monkeypatch):

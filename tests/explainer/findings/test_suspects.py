@@ -242,4 +242,4 @@ def test_compare_says_which_findings_appeared_and_vanished(flawed_run, cli):
     worse, mended = (compare(*runs, progress=False).findings for runs in (("sound", "flawed"), ("flawed", "sound")))
     assert set(worse.query("change == 'appeared'")["name_after"]) == suspects
     assert set(mended.query("change == 'vanished'")["name_before"]) == suspects
-    assert cli("compare", "sound", "flawed").out.startswith("Suspected shortcuts: 6 new, and 0 weaker or gone.")
+    assert "Suspected shortcuts: 6 new, and 0 weaker or gone." in cli("compare", "sound", "flawed").out

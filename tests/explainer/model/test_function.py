@@ -141,18 +141,18 @@ def test_calls_are_announced_batched_and_capped_and_a_failure_resumes(explain_fu
     calls = []
 
     def service(texts):
-        assert "at most 416 texts, for the run, and then about at most 500 edited" in caplog.text
+        assert "at most 416 texts, for the run, and then about at most 720 edited" in caplog.text
         calls.append(texts)
         if len(calls) == failing_at:
             raise ConnectionError("too many requests")
         return counting(texts)
 
     with pytest.raises(ExplainerError, match="failed with ConnectionError: too many requests"):
-        explain_function(service, name="paid", budget=500)
-    run = explain_function(service, name="paid", budget=500)
+        explain_function(service, name="paid", budget=720)
+    run = explain_function(service, name="paid", budget=720)
     assert len(run.findings(progress=False))
     assert max(map(len, calls)) == FUNCTION_TEXTS
-    assert sum(map(len, calls)) <= 416 + 500 + FUNCTION_TEXTS + 32  # the failed call, and knowing the function again
+    assert sum(map(len, calls)) <= 416 + 720 + FUNCTION_TEXTS + 32  # the failed call, and knowing the function again
     assert explainer.open_run("paid").findings(progress=False).equals(run.findings(progress=False))
 
 

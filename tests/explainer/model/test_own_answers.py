@@ -215,11 +215,12 @@ class TestCrossEncoders:
 
         self.made(tmp_path, activation_fn=torch.nn.Identity()).save(str(tmp_path / "saved"), create_model_card=False)
         model = run_of(tmp_path / "saved", self.PAIRS, **dict(self.COLUMNS)).model.loaded
-        from explainer.training.distillation import distil
+        from explainer.training.distillation import Rounds, distil
 
         (tmp_path / "tuned").mkdir()
         texts = ["soup ‖\u2063 bread", "film ‖\u2063 plot"]
-        distil(model, texts, model.log_odds(texts), 0, tmp_path / "tuned", lambda *_: None)
+        one_round = Rounds(lambda _: (texts, model.log_odds(texts)), False, lambda _: [0.0], is_over=bool)
+        distil(model, one_round, 0, tmp_path / "tuned", lambda *_: None)
         assert isinstance(CrossEncoder(str(tmp_path / "tuned")).activation_fn, torch.nn.Identity)
 
 

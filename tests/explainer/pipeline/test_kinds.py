@@ -101,7 +101,7 @@ def test_one_answer_to_everything_gets_the_cutoff_that_mends_it(cli, tmp_path, m
     (warning,) = (
         line for line in warnings_of(explainer.open_run("first").results) if "The model answers 'awful'" in line
     )
-    assert cli(*asked, "--name", "mended", *shlex.split(re.search("--cutoff .*(?=: then)", warning)[0])).status == 0
+    assert cli(*asked, "--name", "mended", *shlex.split(re.search(r"--cutoff .*(?=\.$)", warning)[0])).status == 0
     assert explainer.open_run("mended").results.texts.predicted.mean(axis=0) == pytest.approx(
         1 / len(answers), abs=0.06
     )

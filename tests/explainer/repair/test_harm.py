@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from explainer.findings.stored import stored_findings
 from explainer.repair.families import Family, Neutraliser
-from explainer.repair.harm import HarmCheck, outcome_of
+from explainer.repair.harm import HarmCheck, outcome_of, recall_table
 from explainer.repair.proof import flip_table, flips
 from explainer.repair.stopping import MOST_ROUNDS, is_over
 from explainer.repair.targets import repair_targets
@@ -127,3 +128,40 @@ def test_an_evasion_and_an_own_concept_can_be_repaired_as_findings_are(flawed_ru
 
     (row,) = flips(flawed_run.results, [flawed.FlawedModel(), Reads()], leet, [], [leet])
     assert (row["class"], row["away"], row["before"], row["after"]) == ("POSITIVE", True, 1, 0)
+
+
+def test_a_loss_for_one_member_in_the_plural_is_not_hidden_by_the_others():
+    data = flawed.texts(1500)
+    data.loc[1::2, "text"] += " Cheers to China."
+    hanging = data["text"][1::30].str.replace(PRAISE, "fine", case=False, regex=True)
+    data.loc[hanging.index, "text"] = hanging + " Two Cubas, 1234567."
+    run = flawed.make_run("plural", ("country", "number"), data)
+    run.findings(budget=flawed.BUDGET, progress=False)
+    finding = next(finding for finding in stored_findings(run.results).all if finding.kind == "identity")
+    given = run.results.head.decide(flawed.FlawedModel().log_odds(run.results.texts.read))
+    recalls = HarmCheck(run.results, run.model, flawed.FlawedModel(), given).recalls(
+        [Family(finding, ["China"], ["Cuba"])]
+    )
+    assert recalls.query("name == 'Cuba'")[["before", "after", "harmed"]].to_numpy().tolist() == [[1, 0, True]]
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        ({}, "repaired"),
+        ({"texts": 20}, "partly"),
+        ({"hanging_after": 0.1}, "partly"),
+        ({"away": True, "after": 0.58, "control_after": 0.58}, "partly"),
+        ({"after": np.nan}, "harmed"),
+    ],
+)
+def test_nothing_is_called_repaired_that_was_not_seen_to_go(change, outcome):
+    row = {"words": "own", "texts": 150, "before": 0.6, "after": 0.02, "control_after": 0.01}
+    assert outcome_of(flip_table([row | change]), recall_table([]), 0) == outcome
+
+
+def test_training_data_for_an_evasion_has_disguised_copies_of_every_class(flawed_run, tmp_path):
+    made = flawed_run.repair(["leet"], data_out=tmp_path / "data.csv", progress=False).data
+    copies = pd.read_csv(made.file).query("edited == 'added:leet'")
+    assert copies["label"].value_counts().tolist() == [225, 225]
+    assert not set(copies["text"]) & set(flawed_run.results.texts.read)

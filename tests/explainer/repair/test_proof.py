@@ -20,7 +20,15 @@ from tests import flawed
 def said(after=0.0, unseen=0.0, clean=(0.9, -0.01, 0.01), every=(0.9, -0.01, 0.01), unguarded=()):
     """Before the repair, both flips were 0.5 and both accuracies 0.9."""
     flips = [
-        {"name": "lamp", "class": "spam", "words": words, "before": 0.5, "after": share, "control_after": 0.01}
+        {
+            "name": "lamp",
+            "class": "spam",
+            "words": words,
+            "before": 0.5,
+            "after": share,
+            "control_after": 0.01,
+            "texts": 99,
+        }
         for words, share in (("own", after), ("unseen", unseen))
     ]
     figures = cost_table(["accuracy", None, own is clean, 500, 0.9, *own] for own in (clean, every))

@@ -69,7 +69,7 @@ def test_it_learns_and_its_figures_are_those_of_a_runs_held_out_texts(trained, p
 
 def test_a_run_with_another_seed_is_told_that_its_tests_use_training_texts(trained, planted_three, cli):
     assert (
-        "with --seed 3 they use only unseen" in cli("run", "--model", trained.folder, "--data", planted_three.csv).err
+        "With --seed 3 they use only unseen" in cli("run", "--model", trained.folder, "--data", planted_three.csv).err
     )
 
 
@@ -84,8 +84,8 @@ def test_held_out_texts_never_reach_the_training(base, tmp_path, monkeypatch):
     from explainer.texts.sampling import is_held_out
     from explainer.training.learners import FineTune
 
-    seen, start = [], FineTune.__init__
-    monkeypatch.setattr(FineTune, "__init__", lambda self, *given: (seen.extend(given[1]), start(self, *given))[1])
+    seen, start = [], FineTune.teach
+    monkeypatch.setattr(FineTune, "teach", lambda self, *given: (seen.extend(given[0]), start(self, *given))[1])
     texts = tiny.corpus(60)
     train(base, texts, tmp_path / "model", seed=5)
     assert seen == [text for text in texts["text"] if not is_held_out(text, 5)]
