@@ -33,7 +33,7 @@ _PLAIN_TYPES = (bool, bool | None, int, int | None, float | None)  # which typer
 
 
 def with_options_of(function: Callable[..., object]) -> Callable[[Command], Command]:
-    """Give a command `(as_json: AsJson, **typed)` a flag for each argument of `function`, with its default and its help."""
+    """Give a command `(as_json: AsJson, **typed)` a flag for each argument of `function`, with default and help."""
 
     def decorate(command: Command) -> Command:
         arguments = [*inspect.signature(function).parameters.values()]

@@ -126,8 +126,11 @@ class HarmCheck:
 
     def _of_named_groups(self, family: Family) -> Iterator[dict[str, Any]]:
         """The recalls on the real texts that name one member, where those suffice. The whole set could hide a loss."""
+        named = sum(map(family.is_in, self._texts))
         for member in [*family.words, *family.unseen] if family.names_a_group and family.taught else ():
             holds = np.array([family.is_in(text, [member]) for text in self._texts], dtype=bool)
+            if holds.sum() == named:
+                continue
             for class_id in np.flatnonzero(self._labels[holds].sum(axis=0) >= FEWEST_TEXTS).tolist():
                 row = self._row("real", class_id, self._as_written[:, holds & self._labels[:, class_id], class_id], 1.0)
                 yield row | {"name": member, "harmed": row["after"] < row["before"] - RECALL_LOSS}
