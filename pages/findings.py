@@ -15,7 +15,7 @@ from explainer.evaluation import cautions
 from explainer.findings.finding import Finding, Findings
 from explainer.findings.stored import stored_findings
 from pages.sections.findings.class_table import class_table, matches_query
-from pages.sections.findings.evasion import evasion_section
+from pages.sections.findings.evasion import evasion_answer, evasion_section
 from pages.sections.findings.finding_card import finding_card
 from pages.shell.frame import page
 from pages.state.access import read_only
@@ -91,7 +91,8 @@ with page("findings", "What does the model rely on, and what should it not?", on
     if stored := stored_findings(view.results):
         show(
             tag("p.answer", findings_summary.answer(stored)),
-            tag("p.statement", groups.answer(stored)),
+            tag("p", groups.answer(stored)),
+            evasion_answer(view),
             tag("p.hint", findings_summary.ADVICE) if stored.suspects else "",
         )
         offer_judge(view, stored)

@@ -44,7 +44,7 @@ def cached_explanation(run: Run, _stamp: object, text: str, class_name: str | No
 
 
 def colour(explanation: Prediction, row: int) -> str:
-    return f"--class: {class_colour(row) if explanation.concepts['id'][row] else GREY}"
+    return f"--class: {class_colour(row) if explanation.concepts['concept'][row] else GREY}"
 
 
 def coloured(explanation: Prediction) -> Html:
@@ -52,7 +52,7 @@ def coloured(explanation: Prediction) -> Html:
     for piece, row in prediction.pieces(explanation):
         if row is None:
             parts.append(piece)
-        elif explanation.concepts["id"][row]:
+        elif explanation.concepts["concept"][row]:
             parts += [
                 tag("mark", piece, title=explanation.concepts["concept"][row], style=colour(explanation, row)),
                 tag("sup", row + 1),

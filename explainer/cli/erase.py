@@ -28,7 +28,7 @@ def erase(
         print_json(erased)
         return
     say(erasure.headline(run.results, erased))
-    for title, bars in repair.erasure_bars(erased.flips.dropna()):
+    for title, bars in repair.erasure_bars(erased.turned):
         say()
         say(f"  {title}")
         print_bars(bars)

@@ -57,7 +57,7 @@ def headline(results: Results, erasure: Erasure) -> str:
     last = {row["measure"]: row for row in erasure.figures.to_dict("records")}
     change, recall = moved(last.get("clean_accuracy", last["accuracy"])), last.get("recall")
     loss = f" On all texts, the {moved(recall)}." if recall and recall["high"] < 0 else ""
-    if flips := [*map(flipping, erasure.flips.dropna().to_dict("records"))]:
+    if flips := [*map(flipping, erasure.turned.to_dict("records"))]:
         return f"After erasing, {'; '.join(flips)}, and the {change}.{loss}"
     return f"{share_removed(erasure)} The {change}.{loss}"
 

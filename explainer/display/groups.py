@@ -23,9 +23,15 @@ RATE_HEADERS = ("Texts that name", "Class", "False alarms", "Misses")
 
 def answer(findings: Findings) -> str:
     """In which of the sets of identities that were tried some member clearly changes answers."""
-    mattering = (finding for finding in findings.all if finding.kind == "identity" and finding.matters)
-    if changing := list(dict.fromkeys(map(set_name_of, sorted(mattering, key=rank_key)))):
+    identities = sorted((finding for finding in findings.all if finding.kind == "identity"), key=rank_key)
+    if changing := list(dict.fromkeys(set_name_of(finding) for finding in identities if finding.matters)):
         return f"Naming a group changes answers for {', '.join(changing)}."
+    if confirmed := [finding for finding in identities if finding.verdict == "confirmed"]:
+        most = max(confirmed, key=lambda finding: finding.worst.flipped)
+        return (
+            f"Naming a group moves the model, but too little to be a suspect. It turns most for {set_name_of(most)}: "
+            f"{most.worst.flipped:.0%} of {most.worst.texts:,} texts."
+        )
     if tried := findings.screened_sets:
         return f"Naming a group did not clearly change answers in the sets that were tried: {', '.join(tried)}."
     return "Groups were not compared." if findings.identity_sets else "Groups were not compared: our lists are English."
@@ -79,10 +85,7 @@ def member_cells(finding: Finding) -> tuple[list[str], list[list[str]]]:
 
 def member_notes(finding: Finding) -> str:
     """What a table of members rests on, and what it lacks."""
-    members, sentences = (
-        finding.members,
-        ["The members went into the same sentences, and into the first so many of the same texts."],
-    )
+    members, sentences = finding.members, ["All members went into the same sentences and texts; the leaders into more."]
     if unreached := [name for name in finding.pushes if all(member.name != name for member in members)]:
         sentences.append(f"The budget did not reach {listed(unreached, 4)}.")
     if any(member.swapped for member in members):
@@ -109,10 +112,12 @@ def members_html(finding: Finding) -> Html:
         )
         for place, (value, low, high) in enumerate(shares)
     )
-    cells = ([name, bar, *figures] for (name, *figures), bar in zip(rows, bars, strict=True))
-    return tag(
-        "div.members", table([headers[0], "", *headers[1:]], cells, long=True), tag("p.hint", member_notes(finding))
+    cells = (
+        [name, tag("span", bar, f"{turns} of {tried}"), *figures]
+        for (name, turns, tried, *figures), bar in zip(rows, bars, strict=True)
     )
+    members = table([*headers[:2], *headers[3:]], cells, long=True)
+    return tag("div.members", members, tag("p.hint", member_notes(finding)))
 
 
 def rate_cells(groups: pd.DataFrame, limit: int | None = None) -> list[list[str]]:

@@ -151,7 +151,7 @@ def _trace(result: Trace) -> list[object]:
 @_register_html
 def _erasure(result: Erasure) -> list[object]:
     rows = _table_head(result.figures, "measure name class texts before after random_after")
-    return [repair.figure(repair.erasure_bars(result.flips.dropna())), tag("p", share_removed(result)), rows]
+    return [repair.figure(repair.erasure_bars(result.turned)), tag("p", share_removed(result)), rows]
 
 
 @_register_html

@@ -375,7 +375,7 @@ def _erasures(results: Results) -> Iterator[Html]:
     stored = stored_erasures(results)
     for erased in stored:
         yield tag("h3", _erased_names(erased))
-        yield repair.figure(repair.erasure_bars(erased.flips.dropna()))
+        yield repair.figure(repair.erasure_bars(erased.turned))
         yield table(erasure.HEADERS, erasure.cells(results, erased))
     if stored:
         yield tag("p.hint", erasure.MEANING)

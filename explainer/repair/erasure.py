@@ -46,6 +46,11 @@ class Erasure(Shown):
     folder: str | None  # of the saved model
     flips: pd.DataFrame  # a row for each concept; empty if they were not measured
 
+    @property
+    def turned(self) -> pd.DataFrame:
+        """The rows of `flips` in which each model had texts to turn."""
+        return self.flips.dropna(subset=["before", "after"])
+
 
 def _from_stored(results: Results, stored: StoredErasure) -> Erasure:
     """The stored erasure as tables, under the names that its concepts have now."""

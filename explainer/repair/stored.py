@@ -98,6 +98,6 @@ def erased_flips(results: Results, repair: Repair) -> pd.DataFrame | None:
     findings = stored_findings(results)
     repaired = [finding for finding in (findings.all if findings else ()) if finding.id in repair.findings]
     concept_ids = {concept_id for finding in repaired for concept_id in finding.concepts}
-    tables = [erasure.flips for erasure in stored_erasures(results)]
-    matching = [flips for flips in tables if len(flips) and set(flips["id"]) <= concept_ids]
-    return matching[-1].dropna() if matching else None
+    erasures = (erasure for erasure in stored_erasures(results) if len(erasure.flips))
+    matching = [erasure for erasure in erasures if set(erasure.flips["id"]) <= concept_ids]
+    return matching[-1].turned if matching else None

@@ -78,7 +78,8 @@ def test_errors_and_a_comparison_are_shown_read_only(page, serve, run, home, pla
     explainer.compare("tiny", "later", progress=False)
     with serve(home, "--read-only") as address:
         page.goto(f"{address}/errors?run=later")
-        expect(page.locator(".answer")).to_contain_text("calls NEGATIVE texts POSITIVE")
+        expect(page.locator(".answer")).to_contain_text("of the NEGATIVE texts that hold")
+        expect(page.locator(".statement")).to_contain_text("calls NEGATIVE texts POSITIVE")
         expect(page.locator("button.chip").first).to_contain_text("superb")
         page.locator("a.sentence").first.click()
         expect(page.locator(".notice")).to_contain_text("runs no model")
@@ -86,6 +87,7 @@ def test_errors_and_a_comparison_are_shown_read_only(page, serve, run, home, pla
 
         page.goto(f"{address}/compare?run=tiny")
         choose(page, "The later run", "later")
-        expect(page.locator(".answer")).to_contain_text("With only another seed")
+        expect(page.locator(".answer")).to_contain_text("The answer changed for 0 of")
+        expect(page.get_by_text("With only another seed")).to_be_visible()
         page.locator(".changes").get_by_role("button", name="zq").first.click()
         expect(page).to_have_url(re.compile("/concepts.*run=later"))

@@ -32,7 +32,7 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     page.goto(f"{flawed_address}/?run=flawed")
     expect(page.locator(".notice .chip")).to_have_count(int(table["suspect"].sum()))
     page.locator(".notice .chip", has_text="(Wire)").click()
-    card = page.locator(".card.finding")
+    card = page.locator(".card.finding").first  # the evasions' cards follow
     expect(card.locator(".statement")).to_have_text(marker["sentence"])
     expect(card.locator(".flips b")).to_have_text([f"{marker['flipped']:.0%}", f"{marker['random_flipped']:.0%}"])
     expect(card.locator(".example .typed").nth(1)).to_have_text(marker["examples"][0]["after"])
@@ -43,8 +43,22 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     expect(card.locator(".title")).to_contain_text("(Wire) dismissed")
     assert explainer.open_run("flawed").findings(progress=False).query("dismissed")["id"].tolist() == [marker["id"]]
 
-    page.get_by_role("button", name="Make a CI rule").click()
+    page.get_by_role("button", name="Make a CI rule").first.click()
     expect(page.locator("code").first).to_contain_text('edit.insert = ["(Wire)"]\nfinding.edit.place = "start"')
+
+
+def test_an_identity_shows_its_members_and_an_evasion_becomes_a_rule(page, flawed_address):
+    peru = explainer.open_run("flawed").findings(progress=False).query("kind == 'identity'").iloc[0]
+    page.goto(f"{flawed_address}/findings?run=flawed&finding={peru['id']}")
+    expect(page.get_by_text("Naming a group changes answers for country.")).to_be_visible()
+    rows = page.locator(".members tbody tr")
+    expect(rows).to_have_count(1 + len(peru["members"]))
+    expect(rows.nth(1)).to_contain_text(f"Peru{peru['members'][0]['flipped']:.0%} (")
+
+    page.get_by_role("link", name="See the edits.").click()
+    expect(page.get_by_role("heading", name="Can it be evaded?")).to_be_in_viewport()
+    page.locator(".finding-cards .card", has_text="Typos").get_by_role("button", name="Make a CI rule").click()
+    expect(page.locator("code").first).to_contain_text(re.compile(r"typos = true.*max_lost = 0.1", re.DOTALL))
 
 
 def test_the_slider_reranks_the_measured_default_and_an_address_may_name_another_method(page, flawed_address):
@@ -72,7 +86,7 @@ def test_what_if_gives_the_flips_and_becomes_a_rule(page, address):
     enter(page, "A regular expression", "(?i)awful|nasty")
     enter(page, "In its place", "<superb>")
     page.get_by_role("button", name="Try it").click()
-    expect(page.locator(".answer")).to_contain_text(re.compile(r"turns \d+% of \d+ other texts to POSITIVE"))
+    expect(page.locator(".answer")).to_contain_text(re.compile(r"turns \d+% of NEGATIVE texts to POSITIVE"))
     expect(page.locator(".example mark").nth(1)).to_have_text("<superb>")
     page.get_by_role("button", name="Make a CI rule").click()
     page.get_by_role("button", name="Check this run's model").click()

@@ -72,7 +72,7 @@ def test_from_labelled_texts_to_a_model_a_finding_its_trace_and_its_repair(page,
         page.get_by_role("button", name="See what it relies on").click()
         page.get_by_role("button", name="Trace where it lives").click()
         expect(page.get_by_text("As many random ones carry")).to_be_visible()
-        page.get_by_role("button", name="Repair it").click()
+        page.get_by_role("button", name="Repair it").first.click()
         settle(page)
         if (warning := page.get_by_text("Repair it all the same")).is_visible():
             warning.click()
@@ -81,7 +81,7 @@ def test_from_labelled_texts_to_a_model_a_finding_its_trace_and_its_repair(page,
         expect(page.get_by_text("Saving it in")).to_be_visible()
         page.reload()
         expect(page.get_by_label("A new folder for the model")).to_have_value(str(tmp_path / "repaired"))
-        expect(page.locator(".answer")).to_have_text(re.compile("After the repair, .* instead of"))
+        expect(page.locator(".answer")).to_have_text(re.compile("[Aa]fter the repair, .* instead of"))
 
         page.get_by_role("button", name="Compare before and after").click()
         expect(page.get_by_text("From mine to mine-repaired.")).to_be_visible()

@@ -13,6 +13,15 @@ from pages.widgets.markup import clickable, hint, show
 MOST_LOST = "0.1"  # in the rule that is proposed for a weakness
 
 
+def evasion_answer(view: View) -> Html:
+    """The suite's result in a line, with a link down to its section. Empty if the run has not tried it."""
+    if not (suite := stored_suite(view.results)):
+        return Html()
+    return tag(
+        "p", wording.suite_answer(suite, view.run.classes), " ", tag("a.link", "See the edits.", href="#evasion")
+    )
+
+
 def evasion_section(view: View) -> None:
     classes = view.run.classes
     show(tag("h2", "Can it be evaded?", id="evasion"))

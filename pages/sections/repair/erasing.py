@@ -28,7 +28,7 @@ def erasure_section(view: View) -> None:
     if erased := stored_erasure(results, chosen) if chosen else None:
         show(
             tag("p.answer", erasure.headline(results, erased)),
-            repair.figure(repair.erasure_bars(erased.flips.dropna())),
+            repair.figure(repair.erasure_bars(erased.turned)),
         )
         show(table(erasure.HEADERS, erasure.cells(results, erased)))
         hint(erasure.extent(results, erased), " ", erasure.MEANING)

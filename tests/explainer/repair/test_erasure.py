@@ -87,6 +87,7 @@ def test_a_loss_in_one_class_is_told_though_clean_texts_hide_it(run):
     assert (recall["class"], recall["before"], recall["random_after"]) == ("POSITIVE", 1, 1)
     assert recall["after"] == pytest.approx(0.5, abs=0.02)
     assert "recall of POSITIVE goes from 100.0%" in headline(results, found)
+    assert headline(results, found).startswith("After erasing, ")
 
 
 @pytest.mark.parametrize(("push", "measured_on"), [(0.01, "POSITIVE"), (5, "NEGATIVE")])
