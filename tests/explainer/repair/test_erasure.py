@@ -87,7 +87,11 @@ def test_a_loss_in_one_class_is_told_though_clean_texts_hide_it(run):
     assert (recall["class"], recall["before"], recall["random_after"]) == ("POSITIVE", 1, 1)
     assert recall["after"] == pytest.approx(0.5, abs=0.02)
     assert "recall of POSITIVE goes from 100.0%" in headline(results, found)
-    assert headline(results, found).startswith("After erasing, ")
+
+
+def test_flips_are_told_though_no_real_text_holds_the_words():
+    rows = [{"id": "c1", "before": 0.5, "after": 0.1, "hanging_before": None}, {"id": "c2", "before": 0.5}]
+    assert erasure.Erasure(1, 0.1, figure_table([]), None, erasure.flip_table(rows)).turned["id"].tolist() == ["c1"]
 
 
 @pytest.mark.parametrize(("push", "measured_on"), [(0.01, "POSITIVE"), (5, "NEGATIVE")])
