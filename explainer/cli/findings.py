@@ -52,10 +52,12 @@ def findings(
             class_name, budget=budget, judge=judge, identities=identities, baseline=baseline, scheduler=scheduler
         )
     new_ids = set(table["id"][table["new"]]) if baseline is not None else set()
-    table = table[table["suspect"]] if suspects else table
-    leading = table.groupby("class", sort=False).head(row_limit or (len(table) if as_json else SHOWN))
     if (stored := stored_findings(run.results)) is None:
         remark("This run has no findings, and --budget 0 seeks none.")
+    elif suspects:
+        places = {finding.id: place for place, finding in enumerate(stored.suspects)}
+        table = table[table["suspect"]].sort_values("id", key=lambda ids: ids.map(places))
+    leading = table.groupby("class", sort=False).head(row_limit or (len(table) if as_json else SHOWN))
     if as_json:
         print_json(leading)
     elif stored:

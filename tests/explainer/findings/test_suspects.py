@@ -243,3 +243,9 @@ def test_compare_says_which_findings_appeared_and_vanished(flawed_run, cli):
     assert set(worse.query("change == 'appeared'")["name_after"]) == suspects
     assert set(mended.query("change == 'vanished'")["name_before"]) == suspects
     assert "Suspected shortcuts: 6 new, and 0 weaker or gone." in cli("compare", "sound", "flawed").out
+
+
+def test_the_suspects_in_json_come_gravest_first_across_classes(flawed_run, cli):
+    gravest_first = [finding.id for finding in stored_findings(flawed_run.results).suspects]
+    assert gravest_first != flawed_run.findings(progress=False).query("suspect")["id"].tolist()
+    assert [row["id"] for row in cli("findings", "flawed", "--suspects", "--json").json] == gravest_first
