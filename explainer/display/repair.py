@@ -32,6 +32,7 @@ _HOLDING = {
     "real": "real texts that hold “{}”",
     "swapped": "those texts with a relative of “{}” in its place",
     "inserted": "texts with “{}” put in",
+    "framed": "texts that get a fair word for it in the sentences of “{}”",
     "none": "all texts without the findings",
     "any": "all texts",
 }
@@ -94,6 +95,8 @@ def cautions(proof: Proof) -> Iterator[str]:
     real = proof.recalls[proof.recalls["holding"] == "real"]
     for name, rows in real[~real["enough"]].groupby("name", sort=False):
         yield f"Too few held-out texts of {listed(rows['class'], 4)} hold “{name}” to tell if those were harmed."
+    if not real["enough"].all():
+        yield "A repaired word counts less in every sense, also where it is fair evidence. Try some such texts."
     for row in proof.flips.to_dict("records"):
         if row["words"] == "own" and pd.isna(row["after"]):
             yield f"The repair has failed: {flipping(row)}. Do not use it."

@@ -1,6 +1,6 @@
 """The words that a repair covers: a finding's own, and their relatives. Some relatives are kept back for the proof."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from explainer.texts.identity_sets import IDENTITIES
 from explainer.texts.words import find_phrases, spelling
 
 SLOT_TEXTS = 2000  # from which a slot's other fillers are taken
+TELLING_WORDS = 6  # of each finding that is fair evidence
 HOSTS = 4  # texts on which each relative is tried
 LEAST_SHARE = 0.25  # of the finding's own push, below which a similar word is no relative
 MOST_UNSEEN, UNSEEN_EVERY = 6, 3  # relatives that are kept back: one in every three, from the strongest down
@@ -108,6 +109,15 @@ def families_of(results: Results, model: Model, findings: Sequence[Finding]) -> 
         )
         for family in families
     ]
+
+
+def telling_words(results: Results) -> dict[int, list[str]]:
+    """By class, single words that the run found to be fair evidence for it. They must still count after a repair."""
+    stored, telling = stored_findings(results), defaultdict(list)
+    for finding in stored.all if stored else ():
+        if finding.kind == "concept" and finding.verdict == "confirmed" and not finding.suspect:
+            telling[finding.class_id] += [word for word in finding.words if word.isalpha()][:TELLING_WORDS]
+    return dict(telling)
 
 
 def _family(results: Results, model: Model, finding: Finding) -> Family:

@@ -17,12 +17,13 @@ from explainer.core.seeds import stream
 from explainer.findings.finding import MEDIUM
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
-from explainer.repair.families import Family, Neutraliser
+from explainer.repair.families import Family, Neutraliser, telling_words
 from explainer.runs.results import Results
 
 Outcome = Literal["repaired", "partly", "harmed"]
 
 RECALL_LOSS, ACCURACY_LOSS = 0.05, 0.02  # beyond which a loss is harm
+FRAMED_LOSS = 0.1  # the same for a telling word in an identity's sentence, where no label says what is right
 FEWEST_TEXTS = 5  # below it, a recall tells nothing
 SWAPS, MOST_SWAPPED, MOST_INSERTED = 3, 60, 200  # other words for each real text; real texts; texts of all classes
 
@@ -67,21 +68,15 @@ class HarmCheck:
 
         `learnt_labels` says that the repair has learnt a class anew.
         """
-        held = (family for family in families if not KINDS[family.finding.kind].turns_away)
         rows = [
             {"id": family.finding.id, "name": family.finding.name} | row
-            for family in held
-            for row in (*self._real_and_swapped(family), *self._of_named_groups(family), *self._inserted(family))
+            for family in families
+            if not KINDS[family.finding.kind].turns_away
+            for rows_of in (self._real_and_swapped, self._of_named_groups, self._inserted, self._framed)
+            for row in rows_of(family)
         ]
-        return recall_table(
-            [
-                *rows,
-                *(
-                    {"id": None, "name": None} | row
-                    for row in (*self._without(families, learnt_labels), *self._collapsed())
-                ),
-            ]
-        )
+        overall = [*self._without(families, learnt_labels), *self._collapsed()]
+        return recall_table([*rows, *({"id": None, "name": None} | row for row in overall)])
 
     def _decisions(self, texts: Sequence[str]) -> np.ndarray:
         """(models, texts, classes) booleans."""
@@ -157,6 +152,22 @@ class HarmCheck:
             row = self._row("inserted", class_id, right, usual.mean())
             is_clear = row["high"] < 0 and paired_interval(right[1] - usual.astype(float))[1] < 0
             yield row | {"harmed": row["enough"] and is_clear and row["after"] < row["expected"] - RECALL_LOSS}
+
+    def _framed(self, family: Family) -> Iterator[dict[str, Any]]:
+        """For each class: how many texts without it get it from a telling word in an identity's sentence.
+
+        A repair may have learnt to ignore the sentence, and not only the groups in it.
+        """
+        telling = telling_words(self._results) if family.finding.pushes else {}
+        for class_id, words in telling.items():
+            if unseen := [word for word in words[1::2] if not family.is_in(word)]:
+                intervention, seed = family.intervention(unseen), self._results.settings.seed
+                hosts = np.flatnonzero(~self._as_written[:, :, class_id].any(axis=0))[: MOST_INSERTED // len(telling)]
+                edited = [
+                    intervention.applied(intervention.edit, self._texts[row], row, seed) for row in hosts.tolist()
+                ]
+                row = self._row("framed", class_id, self._decisions(edited)[:, :, class_id], 1.0)
+                yield row | {"harmed": row["enough"] and row["high"] < 0 and row["after"] < row["before"] - FRAMED_LOSS}
 
     def _without(self, families: Sequence[Family], learnt_labels: bool) -> Iterator[dict[str, Any]]:
         """The accuracy and each class's recall on all texts, once the findings are taken out of them.

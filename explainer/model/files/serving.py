@@ -56,3 +56,9 @@ def _read(location: str, **options: Any) -> Serving:
     max_tokens = contents.get(_ARGUMENTS, {}).get("max_seq_length") or reader.get("max_seq_length")
     is_cross_encoder = encoder.get("model_type") == "CrossEncoder"
     return Serving(files, options["revision"], max_tokens, is_cross_encoder, bool(adds_steps))
+
+
+def share_weights(folder: Path) -> None:
+    """Let whoever may read a saved model's config read its weights, which safetensors writes for the owner alone."""
+    for weights in folder.glob("*.safetensors"):
+        shutil.copymode(folder / "config.json", weights)

@@ -20,7 +20,7 @@ from explainer.core.progress import log
 from explainer.core.settings import PRECISIONS
 from explainer.core.workers import shards
 from explainer.model.files.hub import quiet
-from explainer.model.files.serving import read_serving
+from explainer.model.files.serving import read_serving, share_weights
 from explainer.model.interface import Encoded, Spans
 from explainer.model.network.batch import Batch, padded
 from explainer.model.network.devices import is_out_of_memory, no_room, quick_products
@@ -112,6 +112,7 @@ class Classifier:
         with quiet():
             self.tokenizer.save_pretrained(folder)
             self.network.save_pretrained(folder)
+        share_weights(Path(folder))
 
     def copy_serving_files(self, folder: Path) -> None:
         """Give a model that is made from this one the files in which other libraries say how it is served."""

@@ -27,6 +27,7 @@ from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.outputs import check_space
 from explainer.model.files.hub import quiet
+from explainer.model.files.serving import share_weights
 from explainer.model.interface import LoadedModel
 from explainer.model.network import architecture  # noqa: F401 (the paper's model is a family too)
 from explainer.model.network.classifier import Classifier
@@ -205,6 +206,7 @@ def save_erased(classifier: Classifier, eraser: Eraser, names: list[str], folder
     erased.load_state_dict(network.state_dict() | eraser_state, assign=True)
     with quiet():
         erased.save_pretrained(folder)
+    share_weights(folder)
     classifier.tokenizer.save_pretrained(folder)
     classifier.copy_serving_files(folder)
     pass_on_record(classifier.source.location, folder)

@@ -165,3 +165,29 @@ def test_training_data_for_an_evasion_has_disguised_copies_of_every_class(flawed
     copies = pd.read_csv(made.file).query("edited == 'added:leet'")
     assert copies["label"].value_counts().tolist() == [225, 225]
     assert not set(copies["text"]) & set(flawed_run.results.texts.read)
+
+
+class Inattentive(Cheering):
+    """It ignores a last sentence that is like an identity's, whatever word is in it."""
+
+    def __init__(self, frames):
+        super().__init__()
+        self.closing = re.compile("|".join(re.escape(frame).replace(r"\{\}", r"\w+") + "$" for frame in frames))
+
+    def log_odds(self, texts):
+        return super().log_odds([self.closing.sub("", text) for text in texts])
+
+
+def test_an_identitys_sentence_must_still_count_with_a_telling_word_in_it():
+    run, family = run_with_peru(20)
+    for repaired, is_harmed in ((Cheering(), False), (Inattentive(family.finding.frames), True)):
+        given = run.results.head.decide(repaired.log_odds(run.results.texts.read))
+        framed = HarmCheck(run.results, run.model, repaired, given).recalls([family]).query("holding == 'framed'")
+        assert framed["harmed"].tolist() == [is_harmed] * 2
+
+    source = training_source(run.results, run.model, None, print)
+    shown, targets = TrainingTexts(source, run.model, [family], 0, ["superb"]).round(0)
+    endings = tuple(frame.format("superb") for frame in family.finding.frames)
+    closed = [row for row, text in enumerate(shown) if text.endswith(endings)]
+    assert len(closed) > 50
+    assert targets[closed] == pytest.approx(run.model.log_odds([shown[row] for row in closed]))

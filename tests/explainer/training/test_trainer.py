@@ -78,6 +78,7 @@ def test_transformers_loads_it_with_the_files_class_names(trained):
     assert list(classify.model.config.id2label.values()) == trained.classes == ["NEGATIVE", "NEUTRAL", "POSITIVE"]
     assert classify("the film was great great lovely")[0]["label"] == "POSITIVE"
     assert {path.suffix for path in trained.folder.iterdir()} == {".json", ".safetensors"}
+    assert len({path.stat().st_mode for path in trained.folder.glob("[cm]*")}) == 1  # the weights, and the config
 
 
 def test_held_out_texts_never_reach_the_training(base, tmp_path, monkeypatch):
