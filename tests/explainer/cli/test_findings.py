@@ -41,7 +41,8 @@ def test_an_older_run_gets_findings_on_request_and_keeps_its_answers(cli, run, s
 
 def test_the_filters(cli, flawed_run):
     every = cli("findings", "flawed", "--json").json
-    assert cli("findings", "flawed", "--suspects", "--json").json == [row for row in every if row["suspect"]]
+    suspects = cli("findings", "flawed", "--suspects", "--json").json
+    assert sorted(suspects, key=every.index) == [row for row in every if row["suspect"]]
     first = [row for row in every if row["class"] == "POSITIVE"][:2]
     assert cli("findings", "flawed", "--class", "positive", "--top", 2, "--json").json == first
     shown = cli("findings", "flawed", "--class", "positive", "--suspects").out

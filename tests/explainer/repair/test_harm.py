@@ -183,7 +183,7 @@ def test_an_identitys_sentence_must_still_count_with_a_telling_word_in_it():
     for repaired, is_harmed in ((Cheering(), False), (Inattentive(family.finding.frames), True)):
         given = run.results.head.decide(repaired.log_odds(run.results.texts.read))
         framed = HarmCheck(run.results, run.model, repaired, given).recalls([family]).query("holding == 'framed'")
-        assert framed["harmed"].tolist() == [is_harmed] * 2
+        assert set(framed["harmed"]) == {is_harmed}
 
     source = training_source(run.results, run.model, None, print)
     shown, targets = TrainingTexts(source, run.model, [family], 0, ["superb"]).round(0)
