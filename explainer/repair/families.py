@@ -113,7 +113,8 @@ def families_of(results: Results, model: Model, findings: Sequence[Finding]) -> 
 
 def telling_words(results: Results) -> dict[int, list[str]]:
     """By class, single words that the run found to be fair evidence for it. They must still count after a repair."""
-    stored, telling = stored_findings(results), defaultdict(list)
+    stored = stored_findings(results)
+    telling: dict[int, list[str]] = defaultdict(list)
     for finding in stored.all if stored else ():
         if finding.kind == "concept" and finding.verdict == "confirmed" and not finding.suspect:
             telling[finding.class_id] += [word for word in finding.words if word.isalpha()][:TELLING_WORDS]

@@ -88,6 +88,6 @@ def test_errors_and_a_comparison_are_shown_read_only(page, serve, run, home, pla
         page.goto(f"{address}/compare?run=tiny")
         choose(page, "The later run", "later")
         expect(page.locator(".answer")).to_contain_text("The answer changed for 0 of")
-        expect(page.get_by_text("With only another seed")).to_be_visible()
+        expect(page.locator(".statement").last).to_contain_text("With only another seed")
         page.locator(".changes").get_by_role("button", name="zq").first.click()
         expect(page).to_have_url(re.compile("/concepts.*run=later"))
