@@ -13,7 +13,8 @@ HEADERS = ("Unit", "Attribution", "Restores alone", "Words that move it most")
 def headline(trace: Trace) -> str:
     by_chance = f"As many random ones carry {max(trace.random_restored, 0):.0%}."
     if not trace.beats_random:
-        return f"No few heads or neurons clearly carry it. The leading ones carry {max(trace.restored, 0):.0%}. {by_chance}"
+        leading = f"The leading ones carry {max(trace.restored, 0):.0%}."
+        return f"No few heads or neurons clearly carry it. {leading} {by_chance}"
     counts = ((trace.neurons, "neuron"), (trace.heads, "attention head"))
     units = " and ".join(f"{count:,} {name}{'s' if count > 1 else ''}" for count, name in counts if count)
     carry = "carries" if trace.neurons + trace.heads == 1 else "carry"
