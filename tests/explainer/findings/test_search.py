@@ -100,7 +100,9 @@ def test_a_search_that_is_killed_resumes_to_the_same_findings(flawed_run):
     assert stored_findings(run.results) is None
     first = len(run.model.loaded.asked)
     pd.testing.assert_frame_equal(findings(run, budget=flawed.BUDGET), findings(flawed_run))
-    assert len(run.model.loaded.asked) - first < stored_findings(run.results).calls / 2
+    calls = stored_findings(run.results).calls
+    assert first > calls / 3
+    assert len(run.model.loaded.asked) <= calls  # nothing was asked twice
 
 
 @pytest.mark.slow
