@@ -20,11 +20,12 @@ MAIN_PAGES = ("test_runs.py", "test_findings.py")
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects by marks
 def pytest_collection_modifyitems(items):
-    """Mark the browser's other tests as slow. The real model's run first, then the browser's: the long ones."""
+    """Mark the browser's other tests as slow. The long ones run first: the tutorial, real models, and the browser."""
     for item in items:
         if item.get_closest_marker("browser") and item.path.name not in MAIN_PAGES:
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: [item.get_closest_marker(mark) is None for mark in ("real_model", "browser")])
+    items.sort(key=lambda item: item.name != "test_the_tutorial_runs_as_written")  # it keeps one worker busy throughout
 
 
 @pytest.fixture(scope="session", autouse=True)
