@@ -48,6 +48,7 @@ def test_a_suspicion_is_added_checked_erased_and_reported(page, serve, run, home
         expect(page.get_by_role("button", name=HOSTILE)).to_be_visible()
         page.get_by_role("button", name="Show POSITIVE").click()
         expect(page.get_by_role("button", name="Show POSITIVE")).to_have_count(0)
+        settle(page)  # until then the earlier buttons stand beside the new ones
 
         page.get_by_role("button", name="Erase it").click()
         page.get_by_role("button", name="Erase and measure").click()

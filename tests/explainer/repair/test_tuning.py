@@ -45,14 +45,17 @@ def with_shortcut(planted, tmp_path_factory):
     soup, superb = classifier.tokenizer.convert_tokens_to_ids(["soup", "superb"])
     with torch.no_grad():
         weights = classifier.network.get_input_embeddings().weight
-        weights[soup] = 0.7 * weights[superb] + 0.3 * weights[soup]
+        weights[soup] = weights[superb]
     return tiny.save((classifier.network, classifier.tokenizer), tmp_path_factory.mktemp("soup"))
 
 
 @pytest.mark.slow
-def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(with_shortcut, explain, cli, quick, tmp_path):
+def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(
+    with_shortcut, explain, cli, quick, tmp_path, monkeypatch
+):
     from transformers import pipeline
 
+    monkeypatch.setattr("explainer.training.distillation.RATE", 5e-4)  # a higher one gives the tiny model new flaws
     tiny.corpus(900).to_csv(data := tmp_path / "texts.csv", index=False)
     run, out = explain(with_shortcut, data, name="soup", budget=2500), tmp_path / "repaired"
     weights = (with_shortcut / "model.safetensors").read_bytes()
