@@ -13,7 +13,8 @@ from explainer.core.progress import log
 from explainer.model.files.hub import fetch, locate_model, read_network
 from explainer.model.network.checkpoints import read_tokenizer
 from explainer.model.network.checks import writes_text
-from explainer.model.network.devices import choose_device, has_quick_bfloat16, move, needing_room
+from explainer.model.network.devices import choose_device, move, needing_room
+from explainer.model.network.products import has_quick_bfloat16
 
 _IGNORED = -100  # a target that cross_entropy skips
 _CUE = "\nAnswer:"

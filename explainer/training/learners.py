@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from explainer.core.progress import Report
 from explainer.model.network.classifier import Classifier
 from explainer.model.network.hooks import first_token_only
+from explainer.model.network.products import quick_products
 from explainer.training.bases import head_modules
 from explainer.training.examples import Examples
 from explainer.training.frozen import FrozenStates
@@ -78,7 +79,8 @@ class FineTune:
     def step(self, rows: np.ndarray, progress: float) -> float:
         for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
             group["lr"] = rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
-        total = self.classifier.within_memory(lambda: self._learn(rows))
+        with quick_products(self.classifier.device, self.classifier.source.precision, self.classifier.width):
+            total = self.classifier.within_memory(lambda: self._learn(rows))
         torch.nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=self.classifier.device.type != "mps")
         self.optimiser.step()
         return total

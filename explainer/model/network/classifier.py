@@ -23,9 +23,10 @@ from explainer.model.files.hub import quiet
 from explainer.model.files.serving import read_serving, share_weights
 from explainer.model.interface import Encoded, Spans
 from explainer.model.network.batch import Batch, padded
-from explainer.model.network.devices import is_out_of_memory, no_room, quick_products
+from explainer.model.network.devices import is_out_of_memory, no_room
 from explainer.model.network.gradients import Sweep, sweep
 from explainer.model.network.hooks import block_of, evaluating, first_token_only, is_encoder_decoder, unread_modules
+from explainer.model.network.products import quick_products
 from explainer.model.network.tokens import Ids, Reader, Tokens, reader
 from explainer.model.network.vocabulary import Vocabulary, token_gradient
 from explainer.model.source import ModelSource
@@ -157,7 +158,10 @@ class Classifier:
             self.network.requires_grad_(False)
             config.update({key: overrides[key] for key in saved})
             try:
-                with first_token_only([] if whole else self.unread), quick_products(self.device, self.source.precision):
+                with (
+                    first_token_only([] if whole else self.unread),
+                    quick_products(self.device, self.source.precision, self.width),
+                ):
                     yield
             finally:
                 config.update(saved)

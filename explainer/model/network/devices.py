@@ -1,11 +1,10 @@
-"""The device that runs the model: choosing it, telling when its memory has run out, and its arithmetic."""
+"""The device that runs the model: choosing it, and telling when its memory has run out."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.progress import log
@@ -84,28 +83,3 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 def no_room(device: object, work: str) -> ExplainerError:
     cause = f"The device {str(device)!r} has too little memory for {work}. Close other programs, and try again."
     return ExplainerError(cause, None if str(device) == "cpu" else Cure("device", "Or give --device cpu."))
-
-
-_PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)
-
-
-class _Float32Products(TorchDispatchMode):
-    """Multiplies bfloat16 matrices in float32 and rounds the result, as a CPU's bfloat16 instructions do."""
-
-    def __torch_dispatch__(self, operation: Any, _types: Any, arguments: Any = (), options: Any = None) -> Any:
-        if operation in _PRODUCTS and arguments[0].dtype == torch.bfloat16:
-            return operation(*(matrix.float() for matrix in arguments), **options or {}).bfloat16()
-        return operation(*arguments, **options or {})
-
-
-def has_quick_bfloat16(device: torch.device) -> bool:
-    """Whether the device is a CPU with instructions for bfloat16, which are about three times as fast as float32's."""
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def quick_products(device: torch.device, precision: str) -> AbstractContextManager[Any]:
-    """A context that emulates bfloat16 products on a CPU that lacks them, where torch's are tens of times slower."""
-    if precision != "bfloat16" or device.type != "cpu":
-        return nullcontext()
-    native = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    return nullcontext() if native else _Float32Products()

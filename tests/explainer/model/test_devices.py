@@ -110,7 +110,7 @@ def test_a_gpu_trains_as_well_as_the_cpu(base, planted, tmp_path, preset):
 
 
 def test_without_bfloat16_instructions_products_and_their_gradients_are_torchs_own(monkeypatch):
-    from explainer.model.network.devices import quick_products
+    from explainer.model.network.products import quick_products
 
     def product():
         torch.manual_seed(0)
@@ -119,7 +119,29 @@ def test_without_bfloat16_instructions_products_and_their_gradients_are_torchs_o
         return outputs, torch.autograd.grad(outputs.square().sum(), inputs)[0]
 
     monkeypatch.setattr("torch.backends.mkldnn.is_available", lambda: False)
-    with quick_products(torch.device("cpu"), "bfloat16") as mode:
+    with quick_products(torch.device("cpu"), "bfloat16", 32) as mode:
         widened = product()
     assert mode is not None
     torch.testing.assert_close(widened, product(), atol=0.02, rtol=0.02)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
+@pytest.mark.parametrize("rows", [0, 1, 37])
+def test_onednn_gives_the_products_and_gradients_of_double_precision(rows):
+    from explainer.model.network.products import OneDnnProducts
+
+    def outputs_and_gradients(dtype):
+        generator = torch.Generator().manual_seed(0)
+        shapes = [(rows, 2, 24), (16, 24), (16,), (16, 40), (2 * rows, 20)]
+        hidden, weight, bias, wide, added = (
+            torch.randn(s, generator=generator).to(dtype).requires_grad_() for s in shapes
+        )
+        projected = torch.nn.functional.linear(hidden, weight, bias).flatten(0, 1)
+        outputs = torch.addmm(added, projected, wide[:, ::2]) + torch.addmm(bias[:1], projected, wide[:, :20], alpha=2)
+        outputs = outputs + projected @ wide[:, 1::2] + hidden[:, :, 4:].flatten(0, 1) @ weight[:, 4:].T @ wide[:, 20:]
+        return outputs, *torch.autograd.grad(outputs.sum(), [hidden, weight, bias, wide, added])
+
+    with OneDnnProducts():
+        rerouted = outputs_and_gradients(torch.float32)
+    for ours, exact in zip(rerouted, outputs_and_gradients(torch.float64), strict=True):
+        torch.testing.assert_close(ours.double(), exact, rtol=1e-4, atol=1e-3)
