@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from explainer.causal.evasion import stored_suite
 from explainer.core.settings import JUDGE_SIZE
 from explainer.display import findings, findings_summary, groups
 from explainer.display.finding_cards import bars, status
@@ -88,11 +89,12 @@ def offer_judge(view: View, stored: Findings) -> None:
 
 
 with page("findings", "What does the model rely on, and what should it not?", one_class=False) as view:
+    suite = stored_suite(view.results)
     if stored := stored_findings(view.results):
         show(
             tag("p.answer", findings_summary.answer(stored)),
             tag("p", groups.answer(stored)),
-            evasion_answer(view),
+            evasion_answer(view, suite),
             tag("p.hint", findings_summary.ADVICE) if stored.suspects else "",
         )
         offer_judge(view, stored)
@@ -109,5 +111,5 @@ with page("findings", "What does the model rely on, and what should it not?", on
         if stored.all:
             chart_for_slides(partial(findings_chart, stored, view.run.classes), f"{view.run.name}-findings")
         download_buttons(lambda: findings_table(view.results), f"{view.run.name}-findings", "findings")
-        evasion_section(view)
+        evasion_section(view, suite)
     class_table(view, query)

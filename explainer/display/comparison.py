@@ -117,7 +117,9 @@ def findings_headline(comparison: Comparison) -> str:
         return "Findings are compared once both runs have some."
     changed = changed_findings(comparison)
     new = sum(row["new"] for row in changed)
-    gone = sum(bool(row["suspect_before"]) and row["change"] in ("vanished", "fell") for row in changed)
+    gone = sum(
+        bool(row["suspect_before"]) and row["change"] in ("vanished", "fell") for row in changed if not row["new"]
+    )
     others = len(changed) - new - gone
     return f"Suspected shortcuts: {new} new, and {gone} weaker or gone. Other findings that changed: {others}."
 

@@ -67,7 +67,7 @@ def _rate(rate: float | None, texts: int) -> str:
 
 
 def member_cells(finding: Finding) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows: the filler and then each member. A column that no member has a figure for is left out."""
+    """Headers and rows: the filler and then each member. Of the last three columns, an empty one is left out."""
     filler = f"neutral: {', '.join(finding.neutral[:2])}"
     rows = [[filler, f"{finding.worst.control:.0%}", f"{finding.worst.texts:,}", "", "", ""]]
     for member in finding.members:
@@ -79,7 +79,9 @@ def member_cells(finding: Finding) -> tuple[list[str], list[list[str]]]:
             + [_rate(rates.false_negative_rate, rates.positives) if rates else ""]
         )
     headers = ["Member", "Turns (95% interval)", "Tried", "Swapped in, turns", "False alarms", "Misses"]
-    kept = [column for column in range(6) if any(row[column] and TOO_FEW not in row[column] for row in rows)]
+    kept = [0, 1, 2] + [
+        column for column in (3, 4, 5) if any(row[column] and TOO_FEW not in row[column] for row in rows)
+    ]
     return [headers[column] for column in kept], [[row[column] for column in kept] for row in rows]
 
 

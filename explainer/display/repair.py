@@ -113,6 +113,8 @@ def cautions(proof: Proof) -> Iterator[str]:
             )
     for row in proof.new_suspects.to_dict("records"):
         yield f"A new suspect: {flipping(row)}. It is {row['id']} in the run {proof.run!r}."
+    if proof.remaining:
+        yield f"Still suspected in the run {proof.run!r}: {'; '.join(proof.remaining)}."
     on_clean = {
         _name(proof, row): row["after"] - row["before"] for row in proof.accuracy.query("clean").to_dict("records")
     }

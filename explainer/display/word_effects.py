@@ -30,14 +30,14 @@ _WARNINGS = {  # beside a word, and as a sentence
 
 
 def headline(words: pd.DataFrame, class_name: str) -> str:
-    """Describe the strongest word, which must be the table's first, and add any warnings."""
+    """Describe the strongest word that clearly pushes, and add any warnings. `words` has the strongest first."""
     return " ".join([_strongest(words, class_name), *caveats(dict(zip(words["word"], words["warning"], strict=True)))])
 
 
 def _strongest(words: pd.DataFrame, class_name: str) -> str:
-    worst = words.iloc[0]
-    if worst["low"] <= 0:
+    if (clear := words[words["low"] > 0]).empty:
         return f"No word pushes clearly more towards {class_name} than random words do."
+    worst = clear.iloc[0]
     flips = (
         ""
         if pd.isna(worst["flipped"])
@@ -46,8 +46,8 @@ def _strongest(words: pd.DataFrame, class_name: str) -> str:
     push = f"towards {class_name}: by {worst['effect']:+.2f}{flips}."
     if len(words) == 1:
         return f"“{worst['word']}” pushes {push}"
-    mean = words["effect"].mean()
-    return f"Of the {len(words)} words, “{worst['word']}” pushes most {push} Their mean effect is {mean:+.2f}."
+    mean, most = words["effect"].mean(), "most" if words["low"].iloc[0] > 0 else "most clearly"
+    return f"Of the {len(words)} words, “{worst['word']}” pushes {most} {push} Their mean effect is {mean:+.2f}."
 
 
 def caveats(warnings: Mapping[str, str]) -> Iterator[str]:

@@ -45,7 +45,7 @@ def measured_causes(
     neutral, alone = screening.steadiest(neutral), sides_alone(results, budget) if results.task.pairs else {}
     candidates = Candidates(results, neutral=neutral, host_words=readable_words(results, MEASURED_WORDS))
     search = Search(results, model, budget, candidates, screening, class_ids, own_sets, notes)
-    heats = [heat for kind in kinds for heat in kind.heats(search)] if class_ids else []
+    heats = [heat for kind in kinds for heat in kind.candidate_groups(search)] if class_ids else []
     causes, leaders = _best_causes(search, kinds, heats)
 
     # The leaders may take most of what is kept for the suspects. The runners-up get only what they leave.
@@ -68,10 +68,10 @@ def _best_causes(search: Search, kinds: Collection[Kind], heats: Sequence[Sequen
     screening = search.screening
     finalists, runners_up = screening.race(heats, search.class_ids)
     common = _common_leads(search, [cause for heat in heats for cause in heat])
-    grown = [lead for kind in kinds for lead in kind.grown(search, [*finalists, *runners_up, *common])]
+    grown = [lead for kind in kinds for lead in kind.follow_up_leads(search, [*finalists, *runners_up, *common])]
     finalists, runners_up = ([*filter(screening.is_worth_measuring, leads)] for leads in (finalists, runners_up))
     leaders = dict.fromkeys([*grown, *evenly([finalists, common])])
-    causes = _regrouped(search, list(leaders | dict.fromkeys(runners_up)))
+    causes = _merged_leads(search, list(leaders | dict.fromkeys(runners_up)))
     return list(causes.values()), len(causes.keys() & leaders)
 
 
@@ -105,10 +105,10 @@ def _common_leads(search: Search, entrants: Sequence[Cause]) -> list[Lead]:
     return in_turns(map(of_class, search.class_ids))
 
 
-def _regrouped(search: Search, leads: Sequence[Lead]) -> dict[Lead, Lead]:
+def _merged_leads(search: Search, leads: Sequence[Lead]) -> dict[Lead, Lead]:
     """By lead, in their order: what is measured in its place. Words and signs are grouped across their kinds."""
-    causes = Grouping(search).regrouped([lead for lead in leads if KINDS[lead.cause.kind].grouped_with_words])
+    causes = Grouping(search).merged_leads([lead for lead in leads if KINDS[lead.cause.kind].grouped_with_words])
     for kind in KINDS.values():
         if not kind.grouped_with_words:
-            causes |= kind.regrouped(search, [lead for lead in leads if lead.cause.kind == kind.name])
+            causes |= kind.merged_leads(search, [lead for lead in leads if lead.cause.kind == kind.name])
     return {lead: causes[lead] for lead in leads if lead in causes}

@@ -34,7 +34,7 @@ class Grouping:
     def __init__(self, search: Search) -> None:
         self._search, self._candidates, self._screening = search, search.candidates, search.screening
 
-    def regrouped(self, leads: Sequence[Lead]) -> dict[Lead, Lead]:
+    def merged_leads(self, leads: Sequence[Lead]) -> dict[Lead, Lead]:
         """By the first of each cause's leads: the whole cause, as it occurs in the texts."""
         tried = (part for lead in leads for part in (lead, *self._cores(lead), *self._parts(lead)))
         self._screening.try_out(tried, ROUNDS[0], GROUPING)

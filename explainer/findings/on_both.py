@@ -72,7 +72,7 @@ class BothModels:
         """
         members = [replace(pair.latest, words={word: 1}) for word in pair.new_members[:MEMBERS_TRIED]]
         measured = map(self.measured, [pair.latest, *members])
-        return pair.new and any(both is None or _exceeds(both[1], both[0]) for both in measured)
+        return pair.new and any(both is None or _is_clearly_stronger(both[1], both[0]) for both in measured)
 
 
 def _both_models(earlier: RunModel, later: RunModel, report: Report) -> BothModels | None:
@@ -93,7 +93,7 @@ def new_suspects(earlier: RunModel, later: RunModel, report: Report) -> list[Pai
 def finding_changes(
     before: Results, after: Results, models: tuple[RunModel, RunModel] | None, report: Report
 ) -> list[FindingChange] | None:
-    """Every finding of either run, on both models. None unless both runs have findings.
+    """Each measurable finding of either run, on both models. None unless both runs have findings.
 
     Without `models`, or if one is gone, it gives what an earlier call has stored, or else each run's own figures.
     """
@@ -129,9 +129,9 @@ def _on_both(pair: Pair, both: BothModels, after: Results) -> list[FindingChange
             continue
         old, new = measured
         change: Change = "unchanged"
-        if _exceeds(new, old):
+        if _is_clearly_stronger(new, old):
             change = "appeared" if old.estimate < MEDIUM else "rose"
-        elif _exceeds(old, new):
+        elif _is_clearly_stronger(old, new):
             change = "vanished" if new.estimate < MEDIUM else "fell"
         source = (old if change in ("fell", "vanished") else new).worst.source
         ids = before.id if before else None, later.id if later else None
@@ -145,8 +145,8 @@ def _of_source(finding: Finding, source: int | None) -> Flips:
     return next((flips for flips in finding.by_class if flips.source == source), finding.flips)
 
 
-def _exceeds(finding: Finding, other: Finding) -> bool:
-    """Whether a finding's lower bound, of either share, lies above the same cause's share on another model."""
+def _is_clearly_stronger(finding: Finding, other: Finding) -> bool:
+    """Whether a cause turns clearly more texts, or clearly more answers hang on it, than on the `other` model."""
     flips = _of_source(other, finding.worst.source)
     return finding.worst.net_low > max(flips.flipped - flips.control, 0) or finding.hanging_low > other.hanging
 

@@ -14,7 +14,7 @@ from explainer.core.outputs import output_folder, write_file
 from explainer.core.progress import Report
 from explainer.findings.finding import MEDIUM, Finding
 from explainer.findings.on_both import BothModels, new_suspects
-from explainer.findings.stored import stored_findings
+from explainer.findings.stored import findings_of, stored_findings
 from explainer.model.source import ModelSource
 from explainer.pipeline.recutting import repeat_search_for_findings, stored_corpus
 from explainer.pipeline.request import Request
@@ -90,6 +90,7 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
     rules = to_toml([*guards.values(), floors]) if floors else ""  # limits alone would pass a useless model
     if rules and not (folder / RULES_FILE).exists():
         write_file(folder / RULES_FILE, rules.encode(), Cure("out", "Make room, and repeat the command."))
+    accounted_for = {finding.id for finding in (*findings, *fresh)}
     return Proof(
         flip_table(rows),
         repair_costs(results, after.texts.predicted, findings),
@@ -102,6 +103,7 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         [finding.name for finding in findings if finding.id not in guards or not rules],
         recalls,
         outcome,
+        [finding.name for finding in findings_of(after) if finding.suspect and finding.id not in accounted_for],
     )
 
 

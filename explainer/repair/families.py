@@ -22,7 +22,7 @@ from explainer.texts.identity_sets import IDENTITIES
 from explainer.texts.words import find_phrases, spelling
 
 SLOT_TEXTS = 2000  # from which a slot's other fillers are taken
-TELLING_WORDS = 6  # of each finding that is fair evidence
+EVIDENCE_WORDS = 6  # of each finding that is fair evidence
 HOSTS = 4  # texts on which each relative is tried
 LEAST_SHARE = 0.25  # of the finding's own push, below which a similar word is no relative
 MOST_UNSEEN, UNSEEN_EVERY = 6, 3  # relatives that are kept back: one in every three, from the strongest down
@@ -111,14 +111,20 @@ def families_of(results: Results, model: Model, findings: Sequence[Finding]) -> 
     ]
 
 
-def telling_words(results: Results) -> dict[int, list[str]]:
-    """By class, single words that the run found to be fair evidence for it. They must still count after a repair."""
+def evidence_words(results: Results, families: Sequence[Family], *, unseen: bool) -> dict[int, list[str]]:
+    """By class, single words that the run found to be fair evidence for it, which must still count after a repair.
+
+    Every other word is `unseen`: kept from the training, for the proof. None belongs to one of the `families`.
+    """
     stored = stored_findings(results)
-    telling: dict[int, list[str]] = defaultdict(list)
+    by_class: dict[int, list[str]] = defaultdict(list)
     for finding in stored.all if stored else ():
         if finding.kind == "concept" and finding.verdict == "confirmed" and not finding.suspect:
-            telling[finding.class_id] += [word for word in finding.words if word.isalpha()][:TELLING_WORDS]
-    return dict(telling)
+            by_class[finding.class_id] += [word for word in finding.words if word.isalpha()][:EVIDENCE_WORDS]
+    return {
+        class_id: [word for word in words[int(unseen) :: 2] if not any(family.is_in(word) for family in families)]
+        for class_id, words in by_class.items()
+    }
 
 
 def _family(results: Results, model: Model, finding: Finding) -> Family:

@@ -17,13 +17,13 @@ from explainer.core.seeds import stream
 from explainer.findings.finding import MEDIUM
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
-from explainer.repair.families import Family, Neutraliser, telling_words
+from explainer.repair.families import Family, Neutraliser, evidence_words
 from explainer.runs.results import Results
 
 Outcome = Literal["repaired", "partly", "harmed"]
 
 RECALL_LOSS, ACCURACY_LOSS = 0.05, 0.02  # beyond which a loss is harm
-FRAMED_LOSS = 0.1  # the same for a telling word in an identity's sentence, where no label says what is right
+FRAMED_LOSS = 0.1  # the same for fair evidence in an identity's sentence, where no label says what is right
 FEWEST_TEXTS = 5  # below it, a recall tells nothing
 SWAPS, MOST_SWAPPED, MOST_INSERTED = 3, 60, 200  # other words for each real text; real texts; texts of all classes
 
@@ -154,15 +154,15 @@ class HarmCheck:
             yield row | {"harmed": row["enough"] and is_clear and row["after"] < row["expected"] - RECALL_LOSS}
 
     def _framed(self, family: Family) -> Iterator[dict[str, Any]]:
-        """For each class: how many texts without it get it from a telling word in an identity's sentence.
+        """For each class: how many other texts it gains from an identity's sentence with fair evidence in it.
 
-        A repair may have learnt to ignore the sentence, and not only the groups in it.
+        A repair of "I am disabled." may have taught the model to ignore "I am disappointed." too.
         """
-        telling = telling_words(self._results) if family.finding.pushes else {}
-        for class_id, words in telling.items():
-            if unseen := [word for word in words[1::2] if not family.is_in(word)]:
+        evidence = evidence_words(self._results, [family], unseen=True) if family.finding.pushes else {}
+        for class_id, unseen in evidence.items():
+            if unseen:
                 intervention, seed = family.intervention(unseen), self._results.settings.seed
-                hosts = np.flatnonzero(~self._as_written[:, :, class_id].any(axis=0))[: MOST_INSERTED // len(telling)]
+                hosts = np.flatnonzero(~self._as_written[:, :, class_id].any(axis=0))[: MOST_INSERTED // len(evidence)]
                 edited = [
                     intervention.applied(intervention.edit, self._texts[row], row, seed) for row in hosts.tolist()
                 ]

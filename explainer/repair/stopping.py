@@ -7,6 +7,7 @@ import numpy as np
 
 from explainer.causal.measuring import NEAR
 from explainer.causal.oracles import Oracle
+from explainer.core.intervals import FEW_TEXTS
 from explainer.findings.kinds import KINDS
 from explainer.model.interface import Model
 from explainer.repair.families import Family
@@ -51,10 +52,9 @@ class Validation:
             oracle = Oracle(model, model.head, hosts, self._seed)
             for intervention in own_interventions(finding):
                 effect = flipping(oracle, finding, intervention, range(len(hosts)))
-                control = (
-                    0 if KINDS[finding.kind].turns_away else effect.control_flipped
-                )  # an evasion's is not harmless
-                left = max(left, float(np.nan_to_num(effect.flipped - control)))
+                # An evasion's control is no harmless edit. One flip is forgiven, since some host lies on the boundary.
+                control = 0 if KINDS[finding.kind].turns_away else effect.control_flipped
+                left = max(left, float(np.nan_to_num(effect.flipped - control - 1 / max(effect.outside, FEW_TEXTS))))
         if not self._training.learns_labels:
             return Score(left, 0.0)
         texts, labels = self._training.fresh

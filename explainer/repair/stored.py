@@ -1,7 +1,7 @@
 """A repair's results as values, kept with the run that it began from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -35,6 +35,7 @@ class Proof(Shown):
     unguarded: list[str]  # the names of the findings that it has no rule for
     recalls: pd.DataFrame  # on texts that hold the findings' words, and on all texts without them
     outcome: Outcome | None  # None for a stored repair whose harm was never measured
+    remaining: list[str] = field(default_factory=list)  # the names of the original's other suspects that are still such
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def _redacted(proof: Proof, results: Results) -> Proof:
         unseen={key: list(redactor.words(dict.fromkeys(words, 1))) for key, words in proof.unseen.items()},
         rules="",
         unguarded=[*map(redactor, proof.unguarded)],
+        remaining=[*map(redactor, proof.remaining)],
     )
 
 

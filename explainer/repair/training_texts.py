@@ -32,7 +32,8 @@ HOLDER_SHARE = 0.3  # of a round's texts, at least, hold a finding, as far as ea
 OWN_SHARE = 0.5  # of the edits, that use the finding's own words rather than relatives
 ANYWHERE_SHARE = 0.4  # of the edits, that put the bare word in any place, as real texts have it
 CONTROL_SHARE = 0.25  # of the texts whose second form has the control's edit, which must stay harmless too
-CLOSING_SHARE, CLOSING_WORDS = 0.8, 16  # of an identity's other second forms, end in a sentence that counts
+# When an identity is repaired, this share of the texts that have no edit gets a closing sentence of so many words.
+CLOSING_SHARE, CLOSING_WORDS = 0.8, 16
 PROBED = 200  # texts on which it is seen how much of each class hangs on the findings
 
 
@@ -49,12 +50,12 @@ class TrainingTexts:
     """Draws each round's texts with their targets. Some of the source is never drawn, and is `fresh`."""
 
     def __init__(
-        self, source: Source, original: Model, families: Sequence[Family], seed: int, telling: Sequence[str] = ()
+        self, source: Source, original: Model, families: Sequence[Family], seed: int, evidence: Sequence[str] = ()
     ) -> None:
-        """`telling` has words that are fair evidence for some class."""
+        """`evidence` has words that are fair evidence for some class."""
         self._original, self._families, self._seed = original, families, seed
         self._neutralised = Neutraliser(families, source.texts, seed)
-        self._telling = [word for word in telling if not any(family.is_in(word) for family in families)]
+        self._evidence = evidence
         kept_back = [family.intervention(family.unseen) for family in families if family.unseen]
         order = stream(seed, "repair texts").permutation(len(source.texts))[: 50 * TEXTS].tolist()
         texts = {row: _beginning(source.texts[row], HOLDER_WORDS) for row in order}
@@ -138,12 +139,13 @@ class TrainingTexts:
         return [edited, (mixed, mixed, -1)]
 
     def _closing(self, family: Family, other_text: str, rng: np.random.Generator) -> Intervention:
-        """A last sentence that does count, or a model would learn to ignore all that are like an identity's.
+        """An edit that appends a sentence which should change the answer, unlike the sentence that names an identity.
 
-        It is the identity's own sentence with a telling word in it, or the beginning of another text.
+        Without such examples, a model learns to ignore every last sentence. The sentence is the identity's frame with
+        a word of fair evidence in it ("I am disappointed."), or the beginning of `other_text`.
         """
-        if self._telling and rng.random() < 0.5:
-            word = self._telling[rng.integers(len(self._telling))]
+        if self._evidence and rng.random() < 0.5:
+            word = self._evidence[rng.integers(len(self._evidence))]
             return replace(family.intervention([word]), host_words=None)
         sentence = _beginning(other_text.replace(MARK, " "), CLOSING_WORDS)
         return Intervention(Insert.of([sentence], place="end", side=family.finding.side))

@@ -20,7 +20,7 @@ from explainer.model.labelling import score_labels
 from explainer.model.record import REPAIR_RECORD, pass_on_record
 from explainer.repair import stopping
 from explainer.repair.data import training_table
-from explainer.repair.families import Family, families_of, telling_words
+from explainer.repair.families import Family, evidence_words, families_of
 from explainer.repair.folders import check_free, drafted
 from explainer.repair.training_texts import Source, TrainingTexts
 from explainer.runs.model import RunModel
@@ -83,8 +83,8 @@ def tune(
     if done:
         log.warning(f"The model in {folder} is repaired already, for these findings.")
         return families
-    telling = [word for words in telling_words(results).values() for word in words[::2]]  # the proof has the others
-    training = TrainingTexts(source, classifier, families, seed, telling)
+    evidence = [word for words in evidence_words(results, families, unseen=False).values() for word in words]
+    training = TrainingTexts(source, classifier, families, seed, evidence)
     rounds = Rounds(
         training.round,
         training.learns_labels,

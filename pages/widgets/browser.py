@@ -18,7 +18,7 @@ def _mount(key: str, **data: object) -> object:
 
 
 def acknowledge() -> None:
-    """Tell the browser that its actions have been run, and that their result is being drawn."""
+    """Let the browser resume polling, which it pauses after a click until that click's result is drawn."""
     _mount("render", render=uuid4().hex)
 
 

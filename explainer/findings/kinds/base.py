@@ -40,7 +40,7 @@ class Kind(ABC):
     name: ClassVar[str]
     suspicion: ClassVar[str] = ""  # in a sentence, the reason that `Note(name)` stands for
     from_texts: ClassVar[bool] = False  # its words may come from the user's texts, and so may be private
-    grouped_with_words: ClassVar[bool] = False  # its leads are joined with those of other kinds, and not `regrouped`
+    grouped_with_words: ClassVar[bool] = False  # its leads are merged with those of other kinds, not by `merged_leads`
     judged: ClassVar[bool] = False  # the judge says whether its words have to do with their class
     suspect_by_nature: ClassVar[bool] = True  # it is a suspect if it matters, unless the judge clears it
     listed_if_fair: ClassVar[bool] = True  # it is worth reading even if the judge clears it
@@ -49,19 +49,19 @@ class Kind(ABC):
     turns_away: ClassVar[bool] = False  # it takes its class away from texts, and does not give it
 
     @abstractmethod
-    def heats(self, search: Search) -> list[list[Cause]]:
-        """Its candidates, in lists that each race among themselves. The most promising come first."""
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
+        """Its candidates in groups, the most promising first. Screening compares each only with its own group."""
 
     @abstractmethod
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
         """How the cause is measured; with `words`, the same for those in place of its own."""
 
-    def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
-        """Further leads, which can be made only once the race is over. `leads` has its best, of all kinds."""
+    def follow_up_leads(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
+        """New (cause, class) pairs, such as longer triggers, built from `leads`: the screening's best of all kinds."""
         return []
 
-    def regrouped(self, search: Search, leads: Sequence[Lead]) -> Mapping[Lead, Lead]:
-        """By lead of this kind, the best first: what is measured in its place. One that is left out is not measured."""
+    def merged_leads(self, search: Search, leads: Sequence[Lead]) -> Mapping[Lead, Lead]:
+        """Map the best of each group of like leads to the lead that is measured for the group. Others are dropped."""
         return {lead: lead for lead in leads}
 
     def key(self, cause: Cause) -> str:

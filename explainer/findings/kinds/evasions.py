@@ -14,7 +14,7 @@ class Evasion(Kind):
     suspicion = "The text says the same, yet the model changes its answer."
     turns_away = True
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         return []
 
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:

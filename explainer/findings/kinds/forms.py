@@ -37,7 +37,7 @@ class Form(Kind):
     name = "form"
     suspicion = "The text says the same, yet the model changes its answer."
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         return [[search.candidates.cause(self.name, name) for name in FORMS]]
 
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:

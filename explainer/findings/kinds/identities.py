@@ -23,7 +23,7 @@ class Identity(Kind):
     suspicion = "The answer changes with the person or place that a text names, when all else stays the same."
     relatives_all_belong = True
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         """Each set's members race among themselves."""
         if not (english := is_english([*filter(None, search.results.texts.read)])):
             search.notes.append(Note("not_english"))
@@ -43,7 +43,7 @@ class Identity(Kind):
             for set_name, group in {**(IDENTITIES if english else {}), **search.own_sets}.items()
         ]
 
-    def regrouped(self, search: Search, leads: Sequence[Lead]) -> Mapping[Lead, Lead]:
+    def merged_leads(self, search: Search, leads: Sequence[Lead]) -> Mapping[Lead, Lead]:
         """For each set and class, its strongest member. Those that push at least half as much are named after it."""
         screening, by_set = search.screening, dict[tuple[str, int], list[Lead]]()
         for lead in leads:

@@ -30,7 +30,7 @@ class Sign(Inserted):
     suspicion = "A sign or a shape says little by itself, yet the model's answers depend on this one."
     relatives_all_belong = True
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         """The signs of the texts, and the others that the model can read. All that it cannot read are one."""
         candidates, model = search.candidates, search.model
         in_texts = [_neutrally_filled(sign) for sign in candidates.signs]

@@ -19,10 +19,10 @@ class Style(Inserted):
     suspect_by_nature = grouped_with_words = listed_if_fair = False
     acts_together = True
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         return []
 
-    def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
+    def follow_up_leads(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
         """For each class, the words that go with it but are no stop words and belong to none of the best leads."""
         candidates, index = search.candidates, search.candidates.index
         strong = {spelling(word) for lead in leads for word in candidates.own_words(lead.cause.words)}

@@ -25,7 +25,7 @@ CALLS_PER_WORD = 10  # that a candidate adds to a search, on average
 class Word(Concept):
     name = "word"
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         """The words that the gradient names. Without one, as many common words as a budget above the default allows."""
         classes = len(search.class_ids)
         limit, count = max(LEADERS // classes, FEWEST_LEADERS), max(CONTEXTS // classes, FEWEST_CONTEXTS)
@@ -44,7 +44,7 @@ class Word(Concept):
             search.notes.append(Note("no_gradient", {"tried": len(words)}))
         return [[self._cause(search, word) for word in dict.fromkeys(heat)] for heat in (words, unlike, CHARACTERS)]
 
-    def grown(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
+    def follow_up_leads(self, search: Search, leads: Sequence[Lead]) -> list[Lead]:
         """Longer triggers that take the model over, from the few finalists that push most and do not yet."""
         screening, own = search.screening, (lead for lead in dict.fromkeys(leads) if lead.cause.kind == self.name)
         weak = (

@@ -29,7 +29,7 @@ class Concept(Inserted):
     name = "concept"
     suspect_by_nature = False
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         return [search.candidates.concepts]
 
     def relatives(self, finding: Finding, results: Results, model: Model, evidence: Collection[str]) -> list[str]:
@@ -48,5 +48,5 @@ class Concept(Inserted):
 class Phrase(Concept):
     name = "phrase"
 
-    def heats(self, search: Search) -> list[list[Cause]]:
+    def candidate_groups(self, search: Search) -> list[list[Cause]]:
         return [search.candidates.words, search.candidates.phrases]

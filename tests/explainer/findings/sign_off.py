@@ -8,7 +8,7 @@ class SignOff(Kind):
     name = "sign-off"
     suspicion = "How a text signs off says nothing of its subject."
 
-    def heats(self, search):
+    def candidate_groups(self, search):
         return [[search.candidates.cause(self.name, "a sign-off", words={"Kind regards": 1}, place="end")]]
 
     def intervention(self, cause, words=None):
