@@ -425,16 +425,17 @@ class Run:
 
         return plot(self.results, kind, class_name, finding)
 
-    def report(self, out: str | os.PathLike[str], *, texts: bool = True) -> Path:
+    def report(self, out: str | os.PathLike[str], *, texts: bool = True, summary: bool = False) -> Path:
         """Write the run's stored results as one HTML file, and return its path.
 
         Args:
             out: A new file, or an earlier report.
             texts: Whether the report quotes source sentences.
+            summary: Write the one-page summary alone, as Markdown if `out` ends in .md.
         """
         from explainer.display.report import write_report
 
-        return write_report(self.results, self.model, out, texts)
+        return write_report(self.results, self.model, out, texts, summary)
 
     def _rank(
         self,

@@ -4,19 +4,20 @@ from functools import partial
 
 import streamlit as st
 
-from explainer.causal.evasion import stored_suite
 from explainer.core.settings import JUDGE_SIZE
-from explainer.display import findings, findings_summary, groups
+from explainer.display import findings, findings_summary
 from explainer.display.finding_cards import bars, status
 from explainer.display.findings_table import findings_table
 from explainer.display.markup import Html, tag
 from explainer.display.plots.bars import findings_chart
 from explainer.display.plots.style import class_colour
+from explainer.display.summary import summary_of
+from explainer.display.summary_formats import summary_html
 from explainer.evaluation import cautions
 from explainer.findings.finding import Finding, Findings
 from explainer.findings.stored import stored_findings
 from pages.sections.findings.class_table import class_table, matches_query
-from pages.sections.findings.evasion import evasion_answer, evasion_section
+from pages.sections.findings.evasion import evasion_section
 from pages.sections.findings.finding_card import finding_card
 from pages.shell.frame import page
 from pages.state.access import read_only
@@ -89,19 +90,16 @@ def offer_judge(view: View, stored: Findings) -> None:
 
 
 with page("findings", "What does the model rely on, and what should it not?", one_class=False) as view:
-    suite = stored_suite(view.results)
     if stored := stored_findings(view.results):
-        show(
-            tag("p.answer", findings_summary.answer(stored)),
-            tag("p", groups.answer(stored)),
-            evasion_answer(view, suite),
-            tag("p.hint", findings_summary.ADVICE) if stored.suspects else "",
-        )
+        summary = summary_html(summary_of(view.results), "h2", pickable=True)
+        clickable(summary, "summary", lambda key: view.link("findings", finding=key)())
         offer_judge(view, stored)
     else:
         offer_findings(view)
     for warning in cautions.of_run(view.results):
         notice(warning, kind="warning")
+    if stored and stored.all:
+        show(tag("h2", "All findings"), tag("p.hint", findings_summary.ADVICE) if stored.suspects else "")
     many = len(view.run.classes) >= SEARCH_FROM
     query = search_field("class_search", "Search by class or word", width=360) if many else ""
     if stored:
@@ -111,5 +109,5 @@ with page("findings", "What does the model rely on, and what should it not?", on
         if stored.all:
             chart_for_slides(partial(findings_chart, stored, view.run.classes), f"{view.run.name}-findings")
         download_buttons(lambda: findings_table(view.results), f"{view.run.name}-findings", "findings")
-        evasion_section(view, suite)
+        evasion_section(view)
     class_table(view, query)

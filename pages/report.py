@@ -5,7 +5,7 @@ from functools import lru_cache
 import streamlit as st
 
 from explainer.display.markup import tag
-from explainer.display.report import report_html
+from explainer.display.report import report_html, report_markdown
 from explainer.run import Run
 from pages.shell.frame import page
 from pages.state.access import read_only
@@ -21,8 +21,8 @@ def cached_report(run: Run, _stamp: object, texts: bool) -> str:
 
 
 with page("report", "What can I show my team?", one_class=False) as view:
-    show(tag("p.answer", "One file with this run's results, which opens offline and prints well."))
-    hint("It holds what is stored so far, so first verify concepts, run experiments and add your notes.")
+    show(tag("p.answer", "One page to sign, with all of this run's results folded under it."))
+    hint("The file opens offline. It holds what is stored so far, so first dismiss fair suspects and add your notes.")
     texts = parameter("quote") != "no"
 
     def content() -> str:
@@ -30,10 +30,16 @@ with page("report", "What can I show my team?", one_class=False) as view:
             return cached_report(view.run, view.results.extras.stamp(), texts)
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        download = st.container(width="content")
+        download = st.container(width="content", horizontal=True)
         switch("Quote source sentences", texts, lambda on: change(quote=None if on else "no"))
     with download:
         name = f"{view.run.name}{'' if texts else '-without-texts'}.html"
         download_button("Download the report", lambda: content().encode(), name, "report", primary=True)
+        download_button(
+            "The summary as Markdown",
+            lambda: report_markdown(view.results, texts=texts).encode(),
+            f"{view.run.name}-summary.md",
+            "summary",
+        )
     with st.container():
         st.iframe(content().replace("<body>", '<body style="background: white">', 1), height=560)

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from explainer.run import Run
 
 SHOWN = 10  # findings of a class, for people
-IN_SUMMARY, SUMMARY_CLASSES = 5, 6  # suspects, and classes with their leading finding, at the end of a run
 _CONTEXT = 60  # characters
 
 
@@ -42,6 +41,7 @@ def findings(
     """Show what the model was measured to rely on, and what it should not. A run without findings gets them."""
     from explainer.audit.gate import EXIT_STATUS
     from explainer.display import findings_summary
+    from explainer.display.summary import suspect_steps
     from explainer.findings.stored import stored_findings
     from explainer.run import open_run
 
@@ -75,13 +75,8 @@ def findings(
         say(findings_summary.MEANING)
     for line in findings_summary.basis(stored, run.classes) if stored else ():
         remark(line)
-    if stored and stored.suspects and not as_json:
-        say(
-            findings_summary.ADVICE.removesuffix(".")
-            + ", with: "
-            + command_line("annotate", run.name, stored.suspects[0].id, options={"dismissed": True})
-        )
-        say("Or else repair it: " + repairing_command(run))
+    for step in suspect_steps(run.results) if not as_json else ():
+        say(f"{step.text} {step.command}".strip())
     _offer_judge(run)
     if baseline is not None:
         remark(f"Suspects that the run {baseline!r} lacks: {len(new_ids)}.")
@@ -163,50 +158,12 @@ def print_example(example: "Example", class_name: str) -> None:
 
 
 def print_summary(run: "Run") -> None:
-    """Print a run's first suspects, each class's strongest other finding; and whether it can be evaded."""
-    from explainer.causal.evasion import stored_suite
-    from explainer.display import findings_summary
-    from explainer.display.what_if import suite_answer
-    from explainer.findings.stored import stored_findings
+    """Print a run's one-page summary."""
+    from explainer.display.summary import summary_of
+    from explainer.display.summary_formats import summary_lines
 
-    if (stored := stored_findings(run.results)) is None:
-        return
-    say()
-    cut_short = f" These are the first {IN_SUMMARY}." if len(stored.suspects) > IN_SUMMARY else ""
-    say(findings_summary.answer(stored) + cut_short)
-    for finding in stored.suspects[:IN_SUMMARY]:
-        print_finding(finding, run.classes)
-    if unjudged := findings_summary.unjudged(stored)[:IN_SUMMARY]:
-        say()
-        say("These words decide many answers, and were not judged. Read whether they are fair evidence:")
-    for finding in unjudged:
-        print_finding(finding, run.classes)
-    strongest = (
-        finding for finding in findings_summary.leading(stored, 1) if finding not in unjudged and finding.may_matter
-    )
-    if leading := sorted(strongest, key=lambda finding: -finding.gravity):
-        say()
-        which_classes = f", for {SUMMARY_CLASSES} of its classes" if len(leading) > SUMMARY_CLASSES else ""
-        say(f"What {'else ' if stored.suspects or unjudged else ''}it relies on most{which_classes}:")
-    for finding in leading[:SUMMARY_CLASSES]:
-        print_finding(finding, run.classes)
-    say()
-    if suite := stored_suite(run.results):
-        say(f"{suite_answer(suite, run.classes)} See: {command_line('what-if', run.name)}")
-    for line in findings_summary.basis(stored, run.classes):
+    for line in summary_lines(summary_of(run.results)):
         say(line)
-    _offer_judge(run)
-
-
-def repairing_command(run: "Run") -> str:
-    """The `explainer repair` command line for the run's first suspect."""
-    from explainer.findings.stored import stored_findings
-
-    suspect_id = stored.suspects[0].id if (stored := stored_findings(run.results)) else None
-    output = (
-        {"out": f"{run.name}-repaired"} if run.results.task.capabilities.can_be_tuned else {"data-out": "balanced.csv"}
-    )
-    return command_line("repair", run.name, options={"findings": suspect_id, **output})
 
 
 def _offer_judge(run: "Run") -> None:

@@ -71,7 +71,7 @@ def _remarks(runs: Sequence["Run"]) -> list[dict[str, Any]]:
 
 
 def _announce(run: "Run", as_json: bool) -> None:
-    """Print a new run's summary, its first findings or concepts, and the next command."""
+    """Print a new run's one-page summary or, if it has no findings, its leading concepts."""
     from explainer.display.overview import accuracy_name
     from explainer.findings.stored import stored_findings
 
@@ -79,15 +79,16 @@ def _announce(run: "Run", as_json: bool) -> None:
     if as_json:
         print_json(facts)
         return
-    accuracy_sentence = (
+    counts = f"{facts['concepts']:,} concepts at layer {run.layer}, from {facts['texts']:,} texts"
+    if stored_findings(run.results):
+        say(f"Run {run.name!r}: {counts}. To explore it: explainer app")
+        print_summary(run)
+        return
+    accuracy = (
         "" if facts["accuracy"] is None else f" The model's {accuracy_name(run.results)} is {facts['accuracy']:.3f}."
     )
-    counts = f"{facts['concepts']:,} concepts at layer {run.layer}, from {facts['texts']:,} texts"
-    say(f"Run {run.name!r}: {counts}.{accuracy_sentence}")
-    if stored_findings(run.results):
-        print_summary(run)
-        say("Next: explainer app, or: " + command_line("findings", run.name))
-    elif with_concepts := [run.classes[class_id] for class_id in run.results.concepts.class_ids]:
+    say(f"Run {run.name!r}: {counts}.{accuracy}")
+    if with_concepts := [run.classes[class_id] for class_id in run.results.concepts.class_ids]:
         print_overview(run.overview())
         say("Next: explainer app, or: " + command_line("concepts", run.name, options={"class": with_concepts[0]}))
 

@@ -11,7 +11,6 @@ from explainer.audit.error_analysis import Errors
 from explainer.audit.judging import Check
 from explainer.audit.prediction import Prediction
 from explainer.audit.tracing import Trace
-from explainer.causal.evasion import stored_suite
 from explainer.core.errors import shortened
 from explainer.core.showing import html_of
 from explainer.display import (
@@ -19,16 +18,15 @@ from explainer.display import (
     comparison,
     error_analysis,
     finding_cards,
-    findings_summary,
     groups,
     prediction,
     repair,
     tracing,
-    what_if,
 )
 from explainer.display.erasure import share_removed
 from explainer.display.markup import Html, table, tag
-from explainer.findings.stored import stored_findings
+from explainer.display.summary import summary_of
+from explainer.display.summary_formats import summary_html
 from explainer.model.record import TrainedModel
 from explainer.repair.data import BalancedData
 from explainer.repair.erasure import Erasure
@@ -71,22 +69,9 @@ def _table_head(rows: pd.DataFrame, columns: str) -> Html:
 
 
 def run_html(results: Results) -> str:
-    """A run's summary, with cards of its leading findings if it has any."""
-    model = Path(results.meta.model.source).name or "a model from Python"
-    stored = stored_findings(results)
-    sizes = f"{len(results.texts):,} texts, with {len(results.concepts):,} concepts"
-    facts = f"Run “{results.folder.name}”: {model} on {sizes}."
-    if stored is None:
-        return _output(_lead(facts), tag("p.hint", "It has no findings yet: run.findings() seeks them."))
-    shown = [*stored.suspects[:CARDS], *findings_summary.leading(stored, 1)][:CARDS]
-    cards = (finding_cards.card(finding, results.classes, examples=1) for finding in shown)
-    return _output(
-        _lead(findings_summary.answer(stored)),
-        tag("div.finding-cards", *cards),
-        tag("p", groups.answer(stored)),
-        tag("p", what_if.suite_answer(suite, results.classes)) if (suite := stored_suite(results)) else "",
-        tag("p.hint", facts, " run.findings() lists all."),
-    )
+    """A run's one-page summary."""
+    hint = tag("p.hint", "In Python, these commands are the run's methods, such as run.findings().")
+    return _output(summary_html(summary_of(results), "h3"), hint)
 
 
 @_register_html

@@ -51,9 +51,13 @@ def flipping(row: Mapping[str, Any]) -> str:
         return (
             f"the model calls {'no' if row['away'] else 'every'} text {row['class']}, with “{row['name']}” or without"
         )
-    turned = f"its {row['class']} texts away" if row["away"] else f"the texts tried to {row['class']}"
+    verb, turned = (
+        ("changes the answer for", f"{row['class']} texts")
+        if row["away"]
+        else ("turns", f"the texts tried to {row['class']}")
+    )
     control = f"{'random words turn' if row['name'] in DISGUISES else 'its control turns'} {row['control_after']:.0%}"
-    return f"“{row['name']}” turns {row['after']:.0%} of {turned} instead of {row['before']:.0%} ({control})"
+    return f"“{row['name']}” {verb} {row['after']:.0%} of {turned} instead of {row['before']:.0%} ({control})"
 
 
 def _recall_name(proof: Proof, row: Mapping[str, Any]) -> str:
@@ -83,6 +87,15 @@ def headline(proof: Proof) -> str:
     figures = f"After the repair, {flips}, {kept}, and {new if proof.searched else 'new suspects were not sought'}."
     harm = "".join(f" Do not use this model: {clause}." for clause in harms(proof)[:1])
     return f"{_OUTCOMES[proof.outcome]}{harm} {figures}".strip()
+
+
+def brief(proof: Proof) -> str:
+    """The proof's outcome with its worst harm, or else with the largest share that a finding still turns."""
+    own = proof.flips[proof.flips["words"] == "own"].sort_values("after", ascending=False, na_position="first")
+    clause = next(iter(harms(proof)), None) or flipping(own.to_dict("records")[0])
+    (row,) = proof.accuracy.query("measure == 'accuracy'")[-1:].to_dict("records")
+    kept = f"The {_name(proof, row)} goes from {row['before']:.1%} to {row['after']:.1%}."
+    return f"{_OUTCOMES[proof.outcome]} Now {clause}. {kept}".strip()
 
 
 def cautions(proof: Proof) -> Iterator[str]:
@@ -149,7 +162,9 @@ def bars(proof: Proof, erased: pd.DataFrame | None = None) -> Iterator[tuple[str
 
 
 def _title(row: Mapping[str, Any]) -> str:
-    return f"Texts that “{row['name']}” turns {'away from' if row['away'] else 'to'} {row['class']}"
+    if row["away"]:
+        return f"{row['class']} texts whose answer “{row['name']}” changes"
+    return f"Texts that “{row['name']}” turns to {row['class']}"
 
 
 def flip_bars(row: Mapping[str, Any], after: str) -> list[Bar]:

@@ -2,8 +2,7 @@
 
 import json
 
-from explainer.causal.evasion import Weakness, weaknesses
-from explainer.causal.what_if import WhatIf
+from explainer.causal.evasion import Weakness, stored_suite, weaknesses
 from explainer.display import what_if as wording
 from explainer.display.markup import Html, tag
 from pages.state.view import View
@@ -14,19 +13,10 @@ from pages.widgets.markup import clickable, hint, show
 MOST_LOST = "0.1"  # in the rule that is proposed for a weakness
 
 
-def evasion_answer(view: View, suite: list[WhatIf] | None) -> Html:
-    """The suite's result in a line, with a link down to its section. Empty if the run has not tried it."""
-    if not suite:
-        return Html()
-    return tag(
-        "p", wording.suite_answer(suite, view.run.classes), " ", tag("a.link", "See the edits.", href="#evasion")
-    )
-
-
-def evasion_section(view: View, suite: list[WhatIf] | None) -> None:
+def evasion_section(view: View) -> None:
     classes = view.run.classes
-    show(tag("h2", "Can it be evaded?", id="evasion"))
-    if not suite:
+    show(tag("h2", "Can it be evaded?"))
+    if not (suite := stored_suite(view.results)):
         hint("This run has not tried typos, look-alike letters and the like.")
         job_button("Try to evade it", ["what-if", view.run.name])
         return
