@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from explainer.core.errors import whole_number
 from explainer.core.progress import reporting
-from explainer.core.settings import CHECK_TEXTS, MAX_TEXTS, PRECISIONS, SEED, Settings, cutoffs_of
+from explainer.core.settings import AUTO_PRECISION, CHECK_TEXTS, MAX_TEXTS, SEED, Settings, cutoffs_of
 
 if TYPE_CHECKING:
     from explainer.audit.comparison import Comparison
@@ -50,7 +50,7 @@ def explain(
     stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
     seed: int = SEED,
     device: str = "auto",
-    precision: str = PRECISIONS[0],
+    precision: str = AUTO_PRECISION,
     scheduler: str | None = None,
     budget: int | None = None,
     judge: str | os.PathLike[str] | None = None,
@@ -95,7 +95,8 @@ def explain(
         stop_words: The words that join no concept: a file, or "none". By default a short list. In Python also a list.
         seed: Decides every random choice.
         device: "auto", "cpu", "cuda", "cuda:1" or "mps".
-        precision: Of the model's arithmetic: "float32" or "bfloat16".
+        precision: Of the model's weights: "float32", "bfloat16" or "float16". "auto" keeps the model's own, but on a
+            CPU it loads a checkpoint in float32 if that fits.
         scheduler: The address of a Dask cluster to spread the work over.
         budget: At most so many model calls go into the findings; 0 seeks none. By default it follows the run's size.
         judge: A language model that says which words do not fit their class: "auto" (the default, a download of

@@ -9,7 +9,7 @@ from explainer.audit.rules import RULES_FILE, Rule, read_rules, rule_for, to_tom
 from explainer.causal.evasion import stored_suite
 from explainer.causal.word_effects import SWAP_COLUMNS
 from explainer.core.errors import ExplainerError
-from explainer.core.settings import CHECK_TEXTS, PRECISIONS, SEED
+from explainer.core.settings import CHECK_TEXTS, SEED
 from explainer.display import checking, what_if, word_effects
 from explainer.display.check_command import TEXTS_FILE, checked_texts, checking_command
 from explainer.display.findings import name_of
@@ -82,8 +82,7 @@ def _typed_words() -> dict[str, Any]:
 def try_rule(view: View, rule: Rule) -> Check:
     with model_progress(view) as report:
         texts = view.results.texts.table["text"].tolist()
-        model = view.run.model.loaded.read_as(precision=PRECISIONS[0])  # as the command runs it
-        return judge_rules(model, texts, [rule], CHECK_TEXTS, SEED, report)
+        return judge_rules(view.run.model.loaded, texts, [rule], CHECK_TEXTS, SEED, report)
 
 
 with page("check", "", one_class=False) as view:

@@ -72,7 +72,7 @@ class Host:
 def readable_words(results: Results, most: int) -> int:
     """How many words of a host are kept, at `most`, so that the model also reads what is put in at its end."""
     task, max_tokens = results.task, results.meta.model.max_tokens
-    if max_tokens is None or not task.capabilities.has_gradients:  # a function's limit is not known
+    if max_tokens is None or task.encoder:  # a function's limit is not known
         return most
     fitting = (max_tokens - SPARE_TOKENS) // TOKENS_PER_WORD // (2 if task.pairs else 1)
     return min(max(fitting, SHORT_WORDS), most)

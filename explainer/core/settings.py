@@ -17,7 +17,8 @@ MAX_CLUSTERS = 600
 CAV_METHODS = ("pattern", "paper")
 MEASURED = "measured"
 METHODS = (*CAV_METHODS, MEASURED)
-PRECISIONS = ("float32", "bfloat16")
+AUTO_PRECISION, FLOAT32, HALF_PRECISIONS = "auto", "float32", ("bfloat16", "float16")
+PRECISIONS = (AUTO_PRECISION, FLOAT32, *HALF_PRECISIONS)
 RANKINGS = ("tcav", "sensitivity", "impact", "effect")
 SCORE = ""  # the key of a cutoff that belongs to no class: it is in the units of the model's one output
 LEADING = 3  # concepts per class in an overview
@@ -117,7 +118,7 @@ class Settings:
     stop_words: tuple[str, ...] | None = None
     seed: int = SEED
     cutoffs: Mapping[str, float] = field(default_factory=dict)
-    precision: str = PRECISIONS[0]
+    precision: str = AUTO_PRECISION  # a run stores the one that its model was loaded in
 
     def __post_init__(self) -> None:
         one_of("preset", self.preset, list(PRESETS))

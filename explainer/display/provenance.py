@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from explainer.core.settings import Settings
+from explainer.core.settings import FLOAT32, Settings
 from explainer.display import overview
 from explainer.model.source import ModelSource
 from explainer.pipeline.request import Request, flags
@@ -59,7 +59,7 @@ def _options(results: Results, model: str) -> dict[str, object]:
         label_map=data.label_map,
         multi_label=results.head.kind == "multi-label",
     )
-    defaults = Request(ModelSource(None), None, Settings()).options()
+    defaults = Request(ModelSource(None), None, Settings(precision=FLOAT32)).options()
     return {option: value for option, value in request.options().items() if value != defaults[option]}
 
 

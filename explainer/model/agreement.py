@@ -12,16 +12,23 @@ import numpy as np
 
 from explainer.core.heads import Head, from_probabilities
 from explainer.model.interface import Model
+from explainer.model.source import ModelSource
 from explainer.texts.sampling import spread_over
 
 SEARCHED_TEXTS = 5000  # among which the probes are chosen
 SPREAD_PROBES, SPREAD_CHARACTERS = 24, 4000  # at most, beside the unusual probes
 FLOAT32_TOLERANCE, HALF_TOLERANCE = 0.02, 0.5  # in log-odds
 SATURATED = 10.0  # log-odds beyond which a probability in float32 has too few digits left to compare
+HALF_SATURATED = 4.0  # the same for a probability in bfloat16
 # Where two ways to read a text part most often: at special tokens, beyond ASCII, and at odd white space.
 _UNUSUAL = (re.compile(r"\[[A-Z]+\]|<[^\s>]+>"), re.compile(r"[^\x00-\x7f]"), re.compile(r"^\s|\s$|\n|\s\s"))
 
 Predict = Callable[[list[str]], Any]  # texts to (texts, outputs) probabilities, or to one score a text
+
+
+def tolerance_of(source: ModelSource) -> float:
+    """The gap in log-odds that rounding may leave between two ways to run a loaded model."""
+    return HALF_TOLERANCE if source.rounds_coarsely else FLOAT32_TOLERANCE
 
 
 def probe_rows(texts: Sequence[str]) -> list[int]:
@@ -80,5 +87,6 @@ def _reply_matches(head: Head, our_log_odds: np.ndarray, reply: Any, tolerance: 
     with np.errstate(divide="ignore", invalid="ignore"):
         independent = np.log(probabilities) - np.log1p(-probabilities)
         their_log_odds = independent if head.kind == "multi-label" else from_probabilities(probabilities)
-    ours, theirs = (np.clip(log_odds, -SATURATED, SATURATED) for log_odds in (our_log_odds, their_log_odds[0]))
+    limit = SATURATED if tolerance < HALF_TOLERANCE else HALF_SATURATED
+    ours, theirs = (np.clip(log_odds, -limit, limit) for log_odds in (our_log_odds, their_log_odds[0]))
     return np.allclose(ours, theirs, rtol=tolerance / 10, atol=tolerance, equal_nan=True)

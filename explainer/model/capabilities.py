@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Capabilities:
     """The abilities of one kind of model. The defaults are those of a transformers checkpoint."""
 
-    has_gradients: bool = True  # and so layers and a tokenizer of its own, which we can read
+    has_gradients: bool = True  # a function has none, nor do most quantised networks
     can_be_tuned: bool = True  # into a plain checkpoint
     costs_money: bool = False  # or may do so: each call is announced, and none is made that can be spared
     can_be_fingerprinted: bool = True  # otherwise only its answers tell it from a changed model

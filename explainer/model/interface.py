@@ -82,7 +82,7 @@ class LoadedModel(Model, Encoder, Protocol):
         """Whether the model leaves it unsaid if a text may have several labels."""
 
     def read_as(self, **changes: Any) -> Self:
-        """The same weights with another `head`, `max_tokens` or `precision`. This model stays as it is."""
+        """The same weights with another `head` or `max_tokens`. This model stays as it is."""
 
 
 @runtime_checkable

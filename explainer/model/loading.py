@@ -14,8 +14,8 @@ import torch
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
 from explainer.core.seeds import digest
-from explainer.core.settings import STAND_IN
-from explainer.model.agreement import FLOAT32_TOLERANCE, HALF_TOLERANCE, differing_texts, probe_texts
+from explainer.core.settings import AUTO_PRECISION, FLOAT32, STAND_IN
+from explainer.model.agreement import HALF_TOLERANCE, differing_texts, probe_texts, tolerance_of
 from explainer.model.files.hub import fetch, locate_model
 from explainer.model.files.serving import read_serving
 from explainer.model.interface import LoadedModel
@@ -34,6 +34,7 @@ from explainer.model.network.checks import (
     check_config,
     check_kind,
     check_plain_answers,
+    check_precision,
     check_tokenizer,
     check_vocabulary,
     check_writes,
@@ -42,6 +43,14 @@ from explainer.model.network.checks import (
 from explainer.model.network.classifier import Classifier
 from explainer.model.network.devices import choose_device, move, on_a_working_device
 from explainer.model.network.tokens import tokenizer_fingerprint
+from explainer.model.network.weights import (
+    convert,
+    input_device,
+    is_dispatched,
+    is_quantised,
+    passes_gradients,
+    precision_of,
+)
 from explainer.model.source import ModelSource, OtherModel, Unreadable
 from explainer.model.task import OWN_ENCODER, Task, needless_encoder
 from explainer.texts.pairs import halves
@@ -53,7 +62,7 @@ _NO_HEAD = Head("single", ("LABEL_0", "LABEL_1"))  # of a stand-in, and of a pro
 
 
 def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
-    """Load a model in float32. What is handed over in Python is left as it was.
+    """Load a model. What is handed over in Python runs in its own type and place, and is left as it was.
 
     With the user's `table`, our answers to some of its texts are compared with those of the model's own library. If
     they differ, the library answers in our place, as a function; where there is only a network, it is refused. A run
@@ -67,6 +76,8 @@ def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
         parts = read_parts(head_file, str(choose_device(source.device)), source.trust_remote_code)
         parts.body.max_seq_length = source.task.max_tokens or parts.body.max_seq_length
         source = replace(source, location=str(folder), task=replace(source.task, pickled=True))
+        if source.precision == AUTO_PRECISION and parts.body.device.type == "cpu":
+            source = replace(source, precision=FLOAT32)
         return _load_embedded(parts, source, table)
     if handed_parts := Parts.of(given):
         return _load_embedded(handed_parts, replace(source, location=""), table)
@@ -81,6 +92,7 @@ def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
     classifier = load_transformer(source)  # first, since it tells what is wrong with the location
     if source.task.encoder:
         raise needless_encoder()
+    check_precision(classifier)
     if not isinstance(classifier, Prompted):  # which is compared with `generate` when it is examined
         check_plain_answers(classifier, classifier.plain_answers, probes)
     return classifier
@@ -88,26 +100,27 @@ def load_model(source: ModelSource, table: Table | None = None) -> LoadedModel:
 
 def load_transformer(source: ModelSource) -> Classifier:
     """Load a checkpoint from the hub or a folder, or take a (model, tokenizer) pair."""
-    return on_a_working_device(source.device, lambda device: _load_on_device(replace(source, device=device)))
-
-
-def _load_on_device(source: ModelSource) -> Classifier:
     given = source.location
     if source.on_disk:
-        target, checkpoint = choose_device(source.device), read_checkpoint(source)
-        source = replace(source, location=checkpoint.location, revision=checkpoint.revision)
-        return as_classifier(move(checkpoint.network, target), checkpoint.tokenizer, source)
+        return on_a_working_device(source.device, partial(_load_checkpoint, source))
     if not (isinstance(given, tuple | list) and len(given) == 2 and hasattr(_inner_network(given[0]), "config")):
         raise ExplainerError(
             "The model must be a hub id, a folder, a (model, tokenizer) pair or a pipeline from transformers, an "
             "(encoder, head) pair, or a function from texts to probabilities."
         )
-    network, tokenizer = _prepare_handed_over(given[0], given[1], source.device)
+    network, tokenizer = _prepare_handed_over(given[0], given[1], source)
     if type(network).__module__.startswith("transformers."):  # a class of the user's own may have any name
         (check_kind if source.task.prompt is None else check_writes)(type(network).__name__)
     location = network.name_or_path
     location = str(Path(location).resolve()) if location and Path(location).is_dir() else location
     return as_classifier(network, tokenizer, replace(source, location=location, revision=None))
+
+
+def _load_checkpoint(source: ModelSource, device: str) -> Classifier:
+    target = choose_device(device)
+    checkpoint = read_checkpoint(source, target)
+    source = replace(source, location=checkpoint.location, revision=checkpoint.revision)
+    return as_classifier(move(checkpoint.network, target), checkpoint.tokenizer, source)
 
 
 def _inner_network(network: Any) -> Any:
@@ -117,16 +130,27 @@ def _inner_network(network: Any) -> Any:
     return getattr(network, "_orig_mod", network)
 
 
-def _prepare_handed_over(network: Any, tokenizer: Any, device: str) -> tuple[Any, Any]:
-    """The user's network and tokenizer, in float32 on the device. Whatever we would change is copied first."""
+def _prepare_handed_over(network: Any, tokenizer: Any, source: ModelSource) -> tuple[Any, Any]:
+    """The user's own network, and a copy of the tokenizer.
+
+    The network is copied only to merge an adapter, or if the source asks for another device or precision.
+    """
     network = _inner_network(network)
     check_config(network.config)
     check_tokenizer(tokenizer, network.name_or_path)
-    target = network.device if device == "auto" else choose_device(device)
+    device = input_device(network)
+    target = device if source.device == "auto" else choose_device(source.device)
+    precision = precision_of(network.dtype) if source.precision == AUTO_PRECISION else source.precision
     if getattr(network, "peft_config", None):
-        network = move(merged_copy(network), target)
-    elif network.device != target or network.dtype != torch.float32:
-        network = move(copy.deepcopy(network), target)
+        network = move(merged_copy(network, precision), target)
+    elif target != device or network.dtype != getattr(torch, precision):
+        if is_quantised(network) or is_dispatched(network):
+            raise ExplainerError(
+                f"A model that is quantised, or spread by a device_map, runs only as it is: in "
+                f"{precision_of(network.dtype)} on {device}, not in {precision} on {target}. Leave out device and "
+                "precision, or load it as you want it."
+            )
+        network = move(convert(copy.deepcopy(network), precision), target)
     return network, copy.deepcopy(tokenizer)
 
 
@@ -164,12 +188,15 @@ def _build_classifier(
     tokenizer.model_max_length = task.max_tokens or tokenizer.model_max_length
     settled = replace(
         source,
-        device=str(network.device),
+        device=str(input_device(network)),
+        precision=precision_of(network.dtype),
         head=source.head or head,
         max_tokens=source.max_tokens or token_limit(network, tokenizer, task.max_tokens),
         fingerprint=weights_digest,
         tokenizer_digest=tokenizer_digest,
-        task=replace(task, cuts_start=cuts_start),
+        task=replace(
+            task, cuts_start=cuts_start, quantised=is_quantised(network), no_gradients=not passes_gradients(network)
+        ),
     )
     return kind(network, tokenizer, settled)
 
@@ -183,8 +210,7 @@ def _served_cross_encoder(source: ModelSource, probes: Sequence[str]) -> LoadedM
     comparable = bool(probes) and find_spec("sentence_transformers") is not None
     if not (serving.is_cross_encoder and (serving.adds_steps or comparable or task.encoder)):
         return None
-    device = str(choose_device(source.device))
-    encoder = read_cross_encoder(location, serving.revision, device, source.trust_remote_code, task.max_tokens)
+    encoder = read_cross_encoder(replace(source, location=location, revision=serving.revision))
     wrapped = unwrapped(encoder, task)
     assert wrapped is not None
     model = _load_wrapped(wrapped, source, probes)
@@ -205,7 +231,7 @@ def _load_wrapped(wrapped: Wrapped, source: ModelSource, probes: Sequence[str]) 
             model = load_transformer(replace(source, location=pair, task=task, head=source.head or wrapped.head))
             check_behaviour(model, 1)
             with refusing_failures(model.family):
-                if not differing_texts(model, predict, probes, _tolerance(wrapped.network)):
+                if not differing_texts(model, predict, probes, _tolerance(model, wrapped.network)):
                     return model
     task = replace(task, zero_shot=(), hypothesis=None, max_tokens=None, score=wrapped.head.kind == "score")
     function_source = replace(source, location="", task=replace(task, classes=wrapped.head.classes))
@@ -229,23 +255,22 @@ def _load_embedded(parts: Parts, source: ModelSource, table: Table | None) -> Lo
     if parts.transformer is None:
         return _black_box(parts.predict, function_source)
     if task.encoder is None and not task.score and (affine := parts.affine()):
-        network, tokenizer = _prepare_handed_over(*parts.transformer, source.device)
+        network, tokenizer = _prepare_handed_over(*parts.transformer, source)
         limit = source.max_tokens or parts.body.max_seq_length
         embedded_source = replace(source, max_tokens=limit, task=replace(task, embedded=True))
         kind = partial(Embedded, parts=parts, affine=affine)
         head_weights = [array.round(3).tolist() for array in affine]
         probes = probe_texts(table.texts) if table else []
-        tolerance = _tolerance(parts.transformer[0])
         for head in heads_for(len(affine[1]), classes):
             model = _build_classifier(kind, network, tokenizer, embedded_source, head, head_weights)
-            if not differing_texts(model, parts.predict, probes, tolerance):
+            if not differing_texts(model, parts.predict, probes, _tolerance(model, parts.transformer[0])):
                 return model
     return _black_box_with_own_encoder(parts.predict, *parts.transformer, function_source, parts.body.max_seq_length)
 
 
-def _tolerance(network: Any) -> float:
-    """The gap in log-odds to allow between a library, which runs the network in its own dtype, and our float32."""
-    return FLOAT32_TOLERANCE if network.dtype == torch.float32 else HALF_TOLERANCE
+def _tolerance(model: LoadedModel, network: Any) -> float:
+    """The gap in log-odds to allow between our model and a library's network, which may have another precision."""
+    return tolerance_of(model.source) if network.dtype == torch.float32 else HALF_TOLERANCE
 
 
 def _black_box_with_own_encoder(
@@ -259,10 +284,11 @@ def _black_box_with_own_encoder(
         with suppress(Unreadable):
             encoder_source = ModelSource("", max_tokens=max_tokens, task=Task(pairs=source.task.pairs))
             stand_in = _build_classifier(
-                StandIn, *_prepare_handed_over(network, tokenizer, source.device), encoder_source, _NO_HEAD
+                StandIn, *_prepare_handed_over(network, tokenizer, source), encoder_source, _NO_HEAD
             )
             check_activations(stand_in)
-            return _black_box(call, replace(source, task=replace(source.task, encoder=OWN_ENCODER)), lambda: stand_in)
+            task = replace(source.task, encoder=OWN_ENCODER)
+            return _black_box(call, replace(source, precision=stand_in.source.precision, task=task), lambda: stand_in)
     return _black_box(call, source)
 
 
@@ -276,15 +302,18 @@ def _black_box(
         raise ExplainerError("A function gets whole texts, and we know nothing of its tokens.", cure)
     name = source.task.encoder or STAND_IN
     name = locate_model(name) if source.head is None and not stand_in else name
+    precision = FLOAT32 if source.precision == AUTO_PRECISION else source.precision  # the stand-in's
 
     def load(device: str) -> StandIn:
-        checkpoint = fetch(locate_model(name), read_encoder, trust_remote_code=source.trust_remote_code)
+        checkpoint = fetch(
+            locate_model(name), read_encoder, precision=precision, trust_remote_code=source.trust_remote_code
+        )
         network = move(checkpoint.network, choose_device(device))
-        encoder_source = ModelSource(name, precision=source.precision, task=Task(pairs=source.task.pairs))
+        encoder_source = ModelSource(name, task=Task(pairs=source.task.pairs))
         return _build_classifier(StandIn, network, checkpoint.tokenizer, encoder_source, _NO_HEAD)
 
     settled = replace(source, task=replace(source.task, encoder=name), tokenizer_digest=digest(name))
-    settled = replace(settled, device=str(choose_device(source.device)))
+    settled = replace(settled, device=str(choose_device(source.device)), precision=precision)
     return Function(call, stand_in or partial(on_a_working_device, source.device, load, gradients=False), settled)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from explainer.core.errors import Cure, ExplainerError
 from explainer.core.heads import Head
-from explainer.core.settings import PRECISIONS
+from explainer.core.settings import AUTO_PRECISION, HALF_PRECISIONS
 from explainer.model.task import Task
 
 
@@ -22,7 +22,7 @@ class ModelSource:
     trust_remote_code: bool = False
     head: Head | None = None
     max_tokens: int | None = None
-    precision: str = PRECISIONS[0]
+    precision: str = AUTO_PRECISION  # of the weights
     fingerprint: str | None = None  # of the weights; a model with others is refused
     tokenizer_digest: str | None = None  # a model with another tokenizer is refused
     task: Task = field(default_factory=Task)
@@ -32,6 +32,11 @@ class ModelSource:
     def on_disk(self) -> bool:
         """Whether the location is a path or a hub id, which another process could load, and not a Python object."""
         return isinstance(self.location, str | os.PathLike)
+
+    @property
+    def rounds_coarsely(self) -> bool:
+        """Whether the model is in half precision or quantised, so that its answers vary with the batch and device."""
+        return self.precision in HALF_PRECISIONS or self.task.quantised
 
     @property
     def function(self) -> tuple[str, str] | None:

@@ -13,7 +13,17 @@ TEXT, PAIR = "{text}", "{pair}"
 AUTO = "auto"
 OWN_ENCODER = "its own embedding model"  # stands in where a library answers, and the network inside finds the concepts
 FEWEST_TOKENS = 8  # a limit must leave room for a text beside the tokens that frame it
-_FOUND_OUT = ("framed", "written", "uncached", "embedded", "pickled", "varies", "code_digest")
+_FOUND_OUT = (
+    "framed",
+    "written",
+    "uncached",
+    "embedded",
+    "pickled",
+    "varies",
+    "code_digest",
+    "quantised",
+    "no_gradients",
+)
 
 Answers = Mapping[str, str] | Iterable[str] | str
 
@@ -38,6 +48,8 @@ class Task:
     uncached: bool = False  # the language model answers otherwise from its cache, so each prompt is read whole
     embedded: bool = False  # it is an embedding model with a separate head
     pickled: bool = False  # its head is a pickle, so that loading it takes trust
+    quantised: bool = False
+    no_gradients: bool = False  # its quantised layers pass none
     varies: bool = False  # the function may answer one text differently each time
     code_digest: str | None = None  # of the file that holds the function, and of the neighbours that it imports
 
@@ -83,7 +95,7 @@ class Task:
         """What the loaded model of this task can do. A model with a stand-in encoder is known only as a function."""
         if self.encoder is not None:
             return BLACK_BOX
-        return Capabilities(can_be_tuned=not (self.embedded or self.pickled))
+        return Capabilities(not self.no_gradients, can_be_tuned=not (self.embedded or self.pickled or self.quantised))
 
     def to_stored(self) -> dict[str, Any]:
         """The fields that differ from those of a plain classifier, ready for JSON."""

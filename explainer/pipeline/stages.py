@@ -51,9 +51,9 @@ def make_runs(
     """
     report("Loading the model", 0, 1)
     from explainer.model.loading import load_model
-    from explainer.model.network.checks import check_behaviour, check_precision
+    from explainer.model.network.checks import check_behaviour
 
-    model = load_model(request.model, table)
+    model = load_model(replace(request.model, precision=request.settings.precision), table)
     lowest_layer = request.settings.layers_among(model.layers, request.layers)[0]
     text_count, budget = min(len(table.texts), request.settings.max_texts or len(table.texts)), request.measuring.budget
     later_calls = (
@@ -67,7 +67,6 @@ def make_runs(
     model, notes = examined(model, table.texts)
     table = replace(table, warnings=table.warnings + notes)
     check_behaviour(model, lowest_layer)
-    check_precision(model.read_as(precision=request.settings.precision), lowest_layer)
     if request.model.on_disk:
         request = replace(request, model=replace(request.model, location=model.source.location))
     prepared = prepare_runs(model, table, request)
@@ -83,7 +82,7 @@ def prepare_runs(model: LoadedModel, table: Table, request: Request) -> Prepared
     if request.model.task.classes and not label_map:
         check_class_order(model, table)
     settings = replace(request.settings.with_classes(model.head.classes), cutoffs=model.head.cutoffs)
-    model = model.read_as(precision=settings.precision)
+    settings = replace(settings, precision=model.source.precision)
     corpus = draw_corpus(table, labelling.matrix, settings)
     if settings.stop_words is None:
         settings = replace(settings, stop_words=default_stop_words(corpus.texts, settings.choices.usual_stop_list))

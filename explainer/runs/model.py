@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from explainer.core.errors import Cure, ExplainerError
+from explainer.core.settings import FLOAT32
 from explainer.core.workers import Workers
 from explainer.model import interface
 from explainer.model.interface import Encoded, Encoder, LoadedModel, Spans
@@ -17,6 +18,22 @@ from explainer.runs.sameness import is_same_model
 
 TASK_TEXTS = 64  # for one worker at a time
 _CURE = Cure("moved_model", "Say where it is now with --model, or in Python with open_run(run, model=...).")
+
+
+def _load_by_fingerprint(source: ModelSource) -> LoadedModel:
+    """Load a run's model. A run in bfloat16 may hold the fingerprint of the unrounded weights, as 0.1.0 stored it."""
+    from explainer.model.loading import load_model
+
+    try:
+        return load_model(source)
+    except OtherModel as mismatch:
+        if source.precision != "bfloat16":
+            raise
+        try:
+            load_model(replace(source, precision=FLOAT32, device="cpu"))
+        except ExplainerError:
+            raise mismatch from None
+    return load_model(replace(source, fingerprint=None))
 
 
 class RunModel:
@@ -63,10 +80,8 @@ class RunModel:
     def _load(self) -> LoadedModel:
         if not self._moved and not self._source.location:
             raise ExplainerError("This run's model was handed over in Python, and was never saved.", _CURE)
-        from explainer.model.loading import load_model
-
         try:
-            model = load_model(self._source)
+            model = _load_by_fingerprint(self._source)
         except OtherModel as error:
             raise ExplainerError(error.cause, _CURE) from error
         except NotFound as error:

@@ -77,8 +77,8 @@ class Results:
         """(texts, width): the gradients of a class's log-odds, for the texts that this method scores."""
         if not self.task.capabilities.has_gradients:
             raise ExplainerError(
-                f"The {method} method needs gradients, and this run's model is a function, which has none. Use the "
-                f"{MEASURED} method."
+                f"The {method} method needs gradients, and this run's model is a function or quantised, and has none. "
+                f"Use the {MEASURED} method."
             )
         text_ids, gradients = self.file.gradients(class_id)
         return gradients[self.texts.labels[text_ids, class_id]] if method == "paper" else gradients

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainer.core.heads import probability
-from explainer.core.settings import FUNCTION_TEXTS, PRECISIONS
+from explainer.core.settings import FUNCTION_TEXTS
 from explainer.model.agreement import probe_rows
 from explainer.model.interface import LoadedModel, announce_calls
 from explainer.runs.results import Results
@@ -52,7 +52,7 @@ def gives_stored_answers(
     if task.varies:
         return not thorough
     if task.capabilities.can_be_fingerprinted:
-        rows, slack = probe_rows(texts), FLOAT32_SLACK if model.source.precision == PRECISIONS[0] else HALF_SLACK
+        rows, slack = probe_rows(texts), HALF_SLACK if model.source.rounds_coarsely else FLOAT32_SLACK
         return np.allclose(model.log_odds([texts[row] for row in rows]), stored[rows], slack, slack, equal_nan=True)
     rows = list(range(0, len(texts), 1 if thorough else max(min(STRIDE, len(texts) // FEWEST_CALLS), 1)))
     for start in range(0, len(rows), FUNCTION_TEXTS):  # each call may cost money, so the first difference ends it

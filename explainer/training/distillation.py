@@ -16,6 +16,7 @@ from explainer.core.seeds import stream
 from explainer.model.interface import LoadedModel, Model
 from explainer.model.network.classifier import Classifier, log_odds_of
 from explainer.model.network.devices import needing_room, own_random_state
+from explainer.model.network.weights import is_dispatched
 from explainer.training.epochs import Checkpoints, checkpoint_bytes
 from explainer.training.learners import FineTune
 from explainer.training.recipe import BODY_WIDTH
@@ -27,10 +28,14 @@ TRAIN_YOURSELF = Cure("data_out", "Give --data-out instead of --out, and train o
 
 def tunable(model: LoadedModel) -> Classifier:
     """The model as a `Classifier`. One that cannot be tuned into a plain checkpoint is refused."""
+    if model.source.task.quantised:
+        raise ExplainerError("This model is quantised, so its weights cannot be tuned.", TRAIN_YOURSELF)
     if not (isinstance(model, Classifier) and model.source.task.capabilities.can_be_tuned):
         raise ExplainerError(
             "Only a transformers checkpoint can be tuned here, and this model is none.", TRAIN_YOURSELF
         )
+    if is_dispatched(model.network):
+        raise ExplainerError("Tuning needs a copy on one device, and a device_map spreads this model.", TRAIN_YOURSELF)
     if hasattr(model.network.config, "erasures"):
         raise ExplainerError(
             "This model has concepts erased, so no plain checkpoint can hold it. Repair a run of the model that it was "

@@ -11,6 +11,7 @@ import huggingface_hub as hub
 import transformers
 
 from explainer.core.errors import ExplainerError, first_line, listed
+from explainer.core.settings import FLOAT32
 from explainer.model.record import draft_folders, read_record
 from explainer.model.source import NeedsOwnCode, NotFound, NoTokenizer
 
@@ -76,11 +77,11 @@ def fetch(source: str, read: Callable[..., T], **options: Any) -> T:
             raise _loading_error(source, error) from error
 
 
-def read_network(model_class: Any, source: str, **options: Any) -> Any:
-    """Load a network in float32, with `fetch`'s options."""
+def read_network(model_class: Any, source: str, precision: str = FLOAT32, **options: Any) -> Any:
+    """Load a network in this precision, with `fetch`'s options."""
     # Where peft is installed, transformers would ask the hub for an adapter even so.
     offline = {"local_files_only": options.get("local_files_only", False)}
-    return model_class.from_pretrained(source, dtype="float32", adapter_kwargs=offline, **options)
+    return model_class.from_pretrained(source, dtype=precision, adapter_kwargs=offline, **options)
 
 
 def commit_of(source: str, **options: Any) -> str | None:

@@ -140,11 +140,11 @@ class Embedded(Classifier):
         self._normalised = parts.normalised
 
     def logits(self, batch: Batch) -> torch.Tensor:
-        hidden = self.network(**batch.inputs, return_dict=True).last_hidden_state
+        hidden = self.network(**batch.inputs, return_dict=True).last_hidden_state.float()
         embeddings = self._pooling({"token_embeddings": hidden, "attention_mask": batch.mask})["sentence_embedding"]
         embeddings = embeddings[:, : len(self._weights)]  # the encoder's truncate_dim
         embeddings = torch.nn.functional.normalize(embeddings) if self._normalised else embeddings
-        return (embeddings @ self._weights + self._bias).float()
+        return embeddings @ self._weights + self._bias
 
 
 class StandIn(Classifier):

@@ -9,9 +9,12 @@ import torch
 from explainer.core.errors import Cure, ExplainerError, first_line
 from explainer.core.heads import Head
 from explainer.model.files.extras import needing
-from explainer.model.files.hub import quiet, without_hub_services
+from explainer.model.files.hub import fetch, quiet, without_hub_services
 from explainer.model.network.checkpoints import head_of, position_limit
+from explainer.model.network.devices import choose_device
 from explainer.model.network.hooks import evaluating
+from explainer.model.network.sizes import fitting_precision
+from explainer.model.source import ModelSource
 from explainer.model.task import Task
 
 
@@ -129,14 +132,17 @@ def _check_own_limit(task: Task, own_limit: int | None, setting: str) -> None:
         raise ExplainerError("This model's library decides how many tokens it reads.", cure)
 
 
-def read_cross_encoder(location: str, revision: str | None, device: str, trusted: bool, max_tokens: int | None) -> Any:
+def read_cross_encoder(source: ModelSource) -> Any:
     """A CrossEncoder from a folder or the hub, loaded by its own library."""
     with needing("setfit", "A CrossEncoder with a prompt or modules of its own"):
         from sentence_transformers import CrossEncoder
-    options = {"revision": revision, "trust_remote_code": trusted, "model_kwargs": {"dtype": "float32"}}
+    location, device = source.location, choose_device(source.device)
+    options: dict[str, Any] = {"revision": source.revision, "trust_remote_code": source.trust_remote_code}
+    precision = fetch(location, fitting_precision, asked=source.precision, device=device, **options)
+    options |= {"max_length": source.task.max_tokens, "model_kwargs": {"dtype": precision}}
     try:
         with quiet(), without_hub_services():
-            return CrossEncoder(location, device=device, max_length=max_tokens, **options)
+            return CrossEncoder(location, device=str(device), **options)
     except Exception as error:  # sentence-transformers, transformers and the hub raise many kinds
         raise ExplainerError(
             f"Cannot load the model {location!r}: {first_line(error)[:300]}. Save it again."

@@ -9,8 +9,10 @@ from typing import Any
 import torch
 
 from explainer.core.errors import ExplainerError, first_line
+from explainer.model.agreement import HALF_TOLERANCE
 from explainer.model.files.extras import needing
 from explainer.model.files.hub import holds
+from explainer.model.network.weights import convert, is_dispatched, is_quantised
 from explainer.model.source import Unreadable
 
 CONFIG = "adapter_config.json"
@@ -68,6 +70,8 @@ class Adapter:
         """The base network with this adapter, as a plain network. Every weight of the adapter must find its place."""
         from peft import PeftModel
 
+        if is_quantised(network):
+            raise Unreadable(f"An adapter cannot be merged into a quantised model. {_AS_FUNCTION}")
         self._resize_embeddings(network)
         try:
             adapted = PeftModel.from_pretrained(network, str(self.folder), strict_adapter_check="error")
@@ -88,9 +92,13 @@ class Adapter:
             network.resize_token_embeddings(shape[0], mean_resizing=False)
 
 
-def merged_copy(adapted: Any) -> Any:
+def merged_copy(adapted: Any, precision: str) -> Any:
     """A plain network that answers as this one does: a PeftModel, or a transformers model with `load_adapter`."""
-    return _merged(copy.deepcopy(adapted).float().eval())
+    if is_quantised(adapted) or is_dispatched(adapted):
+        raise Unreadable(
+            f"An adapter cannot be merged into a quantised model, or one with a device_map. {_AS_FUNCTION}"
+        )
+    return _merged(convert(copy.deepcopy(adapted), precision).eval())
 
 
 def _merged(adapted: Any) -> Any:
@@ -117,7 +125,8 @@ def _merged(adapted: Any) -> Any:
     vars(network).pop("peft_config", None)
     # Or save_pretrained would write an adapter, or give the weights the names that they had in the adapter's file.
     network._hf_peft_config_loaded, network._weight_conversions = False, None
-    if not torch.allclose(before, _probe(network), atol=1e-2, rtol=1e-3):
+    tolerance = 1e-2 if network.dtype == torch.float32 else HALF_TOLERANCE
+    if not torch.allclose(before, _probe(network), atol=tolerance, rtol=tolerance / 10):
         raise Unreadable(f"This adapter changes its answers when it is merged into its base model. {_AS_FUNCTION}")
     return network
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from explainer.model.network.checks import (
     unused_weights,
 )
 from explainer.model.network.hooks import is_encoder_decoder
+from explainer.model.network.sizes import fitting_precision
+from explainer.model.network.weights import read_weights
 from explainer.model.source import ModelSource, NeedsOwnCode, NotFound
 from explainer.model.task import Task
 
@@ -33,16 +36,21 @@ _TOKENIZER_FILES = ("tokenizer*", "*vocab*", "*.model", "*.tiktoken")
 
 @dataclass(frozen=True)
 class Checkpoint:
-    network: Any  # in float32
+    network: Any
     tokenizer: Any
     location: str
     revision: str | None
 
 
-def read_checkpoint(source: ModelSource) -> Checkpoint:
+def read_checkpoint(source: ModelSource, device: torch.device) -> Checkpoint:
     """Load a classifier, or a language model if the source has a prompt. An adapter is merged into its base."""
     location, writes = locate_model(source.location), source.task.prompt is not None
-    options = {"trust_remote_code": source.trust_remote_code, "writes": writes}
+    options = {
+        "trust_remote_code": source.trust_remote_code,
+        "writes": writes,
+        "asked": source.precision,
+        "device": device,
+    }
     if not is_adapter(Path(location)):
         serving = read_serving(location, source.revision)
         checkpoint = fetch(location, _read, revision=serving.revision, adapter=None, **options)
@@ -75,16 +83,26 @@ def read_config(source: str, *, writes: bool, adapter: Adapter | None, **options
     return config
 
 
-def _read(source: str, *, writes: bool, adapter: Adapter | None, **options: Any) -> Checkpoint:
-    """Load a network and its tokenizer with `fetch`'s options, and refuse missing or unused weights."""
+def _read(
+    source: str, *, writes: bool, adapter: Adapter | None, asked: str, device: torch.device, **options: Any
+) -> Checkpoint:
+    """Load a network in the `asked` precision, and its tokenizer. Missing or unused weights are refused."""
     options["revision"] = commit_of(source, **options)
     config = read_config(source, writes=writes, adapter=adapter, **options)
+    precision = fitting_precision(source, asked=asked, device=device, **options)
     has_own_tokenizer = adapter and holds(adapter.folder, *_TOKENIZER_FILES)
     tokenizer = read_tokenizer(str(adapter.folder) if adapter and has_own_tokenizer else source, **options)
     kind = "SequenceClassification" if not writes else "Seq2SeqLM" if is_encoder_decoder(config) else "CausalLM"
-    adapter_options = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
+    own_options = {"config": config, "ignore_mismatched_sizes": True} if adapter else {}
+    if hasattr(config, "quantization_config"):  # such weights cannot be moved once they are loaded
+        own_options["device_map"] = device
     network, loading_info = read_network(
-        getattr(transformers, f"AutoModelFor{kind}"), source, output_loading_info=True, **adapter_options, **options
+        getattr(transformers, f"AutoModelFor{kind}"),
+        source,
+        precision,
+        output_loading_info=True,
+        **own_options,
+        **options,
     )
     absent = {*loading_info["missing_keys"], *(key for key, *_ in loading_info["mismatched_keys"])}
     if missing := absent - set(adapter.shapes if adapter else ()):
@@ -119,12 +137,12 @@ def _check_same_class(source: str, network: Any, unexpected_keys: list[str], tru
         )
 
 
-def read_encoder(source: str, **options: Any) -> Checkpoint:
+def read_encoder(source: str, precision: str, **options: Any) -> Checkpoint:
     """Load any model's layers without its head; of an encoder-decoder model, only the encoder."""
     options["revision"] = commit_of(source, **options)
     check_config(transformers.AutoConfig.from_pretrained(source, **options))
     tokenizer = read_tokenizer(source, **options)
-    network = read_network(transformers.AutoModel, source, **options)
+    network = read_network(transformers.AutoModel, source, precision, **options)
     network = network.get_encoder() if is_encoder_decoder(network.config) else network
     return Checkpoint(network, tokenizer, source, options["revision"])
 
@@ -159,8 +177,8 @@ def head_of(config: Any, task: Task, outputs: int | None = None) -> Head:
 def fingerprint(network: Any) -> str:
     """A digest of a spread of each tensor's weights: it tells a retrained model from the one that made a run."""
     hasher = hashlib.blake2b(digest_size=16)
-    for weight in (*network.parameters(), *getattr(network, "erasers", torch.nn.Module()).buffers()):
-        flat = weight.detach().flatten()
+    for weight in chain(read_weights(network), getattr(network, "erasers", torch.nn.Module()).buffers()):
+        flat = weight.flatten()
         hasher.update(flat[:: len(flat) // 4096 | 1].float().cpu().numpy().tobytes())
     return hasher.hexdigest()
 

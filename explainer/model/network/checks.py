@@ -10,9 +10,10 @@ import transformers
 
 from explainer.core import limits
 from explainer.core.errors import Cure, ExplainerError, first_line, listed, shortened
-from explainer.core.settings import PRECISIONS
-from explainer.model.agreement import FLOAT32_TOLERANCE, Predict, differing_texts
+from explainer.core.settings import HALF_PRECISIONS
+from explainer.model.agreement import Predict, differing_texts, tolerance_of
 from explainer.model.interface import LoadedModel, encoded
+from explainer.model.network.weights import read_weight
 from explainer.model.source import NoTokenizer, Unreadable
 
 _SUPPORTED = "Use a BERT-style or GPT-style text classifier, or hand it over as a pipeline or a function"
@@ -106,7 +107,7 @@ def no_tokenizer(source: str) -> NoTokenizer:
 def check_vocabulary(network: Any, tokenizer: Any) -> None:
     """Refuse a tokenizer with more tokens than the network has embeddings."""
     with refusing_failures(network.config.model_type):
-        rows = network.get_input_embeddings().weight.shape[0]
+        rows = len(read_weight(network.get_input_embeddings()))
     if tokenizer.vocab_size > rows:
         raise ExplainerError(
             f"The tokenizer knows {tokenizer.vocab_size:,} tokens, and this {network.config.model_type} model only "
@@ -130,7 +131,7 @@ def refusing_failures(family: str) -> Iterator[None]:
 def check_plain_answers(model: LoadedModel, plain_answers: Predict, texts: Sequence[str]) -> None:
     """Refuse a network that answers these texts otherwise in our batches than by a plain call of transformers."""
     with refusing_failures(model.family):
-        differing = differing_texts(model, plain_answers, texts, FLOAT32_TOLERANCE)
+        differing = differing_texts(model, plain_answers, texts, tolerance_of(model.source))
     if differing:
         raise answers_otherwise(model.family, differing, len(texts))
 
@@ -154,29 +155,37 @@ def check_activations(model: LoadedModel) -> None:
 
 def check_behaviour(model: LoadedModel, layer: int) -> None:
     """Refuse a model that fails on a short text, gives NaN, or changes its answer when the text is padded."""
-    if not model.source.task.capabilities.has_gradients:  # a function has been examined on real texts
+    if model.source.task.encoder:  # a function has been examined on real texts
         return
     family = model.family
     text = " ".join(["we saw the film today"] * 4)  # long enough to share a batch with a slightly longer one
     texts = [text, f"{text} ."]
     with refusing_failures(family):
-        together, alone = (encoded(model, texts[:count], layer, 0)[0] for count in (2, 1))
+        together, alone = (encoded(model, texts[:count], layer, _first_class(model))[0] for count in (2, 1))
     if not np.isfinite(alone.log_odds).all():
         raise ExplainerError(
             f"This {family} model's output is not a number. Its weights are damaged: save or train it again."
         )
-    if not np.allclose(together.log_odds, alone.log_odds, atol=1e-2, rtol=1e-2):
+    tolerance = tolerance_of(model.source) / 2
+    if not np.allclose(together.log_odds, alone.log_odds, atol=tolerance, rtol=tolerance):
         raise Unreadable(f"This {family} model's answer changes when a text is padded on the right. {_SUPPORTED}.")
 
 
-def check_precision(model: LoadedModel, layer: int) -> None:
-    """Refuse a reduced precision in which the model cannot run on its device."""
-    if model.source.precision == PRECISIONS[0] or not model.source.task.capabilities.has_gradients:
+def _first_class(model: LoadedModel) -> int | None:
+    """The class whose gradient a trial takes; None for a model without gradients."""
+    return 0 if model.source.task.capabilities.has_gradients else None
+
+
+def check_precision(model: LoadedModel) -> None:
+    """Refuse a half precision in which the model fails on its device, or overflows."""
+    if model.source.precision not in HALF_PRECISIONS:
         return
     try:
-        encoded(model, ["we saw a film today"], layer, 0)
-    except (RuntimeError, TypeError) as error:
+        (trial,) = encoded(model, ["we saw a film today"], 1, _first_class(model))
+        if not np.isfinite(trial.log_odds).all():
+            raise OverflowError("its output is not a number")
+    except (RuntimeError, TypeError, OverflowError) as error:
         raise ExplainerError(
             f"This model cannot run in {model.source.precision} on {model.source.device}: {first_line(error)[:200]}.",
-            Cure("precision", "Leave out --precision."),
+            Cure("precision", "Give --precision float32."),
         ) from error

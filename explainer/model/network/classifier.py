@@ -17,18 +17,27 @@ import torch
 from explainer.core.errors import ExplainerError
 from explainer.core.heads import Head
 from explainer.core.progress import log
-from explainer.core.settings import PRECISIONS
+from explainer.core.settings import FLOAT32
 from explainer.core.workers import shards
+from explainer.model.agreement import tolerance_of
 from explainer.model.files.hub import quiet
 from explainer.model.files.serving import read_serving, share_weights
 from explainer.model.interface import Encoded, Spans
 from explainer.model.network.batch import Batch, padded
-from explainer.model.network.devices import is_out_of_memory, no_room
+from explainer.model.network.devices import is_out_of_memory, no_room, without_cudnn_attention
 from explainer.model.network.gradients import Sweep, sweep
-from explainer.model.network.hooks import block_of, evaluating, first_token_only, is_encoder_decoder, unread_modules
+from explainer.model.network.hooks import (
+    block_of,
+    evaluating,
+    first_token_only,
+    float32_logits,
+    is_encoder_decoder,
+    unread_modules,
+)
 from explainer.model.network.products import quick_products
 from explainer.model.network.tokens import Ids, Reader, Tokens, reader
 from explainer.model.network.vocabulary import Vocabulary, token_gradient
+from explainer.model.network.weights import convert, input_device, packed_modules
 from explainer.model.source import ModelSource
 from explainer.texts.pairs import halves
 
@@ -70,10 +79,12 @@ class Classifier:
         self.open_head: bool = type(self) is Classifier and network.config.problem_type is None
         self.layers: int = network.config.get_text_config().num_hidden_layers
         self.width: int = network.config.get_text_config().hidden_size
-        self.device: torch.device = network.device
+        self.device: torch.device = input_device(network)
         self.pad_id = self._pad_id()
         self._read = self._reader()
         self._budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
+        if packed_modules(network):  # they scale activations by the whole batch's, so one text would sway another
+            self._budget = 1
         self._last_batch = (1, 0)  # its texts and tokens
         self._lock = _LOCKS.setdefault(network, threading.RLock())
 
@@ -102,12 +113,12 @@ class Classifier:
         return {"pad_token_id": self.pad_id} | ({"problem_type": problem} if problem and self.open_head else {})
 
     def for_tuning(self) -> Self:
-        """A copy with weights of its own, which may learn."""
+        """A copy with float32 weights of its own, which may learn."""
         with self._lock:
             network, tokenizer = copy.deepcopy((self.network, self.tokenizer))
         network.eval().config.update(self.stated_settings)
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(self.pad_id)
-        return type(self)(network, tokenizer, replace(self.source, precision=PRECISIONS[0]))
+        return type(self)(convert(network, FLOAT32), tokenizer, replace(self.source, precision=FLOAT32))
 
     def save(self, folder: str | Path) -> None:
         with quiet():
@@ -139,10 +150,19 @@ class Classifier:
     @cached_property
     def unread(self) -> list[torch.nn.Module]:
         """The last block's modules that need to compute only the first token."""
+        if self.source.task.quantised:  # its scales may depend on every token
+            return []
         block, _ = block_of(self.network, self.layers)
         with self.borrowed(whole=True), torch.no_grad():
             probe = next(self.batches(self.token_ids(["we saw a film", "we saw a film ."]), alike=0))
-            return unread_modules(block, lambda: self.logits(probe))
+            return unread_modules(block, lambda: self.logits(probe), tolerance_of(self.source) / 20)
+
+    @cached_property
+    def _output_layer(self) -> torch.nn.Module | None:
+        """The linear map that gives the logits. None if that is not sure, as in a class of the user's own."""
+        linear = [module for module in self.network.modules() if isinstance(module, torch.nn.Linear)]
+        is_head = linear and not self.own_code and linear[-1].out_features == self.network.config.num_labels
+        return linear[-1] if is_head else None
 
     @contextmanager
     def borrowed(self, *, whole: bool = False) -> Iterator[None]:
@@ -151,7 +171,10 @@ class Classifier:
         Unless `whole`, the last layer's output is right only for the tokens that the head reads.
         """
         with self._lock, evaluating(self.network):
-            required_grad = {weight: weight.requires_grad for weight in self.network.parameters()}
+            # By name, since an offloaded weight is a new object after each pass.
+            required_grad = {
+                name: weight.requires_grad for name, weight in self.network.named_parameters(remove_duplicate=False)
+            }
             config = self.network.config
             overrides = {"pad_token_id": self.pad_id, "use_cache": False}
             saved = {key: getattr(config, key) for key in overrides if hasattr(config, key)}
@@ -160,13 +183,17 @@ class Classifier:
             try:
                 with (
                     first_token_only([] if whole else self.unread),
-                    quick_products(self.device, self.source.precision, self.width),
+                    float32_logits(self._output_layer),
+                    without_cudnn_attention(),
+                    nullcontext()
+                    if self.source.task.quantised
+                    else quick_products(self.device, self.source.precision, self.width),
                 ):
                     yield
             finally:
                 config.update(saved)
-                for weight, flag in required_grad.items():
-                    weight.requires_grad_(flag)
+                for name, weight in self.network.named_parameters():
+                    weight.requires_grad_(required_grad[name])
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         if not texts:
@@ -242,9 +269,7 @@ class Classifier:
 
     def forward(self, batch: Batch) -> torch.Tensor:
         """(texts, classes) log-odds. Call it inside `borrowed`."""
-        with torch.autocast(self.device.type, torch.bfloat16) if self.source.precision == "bfloat16" else nullcontext():
-            logits = self.logits(batch)
-        return log_odds_of(self.head, logits)
+        return log_odds_of(self.head, self.logits(batch))
 
     def encode(
         self, texts: Sequence[str], layers: Sequence[int], classes: Sequence[Sequence[int]] | None = None
@@ -294,7 +319,7 @@ class Classifier:
             return self._vocabulary.nearest(words, limit)
 
     def promising_words(self, contexts: Sequence[tuple[str, str]], class_id: int, limit: int) -> list[str]:
-        if not (stand_ins := self._vocabulary.random_words(len(contexts))):
+        if self.source.task.no_gradients or not (stand_ins := self._vocabulary.random_words(len(contexts))):
             return []
         ids = self.token_ids(
             [f"{before} {word}{after}" for (before, after), word in zip(contexts, stand_ins, strict=True)]

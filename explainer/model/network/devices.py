@@ -35,7 +35,12 @@ def on_a_working_device(name: str, load: Callable[[str], M], *, gradients: bool 
     try:
         model = load(name)
         if model.source.device != "cpu":
-            encoded(model, ["we saw a film", "we saw a film ."], 1, 0 if gradients else None)
+            encoded(
+                model,
+                ["we saw a film", "we saw a film ."],
+                1,
+                0 if gradients and not model.source.task.no_gradients else None,
+            )
         return model
     except ExplainerError as error:
         if not error.cure or error.cure.control != _USE_CPU.control:
@@ -58,9 +63,21 @@ def own_random_state() -> Iterator[None]:
 
 
 def move(network: Any, device: torch.device) -> Any:
-    """Move a network to the device and to float32, in place."""
+    """Move a network to the device in place. A quantised one that was loaded there is left alone."""
     with needing_room(device, "this model"):
-        return network.to(device, torch.float32)
+        return network if network.device == device else network.to(device)
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """Turn off cuDNN's attention, which plans anew for each shape of batch. The user's other backends stay as set."""
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        if was_enabled:  # never set back to off, which may only have been another thread's doing
+            torch.backends.cuda.enable_cudnn_sdp(True)
 
 
 @contextmanager

@@ -32,6 +32,7 @@ from explainer.model.interface import LoadedModel
 from explainer.model.network import architecture  # noqa: F401 (the paper's model is a family too)
 from explainer.model.network.classifier import Classifier
 from explainer.model.network.hooks import block_of, is_encoder_decoder
+from explainer.model.network.weights import is_dispatched
 from explainer.model.record import pass_on_record
 
 MODEL_TYPE = "concept-explainer-erased"
@@ -55,7 +56,7 @@ class Eraser(torch.nn.Module):
         super().__init__()
         self.layer, self._shared, self._call_index = layer, False, 0
         for name, shape in (("mean", (width,)), ("detect", (width, rank)), ("remove", (rank, width))):
-            self.register_buffer(name, torch.zeros(shape))
+            self.register_buffer(name, torch.zeros(shape, dtype=torch.float32))
 
     @classmethod
     def of(cls, layer: int, mean: np.ndarray, detect: np.ndarray, remove: np.ndarray) -> "Eraser":
@@ -84,7 +85,7 @@ class Eraser(torch.nn.Module):
         if self._shared and not self._is_due():
             return output
         hidden = output if isinstance(output, torch.Tensor) else output[0]
-        hidden = hidden - (((hidden - self.mean) @ self.detect) @ self.remove).to(hidden.dtype)
+        hidden = hidden - (((hidden.to(self.mean) - self.mean) @ self.detect) @ self.remove).to(hidden)
         return hidden if isinstance(output, torch.Tensor) else (hidden, *output[1:])
 
 
@@ -180,6 +181,11 @@ def family_of(classifier: Classifier) -> str:
         raise ExplainerError(
             "Only a BERT-style or GPT-style model with a head of its own can be saved with an erasure.",
             Cure("out", "Leave out --out, to see what erasing would do."),
+        )
+    if classifier.source.task.quantised or is_dispatched(classifier.network):
+        raise ExplainerError(
+            "A model that is quantised, or spread by a device_map, cannot be saved with an erasure.",
+            Cure("out", "Leave out --out."),
         )
     if classifier.own_code:
         raise ExplainerError(

@@ -12,7 +12,10 @@ from typing import Any
 import torch
 from torch.nn import Linear, Module
 
+from explainer.model.network.weights import input_device
 from explainer.model.source import Unreadable
+
+EXACT_LOGITS = 64  # of a language model's, the highest; it would take gigabytes to compute them all in float32
 
 
 def is_encoder_decoder(config: Any) -> bool:
@@ -56,10 +59,11 @@ def tapped(network: Any, layer: int) -> Iterator[Module]:
     """For one forward pass, a module through which the layer's (texts, tokens, width) output flows.
 
     Captum needs a module that returns a plain tensor, which not every block does. Since the weights are frozen, the
-    graph starts here, and no backward pass runs below the layer.
+    graph starts here, and no backward pass runs below the layer. The output passes it on the input's device,
+    wherever the block lies.
     """
     block, call_index = block_of(network, layer)
-    tap = torch.nn.Identity()
+    tap, device = torch.nn.Identity(), input_device(network)
     calls = count()
 
     def reroute(_module: Module, _inputs: Any, output: Any) -> Any:
@@ -68,7 +72,8 @@ def tapped(network: Any, layer: int) -> Iterator[Module]:
         hidden = output if isinstance(output, torch.Tensor) else output[0]
         if torch.is_grad_enabled() and not hidden.requires_grad:
             hidden = hidden.detach().requires_grad_()
-        return tap(hidden) if isinstance(output, torch.Tensor) else (tap(hidden), *output[1:])
+        hidden = tap(hidden.to(device)).to(hidden.device)
+        return hidden if isinstance(output, torch.Tensor) else (hidden, *output[1:])
 
     with block.register_forward_hook(reroute):
         yield tap
@@ -93,7 +98,28 @@ def first_token_only(modules: Sequence[Module]) -> Iterator[None]:
         yield
 
 
-def unread_modules(block: Module, logits: Callable[[], torch.Tensor]) -> list[Module]:
+@contextmanager
+def float32_logits(head: Module | None) -> Iterator[None]:
+    """Make a half-precision linear head give its highest logits in float32. Any other head is left as it is.
+
+    bfloat16 would round a logit of 20 to a multiple of 1/8, which is more than many an edit's effect.
+    """
+
+    def recompute(linear: Any, inputs: tuple[torch.Tensor, ...], logits: torch.Tensor) -> torch.Tensor:
+        highest = logits.topk(min(EXACT_LOGITS, logits.shape[-1])).indices
+        weight = linear.weight
+        rows, hidden = highest.to(weight.device), inputs[0].to(weight.device, torch.float32)
+        exact = (weight[rows].float() @ hidden[..., None])[..., 0] + (0 if linear.bias is None else linear.bias[rows])
+        return logits.float().scatter(-1, highest, exact.to(logits.device))
+
+    with ExitStack() as stack:
+        is_plain = type(head) is Linear and type(head.weight) is torch.nn.Parameter and not head.weight.is_meta
+        if is_plain and isinstance(head, Linear) and head.weight.dtype in (torch.bfloat16, torch.float16):
+            stack.enter_context(head.register_forward_hook(recompute))
+        yield
+
+
+def unread_modules(block: Module, logits: Callable[[], torch.Tensor], tolerance: float = 1e-3) -> list[Module]:
     """The block's linear maps whose output matters to `logits()` only at the first token.
 
     They are found by trial, so any architecture works: NaN in the other tokens shows in whatever depends on them.
@@ -112,6 +138,6 @@ def unread_modules(block: Module, logits: Callable[[], torch.Tensor]) -> list[Mo
     unread: list[Module] = [module for module in block.modules() if type(module) is Linear and is_unread(module)]
     try:
         with first_token_only(unread):
-            return unread if torch.allclose(logits(), plain, atol=1e-3, rtol=1e-3) else []
+            return unread if torch.allclose(logits(), plain, atol=tolerance, rtol=tolerance) else []
     except (RuntimeError, IndexError):  # a block that cannot take the repeated token does all its work
         return []

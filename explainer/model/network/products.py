@@ -16,7 +16,8 @@ def quick_products(device: torch.device, precision: str, width: int) -> Abstract
         return nullcontext()
     has_onednn = torch.backends.mkldnn.is_available()
     if precision != "float32":
-        return nullcontext() if has_onednn and torch.ops.mkldnn._is_mkldnn_bf16_supported() else _Float32Products()
+        is_supported = f"_is_mkldnn_{'bf16' if precision == 'bfloat16' else 'fp16'}_supported"
+        return nullcontext() if has_onednn and getattr(torch.ops.mkldnn, is_supported)() else _Float32Products()
     cpu = torch.cpu.get_capabilities()
     is_wide_amd = "AMD" in cpu.get("cpu_name", "") and cpu.get("avx512_f")
     return OneDnnProducts() if has_onednn and is_wide_amd and width >= NARROWEST else nullcontext()
@@ -28,11 +29,11 @@ def has_quick_bfloat16(device: torch.device) -> bool:
 
 
 class _Float32Products(TorchDispatchMode):
-    """Multiplies bfloat16 matrices in float32, for a CPU that lacks bfloat16: there torch is tens of times slower."""
+    """Multiplies half-precision matrices in float32, for a CPU that lacks their type: torch is far slower there."""
 
     def __torch_dispatch__(self, operation: Any, _types: Any, arguments: Any = (), options: Any = None) -> Any:
-        if operation in (_MM, _ADDMM, _BMM) and arguments[0].dtype == torch.bfloat16:
-            return operation(*(matrix.float() for matrix in arguments), **options or {}).bfloat16()
+        if operation in (_MM, _ADDMM, _BMM) and arguments[0].dtype in (torch.bfloat16, torch.float16):
+            return operation(*(matrix.float() for matrix in arguments), **options or {}).to(arguments[0].dtype)
         return operation(*arguments, **options or {})
 
 

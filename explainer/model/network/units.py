@@ -96,6 +96,10 @@ class Units:
     def __init__(self, model: LoadedModel, class_id: int) -> None:
         if not isinstance(model, Classifier):
             raise ExplainerError("This model is a function, which has no heads or neurons to trace a finding through.")
+        if model.source.task.no_gradients:
+            raise ExplainerError(
+                "This quantised model has no gradients to trace by. Trace a run of the unquantised one."
+            )
         self._model, self._class_id, self.sites = model, class_id, list(_sites(model))
         self._starts = np.cumsum([0, *(site.units for site in self.sites)])
         self.site_of = np.repeat(np.arange(len(self.sites)), np.diff(self._starts))
@@ -118,7 +122,11 @@ class Units:
 
         def hook(number: int) -> Callable[[Module, tuple[Any, ...]], tuple[Any, ...] | None]:
             calls, site = count(), self.sites[number]
-            return lambda _, inputs: (change(number, inputs[0]), *inputs[1:]) if next(calls) == site.call else None
+
+            def changed(values: torch.Tensor) -> torch.Tensor:
+                return change(number, values.to(self._model.device)).to(values.device)  # a layer may lie elsewhere
+
+            return lambda _, inputs: (changed(inputs[0]), *inputs[1:]) if next(calls) == site.call else None
 
         with ExitStack() as stack:
             for number, site in enumerate(self.sites):
@@ -151,8 +159,8 @@ class Units:
             _, edited_activations = self._record(edited)
             twin_activations, gradients = self._gradients(twin)
             for number, site in enumerate(self.sites):
-                difference = edited_activations[number] - twin_activations[number]
-                change = difference.float().reshape(-1, site.units, site.size)
+                difference = edited_activations[number].float() - twin_activations[number]
+                change = difference.reshape(-1, site.units, site.size)
                 pushes = (change * gradients[number].reshape(change.shape)).sum(dim=2)
                 totals[self.site_of == number] += pushes.sum(dim=0).cpu().numpy()
                 self._directions[number] += (change * pushes[:, :, None].clamp(min=0)).sum(dim=0)

@@ -9,6 +9,7 @@ import torch
 
 from explainer.core.seeds import stream
 from explainer.core.vectors import unit
+from explainer.model.network.weights import read_weight
 from explainer.texts.words import spelling
 
 NEAR_AMONG = 50_000  # words that may be neighbours; vocabularies list their commoner tokens first
@@ -23,7 +24,7 @@ class Vocabulary:
     def __init__(self, network: Any, tokenizer: Any) -> None:
         self._tokenizer, self._table = tokenizer, torch.empty(0, 0)
         with suppress(NotImplementedError, AttributeError):  # CANINE hashes characters
-            self._table = network.get_input_embeddings().weight
+            self._table = read_weight(network.get_input_embeddings())
         pieces = tokenizer.batch_decode([[token] for token in range(min(len(tokenizer), len(self._table)))])
         candidates = [piece for piece in dict.fromkeys(map(str.strip, pieces)) if piece and piece.isprintable()]
         special = set(tokenizer.all_special_ids)
@@ -77,7 +78,7 @@ class Vocabulary:
     @property
     def _embeddings(self) -> np.ndarray:
         """(tokens, width)."""
-        return self._table.detach().float().cpu().numpy()
+        return self._table.cpu().float().numpy()
 
     def _ids(self, words: Sequence[str]) -> list[list[int]]:
         return self._tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"] if words else []
@@ -103,10 +104,10 @@ def token_gradient(
             if isinstance(module, torch.nn.Embedding) and module.weight is table:
                 hooks.enter_context(module.register_forward_hook(keep))
         total = log_odds()[:, class_id].sum()
-    summed = torch.zeros(table.shape[1], device=table.device)
+    summed = torch.zeros(table.shape[1])
     if total.requires_grad:
         gradients = torch.autograd.grad(total, [embedded for _, embedded in lookups], materialize_grads=True)
         for (ids, _), gradient in zip(lookups, gradients, strict=True):
-            at_tokens = gradient[torch.isin(ids, torch.tensor(tokens, device=ids.device))].float().nan_to_num()
+            at_tokens = gradient[torch.isin(ids.cpu(), torch.tensor(tokens))].float().nan_to_num().cpu()
             summed += torch.nn.functional.normalize(at_tokens, dim=1).sum(dim=0)
-    return summed.cpu().numpy()
+    return summed.numpy()

@@ -49,8 +49,9 @@ def test_half_precision_works_from_a_folder_and_in_memory(explain, planted, tmp_
         explain(source, tiny.corpus(60))
         for source in (tiny.save((model, tokenizer), tmp_path / "m"), (model, tokenizer))
     ]
-    assert runs[0].folder == runs[1].folder
-    assert (runs[0].results.texts.predicted == runs[0].results.texts.labels).all()
+    assert [getattr(torch, run.results.settings.precision) for run in runs] == [torch.float32, dtype]
+    assert runs[0].results.meta.model.fingerprint == runs[1].results.meta.model.fingerprint
+    assert all((run.results.texts.predicted == run.results.texts.labels).all() for run in runs)
     assert model.dtype == dtype
 
 

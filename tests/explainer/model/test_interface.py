@@ -209,7 +209,7 @@ def test_an_erasure_changes_the_answers_only_while_it_gives_them(classifier, era
     assert_array_equal(classifier.log_odds(TEXTS), before)
 
 
-CHANGES = {"head": Head("multi-label", ("a", "b")), "max_tokens": 5, "precision": "bfloat16"}
+CHANGES = {"head": Head("multi-label", ("a", "b")), "max_tokens": 5}
 
 
 class TestSource:

@@ -40,12 +40,6 @@ def test_a_model_without_its_tokenizer_is_told_the_accepted_forms():
         load_model(ModelSource(tiny.random_model()[0]))
 
 
-def test_a_half_precision_model_runs_in_float32_and_keeps_its_own_type():
-    model, tokenizer = tiny.random_model()
-    assert load_model(ModelSource((model.bfloat16(), tokenizer))).network.dtype == torch.float32
-    assert model.dtype == torch.bfloat16
-
-
 def test_the_fingerprint_survives_saving_and_tells_other_weights(tmp_path):
     def fingerprint(model):
         return model.source.fingerprint

@@ -8,6 +8,7 @@ import torch
 from explainer.model.files.hub import quiet
 from explainer.model.kinds.prompted.prompts import framed
 from explainer.model.network.hooks import evaluating, is_encoder_decoder
+from explainer.model.network.weights import input_device
 
 NEW_TOKENS = 6  # enough for a few blank ones, and an answer
 
@@ -33,7 +34,7 @@ def generate(network: Any, tokenizer: Any, filled_prompt: str, in_chat: bool, pa
     With `in_chat`, the prompt is the user's turn in the model's chat template.
     """
     prompt = framed(tokenizer, filled_prompt) if in_chat else filled_prompt
-    ids = torch.tensor([tokenizer(prompt, add_special_tokens=not in_chat)["input_ids"]], device=network.device)
+    ids = torch.tensor([tokenizer(prompt, add_special_tokens=not in_chat)["input_ids"]], device=input_device(network))
     inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
     if is_encoder_decoder(network.config):
         inputs["decoder_input_ids"] = ids.new_tensor([decoder_start(network)])

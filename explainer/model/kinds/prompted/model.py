@@ -14,7 +14,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 from explainer.core.errors import Cure, ExplainerError, listed
 from explainer.core.heads import Head, no_score
 from explainer.core.notes import Note
-from explainer.model.agreement import FLOAT32_TOLERANCE, probe_texts
+from explainer.model.agreement import probe_texts, tolerance_of
 from explainer.model.fitting import fitted
 from explainer.model.kinds.prompted.answers import Spelling, Spellings, unusual_spellings
 from explainer.model.kinds.prompted.generation import NEW_TOKENS, Written, decoder_start, generate
@@ -66,6 +66,10 @@ class Prompted(Classifier):
             return self._prompt.read(texts, (max_tokens or 0) - self._longest_stem, skipped)
 
         return read
+
+    @property
+    def _output_layer(self) -> torch.nn.Module | None:
+        return self.network.get_output_embeddings()
 
     def _counted(self, tokens: Tokens) -> np.ndarray:
         return tokens.offsets[:, 1] > 0
@@ -159,7 +163,11 @@ class Prompted(Classifier):
         """(texts, positions, vocabulary) log-probabilities. Logits are computed at those positions alone."""
 
         def narrow(_module: Any, hidden: tuple[torch.Tensor, ...]) -> torch.Tensor:
-            return hidden[0] if positions is None else hidden[0].take_along_dim(positions[:, :, None], dim=1)
+            return (
+                hidden[0]
+                if positions is None
+                else hidden[0].take_along_dim(positions[:, :, None].to(hidden[0].device), dim=1)
+            )
 
         inputs |= {} if cache is None else {self._cache_argument: cache}
         with self.network.get_output_embeddings().register_forward_pre_hook(narrow):
@@ -203,13 +211,13 @@ class Prompted(Classifier):
 
     def _agreeing_with(self, texts: Sequence[str], replies: Sequence[Written]) -> "Prompted":
         """This model, or else a copy without the cache, if it gives the probabilities of `generate`'s `replies`."""
-        ids, differing = self.token_ids(texts), []
+        ids, differing, tolerance = self.token_ids(texts), [], tolerance_of(self.source)
         with self.borrowed(), torch.no_grad():
             for row, (text, reply) in enumerate(zip(texts, replies, strict=True)):
                 batch = Batch.of(ids, [row, 0], self.pad_id, self.device)  # padded, since the first is the longest
                 first, (later,) = self._log_probabilities(batch, [reply.ids])
                 ours = torch.cat([first[:1], later[0, :-1]])
-                if not torch.allclose(ours, reply.log_probabilities, FLOAT32_TOLERANCE / 10, FLOAT32_TOLERANCE):
+                if not torch.allclose(ours, reply.log_probabilities, tolerance / 10, tolerance):
                     differing.append(text)
         if differing and self._prefix_cache is None:
             raise answers_otherwise(self.family, differing, len(texts))
