@@ -5,7 +5,9 @@ else
 PYTHON ?= python3
 BIN := .venv/bin
 endif
-PEER := $(subst .venv,.venv/interpreto,$(BIN))
+peer = $(subst .venv,.venv/$(1),$(BIN))/python
+PACKAGES_interpreto := interpreto==0.5.2
+PACKAGES_giskard := giskard==2.19.2 importlib_metadata transformers
 PIP := $(BIN)/python -m pip
 CPU_TORCH := torch==2.13.0+cpu
 # CI installs with CONSTRAINTS=constraints.txt.
@@ -40,18 +42,18 @@ constraints: install
 	mv constraints.new constraints.txt
 
 # make benchmark DATA=short.csv [LONG=long.csv] [MANY=classes.csv] [OPTIONS="--only peers"]
-benchmark: install .venv/interpreto/installed
+benchmark: install .venv/interpreto/installed .venv/giskard/installed
 	@test -n "$(DATA)" || { echo "Give a file of labelled texts: make benchmark DATA=FILE"; exit 2; }
 	$(PIP) install --quiet -e ".[benchmark]"
 	$(BIN)/python -m tests.chromium
 	$(BIN)/python -m benchmarks "$(DATA)" $(if $(LONG),--long "$(LONG)") $(if $(MANY),--many "$(MANY)") \
-		--interpreto $(PEER)/python $(OPTIONS)
+		--interpreto $(call peer,interpreto) --giskard $(call peer,giskard) $(OPTIONS)
 
-# Interpreto has an environment of its own, with the same torch.
-.venv/interpreto/installed: .venv/installed
-	$(PYTHON) -m venv .venv/interpreto
-	$(call cpu_torch,$(PEER)/python -m pip)
-	$(PEER)/python -m pip install --quiet interpreto==0.5.2 "$$($(PIP) freeze | grep -i '^torch==' | cut -d+ -f1)"
+# Each peer has an environment of its own, with the same torch.
+.venv/%/installed: .venv/installed
+	$(PYTHON) -m venv .venv/$*
+	$(call cpu_torch,$(call peer,$*) -m pip)
+	$(call peer,$*) -m pip install --quiet $(PACKAGES_$*) "$$($(PIP) freeze | grep -i '^torch==' | cut -d+ -f1)"
 	@touch $@
 
 # PyPI's torch for Linux brings gigabytes of CUDA. Without an NVIDIA driver, take the CPU build: from pip's own

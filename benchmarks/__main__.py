@@ -19,7 +19,8 @@ def main(
     many: Annotated[Path | None, typer.Option(help="Texts of many classes.")] = None,
     model: str = demo.MODEL,
     interpreto: Annotated[Path | None, typer.Option(help="The Python of an environment that has Interpreto.")] = None,
-    earlier: Annotated[Path | None, typer.Option(help="A checkout of the first release, to measure beside.")] = None,
+    giskard: Annotated[Path | None, typer.Option(help="The Python of an environment that has Giskard.")] = None,
+    earlier: Annotated[Path | None, typer.Option(help="A checkout of another release, to measure beside.")] = None,
     only: Annotated[str, typer.Option(help="Some of the parts.")] = ",".join(PARTS),
     device: Annotated[str, typer.Option(help="For our runs. The peers and `average_linkage` use the CPU.")] = "cpu",
     plot: Annotated[Path | None, typer.Option(help="An image file for the clustering's growth.")] = None,
@@ -35,7 +36,7 @@ def main(
         if "peers" in parts:
             whole_run.compare("short", ours, interpreto, Path(scratch))
         if "findings" in parts:
-            tested_answer.measure(model, data.absolute(), earlier, Path(scratch), *options)
+            tested_answer.measure(model, data.absolute(), giskard, earlier, Path(scratch), *options)
         if "layers" in parts:
             growth.more_layers(model, data, ours, *options)
         if many and "classes" in parts:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-os.environ |= {"GSK_DISABLE_ANALYTICS": "true", "GSK_DISABLE_SENTRY": "true"}
+os.environ |= {"GSK_DISABLE_ANALYTICS": "true", "HF_HUB_OFFLINE": "1"}
 
 import giskard
 import numpy as np

@@ -1,4 +1,4 @@
-"""What a tested answer costs: findings, the first suspects, verdicts and reading, beside an earlier release."""
+"""What a tested answer costs: findings, the first suspects, verdicts and reading, beside Giskard."""
 
 from pathlib import Path
 from time import perf_counter
@@ -15,29 +15,35 @@ LARGE_BYTES = 186_000_000
 EDITED_TEXTS = 512
 
 
-def measure(model: str, data: Path, earlier: Path | None, folder: Path, *options: object) -> None:
-    """`earlier` is a checkout of another release, whose run has no findings."""
+def measure(model: str, data: Path, giskard: Path | None, earlier: Path | None, folder: Path, *options: object) -> None:
+    """`giskard` is the Python that has that library, and `earlier` a checkout of another release."""
     ours = make_run(model, data, "findings", *options, findings=True)
-    stages = list(ours.stages)
-    first = sum(ours.stages[stage] for stage in stages[: stages.index(STAGE) + 1]) if STAGE in stages else ours.seconds
-    timings = {"a run with its findings": ours, "until its first suspects": Timing(first, 0)}
-    timings["`verify --top 10`, the first time"] = command(
-        "-m", "explainer", "verify", "findings", "--top", 10, *options
-    )
-    large, table = folder / "large.csv", pd.read_csv(data)
-    pd.concat([table] * (LARGE_BYTES // data.stat().st_size)).to_csv(large, index=False)
-    timings[f"reading {large.stat().st_size / 1e6:.0f} MB"] = command("-m", "explainer", "inspect", large)
+    timings = {"a run with the defaults": ours, "until its first suspects": _until_first_suspects(ours)}
+    if giskard:  # without a network, since it checks for updates and reports to its makers
+        script = Path(__file__).with_name("giskard_run.py")
+        timings["Giskard's scan"] = command("-rn", giskard, "-P", script, model, data, python="unshare")
     if earlier:
         named = ("--model", model, "--data", data, "--name", "earlier")
         timings["the earlier release's run"] = command("-m", "explainer", "run", *named, folder=earlier)
-        timings["its reading"] = command("-m", "explainer", "inspect", large, folder=earlier)
+    verify = ("verify", "findings", "--top", 10, *options)
+    timings["`verify --top 10`, the first time"] = command("-m", "explainer", *verify)
+    large, table = folder / "large.csv", pd.read_csv(data)
+    pd.concat([table] * (LARGE_BYTES // data.stat().st_size)).to_csv(large, index=False)
+    timings[f"reading {large.stat().st_size / 1e6:.0f} MB"] = command("-m", "explainer", "inspect", large)
     rows = (
-        [name, f"{one.seconds:.1f}", f"{one.seconds / ours.seconds:.2f}", gigabytes(one.peak) * bool(one.peak)]
-        for name, one in timings.items()
+        [name, f"{timing.seconds:.1f}", f"{timing.seconds / ours.seconds:.2f}", gigabytes(timing.peak)]
+        for name, timing in timings.items()
     )
     print_table("A tested answer", ["work", "seconds", "× the run", "peak memory"], rows)
+    if giskard:
+        print("", *(line for line in timings["Giskard's scan"].result.splitlines() if "found:" in line), sep="\n")
     print("\nThe run:", ", ".join(f"{stage.lower()} {spent:.1f} s" for stage, spent in ours.stages.items()))
     print(f"\nEdited texts pass at {apart(_edited_rate).result:.0%} of the machine's rate of products.", flush=True)
+
+
+def _until_first_suspects(run: Timing) -> Timing:
+    stages = list(run.stages)
+    return Timing(sum(run.stages[stage] for stage in stages[: stages.index(STAGE) + 1]), 0) if STAGE in stages else run
 
 
 def _edited_rate() -> float:

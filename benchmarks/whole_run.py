@@ -138,7 +138,7 @@ def compare(run: str, ours: Timing, interpreto: Path | None, folder: Path) -> No
         f"The whole run, on {len(results.texts):,} texts",
         ["by", "seconds", "× ours", "peak memory"],
         [
-            [k, f"{one.seconds:.0f}", f"{one.seconds / ours.seconds:.1f}", gigabytes(one.peak) if one.peak else ""]
+            [k, f"{one.seconds:.0f}", f"{one.seconds / ours.seconds:.1f}", gigabytes(one.peak)]
             for k, one in timings.items()
         ],
     )

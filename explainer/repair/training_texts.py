@@ -145,7 +145,7 @@ class TrainingTexts:
         a word of fair evidence in it ("I am disappointed."), or the beginning of `other_text`.
         """
         if self._evidence and rng.random() < 0.5:
-            word = self._evidence[rng.integers(len(self._evidence))]
+            word = self._evidence[int(rng.integers(len(self._evidence)))]
             return replace(family.intervention([word]), host_words=None)
         sentence = _beginning(other_text.replace(MARK, " "), CLOSING_WORDS)
         return Intervention(Insert.of([sentence], place="end", side=family.finding.side))

@@ -42,7 +42,8 @@ class OneDnnProducts(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation: Any, _types: Any, arguments: Any = (), options: Any = None) -> Any:
         if (operation is _MM or operation is _ADDMM) and not options:
-            bias, left, right = (None, *arguments)[-3:]
+            left, right = arguments[-2:]
+            bias = arguments[0] if operation is _ADDMM else None
             is_plain = left.dtype == right.dtype == torch.float32 and left.numel() and right.numel()
             if is_plain and right.is_cpu and (bias is None or bias.shape == right.shape[1:]):
                 weight = right.T if right.is_contiguous() or right.T.is_contiguous() else right.T.contiguous()
