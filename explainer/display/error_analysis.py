@@ -53,7 +53,7 @@ def slice_sentence(row: Mapping[str, Any]) -> str:
     elif row["missed"]:
         claim = f"It misses {rate} of {slice_texts(row, row['label'] + ' texts')}"
     else:
-        claim = f"It wrongly gives {row['label']} to {rate} of {slice_texts(row, 'other texts')}"
+        claim = f"It wrongly gives {row['label']} to {rate} of {slice_texts(row, 'non-' + row['label'] + ' texts')}"
     return f"{claim} (of {row['texts']:,}), against {row['overall']:.0%} overall."
 
 

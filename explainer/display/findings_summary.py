@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
 from explainer.display.findings import sentence
-from explainer.findings.finding import Finding, Findings, rank_key
+from explainer.findings.finding import MEDIUM, Finding, Findings, rank_key
 from explainer.findings.kinds import KINDS
 from explainer.texts.labels import is_unnamed
 
@@ -67,6 +67,12 @@ def leading(findings: Findings, limit: int) -> list[Finding]:
     fair = (finding for finding in findings.all if finding.verdict == "confirmed" and not finding.suspect)
     by_class = groupby(fair, key=lambda finding: finding.class_id)
     return [finding for _, of_class in by_class for finding in islice(of_class, limit)]
+
+
+def most_needed(findings: Findings, class_id: int) -> Finding | None:
+    """The finding that most of a class's real answers hang on; None if only a few hang on any."""
+    needed = (finding for finding in findings.all if finding.class_id == class_id and finding.hanging >= MEDIUM / 2)
+    return max(needed, key=lambda finding: finding.hanging, default=None)
 
 
 def unjudged(findings: Findings) -> list[Finding]:

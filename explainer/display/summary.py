@@ -28,8 +28,8 @@ MOST_SUSPECTS, MOST_SLICES, MOST_REPAIRS, MOST_RECALLS = 5, 2, 2, 3
 NAME_CHARACTERS = 60
 _DOUBTS_OF_ACCURACY = ("swapped_labels", "near_chance", "one_answer", "trained_on_these")
 _SEVERITY = (
-    f"A shortcut changes answers, though it should not matter. High: it surely turns {HIGH_FLIPPED:.0%} of a class's "
-    f"texts, or {HIGH_HANGING:.0%} of its answers hang on it."
+    f"A shortcut changes answers, though it should not. High means that it turns at least {HIGH_FLIPPED:.0%} of a "
+    f"class's texts, or decides {HIGH_HANGING:.0%} of its answers, even at the low end of the estimate."
 )
 
 

@@ -5,7 +5,7 @@ from explainer.audit.tracing import Trace
 MEANING = (
     "Each text with the edit has a twin with neutral words in its place. To patch a unit is to give the twin that "
     "unit's activation, and “restores” is the share of the edit's effect that this brings back. Units were ranked by "
-    "attribution on other texts. Layers count from 1, heads and neurons from 0."
+    "attribution on separate texts. Layers count from 1, heads and neurons from 0."
 )
 HEADERS = ("Unit", "Attribution", "Restores alone", "Words that move it most")
 

@@ -62,8 +62,9 @@ def headline(tried: WhatIf, classes: Sequence[str]) -> str:
     best, most_lost = by_flips(tried)[0], max(tried.outcomes, key=lambda outcome: outcome.lost or 0)
     if best.flipped:
         others = [name for class_id, name in enumerate(classes) if class_id != best.class_id]
-        source = f"{others[0]} texts" if len(others) == 1 and best.outside == most_lost.inside else "the other texts"
-        return f"The edit turns {best.flipped:.0%} of {source} to {classes[best.class_id]} (of {best.outside:,} tried)."
+        target = classes[best.class_id]
+        source = others[0] if len(others) == 1 and best.outside == most_lost.inside else f"non-{target}"
+        return f"The edit turns {best.flipped:.0%} of {source} texts to {target} (of {best.outside:,} tried)."
     if most_lost.lost:
         lost = f"{most_lost.lost:.0%} of the {most_lost.inside:,} texts that had it"
         return f"The edit takes {classes[most_lost.class_id]} away from {lost}."

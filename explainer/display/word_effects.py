@@ -41,7 +41,8 @@ def _strongest(words: pd.DataFrame, class_name: str) -> str:
     flips = (
         ""
         if pd.isna(worst["flipped"])
-        else f", and turns {worst['flipped']:.0%} of other texts (random words: {worst['random_flipped']:.0%})"
+        else f", and turns {worst['flipped']:.0%} of non-{class_name} texts "
+        f"(random words: {worst['random_flipped']:.0%})"
     )
     push = f"towards {class_name}: by {worst['effect']:+.2f}{flips}."
     if len(words) == 1:

@@ -21,6 +21,12 @@ class Differences:
     neutral: list[list[float]]  # for each text, the class's log-odds with each draw of neutral words
     concepts: dict[str, list[float]]  # by id, for the first texts; only the leading concepts were tried on all
 
+    def before_and_after(self, concept_id: str) -> tuple[np.ndarray, np.ndarray]:
+        """For each text that a concept was tried in: the class's log-odds with neutral words, and with the concept."""
+        changes = self.concepts.get(concept_id, [])[: len(self.neutral)]
+        before = np.array([np.mean(draws) for draws in self.neutral[: len(changes)]])
+        return before, before + changes
+
     def scores(self, concept_ids: Sequence[str], own_changes: Sequence[Sequence[float]]) -> Scores:
         """Score the discovered concepts with these ids, and after them the user's own, whose changes are given.
 

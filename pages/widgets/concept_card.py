@@ -86,6 +86,6 @@ def _standing(view: View, concept: pd.Series) -> str:
         return f"{place} It was only screened, on {tried} texts, and pushed {pushed} towards {view.class_name}. {where}"
     return (
         f"{place} It pushes towards "
-        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts; a typical "
-        f"random word set does in {ranking.random_median:.0%}. {where}"
+        f"{view.class_name} in {concept['tcav']:.0%} of {ranking.texts:,} texts. Random "
+        f"words usually do so in {ranking.random_median:.0%}. {where}"
     )

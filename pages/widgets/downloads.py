@@ -12,7 +12,7 @@ from pages.widgets.controls import pressed
 from pages.widgets.markup import errors_shown, notice
 
 ICON = ":material/download:"
-_KINDS = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
+_KINDS = {"csv": "text/csv", "json": "application/json", "html": "text/html", "md": "text/markdown"}
 
 
 def _save(key: str, name: str, content: bytes) -> None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
 from explainer.causal.word_warnings import word_warnings
+from explainer.core.heads import probability
 from explainer.display.figures import few, spread, times
 from explainer.display.markup import Html, tag
 from explainer.display.overview import unit
 from explainer.display.word_effects import caveats
 from explainer.evaluation.faithfulness import TOP
+from explainer.runs.differences import Differences
 from explainer.runs.ranking import overlooked
 from pages.state.access import read_only
 from pages.state.view import View
@@ -29,6 +32,19 @@ def badge(verdict: object, effect: float) -> Html:
     """A verdict's badge. Without a verdict (NaN), a concept is untested, or a close call if it has an effect."""
     kind = verdict if isinstance(verdict, str) else "untested" if pd.isna(effect) else "close"
     return tag(f"span.verdict.{kind}", _BADGES[kind][0], title=_BADGES[kind][1])
+
+
+def screening_badge(view: View, differences: Differences | None, concept_id: str) -> Html:
+    """What adding a concept did to the real model in the screening; empty if it was not screened."""
+    before, after = differences.before_and_after(concept_id) if differences else (np.empty(0), np.empty(0))
+    if not len(before):
+        return Html()
+    figure, what = f"{probability(before).mean():.0%} → {probability(after).mean():.0%}", "The mean probability of"
+    if view.results.head.kind == "score":
+        figure, what = f"{(after - before).mean():+.2f}", "The score's mean move towards"
+    texts = "1 text" if len(before) == 1 else f"{len(before)} texts"
+    title = f"{what} {view.class_name} in {texts}, when its words take the place of neutral ones"
+    return tag("span.verdict.screened", figure, title=title)
 
 
 def confirmed_count(view: View) -> Html:

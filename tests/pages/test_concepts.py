@@ -23,7 +23,7 @@ def expect_ranking(page, table):
 def test_the_first_screen_gives_the_answer_and_what_a_score_means(page, address):
     page.goto(f"{address}/?run=tiny")
     table = explainer.open_run("tiny").concepts("NEGATIVE")
-    expect(page.locator(".answer")).to_contain_text(f"To call a text NEGATIVE, it leans most on {table['name'][0]}")
+    expect(page.locator(".answer")).to_contain_text(f"strongest push towards NEGATIVE comes from {table['name'][0]}")
     texts = len(explainer.open_run("tiny").gradients("NEGATIVE"))
     expect_ranking(page, table)
     assert not re.search(r"(?i)TCAV|log-odds|\bp =|layer", page.evaluate(IN_VIEW))

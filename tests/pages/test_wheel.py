@@ -47,7 +47,7 @@ def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path
     assert made["accuracy"] > 0.8
     with serve(home, "--read-only", python=python) as address:
         page.goto(address)
-        expect(page.locator(".answer")).to_contain_text("it leans most on")
+        expect(page.locator(".answer")).to_contain_text("The strongest push towards")
         expect(page.get_by_role("button", name="Test this concept")).to_have_css("background-color", "rgb(75, 70, 200)")
         for name, shown in [
             ("Findings", ".finding-row:has(.suspect):has-text('age: retired')"),

@@ -36,7 +36,7 @@ def findings_chart(findings: Findings, classes: Sequence[str], class_id: int | N
     ]
     edited = [finding.worst.flipped for finding in shown], [class_colour(finding.class_id) for finding in shown]
     series = {"this edit": edited, "its control": ([finding.worst.control for finding in shown], GREY)}
-    return _bars(names, series, "Other texts turned to the class")
+    return _bars(names, series, "Texts whose answer it turns")
 
 
 def groups_chart(finding: Finding, class_name: str) -> go.Figure:
@@ -66,4 +66,4 @@ def proof_chart(proof: Proof) -> go.Figure:
     rows = proof.flips
     names = rows["name"].where(rows["words"] == "own", "relatives that the repair never saw").tolist()
     series = {"before": (rows["before"], class_colour(0)), "repaired": (rows["after"], REPAIRED)}
-    return _bars(names, series | {"control": (rows["control_after"], GREY)}, "Other texts turned to the class")
+    return _bars(names, series | {"control": (rows["control_after"], GREY)}, "Texts whose answer it turns")

@@ -10,7 +10,7 @@ from explainer.runs.ranking import moves, search
 from pages.state.view import View
 from pages.widgets.controls import menu, search_field, switch
 from pages.widgets.markup import clickable, hint, notice
-from pages.widgets.verdicts import badge
+from pages.widgets.verdicts import badge, screening_badge
 
 MOST_ROWS, MOST_CLASSES = 300, 5
 # For each order: its label, its column's heading, the format of its figure, and what it means.
@@ -32,7 +32,7 @@ _ORDERS = {
         "By measured effect",
         "Effect",
         "+.2f",
-        "Effects are in {unit}, net of neutral words. Untested concepts come last.",
+        "Effects are in {unit}, net of neutral words. Concepts that are not verified come last.",
     ),
 }
 
@@ -58,6 +58,9 @@ def ranked_list(view: View) -> None:
         clickable(_rows(view, matches, query), "ranking", view.select)
         hint(
             _ORDERS[view.rank_by][3].format(unit=unit(view.results)),
+            f" Under Tested, “2% → 80%” is the probability of {view.class_name} before and after adding the concept."
+            if view.results.is_measured and view.results.head.kind != "score"
+            else "",
             "" if view.threshold is None else " ▲▼ count the places won or lost against the default threshold.",
             f" These are the first {MOST_ROWS} of {len(matches):,}; search for the rest."
             if len(matches) > MOST_ROWS
@@ -93,6 +96,7 @@ def _rows(view: View, matches: pd.DataFrame, query: str) -> Html:
     _, heading, form, _ = _ORDERS[view.rank_by]
     chance = view.ranking.random_high if view.rank_by == "tcav" else 0
     longest = max(view.ranking.table[view.rank_by].fillna(0).max(), chance, 1e-300)
+    differences = view.results.differences(view.class_id)
     rows = [
         tag(
             "button.row",
@@ -106,7 +110,7 @@ def _rows(view: View, matches: pd.DataFrame, query: str) -> Html:
                 ),
                 _move(row.move),
             ),
-            badge(row.verdict, row.effect),
+            (pd.isna(row.effect) and screening_badge(view, differences, row.id)) or badge(row.verdict, row.effect),
             tag("span.bar", style=f"--value: {max(0, value) / longest:.0%}; --mark: {chance / longest:.0%}"),
             tag("span.number", "" if pd.isna(value) else format(value, form)),
             tag("span.faint.number", f"{row.texts:,}"),
@@ -115,7 +119,7 @@ def _rows(view: View, matches: pd.DataFrame, query: str) -> Html:
         )
         for row, value in zip(table.itertuples(), table[view.rank_by], strict=True)
     ]
-    heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span", "Verdict"), tag("span", heading), tag("span")]
+    heads = [tag("span.number", "#"), tag("span", "Concept"), tag("span", "Tested"), tag("span", heading), tag("span")]
     texts = tag("span.number", "Texts", title="How many texts hold the concept")
     which = [view.run.name, view.class_id, view.method, view.rank_by, view.found_in, query]
     listed = tag("div.rows", *rows, data_which=which)

@@ -100,9 +100,9 @@ def injection(view: View) -> dict[str, Design]:
         words = _amounts("Words to insert", (3, *INJECTION_WORDS), "insert")
         with about:
             hint(
-                "Injection: if the model relies on these concepts, putting their words into other texts should lower "
-                f"its specificity, the share of those texts that it does not call {view.class_name}, by more than "
-                f"random words do.{_ranking_used(view, chosen)}"
+                f"Injection: if the model relies on these concepts, their words should turn more non-{view.class_name} "
+                f"texts to {view.class_name} than random words do. Specificity is the share that does not "
+                f"turn.{_ranking_used(view, chosen)}"
             )
 
         def design(ranking: Ranking) -> Design:

@@ -134,7 +134,7 @@ def _headline(view: View, experiment: Experiment, row: pd.Series) -> Html:
             cure = " in the first place, so removing words cannot show anything. Insert them instead."
             return join([f"The model calls none of these {row['texts']} texts ", class_name(view), cure])
         cure = " already, so inserting words cannot show anything. Remove them instead."
-        return join([f"The model calls all of these {row['texts']} other texts ", class_name(view), cure])
+        return join([f"The model calls all of these {row['texts']} texts ", class_name(view), cure])
     if ablation:
         removed = f"{_counted(row['concepts'], 'concept')} ({_counted(row['words_removed'], 'word')})"
         opening = [f"Removing {removed} from {row['texts']} ", class_name(view), " texts"]

@@ -92,8 +92,9 @@ def test_the_highest_logits_are_not_rounded(outputs):
 
 def test_another_precision_is_a_copy_that_answers_as_the_checkpoint_loaded_in_it(tmp_path):
     pair = tiny.random_model("llama")
+    folder = tiny.save(pair, tmp_path)
     before = state(pair[0])
-    copied, loaded = (load_model(ModelSource(m, precision="bfloat16")) for m in (pair, tiny.save(pair, tmp_path)))
+    copied, loaded = (load_model(ModelSource(m, precision="bfloat16")) for m in (pair, folder))
     assert state(pair[0]) == before
     assert {weight.dtype for weight in loaded.network.parameters()} == {torch.bfloat16}
     assert_array_equal(copied.log_odds(TEXTS), loaded.log_odds(TEXTS))
