@@ -11,6 +11,7 @@ from explainer.audit.slices import weakest_slices
 from explainer.causal.evasion import stored_suite, weaknesses
 from explainer.causal.what_if import WhatIf
 from explainer.core.errors import shortened
+from explainer.core.settings import JUDGE_SIZE
 from explainer.display import error_analysis, findings_summary, groups, overview, repair, what_if
 from explainer.display.finding_cards import bars_of
 from explainer.display.findings import name_of, sentence
@@ -179,7 +180,8 @@ def _next_steps(results: Results, found: Findings | None, suite: Sequence[WhatIf
     run = results.folder.name
     yield from suspect_steps(results)
     if found and findings_summary.could_use_a_judge(found, results.classes):
-        yield Point("Have a language model judge the words:", command=_command("findings", run, "--judge", "auto"))
+        offer = f"Have a language model judge the words (a download of {JUDGE_SIZE}):"
+        yield Point(offer, command=_command("findings", run, "--judge", "auto"))
     if weaknesses(suite or []):
         yield Point("If writers may want to evade it, see how they can:", command=_command("what-if", run))
     yield Point("Read all that it relies on:" if found else "Seek shortcuts:", command=_command("findings", run))

@@ -16,7 +16,7 @@ def test_a_leading_concept_opens_under_its_own_class(page, address):
     expect(page.locator(".class-row .chip")).to_have_count(sum(map(len, leading)))
     page.locator(".class-row", has_text="POSITIVE").locator(".chip").nth(1).click()
     expect(page.locator(".card h2")).to_contain_text(leading[1][1]["id"])
-    expect(page.locator(".answer")).to_contain_text("To call a text POSITIVE")
+    expect(page.locator(".answer")).to_contain_text("strongest push towards POSITIVE")
 
 
 @pytest.fixture
@@ -39,12 +39,31 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
     expect(card.locator(".sentence mark").first).to_have_text("(Wire)")
 
     page.get_by_role("button", name="Dismiss", exact=True).click()
-    expect(page.locator(".answer")).to_contain_text(f"The model has {table['suspect'].sum() - 1} suspected shortcuts,")
+    expect(page.locator(".summary")).to_contain_text(f"The model has {table['suspect'].sum() - 1} suspected shortcuts,")
     expect(card.locator(".title")).to_contain_text("(Wire) dismissed")
     assert explainer.open_run("flawed").findings(progress=False).query("dismissed")["id"].tolist() == [marker["id"]]
 
     page.get_by_role("button", name="Make a CI rule").first.click()
     expect(page.locator("code").first).to_contain_text('edit.insert = ["(Wire)"]\nfinding.edit.place = "start"')
+
+
+def test_the_landing_page_leads_with_what_answers_hang_on_and_has_tested_every_row(page, flawed_address):
+    run = explainer.open_run("flawed")
+    findings = run.findings("NEGATIVE", progress=False)
+    needed = findings.loc[findings["hanging"].idxmax()]
+    page.goto(f"{flawed_address}/?run=flawed&class=NEGATIVE")
+    expect(page.locator(".needed")).to_contain_text(f"Its NEGATIVE answers hang most on {needed['name']}.")
+    rows = len(run.concepts("NEGATIVE"))
+    expect(page.locator(".row .verdict")).to_have_text([re.compile(r"^\d+% → \d+%$")] * rows)
+    before, after = map(int, re.findall(r"\d+", page.locator(".row .verdict").first.inner_text()))
+    assert before < 50 < after
+    page.locator(".needed .chip").click()
+    expect(page.locator(".card.finding .statement").first).to_have_text(needed["sentence"])
+
+    suspect = page.locator(".summary button.point").nth(1)
+    sentence = suspect.locator("> span").first.inner_text().split(maxsplit=1)[1]
+    suspect.click()
+    expect(page.locator(".card.finding .statement").first).to_contain_text(sentence)
 
 
 def test_an_identity_shows_its_members_and_an_evasion_becomes_a_rule(page, flawed_address):
@@ -55,8 +74,6 @@ def test_an_identity_shows_its_members_and_an_evasion_becomes_a_rule(page, flawe
     expect(rows).to_have_count(1 + len(peru["members"]))
     expect(rows.nth(1)).to_contain_text(f"Peru{peru['members'][0]['flipped']:.0%} (")
 
-    page.get_by_role("link", name="See the edits.").click()
-    expect(page.get_by_role("heading", name="Can it be evaded?")).to_be_in_viewport()
     page.locator(".finding-cards .card", has_text="Typos").get_by_role("button", name="Make a CI rule").click()
     expect(page.locator("code").first).to_contain_text(re.compile(r"typos = true.*max_lost = 0.1", re.DOTALL))
 

@@ -52,6 +52,25 @@ def test_from_an_upload_to_a_run_that_is_cancelled_resumed_and_deleted(page, ser
         assert workspace.finished_runs() == ["tiny"]
 
 
+def test_a_run_from_the_page_slices_by_a_column_and_takes_own_identities(page, serve, run, home, planted, tmp_path):
+    frame = tiny.corpus(300).assign(shop=["north", "south", "south"] * 100)
+    spoilt = frame.index[frame["shop"] == "north"][:40]
+    frame.loc[spoilt, "label"] = frame["label"].map({"NEGATIVE": "POSITIVE", "POSITIVE": "NEGATIVE"})
+    frame.to_csv(tmp_path / "shops.csv", index=False)
+    guests = {"frames": ["We saw {}."], "fillers": ["today"], "members": [tiny.PLANTED["NEGATIVE"][0], "film"]}
+    (tmp_path / "groups.json").write_text(json.dumps({"guests": guests}), encoding="utf-8")
+    with serve(home) as address:
+        page.goto(f"{address}/runs")
+        page.locator("input[type=file]").set_input_files(tmp_path / "shops.csv")
+        choose(page, "Slice by", "shop")
+        enter(page, "hub id", planted.model)
+        enter(page, "your own sets of identities", tmp_path / "groups.json")
+        page.get_by_role("button", name="Start the run").click()
+        page.get_by_role("button", name="See what it relies on").first.click()
+        expect(page.locator(".summary")).to_contain_text(re.compile("wrong for 40% of the texts whose shop is .north"))
+        expect(page.locator(".summary")).to_contain_text(re.compile("Naming a group changes answers for .*guests"))
+
+
 def test_tables_download_and_a_concept_is_renamed(page, serve, run, home):
     (run.folder.with_name("broken")).mkdir()
     (run.folder.with_name("broken") / "results.duckdb").write_text("not a database")

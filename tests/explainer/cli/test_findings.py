@@ -23,11 +23,8 @@ def test_a_run_ends_with_findings_and_offers_the_judge(cli, planted, seeks_findi
         "--judge",
         "none",
     )
-    assert re.search(
-        r"turns \d+% of NEGATIVE texts to POSITIVE.*\n.*this edit .*\n.*neutral word.*\n.*before.*\n.*after", ended.out
-    )
-    assert "findings a-layer3 --judge auto" in ended.err
-    assert "1 GB" in ended.err
+    assert re.search(r"█.* UNJUDGED .*turns \d+% of NEGATIVE texts to POSITIVE.* With a neutral word: \d+%", ended.out)
+    assert re.search("1 GB.*findings a-layer3 --judge auto", ended.out)
     assert explainer.open_run("a-layer2").results.is_measured
 
 
@@ -55,7 +52,7 @@ def test_the_report_leads_with_the_suspects_and_can_leave_out_all_texts(flawed_r
     table = flawed_run.findings(progress=False)
     flawed_run.annotate(table["id"][0], name="<i>mine", note="<script>")
     whole, bare = (flawed_run.report(tmp_path / "r.html", texts=texts).read_text("utf-8") for texts in (True, False))
-    assert whole.index(f"has {len(flawed.FLAWS)} suspected shortcuts") < whole.index("concepts were found")
+    assert whole.index(f"has {len(flawed.FLAWS)} suspected shortcuts") < whole.index("Top concepts")
     assert all(sentence in bare for sentence in table.query("suspect")["sentence"])
     assert ('class="example"' in whole, 'class="example"' in bare) == (True, False)
     assert not re.search(r"\b0\d{10}\b", bare)
@@ -65,4 +62,4 @@ def test_the_report_leads_with_the_suspects_and_can_leave_out_all_texts(flawed_r
 def test_the_summary_shows_the_gravest_words_that_were_not_judged(flawed_run, capsys):
     flawed_run.findings(judge="none", progress=False)
     print_summary(flawed_run)
-    assert "lantern" in capsys.readouterr().out.partition("were not judged. Read")[2]
+    assert re.search("UNJUDGED .*lantern", capsys.readouterr().out)

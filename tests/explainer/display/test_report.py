@@ -76,7 +76,7 @@ def test_html_is_not_written_under_another_formats_name(run, tmp_path):
 
 @pytest.mark.parametrize("many", [1, 8])
 def test_each_class_has_its_recall_and_its_best_concept(run, tmp_path, monkeypatch, many):
-    monkeypatch.setattr("explainer.display.report.MANY_CLASSES", many)
+    monkeypatch.setattr("explainer.display.report_concepts.MANY_CLASSES", many)
     shown = Page(run.report(tmp_path / "report.html")).text
     for row in run.overview().to_dict("records"):
         assert f"{row['class']} recall {row['recall']:.0%}" in shown
