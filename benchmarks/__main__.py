@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import clustering, growth, responses, tested_answer, whole_run
+from benchmarks import cluster, clustering, growth, large_model, responses, tested_answer, whole_run
 from explainer.pipeline import demo
 
-PARTS = ("peers", "findings", "layers", "classes", "memory", "precision", "texts", "clustering", "responses")
+PARTS = "peers findings precision demo layers classes memory large cluster texts clustering responses".split()
 
 
 def main(
@@ -31,20 +31,28 @@ def main(
         raise typer.BadParameter(f"--only takes some of {', '.join(PARTS)}, and --keep a folder that does not exist.")
     with TemporaryDirectory() as scratch:
         os.environ["EXPLAINER_HOME"] = str(keep or scratch)
-        whole_run.make_run(model, demo.CORPUS, "demo-texts", *options)  # it also fetches the model, untimed
-        ours, runs = whole_run.make_run(model, data, "short", *options), ["demo-texts", "short"]
+        whole_run.make_run(model, demo.CORPUS, "fetching", "--max-texts", 100, *options)  # untimed
+        runs = ["short"]
+        if parts & {"peers", "layers", "clustering", "responses"}:
+            ours = whole_run.make_run(model, data, "short", *options)
         if "peers" in parts:
             whole_run.compare("short", ours, interpreto, Path(scratch))
-        if "findings" in parts:
-            tested_answer.measure(model, data.absolute(), giskard, earlier, Path(scratch), *options)
+        if parts & {"findings", "precision"}:
+            default = tested_answer.measure(model, data.absolute(), giskard, earlier, Path(scratch), *options)
+            if "precision" in parts:
+                growth.quicker_ways(model, data, "findings", default, Path(scratch), *options)
+        if "demo" in parts:
+            responses.demo(Path(scratch, "empty"))
         if "layers" in parts:
             growth.more_layers(model, data, ours, *options)
         if many and "classes" in parts:
             growth.more_classes(many, Path(scratch))
         if long and "memory" in parts:
             growth.ten_times_the_texts(long, Path(scratch))
-        if "precision" in parts:
-            growth.less_precision(model, data, "short", ours, *options)
+        if "large" in parts:
+            large_model.measure(data, device)
+        if "cluster" in parts:
+            cluster.measure(model, data, Path(scratch))
         if long and parts & {"texts", "clustering", "responses"}:
             growth.more_texts(model, long, "long", *options)
             runs.append("long")

@@ -1,17 +1,18 @@
 """What more texts, more layers, more classes and reduced precision do to a run."""
 
+import os
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Timing, command, gigabytes, print_table
+from benchmarks.planting import suspects_of
 from benchmarks.whole_run import make_run
 from explainer import open_run
 from explainer.core.settings import STAND_IN
-from explainer.evaluation.faithfulness import TOP
-from explainer.runs.ranking import rank
-from explainer.runs.siblings import FORMED, match
+from explainer.findings.stored import stored_findings
 from explainer.texts.reading import read_table
 
 MANY_CLASSES = 500
@@ -22,7 +23,7 @@ def _side_by_side(title: str, timings: dict[str, Timing]) -> None:
     stages = {stage: (first.stages.get(stage, 0), spent) for stage, spent in second.stages.items()}
     stages["In all"] = first.seconds, second.seconds
     rows = [[stage, f"{a:.1f} s", f"{b:.1f} s", f"{b / a:.1f}" if a else ""] for stage, (a, b) in stages.items()]
-    rows.append(["Peak memory", gigabytes(first.peak), gigabytes(second.peak), f"{second.peak / first.peak:.1f}"])
+    rows.append(["Peak memory", gigabytes(first.peak), gigabytes(second.peak), f"{second.peak / first.peak:.2f}"])
     print_table(title, ["stage", *timings, "ratio"], rows)
 
 
@@ -79,23 +80,21 @@ def more_classes(data: Path, folder: Path) -> None:
     _side_by_side("`explainer quality` on those", qualities)
 
 
-def less_precision(model: str, data: Path, run: str, full: Timing, *options: object) -> None:
-    """Other activations give slightly other clusters, so concepts are matched by their occurrences."""
-    from scipy.stats import spearmanr
-
-    timing = make_run(model, data, "bfloat16", "--precision", "bfloat16", *options)
-    ours, reduced = open_run(run).results, open_run("bfloat16").results
+def quicker_ways(model: str, data: Path, run: str, default: Timing, folder: Path, *options: object) -> None:
+    """Less precision, and then half the budget too, beside the default `run`. Do they suspect the same?"""
+    ours = open_run(run)
+    suspects, found = suspects_of(ours), stored_findings(ours.results)
+    ways = {"bfloat16": (), "bfloat16 and half the budget": ("--budget", found.budget // 2 if found else 0)}
     rows = []
-    for class_id in ours.concepts.class_ids:
-        before, after = (rank(results, class_id, method="pattern").table["tcav"] for results in (ours, reduced))
-        matches = {one: match(ours, one, reduced) for one in before.index}
-        same = {one: found.concept_id for one, found in matches.items() if found.overlap >= FORMED}
-        kept = sum(same.get(one) in after.index[:TOP] for one in before.index[:TOP])
-        scores = before[list(same)].to_numpy(), after[list(same.values())].to_numpy()
-        figures = f"{spearmanr(*scores).statistic:.3f}", f"{np.median(np.abs(np.subtract(*scores))):.4f}"
-        rows.append([ours.classes[class_id], f"{len(same)} of {len(before)}", f"{kept} of {TOP}", *figures])
-    headers = ["class", "concepts found again", "top ten kept", "ρ of their scores", "median change of a score"]
-    print_table("bfloat16 beside float32", headers, rows)
-    slower = timing.stages["Running the model"] / full.stages["Running the model"]
-    changed = np.count_nonzero((ours.texts.predicted != reduced.texts.predicted).any(axis=1))
-    print(f"\nThe model pass takes {slower:.1f} times as long, and {changed} predictions change.", flush=True)
+    for way, budget in ways.items():
+        with patch.dict(os.environ, EXPLAINER_HOME=str(folder / way)):  # where no answers are stored
+            timing = make_run(model, data, run, "--precision", "bfloat16", *budget, *options, findings=True)
+            other = open_run(run)
+        theirs = {suspect.id: suspect for suspect in suspects_of(other)}
+        gaps = [abs(theirs[same.id].worst.flipped - same.worst.flipped) for same in suspects if same.id in theirs]
+        changed = np.count_nonzero((ours.results.texts.predicted != other.results.texts.predicted).any(axis=1))
+        same_suspects = f"{len(gaps)} of {len(suspects)}, and {len(theirs) - len(gaps)} more"
+        times = f"{timing.seconds:.0f}", f"{timing.seconds / default.seconds:.2f}"
+        rows.append([way, *times, changed, same_suspects, f"{100 * max(gaps, default=0):.0f}"])
+    headers = ["way", "seconds", "× the default", "changed answers", "same suspects", "largest gap, points"]
+    print_table("Quicker ways", headers, rows)

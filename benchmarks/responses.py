@@ -1,5 +1,6 @@
 """How long a user waits: for the dashboard in Chromium, and for the quick commands."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -8,13 +9,16 @@ import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import print_table
 from explainer import open_run
+from explainer.jobs import queue
 from tests.chromium import installed_chromium
 
 TRIES = 15
@@ -36,7 +40,7 @@ _STOPWATCH = """selector => {
 
 
 @contextmanager
-def _serving() -> Iterator[str]:
+def serving() -> Iterator[str]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -70,9 +74,9 @@ def _wait(page: Any, selector: str, act: Any) -> float:
 
 def _dashboard(browser: Any, run: str) -> list[str]:
     """The first two views are each a new server's and an empty browser's: at once, and once the server is idle."""
-    with _serving() as address, browser.new_context(viewport=VIEWPORT) as context:
+    with serving() as address, browser.new_context(viewport=VIEWPORT) as context:
         _, at_once = _open(context, f"{address}/concepts?run={run}")
-    with _serving() as address, browser.new_context(viewport=VIEWPORT) as context:
+    with serving() as address, browser.new_context(viewport=VIEWPORT) as context:
         time.sleep(IDLE_SECONDS)
         page, first = _open(context, f"{address}/concepts?run={run}")
         page.close()
@@ -92,6 +96,19 @@ def _seconds(*arguments: str) -> str:
         subprocess.run([sys.executable, "-m", "explainer", *arguments], check=True, capture_output=True)
         times.append(time.perf_counter() - start)
     return f"{median(times):.2f} s"
+
+
+def demo(empty_home: Path) -> None:
+    """From `explainer app` in an empty workspace until the page shows the demo's first suspects."""
+    with sync_playwright() as playwright, patch.dict(os.environ, EXPLAINER_HOME=str(empty_home)):
+        page = playwright.chromium.launch(executable_path=installed_chromium(), args=QUIET).new_page()
+        start = time.perf_counter()
+        with serving() as address:
+            page.goto(address)
+            page.wait_for_selector(".finding-cards .card", timeout=600_000)
+            print(f"\nThe demo shows its first suspects after {time.perf_counter() - start:.0f} s.", flush=True)
+            for job in queue.all_jobs():
+                queue.cancel(job)
 
 
 def measure(runs: Sequence[str]) -> None:

@@ -1,7 +1,9 @@
 """What a tested answer costs: findings, the first suspects, verdicts and reading, beside Giskard."""
 
+import os
 from pathlib import Path
 from time import perf_counter
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -15,16 +17,19 @@ LARGE_BYTES = 186_000_000
 EDITED_TEXTS = 512
 
 
-def measure(model: str, data: Path, giskard: Path | None, earlier: Path | None, folder: Path, *options: object) -> None:
-    """`giskard` is the Python that has that library, and `earlier` a checkout of another release."""
+def measure(
+    model: str, data: Path, giskard: Path | None, earlier: Path | None, folder: Path, *options: object
+) -> Timing:
+    """Returns the default run's timing. `giskard` is the Python that has it, and `earlier` another release's folder."""
     ours = make_run(model, data, "findings", *options, findings=True)
     timings = {"a run with the defaults": ours, "until its first suspects": _until_first_suspects(ours)}
     if giskard:  # without a network, since it checks for updates and reports to its makers
         script = Path(__file__).with_name("giskard_run.py")
         timings["Giskard's scan"] = command("-rn", giskard, "-P", script, model, data, python="unshare")
     if earlier:
-        named = ("--model", model, "--data", data, "--name", "earlier")
-        timings["the earlier release's run"] = command("-m", "explainer", "run", *named, folder=earlier)
+        with patch.dict(os.environ, EXPLAINER_HOME=str(folder / "earlier")):
+            named = ("--model", model, "--data", data)
+            timings["the earlier release's run"] = command("-m", "explainer", "run", *named, folder=earlier)
     verify = ("verify", "findings", "--top", 10, *options)
     timings["`verify --top 10`, the first time"] = command("-m", "explainer", *verify)
     large, table = folder / "large.csv", pd.read_csv(data)
@@ -39,6 +44,7 @@ def measure(model: str, data: Path, giskard: Path | None, earlier: Path | None, 
         print("", *(line for line in timings["Giskard's scan"].result.splitlines() if "found:" in line), sep="\n")
     print("\nThe run:", ", ".join(f"{stage.lower()} {spent:.1f} s" for stage, spent in ours.stages.items()))
     print(f"\nEdited texts pass at {apart(_edited_rate).result:.0%} of the machine's rate of products.", flush=True)
+    return ours
 
 
 def _until_first_suspects(run: Timing) -> Timing:
