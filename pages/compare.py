@@ -7,7 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from explainer.audit.comparison import CHANGES, Comparison, by_concepts, compare_results, is_reseeded
+from explainer.audit.comparison import Comparison, by_concepts, compare_results
+from explainer.audit.concept_changes import CHANGES
+from explainer.audit.reseeding import is_reseeded
 from explainer.core.errors import ExplainerError
 from explainer.core.notes import Note
 from explainer.core.progress import silent

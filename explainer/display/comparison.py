@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explainer.audit.comparison import CHANGES, Comparison
+from explainer.audit.comparison import Comparison
+from explainer.audit.concept_changes import CHANGES
 from explainer.display.error_analysis import slice_texts
 from explainer.display.figures import points
 

@@ -26,6 +26,7 @@ from explainer.runs.results import Results
 
 MOST_WORDS = 450  # which leaves room within 500 for what a format adds, such as the labels of bars
 MOST_SUSPECTS, MOST_SLICES, MOST_REPAIRS, MOST_RECALLS = 5, 2, 2, 3
+FEWEST_UNJUDGED = 2  # that are shown even beside many suspects: one for each of two classes
 NAME_CHARACTERS = 60
 _DOUBTS_OF_ACCURACY = ("swapped_labels", "near_chance", "one_answer", "trained_on_these")
 _SEVERITY = (
@@ -116,7 +117,7 @@ def _and(items: Sequence[str]) -> str:
 
 
 def _suspects(found: Findings | None, classes: Sequence[str], most: int) -> Iterator[Point]:
-    """The first `most` suspects. Any room that they leave goes to grave words that no judge has seen."""
+    """The first `most` suspects, and then the gravest words that no judge has seen."""
 
     def point(finding: Finding, grade: str) -> Point:
         (_, share, _), (control, control_share, _) = bars_of(finding)
@@ -130,7 +131,7 @@ def _suspects(found: Findings | None, classes: Sequence[str], most: int) -> Iter
     if rest := [f"“{shortened(name_of(suspect), NAME_CHARACTERS)}”" for suspect in found.suspects[most:]]:
         more = [f"{len(rest) - most} more"] if len(rest) > most else []
         yield Point(f"Also suspected: {_and(rest[:most] + more)}.")
-    room = max(most - len(found.suspects), 0)
+    room = max(most - len(found.suspects), min(most, FEWEST_UNJUDGED))
     yield from (point(finding, "unjudged") for finding in findings_summary.unjudged(found)[:room])
 
 

@@ -1,10 +1,13 @@
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 import explainer
+from explainer.findings.finding import Removal
+from explainer.findings.stored import store_findings, stored_findings
 from tests.pages.acts import choose, enter
 
 pytestmark = pytest.mark.browser
@@ -49,14 +52,20 @@ def test_a_suspect_leads_to_its_evidence_a_dismissal_and_a_rule(page, flawed_add
 
 def test_the_landing_page_leads_with_what_answers_hang_on_and_has_tested_every_row(page, flawed_address):
     run = explainer.open_run("flawed")
-    findings = run.findings("NEGATIVE", progress=False)
-    needed = findings.loc[findings["hanging"].idxmax()]
+    found, shares = stored_findings(run.results), {"(Wire)": 0.4, "As it were": 0.1, "lantern": 0.6}
+    removals = {name: Removal(-2, 0.75, 8, hanging=share) for name, share in shares.items()}
+    hanging = [replace(finding, removal=removals.get(finding.name)) for finding in found.all]
+    store_findings(run.results, replace(found, all=hanging), {})
+    needed = run.findings(progress=False).set_index("name").loc["(Wire)"]
     page.goto(f"{flawed_address}/?run=flawed&class=NEGATIVE")
-    expect(page.locator(".needed")).to_contain_text(f"Its NEGATIVE answers hang most on {needed['name']}.")
+    expect(page.locator(".needed")).to_have_text(
+        f"Its NEGATIVE answers hang most on (Wire). It is in {needed['texts']} texts, and deleting it "
+        "changed 6 of 8 tried."
+    )
     rows = len(run.concepts("NEGATIVE"))
     expect(page.locator(".row .verdict")).to_have_text([re.compile(r"^\d+% → \d+%$")] * rows)
     before, after = map(int, re.findall(r"\d+", page.locator(".row .verdict").first.inner_text()))
-    assert before < 50 < after
+    assert after > before + 20
     page.locator(".needed .chip").click()
     expect(page.locator(".card.finding .statement").first).to_have_text(needed["sentence"])
 

@@ -1,7 +1,7 @@
 import pytest
 
 import explainer
-from explainer.audit.comparison import CHANGES
+from explainer.audit.concept_changes import CHANGES
 from explainer.model.loading import load_model
 from explainer.model.source import ModelSource
 from tests import tiny
