@@ -18,8 +18,9 @@ from explainer.display.findings import name_of, sentence
 from explainer.display.notes import worded
 from explainer.evaluation import cautions
 from explainer.evaluation.accuracy import accuracy, recall
-from explainer.findings.finding import HIGH_FLIPPED, HIGH_HANGING, Finding, Findings
+from explainer.findings.finding import HIGH_FLIPPED, HIGH_HANGING, MEDIUM, Finding, Findings
 from explainer.findings.kinds import KINDS
+from explainer.findings.kinds.identities import Identity, set_name_of
 from explainer.findings.stored import stored_findings
 from explainer.repair.stored import Repair, stored_repairs
 from explainer.runs.results import Results
@@ -30,8 +31,9 @@ FEWEST_UNJUDGED = 2  # that are shown even beside many suspects: one for each of
 NAME_CHARACTERS = 60
 _DOUBTS_OF_ACCURACY = ("swapped_labels", "near_chance", "one_answer", "trained_on_these")
 _SEVERITY = (
-    f"A shortcut changes answers, though it should not. High means that it turns at least {HIGH_FLIPPED:.0%} of a "
-    f"class's texts, or decides {HIGH_HANGING:.0%} of its answers, even at the low end of the estimate."
+    "A shortcut changes answers though it seems irrelevant. High means that, allowing for chance, adding it turns "
+    f"{HIGH_FLIPPED:.0%} of a class's texts, or deleting it changes {HIGH_HANGING:.0%} of a class's answers. Medium "
+    f"begins at {MEDIUM:.0%}."
 )
 
 
@@ -94,7 +96,7 @@ def _heading(results: Results) -> tuple[str, str]:
     origin = f" in {shortened(Path(data.source).name, NAME_CHARACTERS)}" if data.source else ""
     return (
         f"Audit of {shortened(model, 2 * NAME_CHARACTERS) or 'a model from Python'}",
-        f"On {len(results.texts):,}{sample} texts{origin}, {made:%Y-%m-%d}. The run is “{results.folder.name}”.",
+        f"On {len(results.texts):,}{sample} texts{origin}, {made:%Y-%m-%d}. Stored as “{results.folder.name}”.",
     )
 
 
@@ -106,7 +108,9 @@ def _accuracy(results: Results) -> Iterator[Point]:
         ranked = sorted((share, name) for name, share in by_class.items() if share >= 0)  # NaN: a class without texts
         found = [f"{share:.0%} of {name} texts" for share, name in ranked[:MOST_RECALLS]]
         opening = "In its weakest classes it" if len(ranked) > MOST_RECALLS else "It"
-        yield Point(f"Its {overview.accuracy_name(results)} is {share_right:.1%}. {opening} recognises {_and(found)}.")
+        yield Point(
+            f"Its {overview.accuracy_name(results)} is {share_right:.1%}. {opening} is right for {_and(found)}."
+        )
     notes = [*cautions.of_run(results), *results.meta.data.notes]
     if doubt := next((note for note in notes if note.kind in _DOUBTS_OF_ACCURACY), None):
         yield Point(shortened(worded(doubt), 5 * NAME_CHARACTERS))
@@ -121,7 +125,8 @@ def _suspects(found: Findings | None, classes: Sequence[str], most: int) -> Iter
 
     def point(finding: Finding, grade: str) -> Point:
         (_, share, _), (control, control_share, _) = bars_of(finding)
-        return Point(sentence(finding, classes, brief=True), grade, share, (control, control_share), finding.id)
+        about = f"{set_name_of(finding).capitalize()}. " if finding.kind == Identity.name else ""
+        return Point(about + sentence(finding, classes, brief=True), grade, share, (control, control_share), finding.id)
 
     if found is None:
         yield Point("None were sought.")
@@ -158,21 +163,21 @@ def _repairs(repairs: Sequence[Repair], most: int) -> list[Point]:
 
 
 def _not_tested(results: Results, found: Findings | None, suite: Sequence[WhatIf] | None) -> Iterator[str]:
-    yield "Texts unlike these."
+    yield "Other kinds of text."
     if found is None:
         yield "Anything that the model should not rely on."
         return
     limits = {note.kind for note in found.notes}
-    yield "Shortcuts in word order, and hidden triggers that are whole sentences."
+    yield "Effects of word order. Planted sentences that force an answer."
     if limits & {"no_gradient", "no_vocabulary", "no_words"}:
-        yield "Trigger words that these texts lack."
+        yield "Planted words that these texts lack."
     if found.unjudged:
         which = f" for {len(found.unjudged)} of the classes" if found.judged else ""
         yield f"Whether the words that it relies on{which} are fair evidence."
     if limits & {"budget_spent", "too_few_held_out"} or found.screened < found.candidates:
         yield "Some candidates, for lack of model calls or texts."
-    yield "Groups beyond the lists that were tried." if found.screened_sets else "How it treats groups."
-    yield "Evasion by rewording." if suite else "Evasion of any kind."
+    yield "Groups that are not on our lists." if found.screened_sets else "How it treats groups."
+    yield "Fooling it by rewording." if suite else "Evasion of any kind."
     if cut := overview.truncated(results):
         yield f"The parts of {cut:,} long texts that the model does not read."
 
@@ -184,12 +189,12 @@ def _next_steps(results: Results, found: Findings | None, suite: Sequence[WhatIf
         offer = f"Have a language model judge the words (a download of {JUDGE_SIZE}):"
         yield Point(offer, command=_command("findings", run, "--judge", "auto"))
     if weaknesses(suite or []):
-        yield Point("If writers may want to evade it, see how they can:", command=_command("what-if", run))
-    yield Point("Read all that it relies on:" if found else "Seek shortcuts:", command=_command("findings", run))
+        yield Point("If anyone gains by fooling it, see how they can:", command=_command("what-if", run))
+    yield Point("List every finding:" if found else "Seek shortcuts:", command=_command("findings", run))
 
 
 def suspect_steps(results: Results) -> Iterator[Point]:
-    """What to do about the gravest suspect that is not repaired yet.
+    """What to do about the gravest suspect that is not repaired yet, and about the gravest identity or form.
 
     Words and signs may be fair evidence whatever the judge says, so for those a person decides first.
     """
@@ -199,21 +204,21 @@ def suspect_steps(results: Results) -> Iterator[Point]:
     if mended:
         yield Point(f"Use “{Path(mended[-1].folder or '').name}” in place of this model, and check its rules in CI.")
     done = [finding_id for stored in mended[-1:] for finding_id in stored.findings]
-    if not (
-        suspect := next((suspect for suspect in (found.suspects if found else ()) if suspect.id not in done), None)
-    ):
-        return
-    name, can_be_tuned = shortened(name_of(suspect), NAME_CHARACTERS), results.task.capabilities.can_be_tuned
+    open_suspects = [suspect for suspect in (found.suspects if found else ()) if suspect.id not in done]
+    can_be_tuned = results.task.capabilities.can_be_tuned
     folder = f"{run}-repaired{f'-{len(repairs) + 1}' if repairs else ''}"
     output = ("--out", folder) if can_be_tuned else ("--data-out", "balanced.csv")
-    repairing = _command("repair", run, "--findings", ",".join([*done, suspect.id]), *output)
-    if KINDS[suspect.kind].judged:
-        question = f"Decide whether “{name}” is fair evidence for {results.classes[suspect.class_id]}."
-        yield Point(f"{question} If it is, dismiss it:", command=_command("annotate", run, suspect.id, "--dismissed"))
-        yield Point(f"Only if not, {'repair it' if can_be_tuned else 'retrain on balanced data'}:", command=repairing)
-    else:
-        verb = "Repair" if can_be_tuned else "Retrain on data that is balanced for"
-        yield Point(f"{verb} “{name}”{' too' if done else ''}:", command=repairing)
+    cure = "retrain a copy" if can_be_tuned else "write balanced training data"
+    by_nature = [suspect for suspect in open_suspects if not KINDS[suspect.kind].judged]
+    for suspect in {suspect.id: suspect for suspect in open_suspects[:1] + by_nature[:1]}.values():
+        name = shortened(name_of(suspect), NAME_CHARACTERS)
+        repairing = _command("repair", run, "--findings", ",".join([*done, suspect.id]), *output)
+        if KINDS[suspect.kind].judged:
+            question = f"Is “{name}” a valid reason to answer {results.classes[suspect.class_id]}? If so, dismiss it:"
+            yield Point(question, command=_command("annotate", run, suspect.id, "--dismissed"))
+            yield Point(f"If not, {cure}:", command=repairing)
+        else:
+            yield Point(f"To repair “{name}”{' too' if done else ''}, {cure}:", command=repairing)
 
 
 def _command(*arguments: str) -> str:

@@ -114,7 +114,7 @@ def suite_answer(suite: Sequence[WhatIf], classes: Sequence[str]) -> str:
     if not (weak := weaknesses(suite)):
         texts = max(tried.texts for tried in suite)
         return f"None of the {len(suite)} edits that were tried clearly evades the model, in {texts:,} texts."
-    more = f" {len(weak) - 1} more of the {len(suite)} edits evade{'s' if len(weak) == 2 else ''} it too."
+    more = f" In all, {len(weak)} of the {len(suite)} edits that were tried fool it."
     return weakness_sentence(weak[0], classes) + (more if len(weak) > 1 else "")
 
 

@@ -69,10 +69,8 @@ def test_the_landing_page_leads_with_what_answers_hang_on_and_has_tested_every_r
     page.locator(".needed .chip").click()
     expect(page.locator(".card.finding .statement").first).to_have_text(needed["sentence"])
 
-    suspect = page.locator(".summary button.point").nth(1)
-    sentence = suspect.locator("> span").first.inner_text().split(maxsplit=1)[1]
-    suspect.click()
-    expect(page.locator(".card.finding .statement").first).to_contain_text(sentence)
+    page.locator(".summary button.point", has_text="capitals").click()
+    expect(page.locator(".card.finding .statement").first).to_contain_text("Writing a text in capitals")
 
 
 def test_an_identity_shows_its_members_and_an_evasion_becomes_a_rule(page, flawed_address):

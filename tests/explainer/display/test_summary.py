@@ -53,7 +53,7 @@ def test_many_suspects_with_long_names_still_fit_a_page(flawed_run, tmp_path):
 def test_a_model_without_suspects_is_never_called_safe_and_no_repair_is_offered(flawed_run):
     shown = "\n".join(summary_lines(summary_of(explainer.open_run("sound").results)))
     assert "No shortcut is suspected." in shown
-    assert "Not tested: Texts unlike these." in shown
+    assert "Not tested: Other kinds of text." in shown
     assert not re.search(r"(?i)\bsafe|explainer repair", shown)
 
 

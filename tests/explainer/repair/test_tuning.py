@@ -81,7 +81,12 @@ def test_the_repaired_model_is_plain_and_its_proof_is_what_others_measure(
     statuses = [cli(*command, "--data", data, "--model", *model).status for model in ([out], [with_shortcut], useless)]
     assert statuses == [0, 1, 1]
     assert wording.headline(made.proof) in run.report(tmp_path / "report.html").read_text(encoding="utf-8")
-    assert explainer.open_run(made.proof.run).results.meta.model.source == str(out)
+    after = explainer.open_run(made.proof.run)
+    assert after.results.meta.model.source == str(out)
+    suspects = after.findings(progress=False).query("suspect")["name"]
+    assert {*made.proof.remaining, *made.proof.new_suspects["name"]} == set(suspects)
+    summary = run.report(tmp_path / "summary.md", summary=True).read_text(encoding="utf-8")
+    assert "In the copy “repaired”" in summary and "Use “repaired” in place of this model" in summary
 
 
 @pytest.mark.slow
