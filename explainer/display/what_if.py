@@ -7,6 +7,7 @@ import pandas as pd
 
 from explainer.causal.evasion import EVADED_WORDS, Weakness, weaknesses
 from explainer.causal.what_if import Outcome, WhatIf
+from explainer.core.intervals import FEW_TEXTS
 from explainer.display.figures import spread
 from explainer.display.finding_cards import Bar, before_and_after, share_bars
 from explainer.display.markup import Html, table, tag
@@ -112,7 +113,8 @@ def weakness_sentence(weakness: Weakness, classes: Sequence[str]) -> str:
 def suite_answer(suite: Sequence[WhatIf], classes: Sequence[str]) -> str:
     """Whether the model can be evaded, and how best."""
     if not (weak := weaknesses(suite)):
-        texts = max(tried.texts for tried in suite)
+        if (texts := max(tried.texts for tried in suite)) < FEW_TEXTS:
+            return f"Too few texts were tried ({texts}) to tell whether the model can be evaded."
         return f"None of the {len(suite)} edits that were tried clearly evades the model, in {texts:,} texts."
     more = f" In all, {len(weak)} of the {len(suite)} edits that were tried fool it."
     return weakness_sentence(weak[0], classes) + (more if len(weak) > 1 else "")

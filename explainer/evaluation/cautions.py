@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from explainer.core.notes import Note
+from explainer.core.settings import MEASURED
 from explainer.evaluation.accuracy import one_answer, recalls, swapped_labels
 from explainer.runs.ranking import Ranking, preset_method, rank
 from explainer.runs.results import Results
@@ -50,7 +51,7 @@ def of_class(results: Results, class_id: int, ranking: Ranking | None) -> Iterat
     stop_word_loss = results.meta.diagnostics.stop_words[class_id]
     if stop_word_loss.lost >= max(STOP_WORD_LOST, STOP_WORD_LOSS * stop_word_loss.texts):
         yield note("stop_words", lost=stop_word_loss.lost, texts=stop_word_loss.texts)
-    if ranking is not None and len(scores := ranking.table["tcav"]) >= POLARISED_CONCEPTS:
+    if ranking and ranking.method != MEASURED and len(scores := ranking.table["tcav"]) >= POLARISED_CONCEPTS:
         high, extreme = (scores > 0.9).mean(), ((scores > 0.9) | (scores < 0.1)).mean()
         if extreme >= POLARISED_SHARE and high >= POLARISED_HIGH:
             yield note("polarised", share=extreme)

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from markdown_it import MarkdownIt
@@ -9,6 +11,7 @@ from markdown_it import MarkdownIt
 import explainer
 from explainer.display.summary import summary_of, suspect_steps
 from explainer.display.summary_formats import summary_lines
+from explainer.display.what_if import suite_answer
 from explainer.findings.stored import store_findings, stored_findings
 
 HEADINGS = [
@@ -61,6 +64,15 @@ def test_a_run_without_findings_says_that_none_were_sought(run):
     shown = "\n".join(summary_lines(summary_of(run.results)))
     assert "Suspected shortcuts: None were sought." in shown
     assert "Anything that the model should not rely on." in shown
+
+
+def test_an_evasion_that_was_tried_on_a_few_texts_is_not_ruled_out():
+    def answer(texts):
+        return suite_answer([SimpleNamespace(texts=texts)] * 7, ["a", "b"])
+
+    with patch("explainer.display.what_if.weaknesses", return_value=[]):
+        assert answer(4).startswith("Too few texts were tried (4)")
+        assert answer(100).startswith("None of the 7 edits")
 
 
 def test_a_dismissed_suspect_is_fair_evidence_and_is_not_offered_for_repair(flawed_run):
