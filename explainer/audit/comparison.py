@@ -99,7 +99,8 @@ def compare_results(
     for difference in differences(before, after):
         tell(difference)
     shared = shared if by_concepts(before, after, baseline) else []
-    classes, concepts = concept_changes(before, after, baseline, shared, models, report, tell)
+    with before.file.kept_open(), after.file.kept_open(), before.caching_together():
+        classes, concepts = concept_changes(before, after, baseline, shared, models, report, tell)
     changes, texts = finding_changes(before, after, models, report) or [], SharedTexts.of(before, after)
     if not all(change.on_both for change in changes):
         tell(Note("not_on_both"))

@@ -1,5 +1,6 @@
 """Why is it wrong? For each kind of confusion, the concepts that are commoner in the errors than in right answers."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,7 @@ from explainer.texts.edits import Edit, removal
 
 FEWEST_ERRORS = 3  # that hold a concept
 EXAMPLES = 3
+CONTROL_TRIALS = 15  # suffice for a concept's control, so the more errors hold it, the fewer draws each gets
 FALSE_DISCOVERIES = 0.1  # the q-value below which a concept counts as more than chance
 _CONFUSIONS = ["label", "predicted", "errors", "right", "doubted", "examples"]
 _CONCEPTS = "label predicted id name texts in_errors in_right low high q_value repaired random_repaired examples"
@@ -151,7 +153,8 @@ def _removal_and_control(
 
     def random(text_id: int) -> list[Edit]:
         hits = single_words(results.texts.read[text_id], places[text_id])
-        return random_removals(results, text_id, hits, "delete", stream(results.settings.seed, "repair", text_id))
+        rng = stream(results.settings.seed, "repair", text_id)
+        return random_removals(results, text_id, hits, "delete", rng)[: math.ceil(CONTROL_TRIALS / len(places))]
 
     definition = {"test": "repair", "concept": concept_id, "classes": class_ids}
     removed = Arm(definition | {"random": False}, lambda text_id: [removal(places[text_id], "delete")])

@@ -60,10 +60,16 @@ class BothModels:
 
     def measured(self, finding: Finding) -> tuple[Finding, Finding] | None:
         """The finding on the earlier model and on the later one; None if no text could turn on one of them."""
-        texts = max(finding.flips.texts, LOOKS[0]) if finding.reasons else FEWEST_TEXTS
-        leads = [Lead(finding, finding.class_id)]
+        texts, leads = _texts_for(finding), [Lead(finding, finding.class_id)]
         before, after = (measurer.findings(leads, texts, STAGE)[0] for measurer in (self._of_earlier, self._of_later))
         return (before, after) if before and after else None
+
+    def ask_ahead(self, findings: Sequence[Finding]) -> None:
+        """Get the answers that `measured` needs for these findings in a few large batches, which is quicker."""
+        for texts in sorted(set(map(_texts_for, findings))):
+            leads = [Lead(finding, finding.class_id) for finding in findings if _texts_for(finding) == texts]
+            for measurer in (self._of_earlier, self._of_later):
+                measurer.findings(leads, texts, STAGE)
 
     def is_new(self, pair: Pair) -> bool:
         """Whether a suspect that seems new, or a new member of it, clearly does less to the earlier model.
@@ -73,6 +79,11 @@ class BothModels:
         members = [replace(pair.latest, words={word: 1}) for word in pair.new_members[:MEMBERS_TRIED]]
         measured = map(self.measured, [pair.latest, *members])
         return pair.new and any(both is None or _is_clearly_stronger(both[1], both[0]) for both in measured)
+
+
+def _texts_for(finding: Finding) -> int:
+    """On how many texts a finding is measured on both models: a suspect on as many as before."""
+    return max(finding.flips.texts, LOOKS[0]) if finding.reasons else FEWEST_TEXTS
 
 
 def _both_models(earlier: RunModel, later: RunModel, report: Report) -> BothModels | None:
@@ -105,6 +116,7 @@ def finding_changes(
         return stored
     if not (both := models and _both_models(*models, report)):
         return [_as_searched(pair) for pair in pairs if pair.change]
+    both.ask_ahead([finding for pair in pairs for finding in _to_measure(pair, after)])
     return after.cached(stored_as, lambda: [change for pair in pairs for change in _on_both(pair, both, after)])
 
 
@@ -116,14 +128,19 @@ def _as_searched(pair: Pair) -> FindingChange:
     return FindingChange(pair.class_name, *ids, bool(after), *flips, pair.change or "unchanged", pair.new, False)
 
 
-def _on_both(pair: Pair, both: BothModels, after: Results) -> list[FindingChange]:
-    """A change for the later finding of a pair, and one for the earlier if other words lead it."""
+def _to_measure(pair: Pair, after: Results) -> list[Finding]:
+    """The later finding of a pair, and the earlier if other words lead it; both with the class ids of `after`."""
     before, later = pair.before, pair.after
-    own = [later] if later else []
+    findings = [later] if later else []
     if before and not (later and (later.kind, later.first) == (before.kind, before.first)):
-        own.append(replace(before, class_id=after.class_id(pair.class_name)))
-    changes = []
-    for finding in own:
+        findings.append(replace(before, class_id=after.class_id(pair.class_name)))
+    return findings
+
+
+def _on_both(pair: Pair, both: BothModels, after: Results) -> list[FindingChange]:
+    """A change for each finding of a pair that is measured."""
+    before, later, changes = pair.before, pair.after, []
+    for finding in _to_measure(pair, after):
         if (measured := both.measured(finding)) is None:
             changes += [_as_searched(pair)] if finding is later and pair.change else []
             continue
