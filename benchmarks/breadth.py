@@ -1,7 +1,7 @@
 """How long does everything else take? `python -m benchmarks.breadth RUN…` times functions, commands and pages.
 
-Each is timed once, on a fresh copy of a run that has findings. Making a run, training and repairing have benchmarks
-of their own.
+Each is timed once, on a fresh copy of a run that has findings. Whatever makes a new run or model, as `recut` and
+`repair` do, is left out.
 """
 
 import os
@@ -105,7 +105,6 @@ def _commands(run: explainer.Run) -> dict[str, str]:
         "concepts": ["--class", class_name],
         "text": [sides[0], *(["--pair", sides[1]] if sides[1:] else [])],
         "report": ["--out", run.folder.parent / "report.html"],
-        "recut": ["--clusters", 20, "--name", "recut"],
     }
     return _timed({name: partial(command, "-m", "explainer", name, run.name, *rest) for name, rest in lines.items()})
 

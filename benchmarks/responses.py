@@ -56,6 +56,8 @@ def serving() -> Iterator[str]:
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
+            for job in queue.all_jobs():  # which outlive their server
+                queue.cancel(job)
 
 
 def _open(context: Any, address: str) -> tuple[Any, float]:
@@ -107,8 +109,6 @@ def demo(empty_home: Path) -> None:
             page.goto(address)
             page.wait_for_selector(".finding-cards .card", timeout=600_000)
             print(f"\nThe demo shows its first suspects after {time.perf_counter() - start:.0f} s.", flush=True)
-            for job in queue.all_jobs():
-                queue.cancel(job)
 
 
 def measure(runs: Sequence[str]) -> None:
