@@ -79,13 +79,22 @@ def command(*arguments: object, python: str | Path = sys.executable, folder: Pat
 
 
 def product_rate() -> float:
-    """Operations a second in a large float32 matrix product: the median of 15, by the faster of NumPy and torch."""
+    """Operations a second in a large float32 matrix product: the median of 15, by the fastest of three libraries."""
     import torch
 
+    from explainer.model.network.products import quick_products
+
     left, right = (np.random.default_rng(0).normal(size=(rows, 768)).astype(np.float32) for rows in (2048, 3072))
-    products = (lambda: left @ right.T, lambda: torch.from_numpy(left) @ torch.from_numpy(right).T)
+
+    def by_torch() -> Any:
+        return torch.from_numpy(left) @ torch.from_numpy(right).T
+
+    def as_in_a_model() -> Any:
+        with quick_products(torch.device("cpu"), "float32", left.shape[1]):
+            return by_torch()
+
     medians = []
-    for product in products:
+    for product in (lambda: left @ right.T, by_torch, as_in_a_model):
         time.sleep(0.5)  # until the other library's threads sleep
         medians.append(np.median([_timed(product)[0] for _ in range(15)]))
     return float(2 * left.size * len(right) / min(medians))
