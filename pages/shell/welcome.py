@@ -45,7 +45,7 @@ def _demo() -> None:
         show(tag("h2", "Building the demo"))
         hint(
             "A real sentiment model (DistilBERT) is reading review sentences, which are model-written and "
-            "model-labelled. It takes about three minutes, once, after downloads of 270 MB and 1 GB for the judge."
+            "model-labelled. It takes about two minutes, once, after downloads of 270 MB and 1 GB for the judge."
         )
         job_progress(job, "welcome")
         show_first_suspects(demo.NAME)
