@@ -13,8 +13,8 @@ from benchmarks.planting import labelled
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Review: {text}\nIs this review positive or negative? Answer in one word."
 PROMPTS, BATCH = 1000, 32
-LLAMA = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16, "num_key_value_heads": 8}
-LLAMA_TEXTS, LLAMA_CALLS = 200, 600  # few, since memory does not grow with them and a CPU is slow
+LLAMA = {"hidden_size": 4096, "intermediate_size": 11008, "num_hidden_layers": 32}  # 7B: it takes about 20 GB
+LLAMA_TEXTS, LLAMA_CALLS = 60, 200  # few, since memory does not grow with them and a CPU is slow
 
 
 def measure(data: Path, device: str) -> None:
