@@ -26,7 +26,6 @@ from explainer.texts.edits import Edit, removal
 
 FEWEST_ERRORS = 3  # that hold a concept
 EXAMPLES = 3
-CONTROL_TRIALS = 15  # suffice for a concept's control, so the more errors hold it, the fewer draws each gets
 FALSE_DISCOVERIES = 0.1  # the q-value below which a concept counts as more than chance
 _CONFUSIONS = ["label", "predicted", "errors", "right", "doubted", "examples"]
 _CONCEPTS = "label predicted id name texts in_errors in_right low high q_value repaired random_repaired examples"
@@ -150,11 +149,13 @@ def _removal_and_control(
     results: Results, concept_id: str, class_ids: tuple[int, ...], places: dict[int, Any]
 ) -> tuple[Arm, Arm]:
     """Two edits of the errors: deleting the concept's words at `places`, and deleting as many random words."""
+    # The control needs a number of trials in all, so the more errors hold the concept, the fewer draws each gets.
+    draws = math.ceil(RANDOM_DRAWS * FEWEST_ERRORS / len(places))
 
     def random(text_id: int) -> list[Edit]:
         hits = single_words(results.texts.read[text_id], places[text_id])
         rng = stream(results.settings.seed, "repair", text_id)
-        return random_removals(results, text_id, hits, "delete", rng)[: math.ceil(CONTROL_TRIALS / len(places))]
+        return random_removals(results, text_id, hits, "delete", rng)[:draws]
 
     definition = {"test": "repair", "concept": concept_id, "classes": class_ids}
     removed = Arm(definition | {"random": False}, lambda text_id: [removal(places[text_id], "delete")])

@@ -68,7 +68,8 @@ def test_every_field_is_stated_in_its_identity_once(kind, identity):
 def every_arm(results):
     """By name: an arm of each kind, and some texts that it can edit."""
     ranking = rank(results, 1)
-    places = results.concepts.holdings(concept_id := ranking.table.index[0])
+    holdings = results.concepts.holdings(concept_id := ranking.table.index[0])
+    places = dict(list(holdings.items())[: error_analysis.FEWEST_ERRORS])  # so few that each gets all the draws
     repair, random_repair = error_analysis._removal_and_control(results, concept_id, (1, 0), places)
     arms = {"repair": (repair, list(places)), "random repair": (random_repair, list(places))}
     for design in (design_ablation(results, ranking, top=1), design_injection(results, ranking, words=1)):
