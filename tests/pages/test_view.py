@@ -114,7 +114,7 @@ def test_a_class_that_the_model_never_predicts_is_named_as_such(page, address):
     )
     page.goto(f"{address}/concepts?run=never&class=POSITIVE")
     expect(page.locator(".answer")).to_contain_text("The model calls none of the 200 texts POSITIVE.")
-    expect(page.locator(".answer")).not_to_contain_text("leans")
+    expect(page.locator(".answer")).not_to_contain_text("push towards POSITIVE")
     visit(page, "Experiments")
     expect(page.locator(".statement")).to_contain_text("removing words cannot show anything")
 

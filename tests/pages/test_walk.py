@@ -48,7 +48,7 @@ class Walker:
         else:
             expect(self.main.locator(".classes [aria-pressed=true]")).to_have_text(self.class_name)
         if self.name in ("concepts", "gallery"):
-            expect(self.main.locator(".answer .class-name")).to_have_text(self.class_name)
+            expect(self.main.locator(".answer .class-name").first).to_have_text(self.class_name)
         if self.name == "concepts" and self.concept:
             expect(self.main.locator(".card h2 .faint")).to_have_text(self.concept)
             expect(self.main.locator(".row[aria-pressed=true]")).to_have_attribute("data-pick", self.concept)
