@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from explainer.cli import options
-from explainer.cli.output import command_line, print_json, print_table, say
+from explainer.cli.output import print_json, print_table, say
+from explainer.display.shell import command_line
 from explainer.texts.word_sets import READY
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from explainer.cli import options
-from explainer.cli.output import cell, command_line, print_json, print_table, remark, say
+from explainer.cli.output import cell, print_json, print_table, remark, say
 from explainer.core.errors import whole_number
 from explainer.core.settings import LEADING
+from explainer.display.shell import command_line
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from explainer.cli import options
-from explainer.cli.output import cell, command_line, gate_status, print_bars, print_json, print_table, remark, say
+from explainer.cli.output import cell, gate_status, print_bars, print_json, print_table, remark, say
 from explainer.core.errors import shortened, whole_number
+from explainer.display.shell import command_line
 
 if TYPE_CHECKING:
     from explainer.causal.examples import Example

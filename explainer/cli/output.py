@@ -2,25 +2,23 @@
 
 import json
 import math
-import re
-import shlex
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from typer import Exit
 
 from explainer.core.errors import ExplainerError
+from explainer.display.shell import CONTROL_CHARACTER
 
 _BAR = 30  # characters
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def _visible(text: str) -> str:
     """Escape control characters, so that a user's text cannot steer the terminal."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    return CONTROL_CHARACTER.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:
@@ -51,31 +49,6 @@ def gate_status() -> Iterator[None]:
     except (Exception, SystemExit):  # a model's own code may call sys.exit(), whose status must not be an answer
         traceback.print_exc()
         raise Exit(2) from None
-
-
-def command_line(command: str, *arguments: str, options: Mapping[str, object] | None = None) -> str:
-    """Write `explainer COMMAND …` for pasting into a shell. A list repeats its option, and None leaves it out."""
-    flags = []
-    for option, given in (options or {}).items():
-        for value in given if isinstance(given, list | tuple) else [given]:
-            if isinstance(value, bool):
-                flags.append(f"--{'' if value else 'no-'}{option}")
-            elif value is not None:
-                flags.append(f"--{option}{'=' if str(value).startswith('-') else ' '}{_quoted(str(value))}")
-    quoted = [_quoted(argument) for argument in arguments]
-    if any(argument.startswith("-") for argument in arguments):
-        return " ".join(["explainer", command, *flags, "--", *quoted])
-    return " ".join(["explainer", command, *quoted, *flags])
-
-
-def _quoted(word: str) -> str:
-    """Quote one word for this platform's shell."""
-    if sys.platform == "win32":  # cmd.exe knows no single quotes
-        return word if re.fullmatch(r"[\w.:/\\-]+", word) else '"' + word.replace('"', '""') + '"'
-    if _CONTROL.search(word):  # `say` would print these as escapes, which a shell reads back only within $'…'
-        escaped = word.replace("\\", "\\\\").replace("'", "\\'")
-        return "$'" + _CONTROL.sub(lambda match: "".join(f"\\{byte:03o}" for byte in match[0].encode()), escaped) + "'"
-    return shlex.quote(word)
 
 
 def print_coloured(pieces: Iterable[tuple[str, str | None]]) -> None:

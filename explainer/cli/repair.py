@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, confirm
 
 from explainer.cli import options
-from explainer.cli.output import command_line, print_bars, print_json, print_table, remark, say
+from explainer.cli.output import print_bars, print_json, print_table, remark, say
+from explainer.display.shell import command_line
 
 if TYPE_CHECKING:
     from explainer.repair.stored import Proof, Repair

@@ -10,8 +10,9 @@ from explainer.cli import options
 from explainer.cli.concepts import print_overview
 from explainer.cli.findings import print_summary
 from explainer.cli.options import AsJson
-from explainer.cli.output import command_line, print_json, print_table, remark, say
+from explainer.cli.output import print_json, print_table, remark, say
 from explainer.cli.signatures import python_arguments, with_options_of
+from explainer.display.shell import command_line
 
 if TYPE_CHECKING:
     from explainer.run import Run

@@ -4,9 +4,10 @@ from typing import Any
 
 from explainer import api
 from explainer.cli.options import AsJson
-from explainer.cli.output import cell, command_line, print_json, print_table, say
+from explainer.cli.output import cell, print_json, print_table, say
 from explainer.cli.signatures import python_arguments, with_options_of
 from explainer.core.settings import SEED
+from explainer.display.shell import command_line
 
 SHOWN_CLASSES = 10
 _JSON_KEYS = "classes training_texts held_out_texts truncated epochs losses accuracy accuracy_low accuracy_high".split()

@@ -1,7 +1,6 @@
 """All of a run's findings in plain words: the answer, what to read first, and how far the search went."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, islice
 
 from explainer.core.errors import listed
 from explainer.core.settings import JUDGE_SIZE
@@ -60,13 +59,6 @@ def first_suspects(suspects: Sequence[tuple[Sequence[str], Finding]]) -> str:
     if not suspects:
         return "A first look at signs, form and identities shows no suspect. The words come next."
     return " ".join([PROVISIONAL, *(sentence(finding, classes, brief=True) for classes, finding in suspects[:3])])
-
-
-def leading(findings: Findings, limit: int) -> list[Finding]:
-    """Return each class's first `limit` findings that are confirmed and not suspected."""
-    fair = (finding for finding in findings.all if finding.verdict == "confirmed" and not finding.suspect)
-    by_class = groupby(fair, key=lambda finding: finding.class_id)
-    return [finding for _, of_class in by_class for finding in islice(of_class, limit)]
 
 
 def most_needed(findings: Findings, class_id: int) -> Finding | None:

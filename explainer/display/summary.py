@@ -1,6 +1,5 @@
 """A run on one page, for someone who must sign the model off. It states facts and severities, and no verdict."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +15,7 @@ from explainer.display import error_analysis, findings_summary, groups, overview
 from explainer.display.finding_cards import bars_of
 from explainer.display.findings import name_of, sentence
 from explainer.display.notes import worded
+from explainer.display.shell import command_line
 from explainer.evaluation import cautions
 from explainer.evaluation.accuracy import accuracy, recall
 from explainer.findings.finding import HIGH_FLIPPED, HIGH_HANGING, MEDIUM, Finding, Findings
@@ -187,10 +187,10 @@ def _next_steps(results: Results, found: Findings | None, suite: Sequence[WhatIf
     yield from suspect_steps(results)
     if found and findings_summary.could_use_a_judge(found, results.classes):
         offer = f"Have a language model judge the words (a download of {JUDGE_SIZE}):"
-        yield Point(offer, command=_command("findings", run, "--judge", "auto"))
+        yield Point(offer, command=command_line("findings", run, options={"judge": "auto"}))
     if weaknesses(suite or []):
-        yield Point("If anyone gains by fooling it, see how they can:", command=_command("what-if", run))
-    yield Point("List every finding:" if found else "Seek shortcuts:", command=_command("findings", run))
+        yield Point("If anyone gains by fooling it, see how they can:", command=command_line("what-if", run))
+    yield Point("List every finding:" if found else "Seek shortcuts:", command=command_line("findings", run))
 
 
 def suspect_steps(results: Results) -> Iterator[Point]:
@@ -207,19 +207,15 @@ def suspect_steps(results: Results) -> Iterator[Point]:
     open_suspects = [suspect for suspect in (found.suspects if found else ()) if suspect.id not in done]
     can_be_tuned = results.task.capabilities.can_be_tuned
     folder = f"{run}-repaired{f'-{len(repairs) + 1}' if repairs else ''}"
-    output = ("--out", folder) if can_be_tuned else ("--data-out", "balanced.csv")
+    output = {"out": folder} if can_be_tuned else {"data-out": "balanced.csv"}
     cure = "retrain a copy" if can_be_tuned else "write balanced training data"
     by_nature = [suspect for suspect in open_suspects if not KINDS[suspect.kind].judged]
     for suspect in {suspect.id: suspect for suspect in open_suspects[:1] + by_nature[:1]}.values():
         name = shortened(name_of(suspect), NAME_CHARACTERS)
-        repairing = _command("repair", run, "--findings", ",".join([*done, suspect.id]), *output)
+        repairing = command_line("repair", run, options={"findings": ",".join([*done, suspect.id]), **output})
         if KINDS[suspect.kind].judged:
             question = f"Is “{name}” a valid reason to answer {results.classes[suspect.class_id]}? If so, dismiss it:"
-            yield Point(question, command=_command("annotate", run, suspect.id, "--dismissed"))
+            yield Point(question, command=command_line("annotate", run, suspect.id, options={"dismissed": True}))
             yield Point(f"If not, {cure}:", command=repairing)
         else:
             yield Point(f"To repair “{name}”{' too' if done else ''}, {cure}:", command=repairing)
-
-
-def _command(*arguments: str) -> str:
-    return shlex.join(["explainer", *arguments])

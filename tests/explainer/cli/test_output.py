@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from explainer.cli import output
+from explainer.display.shell import command_line
 
 needs_bash = pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs a POSIX shell")
 
@@ -20,23 +21,23 @@ def read_by_the_shell(command):
 @needs_bash
 @pytest.mark.parametrize("value", ['5" screen', "it's", "$HOME `x` *", "a\\b", "हिंदी", "", "\t", "it's\n\\1\x851"])
 def test_a_value_reaches_the_command_as_it_was(capsys, value):
-    output.say(output.command_line("concepts", value, options={"class": value}))
+    output.say(command_line("concepts", value, options={"class": value}))
     assert read_by_the_shell(capsys.readouterr().out) == ["concepts", value, "--class", value]
 
 
 def test_a_leading_hyphen_makes_no_option():
-    assert output.command_line("concepts", "-x", options={"class": "-1"}) == "explainer concepts --class=-1 -- -x"
+    assert command_line("concepts", "-x", options={"class": "-1"}) == "explainer concepts --class=-1 -- -x"
 
 
 def test_a_list_repeats_its_option_and_a_switch_takes_no_value():
     options = {"text-column": ["title", "the body"], "sheet": None, "header": False, "seed": 0}
     expected = ["run", "--text-column", "title", "--text-column", "the body", "--no-header", "--seed", "0"]
-    assert output.command_line("run", options=options).replace('"', "'") == shlex.join(["explainer", *expected])
+    assert command_line("run", options=options).replace('"', "'") == shlex.join(["explainer", *expected])
 
 
 def test_windows_gets_double_quotes(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    printed = output.command_line("run", options={"data": "C:\\a.csv", "sheet": 'R&D "2"'})
+    printed = command_line("run", options={"data": "C:\\a.csv", "sheet": 'R&D "2"'})
     assert printed == 'explainer run --data C:\\a.csv --sheet "R&D ""2"""'
 
 
