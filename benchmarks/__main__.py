@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import cluster, clustering, growth, large_model, responses, tested_answer, whole_run
+from benchmarks import cluster, clustering, growth, large_model, on_a_device, responses, tested_answer, whole_run
 from explainer.pipeline import demo
 
-PARTS = "peers findings precision demo layers classes memory large cluster texts clustering responses".split()
+PARTS = "peers findings precision demo layers classes memory gpu large cluster texts clustering responses".split()
 
 
 def main(
@@ -49,7 +49,9 @@ def main(
             growth.more_classes(many, Path(scratch))
         if long and "memory" in parts:
             growth.ten_times_the_texts(long, Path(scratch))
-        if "large" in parts:
+        if device != "cpu" and "gpu" in parts:
+            on_a_device.measure(model, data.absolute(), long and long.absolute(), earlier, Path(scratch), device)
+        if device.startswith("cuda") and "large" in parts:
             large_model.measure(data, device)
         if "cluster" in parts:
             cluster.measure(model, data, Path(scratch))

@@ -9,6 +9,7 @@ from explainer.evaluation import quality
 from pages.sections.quality import measures
 from pages.shell.frame import page
 from pages.state.access import read_only
+from pages.state.view import wait_for_svms
 from pages.widgets.cures import for_a_page
 from pages.widgets.markup import notice
 
@@ -16,6 +17,7 @@ with page("quality", "Can I trust these concepts?") as view:
     if view.class_id not in view.results.concepts.class_ids:
         notice(for_a_page(why_no_concepts(view.results, view.class_id)))
         st.stop()
+    wait_for_svms(view.results)
     measures.faithfulness(view)
     st.divider()
     measures.method_agreement(view)

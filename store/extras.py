@@ -122,6 +122,15 @@ class ExtrasFile(LockedFile):
         rows = self._query("SELECT concept_id, vector FROM cavs WHERE method = ?", method)
         return dict(zip(rows["concept_id"].to_pylist(), from_lists(rows["vector"], width), strict=True))
 
+    def paper_cavs(self, width: int) -> np.ndarray:
+        """The SVM normals of the discovered concepts, and then of the random sets. No rows until they are fitted."""
+        return from_lists(self._query("SELECT vector FROM paper_cavs ORDER BY number")["vector"], width)
+
+    def set_paper_cavs(self, vectors: np.ndarray) -> None:
+        with self._transaction() as connection:
+            connection.execute("DELETE FROM paper_cavs")
+            insert(connection, "paper_cavs", {"number": range(len(vectors)), "vector": to_lists(vectors)})
+
     def add_concept(self, concept: Mapping[str, Any], members: Mapping[str, Any], cavs: Mapping[str, Any]) -> None:
         """Store a concept of the user's with its words and CAVs, unless another process has stored it first."""
         with self._transaction() as connection:

@@ -30,6 +30,7 @@ def upgraded_meta(meta: Json) -> Json:
 def upgrade_extras(connection: Connection) -> None:
     """Upgrade an `extras.duckdb` of format 1, in the connection's open transaction."""
     connection.execute("CREATE TABLE IF NOT EXISTS dismissals (finding_id VARCHAR PRIMARY KEY)")
+    connection.execute("CREATE TABLE IF NOT EXISTS paper_cavs (number INTEGER, vector FLOAT[])")
     _upgrade_measures(connection)
     connection.execute("UPDATE meta SET value = ? WHERE key = 'format_version'", [json.dumps(FORMAT_VERSION)])
 

@@ -49,4 +49,5 @@ CREATE TABLE members (
     vector FLOAT[]
 );
 CREATE TABLE cavs (concept_id VARCHAR, method VARCHAR, vector FLOAT[]);
+CREATE TABLE paper_cavs (number INTEGER, vector FLOAT[]);
 """

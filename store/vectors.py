@@ -1,6 +1,7 @@
 """How vectors travel between NumPy and DuckDB."""
 
 import errno
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -40,6 +41,18 @@ class Activations:
         for start in range(0, len(rows), 8192):
             total += self[rows[start : start + 8192]].sum(axis=0, dtype=np.float64)
         return (total / max(len(rows), 1)).astype(np.float32)
+
+    def means(self, row_sets: Sequence[np.ndarray]) -> np.ndarray:
+        """(sets, d): `mean` for each of some sets of rows. Every row is read and unpacked once, for all of them."""
+        from scipy.sparse import csr_array
+
+        sizes = np.array([len(rows) for rows in row_sets])
+        rows, starts = np.concatenate(row_sets), np.append(0, sizes.cumsum())
+        membership = csr_array((np.ones(len(rows)), rows, starts), (len(sizes), len(self))).tocsc()
+        totals = np.zeros((len(sizes), self.half.shape[1]))
+        for start in range(0, len(self), 2048):
+            totals += membership[:, start : start + 2048] @ self[start : start + 2048]
+        return (totals / np.maximum(sizes, 1)[:, None]).astype(np.float32)
 
 
 @dataclass(frozen=True)

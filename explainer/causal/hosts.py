@@ -1,7 +1,7 @@
 """Host texts: the real texts that an intervention edits, and the places in them where words go."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -53,7 +53,7 @@ class Host:
         free = [gap for side_gaps in chosen_sides for gap in side_gaps]
         if place in ("start", "end"):
             return np.full(count, free[0] if place == "start" else free[-1])
-        drawn = stream(self.seed, "word position", self.text_id).choice(free, count)
+        drawn = np.take(free, _drawn_gaps(self.seed, self.text_id, len(free), count))
         return np.maximum(drawn, free[:2][-1]) if place == "inside" else drawn
 
     def inserting(self, positions: np.ndarray, words: list[str]) -> Edit:
@@ -67,6 +67,12 @@ class Host:
         all_gaps = gaps(self.text)
         before, after = [gap for gap in all_gaps if gap <= start], [gap for gap in all_gaps if gap >= end]
         return before[-self.words // 2 :][0], after[: self.words // 2][-1]
+
+
+@lru_cache(maxsize=4096)
+def _drawn_gaps(seed: int, text_id: int, among: int, count: int) -> list[int]:
+    """The numbers of `count` gaps of a host. They are cached, since a search puts hundreds of edits into each host."""
+    return stream(seed, "word position", text_id).choice(among, count).tolist()
 
 
 def readable_words(results: Results, most: int) -> int:

@@ -1,8 +1,8 @@
 """An oracle is a model with some texts. It answers for edited copies of them, and never asks the same twice."""
 
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,7 @@ AT_ONCE = 512  # edited texts between two reports of progress
 SAVE_SECONDS = 5
 
 Call = tuple[int, Edit]  # one edited text, by the id of its host
+Stored = dict[tuple[int, str], np.ndarray]  # a run's log-odds, by the host's id and the edit's JSON
 
 
 class Request(NamedTuple):
@@ -111,20 +112,41 @@ class RunOracle(Oracle):
         self._must_store = must_store
         self._unsaved: list[Call] = []
         self._saved_at = time.monotonic()
+        self._read_at_once: list[Stored] | None = None  # while `asking_often`
+
+    @contextmanager
+    def asking_often(self) -> Iterator[None]:
+        """For a long series of questions, where opening the files for each would take as long as a GPU's answer.
+
+        All stored answers are read once. New ones are saved every few seconds, and at the end.
+        """
+        self._read_at_once = self._stored(ExtrasFile.all_answers)
+        try:
+            yield
+        finally:
+            self._read_at_once = None
+            self._save()
 
     def unanswered(self, requests: Iterable[Request]) -> list[Call]:
         """Load what this run and `other_runs` have stored, and return the edited texts that still lack an answer."""
         calls, unedited = super().unanswered(requests), self._results.texts.log_odds
         self.answers |= {(text_id, edit): unedited[text_id] for text_id, edit in calls if not edit.words}
         wanted = {(text_id, edit.to_json()): (text_id, edit) for text_id, edit in calls if edit.words}
-        for folder in (self._results.folder, *self._other_runs):
-            is_own = folder == self._results.folder
-            with nullcontext() if is_own else suppress(ExplainerError):  # another run's faults are no reason to stop
-                extras = self._results.extras if is_own else ExtrasFile(folder)
-                for text_id, edit, log_odds in extras.answers_to(*zip(*wanted, strict=True)) if wanted else ():
-                    self.answers[call := wanted.pop((text_id, edit))] = log_odds
-                    self._unsaved += [] if is_own else [call]  # or deleting that run would take them away
+        if (by_run := self._read_at_once) is None:
+            by_run = self._stored(lambda extras: extras.answers_to(*zip(*wanted, strict=True)) if wanted else ())
+        for place, stored in enumerate(by_run):
+            for key in [key for key in wanted if key in stored]:
+                self.answers[call := wanted.pop(key)] = stored[key]
+                self._unsaved += [call] if place else []  # another run's, which deleting that run would take away
         return list(wanted.values())
+
+    def _stored(self, read: Callable[[ExtrasFile], Iterable[tuple[int, str, np.ndarray]]]) -> list[Stored]:
+        """The (text, edit, log-odds) rows that `read` gives for this run, and then for each of the other runs."""
+        by_run = [read(self._results.extras)]
+        for folder in self._other_runs:
+            with suppress(ExplainerError):  # another run's faults are no reason to stop
+                by_run.append(read(ExtrasFile(folder)))
+        return [{(text_id, edit): log_odds for text_id, edit, log_odds in rows} for rows in by_run]
 
     def _answer(self, stage: str, calls: Sequence[Call]) -> None:
         if self._model is not None and not self._announced:
@@ -132,7 +154,8 @@ class RunOracle(Oracle):
         try:
             super()._answer(stage, calls)
         finally:
-            self._save()
+            if self._read_at_once is None:
+                self._save()
 
     def _keep(self, calls: Sequence[Call], log_odds: np.ndarray) -> None:
         super()._keep(calls, log_odds)

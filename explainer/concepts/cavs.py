@@ -9,6 +9,7 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
+from explainer.core.seeds import stream
 from explainer.core.vectors import unit
 from store.vectors import Activations
 
@@ -19,8 +20,8 @@ MAX_SVM_WORDS = 500  # per side: once the words outnumber the dimensions by far,
 
 def pattern_cavs(activations: Activations, word_sets: Sequence[np.ndarray], all_words: np.ndarray) -> np.ndarray:
     """(sets, width): each set's mean activation minus the mean of all words, at unit length."""
-    overall = activations.mean(all_words)
-    return unit(np.array([activations.mean(words) - overall for words in word_sets]).reshape(-1, len(overall)))
+    means = activations.means([*word_sets, all_words])
+    return unit(means[:-1] - means[-1])
 
 
 def paper_cavs(
@@ -62,6 +63,14 @@ def paper_cavs(
     return unit(normals)
 
 
+def neutral_pools(clustered: Sequence[np.ndarray], all_words: np.ndarray, is_labelled: np.ndarray) -> list[np.ndarray]:
+    """What neutral words are drawn from: each class's clustered words, and those of the texts that have no label.
+
+    `is_labelled` has a boolean for every word of the run. Only a multi-label model has texts without a label.
+    """
+    return [*clustered, all_words[~is_labelled[all_words]]]
+
+
 def neutral_words(words: np.ndarray, class_words: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """Draw as many words from outside the set as it holds, up to `MAX_SVM_WORDS`, evenly from the classes."""
     wanted, inside = min(len(words), MAX_SVM_WORDS), set(words.tolist())
@@ -97,3 +106,8 @@ def random_word_sets(sizes: Sequence[int], all_words: np.ndarray, rng: np.random
     if not sizes:
         return []
     return [rng.choice(all_words, size, replace=False) for size in rng.choice(sizes, RANDOM_SETS)]
+
+
+def with_random_sets(concept_words: Sequence[np.ndarray], all_words: np.ndarray, seed: int) -> list[np.ndarray]:
+    """Every word set of a run that has a CAV: the concepts, and then the random ones."""
+    return [*concept_words, *random_word_sets([*map(len, concept_words)], all_words, stream(seed, "random sets"))]

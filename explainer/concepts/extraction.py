@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainer.concepts.cavs import paper_cavs, pattern_cavs, random_word_sets
+from explainer.concepts.cavs import neutral_pools, paper_cavs, pattern_cavs, with_random_sets
 from explainer.concepts.discovery import Concept, Tree, find_concepts, grow_tree, name_concept, sample_words
 from explainer.concepts.observations import Observations
 from explainer.core.progress import Report
@@ -65,7 +65,7 @@ def extract(
     settings: Settings,
     report: Report,
 ) -> Extraction:
-    """Cut the trees into concepts, name them, and fit both kinds of CAV for them and for random word sets."""
+    """Cut the trees into concepts, name them, and fit CAVs for them and for random word sets."""
     concepts = []
     for class_id, (name, tree) in enumerate(zip(classes, trees, strict=True)):
         clusters = settings.clusters_for(name, len(tree.word_ids))
@@ -74,19 +74,16 @@ def extract(
     overall = Counter(observations.spellings[word] for word in all_words)
     names = [name_concept([observations.spellings[word] for word in concept.word_ids], overall) for concept in concepts]
 
-    sets = [concept.word_ids for concept in concepts]
-    sets += random_word_sets([len(words) for words in sets], all_words, stream(settings.seed, "random sets"))
-    unlabelled = all_words[
-        ~observations.labels[observations.words[all_words, 0]].any(axis=1)
-    ]  # a multi-label model has such texts
-    cavs = {
-        "pattern": pattern_cavs(observations.activations, sets, all_words),
-        "paper": paper_cavs(
+    sets = with_random_sets([concept.word_ids for concept in concepts], all_words, settings.seed)
+    report("Fitting CAVs", 0, len(sets))
+    cavs = {"pattern": pattern_cavs(observations.activations, sets, all_words)}
+    if settings.preset == "paper":  # any other run fits them only if the paper's method is asked for
+        is_labelled = observations.labels.sum(axis=1)[observations.words[:, 0]] > 0
+        cavs["paper"] = paper_cavs(
             observations.activations,
             sets,
-            [*(tree.word_ids for tree in trees), unlabelled],
+            neutral_pools([tree.word_ids for tree in trees], all_words, is_labelled),
             stream(settings.seed, "neutral words"),
             lambda fitted: report("Fitting CAVs", fitted, len(sets)),
-        ),
-    }
+        )
     return Extraction(trees, concepts, names, cavs)

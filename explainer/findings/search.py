@@ -57,13 +57,15 @@ def _seek(
         model.load()  # which checks the stored answers, before the search uses them again
     announce_calls(results.task, calls, "for its findings")
     budget = Budget(results, model, math.ceil(SEARCH_SHARE * calls), report)
-    findings, differences = measured_causes(results, model, budget, KINDS.values(), own_sets)
-    fits, failure = ask_the_judge(results, findings, judge, model.device, report)
-    unavailable = [Note("judge_unavailable", {"judge": judge})] if judge and not fits else []
-    findings = suspected(findings, fits, Measurer(results, budget), model, LOOKS)
-    budget.limit = budget.spent + calls - budget.limit  # what the search has left is kept for a later judge's suspects
-    try_suite(results, budget, USUAL_TEXTS, int(EVASION_SHARE * calls))
-    findings = replace(with_members(results, findings, budget), budget=calls, calls=budget.spent, own_sets=own_sets)
+    with budget.asking_often():
+        findings, differences = measured_causes(results, model, budget, KINDS.values(), own_sets)
+        fits, failure = ask_the_judge(results, findings, judge, model.device, report)
+        unavailable = [Note("judge_unavailable", {"judge": judge})] if judge and not fits else []
+        findings = suspected(findings, fits, Measurer(results, budget), model, LOOKS)
+        # What the search has left is kept for a later judge's suspects.
+        budget.limit = budget.spent + calls - budget.limit
+        try_suite(results, budget, USUAL_TEXTS, int(EVASION_SHARE * calls))
+        findings = replace(with_members(results, findings, budget), budget=calls, calls=budget.spent, own_sets=own_sets)
     store_findings(results, replace(findings, notes=findings.notes + unavailable), differences)
     measure_own_concepts(results, model, again=True)
     if failure:

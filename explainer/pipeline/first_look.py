@@ -22,7 +22,7 @@ from explainer.findings.finding import Finding
 from explainer.findings.kinds import KINDS
 from explainer.findings.measuring import Measurer, measuring_order
 from explainer.findings.screening import screening_order
-from explainer.findings.suspects import LOOKS, suspected
+from explainer.findings.suspects import suspected
 from explainer.model.interface import LoadedModel
 from explainer.runs.metadata import Diagnostics, Origin
 from explainer.runs.publishing import publish
@@ -50,10 +50,10 @@ def look_first(model: LoadedModel, corpus: Corpus, origin: Origin, draft: Path, 
         publish(folder, origin, Diagnostics(None, []), model.head, corpus, observations, Extraction(trees, [], [], {}))
         results = Results(folder)
         budget = Budget(results, model, CALLS, lambda *_: report(STAGE, 0, 1))
-        findings, _ = measured_causes(
-            results, model, budget, [kind for kind in KINDS.values() if kind.suspect_by_nature], {}
-        )
-        findings = suspected(findings, None, Measurer(results, budget), model, LOOKS[:1])
+        kinds = [kind for kind in KINDS.values() if kind.suspect_by_nature]
+        with budget.asking_often():
+            findings, _ = measured_causes(results, model, budget, kinds, {})
+        findings = suspected(findings, None, Measurer(results, budget), model, looks=())
         uncounted = (replace(finding, texts=0) for finding in findings.suspects)  # most texts are yet unread
         suspects = [(list(results.classes), finding) for finding in uncounted]
         results.extras.write(FIRST_SUSPECTS.holding(suspects))

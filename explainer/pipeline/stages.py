@@ -146,12 +146,14 @@ def compute_runs(
 def _should_look_first(prepared: PreparedRuns, request: Request) -> bool:
     """Whether to seek provisional suspects before the model pass.
 
-    Not for a function, whose calls are all announced beforehand, nor with a cluster, which may outrun this machine.
+    Not for a function, whose calls are all announced beforehand, nor with a cluster or CUDA, where the whole search
+    is not far behind.
     """
     budget = request.measuring.budget
     is_free_and_local = not prepared.model.source.task.capabilities.costs_money and request.scheduler is None
     return (
         is_free_and_local
+        and not prepared.model.source.device.startswith("cuda")
         and len(prepared.corpus.texts) >= first_look.FEWEST_TEXTS
         and (budget is None or budget >= first_look.CALLS)
     )

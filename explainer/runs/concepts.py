@@ -9,6 +9,7 @@ import pandas as pd
 
 from explainer.concepts.membership import NO_CONCEPT, Membership
 from explainer.core.errors import Cure, ExplainerError, listed, suggestion
+from explainer.runs.cavs import Cavs
 from explainer.runs.texts import Texts, Words
 from explainer.texts.pairs import side_at
 from explainer.texts.privacy import made_up
@@ -33,11 +34,12 @@ class Concepts:
     """
 
     def __init__(
-        self, file: ResultsFile, extras: ExtrasFile, texts: Texts, words: Words, width: int, redacted: bool = False
+        self, file: ResultsFile, extras: ExtrasFile, texts: Texts, words: Words, cavs: Cavs, redacted: bool = False
     ) -> None:
         """If `redacted`, the names and words in `table` hold nothing that only a few of the texts do."""
         self._redacted = redacted
-        self._file, self._extras, self._texts, self._words, self._width = file, extras, texts, words, width
+        self._file, self._extras, self._texts, self._words = file, extras, texts, words
+        self._discovered_cavs, self._width = cavs.discovered, file.meta["width"]
         self.of_held_out_words = lru_cache(maxsize=8)(self._place_held_out)
         self._annotated = lru_cache(maxsize=1)(self._annotate)
         self._own = lru_cache(maxsize=1)(self._read_own)
@@ -243,4 +245,4 @@ class Concepts:
 
     def _read_cavs(self, method: str, own_ids: tuple[str, ...]) -> np.ndarray:
         user_cavs = self._extras.cavs(method, self._width) if own_ids else {}
-        return np.vstack([self._file.cavs(method), *(user_cavs[concept_id] for concept_id in own_ids)])
+        return np.vstack([self._discovered_cavs(method), *(user_cavs[concept_id] for concept_id in own_ids)])

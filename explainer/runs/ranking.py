@@ -67,7 +67,8 @@ def methods_of(results: Results) -> tuple[str, ...]:
     """The scoring methods that can rank the run's concepts now."""
     if not results.task.capabilities.has_gradients:
         return (MEASURED,)
-    return METHODS if results.is_measured else CAV_METHODS
+    methods = METHODS if results.is_measured else CAV_METHODS
+    return tuple(method for method in methods if method != "paper" or results.cavs.may_fit or results.cavs.has_svms)
 
 
 def cav_method_of(results: Results, method: str | None) -> str:

@@ -15,6 +15,7 @@ from explainer.concepts.tcav import Scores, default_threshold, sensitivities
 from explainer.core.errors import Cure, ExplainerError, find_class
 from explainer.core.heads import Head
 from explainer.core.settings import MEASURED
+from explainer.runs.cavs import Cavs
 from explainer.runs.concepts import Concepts
 from explainer.runs.differences import DIFFERENCES, OWN_DIFFERENCES, Differences
 from explainer.runs.metadata import Metadata
@@ -41,11 +42,11 @@ class Results:
         self.classes = self.head.classes
         self.texts = Texts(self.file, self.head)
         self.words = Words(self.file, self.texts)
-        self.concepts = Concepts(self.file, self.extras, self.texts, self.words, self.meta.width, redacted)
+        self.cavs = Cavs(self.file, self.extras, self.texts, self.words, self.settings.seed)
+        self.concepts = Concepts(self.file, self.extras, self.texts, self.words, self.cavs, redacted)
         self._scores = lru_cache(maxsize=8)(self._score_by_gradients)
         self._differences = lru_cache(maxsize=8)(self._read_differences)
         self._measured_scores = lru_cache(maxsize=8)(self._score_by_differences)
-        self._random_cavs = lru_cache(maxsize=2)(self.file.random_cavs)
         self._verdicts = lru_cache(maxsize=1)(self._read_verdicts)
         self._unsaved = threading.local()
 
@@ -120,7 +121,7 @@ class Results:
         discovered, added = (sensitivities(gradients, cavs) for cavs in np.split(self.concepts.cavs(method), [count]))
         threshold = default_threshold(discovered, method)
         concepts = np.hstack([discovered, added]) if added.shape[1] else discovered
-        return Scores(concepts, sensitivities(gradients, self._random_cavs(method)), threshold, count)
+        return Scores(concepts, sensitivities(gradients, self.cavs.random(method)), threshold, count)
 
     def tree(self, class_id: int) -> Tree:
         word_ids, linkage = self.file.tree(class_id)

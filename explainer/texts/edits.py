@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -62,7 +63,7 @@ class Edit:
         return result.rstrip(" ") if gap else result
 
     def to_json(self) -> str:
-        return json.dumps({kind: changes for kind, changes in asdict(self).items() if changes})
+        return json.dumps({kind: changes for kind, changes in vars(self).items() if changes})
 
     @classmethod
     def from_json(cls, stored: str) -> "Edit":
@@ -75,7 +76,8 @@ def removal(places: Sequence[Sequence[int]], how: str) -> Edit:
     return Edit(masked=ordered) if how == "mask" else Edit(deleted=ordered)
 
 
-def gaps(text: str) -> list[int]:
+@lru_cache(maxsize=512)
+def gaps(text: str) -> Sequence[int]:
     """Where a word can go without breaking another: at a side's ends, or before a word that stands on its own."""
     starts = (start for start, _ in spans(text) if text[start - 1].isspace() or UNSPACED.match(text[start]))
     return sorted({*starts, *(end for side in sides(text) for end in side)})

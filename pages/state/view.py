@@ -17,6 +17,7 @@ from explainer.run import Run
 from explainer.runs import workspace
 from explainer.runs.ranking import Ranking, method_of, methods_of, rank
 from explainer.runs.results import Results
+from pages.state.access import read_only
 from pages.state.session import session
 from pages.state.url_state import change, fill_in, go, parameter, spell_out_class
 from store.database import file_stamp
@@ -114,7 +115,16 @@ def _open(folder: str, stamp: object) -> Run:
 
 def open_cached(name: str) -> Run:
     folder = workspace.run_folder(name)
-    return _open(str(folder), file_stamp(folder / FILE_NAME))
+    run = _open(str(folder), file_stamp(folder / FILE_NAME))
+    run.results.cavs.may_fit = not read_only()
+    return run
+
+
+def wait_for_svms(results: Results) -> None:
+    """Fit the CAVs of the paper's method behind a spinner, if the run may use it and lacks them."""
+    if "paper" in methods_of(results) and not results.cavs.has_svms:
+        with st.spinner("Fitting the SVMs of the paper's method, once…"):
+            results.cavs.discovered("paper")
 
 
 def read_view(run: Run) -> tuple[View, list[str]]:
@@ -136,6 +146,8 @@ def read_view(run: Run) -> tuple[View, list[str]]:
         return value if value in choices else None
 
     method, rank_by = method_of(results, among("method", methods_of(results))), among("rank_by", RANKINGS)
+    if method == "paper":
+        wait_for_svms(results)
     found_in = among("found_in", ["all"])
     return View(run, class_id, method, threshold, rank_by or RANKINGS[0], found_in, parameter("concept")), problems
 

@@ -18,7 +18,7 @@ def finished(finished_home):
 
 @pytest.fixture
 def few_random_sets(monkeypatch):
-    """Fitting the SVMs of all the random word sets takes most of a tiny run's time."""
+    """Fitting the SVMs of all the random word sets would take most of the time of a test of the paper's method."""
     monkeypatch.setattr("explainer.concepts.cavs.RANDOM_SETS", 9)
 
 

@@ -52,7 +52,7 @@ def test_scores_follow_from_gradients_and_cavs(finished, name, method, threshold
 @both_methods
 def test_p_values_compare_with_999_random_sets(finished, method):
     table = finished.concepts("POSITIVE", method=method, threshold=0.1)
-    random_cavs = finished.results.file.random_cavs(method)
+    random_cavs = finished.results.cavs.random(method)
     chance = (finished.gradients("POSITIVE", method=method) @ random_cavs.T > 0.1).mean(axis=0)
     assert len(chance) == 999
     assert_allclose(table["p_value"], [(1 + (chance >= score).sum()) / 1000 for score in table["tcav"]])

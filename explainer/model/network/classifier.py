@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -43,6 +44,7 @@ from explainer.texts.pairs import halves
 
 TOKEN_BUDGET = 1024  # per batch on a CPU, where larger batches only add padding and miss the cache
 GPU_TOKEN_BUDGET = 16384
+GPU_SPARE_TOKENS = 1024  # of padding, which cost a GPU about as much as starting another batch
 
 T = TypeVar("T")
 
@@ -83,6 +85,7 @@ class Classifier:
         self.pad_id = self._pad_id()
         self._read = self._reader()
         self._budget = TOKEN_BUDGET if self.device.type == "cpu" else GPU_TOKEN_BUDGET
+        self._spare = 0 if self.device.type == "cpu" else GPU_SPARE_TOKENS
         if packed_modules(network):  # they scale activations by the whole batch's, so one text would sway another
             self._budget = 1
         self._last_batch = (1, 0)  # its texts and tokens
@@ -223,7 +226,12 @@ class Classifier:
             width, first_ends = len(ids[order[0]]), ends[order[0]]
             # A text much shorter than the first would be mostly padding, and waits for the next batch.
             fitting = order[: max(self._budget // width, 1)]
-            rows = [row for row in fitting if len(ids[row]) >= alike * width - 1 and ends[row] == first_ends]
+            paddings = accumulate(width - len(ids[row]) for row in fitting)
+            rows = [
+                row
+                for row, padding in zip(fitting, paddings, strict=True)
+                if (len(ids[row]) >= alike * width - 1 or padding <= self._spare) and ends[row] == first_ends
+            ]
             order = order[len(rows) :]
             self._last_batch = len(rows), width
             yield Batch.of(ids, rows, self.pad_id, self.device)

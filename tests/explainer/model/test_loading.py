@@ -87,3 +87,12 @@ def test_log_odds_and_decisions_of_each_kind_of_head(kind, logits, log_odds, dec
     actual = log_odds_of(head, torch.tensor([logits])).numpy()
     assert_allclose(actual, [log_odds], rtol=1e-5)
     assert head.decide(actual).tolist() == [decided]
+
+
+def test_a_gpu_takes_some_padding_to_save_batches():
+    ids = [Ids(np.full(length, 7)) for length in range(4, 24)]
+    model = load_model(ModelSource(tiny.random_model(), device="cpu"))
+    assert len(list(model.batches(ids))) > 4
+    model._spare = 45  # what the ten longest need
+
+    assert [sorted(batch.rows) for batch in model.batches(ids)] == [[*range(10, 20)], [*range(10)]]
