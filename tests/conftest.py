@@ -87,7 +87,7 @@ def finished_home(planted, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EXPLAINER_HOME", str(folder))
-        explainer.explain(planted.model, planted.csv, name="tiny", progress=False)
+        explainer.explain(planted.model, planted.csv, name="tiny", progress=False).results.cavs.discovered("paper")
     return folder
 
 

@@ -3,6 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -97,6 +98,18 @@ def test_tables_download_and_a_concept_is_renamed(page, serve, run, home):
         expect(page.get_by_text("The ranking for NEGATIVE")).to_be_visible()
         assert pd.read_csv(download("CSV"))["name"][0] == "'=<i>insults"
         assert json.loads(download("JSON").read_text())[0]["name"] == "=<i>insults"
+
+
+@pytest.mark.parametrize(("option", "fits"), [("--read-only", False), ("--no-read-only", True)])
+def test_the_papers_svms_are_fitted_for_the_quality_page_unless_it_is_read_only(page, serve, run, home, option, fits):
+    with duckdb.connect(run.folder / "extras.duckdb") as connection:
+        connection.execute("DELETE FROM paper_cavs")
+    with serve(home, option) as address:
+        page.goto(f"{address}/quality?run=tiny")
+        expect(page.get_by_text("Do the methods agree?")).to_be_visible(timeout=120_000)
+        settle(page)
+        assert ("The paper's method" in page.locator("table").first.inner_text()) == fits
+    assert run.results.cavs.has_svms == fits
 
 
 def test_a_read_only_dashboard_offers_browsing_alone(page, serve, run, home):
