@@ -129,6 +129,7 @@ def explain_layers(
 
 def _explain(options: Mapping[str, Any], layers: Iterable[int] | str | None = None) -> list["Run"]:
     """Make or resume a run for each layer, and seek its findings. `options` has every argument of `explain`."""
+    from explainer.core.memory import releasing_memory
     from explainer.display.notes import tell
     from explainer.findings.search import conclude
     from explainer.pipeline.request import Request
@@ -147,7 +148,7 @@ def _explain(options: Mapping[str, Any], layers: Iterable[int] | str | None = No
         for run in runs:
             store_slice_columns(run.results, table.rows, table.slice_columns)
             with on_cluster(run.model, request.scheduler):
-                conclude(run.results, run.model, request.measuring, report)
+                conclude(run.results, run.model, request.measuring, releasing_memory(report))
     return runs
 
 

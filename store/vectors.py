@@ -47,11 +47,11 @@ class Activations:
         from scipy.sparse import csr_array
 
         sizes = np.array([len(rows) for rows in row_sets])
-        rows, starts = np.concatenate(row_sets), np.append(0, sizes.cumsum())
-        membership = csr_array((np.ones(len(rows)), rows, starts), (len(sizes), len(self))).tocsc()
+        rows, starts = np.concatenate(row_sets, dtype=np.int32), np.append(0, sizes.cumsum()).astype(np.int32)
+        membership = csr_array((np.ones(len(rows), dtype=bool), rows, starts), (len(sizes), len(self))).tocsc()
         totals = np.zeros((len(sizes), self.half.shape[1]))
         for start in range(0, len(self), 2048):
-            totals += membership[:, start : start + 2048] @ self[start : start + 2048]
+            totals += membership[:, start : start + 2048].astype(float) @ self[start : start + 2048]
         return (totals / np.maximum(sizes, 1)[:, None]).astype(np.float32)
 
 

@@ -5,7 +5,6 @@ user's columns. Each of those four families is corrected by Benjamini and Hochbe
 the error rate. So hundreds of concepts do not drown out a column's few values.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -80,8 +79,11 @@ def striking_slices(results: Results, populations: Sequence[Population]) -> pd.D
         np.concatenate([piece.text_ids for piece in slices]),
         np.cumsum([len(piece.text_ids) for piece in slices]),
     )
-    holds = csr_array((np.ones(len(text_ids), dtype=int), text_ids, [0, *ends]), (len(slices), len(results.texts)))
-    member = np.column_stack([population.member for population in populations]).astype(int)
+    holds = csr_array(
+        (np.ones(len(text_ids), dtype=bool), text_ids, np.array([0, *ends], np.int32)),
+        (len(slices), len(results.texts)),
+    )
+    member = np.column_stack([population.member for population in populations]).astype(np.int32)
     wrong = member * np.column_stack([population.wrong for population in populations])
     sizes, errors, all_sizes, all_errors = holds @ member, holds @ wrong, member.sum(axis=0), wrong.sum(axis=0)
 
@@ -129,13 +131,13 @@ def _shareable(results: Results, chosen: Slice) -> Slice:
 def _fixed_slices(results: Results) -> list[Slice]:
     """The slices of concepts and of lengths. A concept's are by spelling, so that anyone can count them again."""
     words = results.words
-    holders = pd.Series(words.text_of).groupby(words.spellings).unique().to_dict()
-    overall, word_sets = Counter(words.pool), dict[tuple[str, ...], str]()
+    overall, word_sets = words.counts, dict[tuple[str, ...], str]()
     for counts in results.concepts.discovered["words"]:
         leading = next(iter(counts))
         own = {word: count for word, count in counts.items() if word == leading or count >= OWN_SHARE * overall[word]}
         word_sets.setdefault((leading,), leading)
         word_sets.setdefault(tuple(own), ", ".join(telling_words(own)))
+    holders = words.holders({word for held in word_sets for word in held})
     by_words = [
         Slice("concept", name, np.unique(np.concatenate([holders[word] for word in held])), words=list(held))
         for held, name in word_sets.items()

@@ -1,6 +1,5 @@
 """Where a finding lives: screen all heads and neurons by attribution, then patch the leaders on other texts."""
 
-from collections import Counter
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -157,7 +156,7 @@ def _share_interval(part: np.ndarray, whole: np.ndarray) -> tuple[float, float]:
 
 
 def _leaders(results: Results, units: "Units", finding: Finding, leaders: np.ndarray) -> pd.DataFrame:
-    common = [word for word, _ in Counter(results.words.pool).most_common(VOCABULARY)]
+    common = [word for word, _ in results.words.counts.most_common(VOCABULARY)]
     words, first = list(dict.fromkeys([*common, *finding.words])), finding.neutral[0]
     strongest = np.argsort(-units.responses(leaders, [f"{first} {word}" for word in words]), axis=0, kind="stable")
     sites = [units.sites[number] for number in units.site_of[leaders]]

@@ -1,6 +1,5 @@
 """The words that controls are made of."""
 
-from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -29,16 +28,13 @@ def _by_leaning(results: Results) -> list[str]:
     A word's leaning is by how many standard deviations the number of its texts that get a class differs from chance.
     """
     words, texts = results.words, results.texts
-    common = [word for word, _ in Counter(words.pool).most_common(COMMONEST_WORDS) if word.isalpha()]
+    common = [word for word, _ in words.counts.most_common(COMMONEST_WORDS) if word.isalpha()]
     counted = texts.answered & ~texts.held_out
     usual_share = (texts.predicted[counted].sum(axis=0) + 0.5) / (np.count_nonzero(counted) + 1)
-    holders: dict[str, set[int]] = {word: set() for word in common}
-    for word, text_id in zip(words.pool, words.text_of[words.discovery].tolist(), strict=True):
-        if word in holders and counted[text_id]:
-            holders[word].add(text_id)
+    holders = {word: text_ids[counted[text_ids]] for word, text_ids in words.holders(common).items()}
 
     def leaning(word: str) -> float:
-        count, given = len(holders[word]), texts.predicted[list(holders[word])].sum(axis=0)
+        count, given = len(holders[word]), texts.predicted[holders[word]].sum(axis=0)
         return np.abs((given - count * usual_share) / np.sqrt((count + 1) * usual_share * (1 - usual_share))).max()
 
     return sorted(common, key=leaning)
@@ -46,4 +42,4 @@ def _by_leaning(results: Results) -> list[str]:
 
 def control_words(results: Results) -> list[str]:
     """`neutral_words`, for a test that cannot do without any: where no word is all letters, the commonest others."""
-    return neutral_words(results) or [word for word, _ in Counter(results.words.pool).most_common(NEUTRAL_WORDS)]
+    return neutral_words(results) or [word for word, _ in results.words.counts.most_common(NEUTRAL_WORDS)]

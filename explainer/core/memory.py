@@ -4,14 +4,16 @@ import ctypes
 import platform
 
 import psutil
+import pyarrow
 
 from explainer.core.progress import Report
 
-SLACK = 200_000_000  # bytes; memory that was given back is slow to get again, so some growth is allowed
+SLACK = 100_000_000  # bytes; memory that was given back is slow to get again, so some growth is allowed
 
 
 def _release() -> None:
-    """Trim glibc's heap, in which batches of varying shapes leave up to a gigabyte of holes."""
+    """Trim Arrow's heap and glibc's, in which batches of varying shapes leave up to a gigabyte of holes."""
+    pyarrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -112,7 +111,7 @@ def _by_chance(results: Results, wordnet: Any) -> dict[str, float | None]:
 
 def _random_sets(results: Results) -> list[dict[str, int]]:
     """Sets of the run's words, each with the word counts of some concept. Frequent words are the likelier."""
-    overall = Counter(results.words.pool)
+    overall = results.words.counts
     words, shares = list(overall), np.array(list(overall.values())) / overall.total()
     rng, sets = stream(results.settings.seed, "random word sets", "reference"), []
     for number in rng.integers(len(results.concepts.discovered), size=RANDOM_SETS):

@@ -29,7 +29,7 @@ class Candidates:
     def __init__(self, results: Results, **common: object) -> None:
         self._results, self._texts, self._common = results, results.texts.read, common
         self.index = Index(self._texts, results.texts.predicted, results.texts.held_out | ~results.texts.answered)
-        self._overall = Counter(results.words.pool)
+        self._overall = results.words.counts
         self._single: dict[tuple[str, Side | None], Cause] = {}
         self._places: dict[Cause, Places] = {}
 

@@ -87,7 +87,7 @@ class Concepts:
             size=np.array([len(word_ids) for word_ids in members], dtype=int),
             texts=np.array([len(set(words.text_of[word_ids].tolist())) for word_ids in members], dtype=int),
             words=pd.Series(
-                [dict(Counter(words.spellings[word_ids]).most_common()) for word_ids in members], frame.index, object
+                [dict(Counter(words.spelt(word_ids)).most_common()) for word_ids in members], frame.index, object
             ),
             members=pd.Series(members, frame.index, object),
         )
@@ -160,7 +160,7 @@ class Concepts:
         """The spelling of each of a concept's occurrences."""
         if self.is_own(concept_id):
             return self.own["members"][concept_id]["word"].to_numpy(dtype=object)
-        return self._words.spellings[self.members(concept_id)]
+        return self._words.spelt(self.members(concept_id))
 
     def activations(self, concept_id: str) -> np.ndarray:
         """(occurrences, width): the activation of each of a concept's occurrences."""

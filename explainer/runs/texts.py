@@ -1,5 +1,7 @@
 """A stored run's texts and their words, each table read once. Both are known by their position, from 0."""
 
+from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -95,8 +97,40 @@ class Words:
     @cached_property
     def spellings(self) -> np.ndarray:
         """(words,): each word as a string."""
-        words = self.table["word"].cat
-        return words.categories.to_numpy(dtype=object)[words.codes]  # equal words share one string
+        return self.spelt(slice(None))
+
+    def spelt(self, word_ids: np.ndarray | slice) -> np.ndarray:
+        """`spellings[word_ids]`, without the memory for all of them. Equal words share one string."""
+        return self.vocabulary[self._numbers[word_ids]]
+
+    @cached_property
+    def vocabulary(self) -> np.ndarray:
+        """Each spelling once."""
+        return self.table["word"].cat.categories.to_numpy(dtype=object)
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        """(words,): each word's position in the `vocabulary`."""
+        return self.table["word"].array.codes
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """How often each spelling occurs among the `discovery` words, in the order of their first occurrences."""
+        numbers = self._numbers[~self._texts.held_out[self.text_of]]
+        different = pd.unique(numbers)
+        return Counter(dict(zip(self.vocabulary[different], np.bincount(numbers)[different].tolist(), strict=True)))
+
+    def holders(self, spellings: Iterable[str]) -> dict[str, np.ndarray]:
+        """For each of these spellings of the run's words, the ids of the texts that hold it, in order."""
+        from scipy.sparse import csr_array
+
+        shape, wanted = (len(self.vocabulary), len(self._texts)), list(spellings)
+        holds = csr_array((np.ones(len(self), dtype=bool), (self._numbers, self.text_of)), shape)
+        numbers = self.table["word"].cat.categories.get_indexer(wanted)
+        return {
+            word: holds.indices[holds.indptr[number] : holds.indptr[number + 1]]
+            for word, number in zip(wanted, numbers, strict=True)
+        }
 
     @cached_property
     def text_of(self) -> np.ndarray:
@@ -116,7 +150,7 @@ class Words:
     @cached_property
     def pool(self) -> np.ndarray:
         """The spellings of the `discovery` words, from which random words are drawn."""
-        return self.spellings[self.discovery]
+        return self.spelt(self.discovery)
 
     @cached_property
     def per_class(self) -> np.ndarray:

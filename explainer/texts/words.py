@@ -1,6 +1,7 @@
 """Which slices of a text are words, and which of the model's tokens make up each."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -142,8 +143,8 @@ def default_stop_words(texts: Sequence[str], usual: bool) -> tuple[str, ...]:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         return tuple(sorted(ENGLISH_STOP_WORDS))
-    words = " ".join(text[:200] for text in texts).lower().split()
-    return tuple(sorted(max(STOP_WORDS, GERMAN_STOP_WORDS, key=lambda stops: sum(word in stops for word in words))))
+    counts = Counter(word for text in texts for word in text[:200].lower().split())
+    return tuple(sorted(max(STOP_WORDS, GERMAN_STOP_WORDS, key=lambda stops: sum(counts[word] for word in stops))))
 
 
 def is_english(texts: Sequence[str]) -> bool:

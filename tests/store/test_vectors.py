@@ -28,3 +28,11 @@ def test_matrices_survive_arrow(rows):
     matrix = np.asfortranarray(np.arange(3 * rows, dtype=np.float16).reshape(rows, 3))
     assert_array_equal(from_lists(pa.chunked_array([to_lists(matrix)]), 3), matrix)
     assert_array_equal(from_blobs(pa.chunked_array([to_blobs(matrix)]), 3), matrix)
+
+
+def test_the_means_of_many_sets_are_each_sets_own():
+    rng = np.random.default_rng(0)
+    vectors = Activations.pack(rng.normal(size=(5000, 4)).astype(np.float32) * 1e6)
+    row_sets = [rng.choice(5000, size, replace=False) for size in (1, 0, 300, 5000)]
+    expected = [vectors[rows].astype(float).sum(axis=0) / max(len(rows), 1) for rows in row_sets]
+    np.testing.assert_allclose(vectors.means(row_sets), expected, rtol=1e-6)

@@ -48,7 +48,7 @@ class Sign(Inserted):
             )
             for sign in sorted(others)
         ]
-        counts = Counter(word for word in search.results.words.pool if not word.isascii()).most_common(RELATIVES)
+        counts = [pair for pair in search.results.words.counts.most_common() if not pair[0].isascii()][:RELATIVES]
         held = dict(counts) | {cause.first: cause.texts for cause in (*candidates.words, *in_texts) if not cause.shape}
         unreadable = {word: held.get(word, 1) for word in unknown_words(model, [*held, *_UNUSUAL])}
         if unreadable:

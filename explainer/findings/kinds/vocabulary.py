@@ -102,5 +102,5 @@ def _contexts(search: Search, class_id: int, count: int) -> list[tuple[str, str]
 
 def _absent(search: Search, words: Sequence[str], limit: int) -> list[str]:
     """The first of these words that none of the run's texts holds."""
-    held = set(search.results.words.spellings)
+    held = set(search.results.words.vocabulary)
     return [word for word in words if len(word) > 1 and word.lower() not in held][:limit]
