@@ -51,7 +51,7 @@ def main(
             growth.ten_times_the_texts(long, Path(scratch))
         if device != "cpu" and "gpu" in parts:
             on_a_device.measure(model, data.absolute(), long and long.absolute(), earlier, Path(scratch), device)
-        if device.startswith("cuda") and "large" in parts:
+        if "large" in parts:
             large_model.measure(data, device)
         if "cluster" in parts:
             cluster.measure(model, data, Path(scratch))
