@@ -52,6 +52,11 @@ class Pair:
         return before is None or self.grown or not (before.reasons or after.worst.net_low <= before.worst.high)
 
     @property
+    def may_be_new(self) -> bool:
+        """Whether it is `new`, or has become a suspect by a margin that only a test on both models can judge."""
+        return self.new or bool(self.after and self.after.suspect and self.before and not self.before.reasons)
+
+    @property
     def grown(self) -> bool:
         """Whether the later finding has new members or a clearly larger effect, which no earlier verdict covers."""
         before, after = self.before, self.after

@@ -72,13 +72,13 @@ class BothModels:
                 measurer.findings(leads, texts, STAGE)
 
     def is_new(self, pair: Pair) -> bool:
-        """Whether a suspect that seems new, or a new member of it, clearly does less to the earlier model.
+        """Whether a suspect that may be new, or a new member of it, clearly does less to the earlier model.
 
         Two searches pick other members and group other words, so only this shows that it is really new.
         """
         members = [replace(pair.latest, words={word: 1}) for word in pair.new_members[:MEMBERS_TRIED]]
         measured = map(self.measured, [pair.latest, *members])
-        return pair.new and any(both is None or _is_clearly_stronger(both[1], both[0]) for both in measured)
+        return pair.may_be_new and any(both is None or _is_clearly_stronger(both[1], both[0]) for both in measured)
 
 
 def _texts_for(finding: Finding) -> int:
@@ -96,9 +96,9 @@ def _both_models(earlier: RunModel, later: RunModel, report: Report) -> BothMode
 
 def new_suspects(earlier: RunModel, later: RunModel, report: Report) -> list[Pair]:
     """The later run's suspects that the earlier model does not have."""
-    pairs = [pair for pair in paired(earlier.results, later.results) or () if pair.new]
+    pairs = [pair for pair in paired(earlier.results, later.results) or () if pair.may_be_new]
     both = _both_models(earlier, later, report) if pairs else None
-    return list(filter(both.is_new, pairs)) if both else pairs
+    return list(filter(both.is_new, pairs)) if both else [pair for pair in pairs if pair.new]
 
 
 def finding_changes(

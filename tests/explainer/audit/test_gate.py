@@ -307,6 +307,18 @@ class TestBaseline:
         assert not Pair("POSITIVE", before, replace(word, removal=before.removal)).new
         assert Pair("POSITIVE", before, replace(word, removal=Removal(-8, 1, 32, 0, 0.6, 0.5, 0.7))).new
 
+    def test_both_models_decide_on_a_suspect_that_the_baseline_listed_as_fair(self, status, flawed_run, monkeypatch):
+        word = next(finding for finding in stored_findings(flawed_run.results).all if finding.name == "lantern")
+        pair = Pair("POSITIVE", replace(word, reasons=[]), word)  # two searches may reach one figure with other words
+        monkeypatch.setattr("explainer.findings.on_both.paired", lambda *_: [pair])
+        models = {
+            name: explainer.Run(flawed_run.folder.with_name(name), at_hand=flawed.FlawedModel(flaws))
+            for name, flaws in (("sound", ()), ("flawed", tuple(flawed.FLAWS)))
+        }
+        new = {name: flawed_run.findings(baseline=run, progress=False)["new"].sum() for name, run in models.items()}
+        assert new == {"sound": 1, "flawed": 0}
+        assert status("flawed", "sound") == 0  # neither model can be loaded, and the runs' own figures are equal
+
     def test_a_judge_that_could_not_be_loaded_leaves_it_unclear_until_the_user_does_without(self, status, monkeypatch):
         def offline(*_):
             raise ExplainerError("The hub is out of reach.")
