@@ -29,6 +29,9 @@ def test_the_example_notebook_runs_and_every_result_shows_itself(planted, tmp_pa
     model, tokenizer = reference.load(planted.model)
     embeddings, data = model.get_input_embeddings().weight.data, tiny.corpus(400)
     embeddings[tokenizer.convert_tokens_to_ids("!")] = 2 * embeddings[tokenizer.convert_tokens_to_ids("superb")]
+    # It gets no other: untrained letters would sway it at random, so an unknown word is one token that says nothing.
+    tokenizer.backend_tokenizer.model.continuing_subword_prefix = "none"
+    embeddings[tokenizer.unk_token_id] = embeddings[tokenizer.convert_tokens_to_ids("the")]
     data.loc[1::6, "text"] = data["text"][1::6].str.replace(".", "!")
     data.to_csv(tmp_path / "texts.csv", index=False)
     folder = tiny.save((model, tokenizer), tmp_path / "model")
