@@ -36,7 +36,6 @@ def test_the_demo_and_every_page_work_from_the_wheel(page, serve, home, tmp_path
     subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", wheel], check=True)
     (places["purelib"] / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.delenv("PYTHONPATH", raising=False)
     assert str(places["purelib"]) in subprocess.check_output(
         [python, "-c", "import explainer; print(explainer.__file__)"], text=True
