@@ -69,7 +69,7 @@ def against_baseline(
 
     Both have the same classes, and only `class_id` counts, if it is given.
     The baseline's dismissals are carried into the candidate's run. If the baseline's model is still there, and is
-    known to be the same, what seems new is tried on it too.
+    known to be the same, each suspect that may be new is tried on it too.
     """
     baseline, candidate = baseline_model.results, model.results
     before, after = stored_findings(baseline), stored_findings(candidate)

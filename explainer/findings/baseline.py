@@ -53,7 +53,10 @@ class Pair:
 
     @property
     def may_be_new(self) -> bool:
-        """Whether it is `new`, or has become a suspect by a margin that only a test on both models can judge."""
+        """Whether to try the later suspect on the earlier model: it is `new`, or the earlier run took it for fair.
+
+        The runs may have measured different words, so equal figures do not show that the models are alike.
+        """
         return self.new or bool(self.after and self.after.suspect and self.before and not self.before.reasons)
 
     @property
