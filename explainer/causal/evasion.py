@@ -81,7 +81,7 @@ def aimed(
     if (kind := disguise_of(intervention)) is None:
         return intervention
     relied_on, at_random = {}, {}
-    for text_id, words in _by_reliance(oracle, intervention.host_words, class_of, stop_words).items():
+    for text_id, words in by_reliance(oracle, intervention.host_words, class_of, stop_words).items():
         count, changeable = (
             math.ceil(AIMED_SHARE * len(words)),
             [word for word in words if DISGUISES[kind](word) != word],
@@ -98,7 +98,7 @@ def _words(text: str, host_words: int | None, stop_words: Collection[str]) -> li
     return [word for word in words if word not in stop_words] or words
 
 
-def _by_reliance(
+def by_reliance(
     oracle: Oracle, host_words: int | None, class_of: Mapping[int, int], stop_words: Collection[str]
 ) -> dict[int, list[str]]:
     """By host, its words: first those whose deletion takes its answer furthest towards changing."""

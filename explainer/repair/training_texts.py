@@ -11,15 +11,17 @@ from functools import cached_property
 
 import numpy as np
 
-from explainer.causal.evasion import randomly_applied
+from explainer.causal.evasion import disguise_of, randomly_applied
 from explainer.causal.hosts import Host
 from explainer.causal.interventions import Intervention
 from explainer.causal.operations import Insert
+from explainer.causal.oracles import Oracle
 from explainer.core.errors import ExplainerError
 from explainer.core.seeds import stream
 from explainer.findings.finding import HIGH_HANGING
 from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
+from explainer.repair.disguised_texts import aimed_disguises
 from explainer.repair.families import Family, Neutraliser
 from explainer.texts.edits import gaps
 from explainer.texts.pairs import MARK, halves, joined
@@ -34,6 +36,7 @@ ANYWHERE_SHARE = 0.4  # of the edits, that put the bare word in any place, as re
 CONTROL_SHARE = 0.25  # of the texts whose second form has the control's edit, which must stay harmless too
 # When an identity is repaired, this share of the texts that have no edit gets a closing sentence of so many words.
 CLOSING_SHARE, CLOSING_WORDS = 0.8, 16
+AIMED_WORDS = 16  # that are kept of a text in which a disguise is aimed, which takes a call for each
 PROBED = 200  # texts on which it is seen how much of each class hangs on the findings
 
 
@@ -97,6 +100,8 @@ class TrainingTexts:
             for count, row in enumerate(rows)
             for form in self._forms(row, self._families[count % len(self._families)], number * len(rows) + count, rng)
         ]
+        for turn, family in enumerate(self._families):
+            forms += self._aimed_forms(rows[turn :: len(self._families)], family)
         shown, neutral, origins = map(list, zip(*forms, strict=True))
         if self.learns_labels:
             return shown, self._labels[origins].astype(np.float32)
@@ -137,6 +142,16 @@ class TrainingTexts:
         else:
             mixed = spliced(neutral, other)
         return [edited, (mixed, mixed, -1)]
+
+    def _aimed_forms(self, rows: Sequence[int], family: Family) -> list[tuple[str, str, int]]:
+        """Further forms of these texts, if the family is a disguise. As parts of texts, they cannot teach labels."""
+        if (kind := disguise_of(intervention_of(family.finding))) is None or self.learns_labels:
+            return []
+        rows = [row for row in rows if not self._holds[row]]
+        hosts = [_beginning(self._texts[row], AIMED_WORDS) for row in rows]
+        oracle = Oracle(self._original, self._original.head, hosts, self._seed)
+        class_ids = self._labels[rows].argmax(axis=1).tolist()
+        return [(shown, plain, -1) for shown, plain in aimed_disguises(kind, oracle, class_ids)]
 
     def _closing(self, family: Family, other_text: str, rng: np.random.Generator) -> Intervention:
         """An edit that appends a sentence which should change the answer, unlike the sentence that names an identity.
