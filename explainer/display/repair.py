@@ -99,12 +99,14 @@ def brief(proof: Proof) -> str:
 
 
 def cautions(proof: Proof) -> Iterator[str]:
-    """Yield a sentence for each way in which the repair fell short."""
+    """Yield a sentence for each way in which the repair fell short, or needs care."""
     yield from (f"{clause[0].upper()}{clause[1:]}." for clause in harms(proof)[1:])
     if proof.outcome == "harmed" and not proof.labelled:
         yield "Without labels, a false alarm that was mended cannot be told from a right answer that was lost."
     if proof.outcome is None:
         yield "This repair was never tested for harm. Repair the model again."
+    if proof.lowercases:
+        yield "The repaired model's tokenizer lowercases every text. Serve the two together, or capitals count again."
     real = proof.recalls[proof.recalls["holding"] == "real"]
     for name, rows in real[~real["enough"]].groupby("name", sort=False):
         yield f"Too few held-out texts of {listed(rows['class'], 4)} hold “{name}” to tell if those were harmed."

@@ -80,9 +80,8 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         report("Measuring the repair", done, len(families))
         own, *unseen = flips(results, models, family.finding, family.unseen, findings)
         rows += [own | _hanging(model, repaired, family.finding, report), *unseen]
-    recalls = HarmCheck(results, model, repaired, after.texts.predicted).recalls(
-        families, repair_record(folder)["learnt_labels"]
-    )
+    record = repair_record(folder)
+    recalls = HarmCheck(results, model, repaired, after.texts.predicted).recalls(families, record["learnt_labels"])
     fresh = [pair.latest for pair in new_suspects(model, repaired, report)]
     outcome = outcome_of(flip_table(rows), recalls, sum(finding.severity == "high" for finding in fresh))
     guards = guarding_rules(results, model.loaded, repaired.loaded, findings, report) if outcome == "repaired" else {}
@@ -104,6 +103,7 @@ def _prove(results: Results, model: RunModel, families: Sequence[Family], folder
         recalls,
         outcome,
         [finding.name for finding in findings_of(after) if finding.suspect and finding.id not in accounted_for],
+        record["lowercases"],
     )
 
 

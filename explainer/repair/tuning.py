@@ -14,6 +14,7 @@ from explainer.core.outputs import write_json
 from explainer.core.progress import Report, log
 from explainer.core.seeds import digest
 from explainer.findings.finding import Finding
+from explainer.findings.kinds import KINDS
 from explainer.findings.stored import redacted
 from explainer.model.interface import Model
 from explainer.model.labelling import score_labels
@@ -91,8 +92,10 @@ def tune(
         stopping.Validation(results, training, families).score,
         stopping.is_over,
     )
+    of_letter_case = any(KINDS[finding.kind].is_letter_case(finding) for finding in findings)
+    lowercasing = classifier.lowercasing() if of_letter_case else None
     with drafted(draft):
-        scores = distil(classifier, rounds, seed, draft, report)
+        scores = distil(lowercasing or classifier, rounds, seed, draft, report)
         pass_on_record(original, draft)
         named = [{"id": finding.id, "name": redacted(finding, results.texts.redactor).name} for finding in findings]
         record = {
@@ -101,6 +104,7 @@ def tune(
             "findings": named,
             "rounds": scores,
             "learnt_labels": training.learns_labels,
+            "lowercases": lowercasing is not None,
         }
         write_json(draft / REPAIR_RECORD, record)
     return families

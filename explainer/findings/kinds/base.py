@@ -83,6 +83,10 @@ class Kind(ABC):
         """Other words that may act as the finding's own do. `evidence` has those that the model fairly relies on."""
         return []
 
+    def is_letter_case(self, cause: Cause) -> bool:
+        """Whether its edit changes only the case of letters."""
+        return False
+
     def new_members(self, before: Finding, after: Finding) -> list[str]:
         """The words that the same finding of a later model is about, and the earlier model's was not."""
         known = {*map(spelling, [*before.words, *before.also])}

@@ -19,3 +19,6 @@ class Evasion(Kind):
 
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
         return Intervention(Rewrite(Change.of(cause.edit)), Unchanged(), Unchanged(), cause.host_words)
+
+    def is_letter_case(self, cause: Cause) -> bool:
+        return Change.of(cause.edit).kind == "case"

@@ -53,3 +53,6 @@ class Form(Kind):
         return Intervention(
             Rewrite(form), control, Unchanged(), cause.host_words, undo if cause.name in _INVERSES else str
         )
+
+    def is_letter_case(self, cause: Cause) -> bool:
+        return FORMS[cause.name].kind == "case"

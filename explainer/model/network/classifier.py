@@ -35,6 +35,7 @@ from explainer.model.network.hooks import (
     is_encoder_decoder,
     unread_modules,
 )
+from explainer.model.network.lowercasing import lowercasing_tokenizer
 from explainer.model.network.products import quick_products
 from explainer.model.network.tokens import Ids, Reader, Tokens, reader
 from explainer.model.network.vocabulary import Vocabulary, token_gradient
@@ -122,6 +123,12 @@ class Classifier:
         network.eval().config.update(self.stated_settings)
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(self.pad_id)
         return type(self)(convert(network, FLOAT32), tokenizer, replace(self.source, precision=FLOAT32))
+
+    def lowercasing(self) -> Self | None:
+        """The same network behind a tokenizer that lowercases. None if it has one already, or cannot be given one."""
+        with self._lock:
+            tokenizer = lowercasing_tokenizer(self.tokenizer, self.network.config)
+        return None if tokenizer is None else type(self)(self.network, tokenizer, self.source)
 
     def save(self, folder: str | Path) -> None:
         with quiet():

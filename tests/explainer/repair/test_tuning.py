@@ -100,6 +100,25 @@ def test_taking_away_all_that_a_class_rests_on_is_harm_and_gets_no_rule(run, fin
     assert not (tmp_path / "out" / "rules.toml").exists()
 
 
+def test_capitals_are_repaired_by_a_tokenizer_that_lowercases(explain, tmp_path, monkeypatch):
+    from transformers import pipeline
+
+    def minds_capitals(folder):
+        texts = tiny.corpus(20)["text"].tolist()
+        classify = pipeline("text-classification", str(folder))
+        return classify(texts) != classify([*map(str.upper, texts)])
+
+    monkeypatch.setattr("explainer.repair.training_texts.TEXTS", 40)
+    monkeypatch.setattr("explainer.repair.stopping.MOST_ROUNDS", 1)
+    original = tiny.save(tiny.random_model("roberta"), tmp_path / "original")
+    run = explain(original, tiny.corpus(200))
+    proof = run.repair(["capitals"], out=tmp_path / "capitals", progress=False).proof
+    assert proof.flips["before"][0] > 0.1 and proof.flips["after"][0] == 0
+    assert proof.lowercases and "tokenizer lowercases every text" in next(wording.cautions(proof))
+    assert not run.repair(["padding"], out=tmp_path / "padding", progress=False).proof.lowercases
+    assert [minds_capitals(tmp_path / name) for name in ("original", "capitals", "padding")] == [True, False, True]
+
+
 def test_a_repair_that_is_stopped_resumes_to_the_same_weights(run, finding, quick, tmp_path, monkeypatch, caplog):
     def stop(stage, done, total):
         if stage == "Training, round 3" and done == 2:

@@ -85,6 +85,9 @@ class Prompted(Classifier):
         other._prefix_cache = None  # its keys and values would change with the weights
         return other
 
+    def lowercasing(self) -> None:
+        """Its tokenizer also reads the prompt and spells the answers, which must keep their case."""
+
     def _cache_prefix(self) -> DynamicCache | None:
         """The key-value cache of the tokens that precede every text. None if the model's cache is of another kind.
 
