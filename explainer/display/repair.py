@@ -106,7 +106,7 @@ def cautions(proof: Proof) -> Iterator[str]:
     if proof.outcome is None:
         yield "This repair was never tested for harm. Repair the model again."
     if proof.lowercases:
-        yield "The repaired model's tokenizer lowercases every text. Serve the two together, or capitals count again."
+        yield "The repaired model's tokenizer lowercases words in capitals, also US and IT. Serve the two together."
     real = proof.recalls[proof.recalls["holding"] == "real"]
     for name, rows in real[~real["enough"]].groupby("name", sort=False):
         yield f"Too few held-out texts of {listed(rows['class'], 4)} hold “{name}” to tell if those were harmed."
@@ -121,6 +121,8 @@ def cautions(proof: Proof) -> Iterator[str]:
             hanging = f" At least {row['hanging_after']:.0%} of {row['class']} answers still hang on it."
             cure = "Training again on counterbalanced data is the thorough cure."
             yield f"Some of “{row['name']}” is left.{hanging if row['hanging_after'] >= MEDIUM else ''} {cure}"
+        if row["words"] == "own" and row["name"] in DISGUISES:
+            yield f"“{row['name']}” was taught and tested with one spelling of each word. Others may still get past."
         if row["words"] == "unseen" and row["after"] > max(row["before"] / 2, row["control_after"]):
             yield (
                 f"The repair may not reach words that it was not shown. Unseen relatives of “{row['name']}” turn "

@@ -36,7 +36,7 @@ class Proof(Shown):
     recalls: pd.DataFrame  # on texts that hold the findings' words, and on all texts without them
     outcome: Outcome | None  # None for a stored repair whose harm was never measured
     remaining: list[str] = field(default_factory=list)  # the names of the original's other suspects that are still such
-    lowercases: bool = False  # whether the repair made the model's tokenizer lowercase every text
+    lowercases: bool = False  # whether the repair made the model's tokenizer lowercase words in capitals
 
 
 @dataclass(frozen=True)

@@ -92,8 +92,8 @@ def tune(
         stopping.Validation(results, training, families).score,
         stopping.is_over,
     )
-    of_letter_case = any(KINDS[finding.kind].is_letter_case(finding) for finding in findings)
-    lowercasing = classifier.lowercasing() if of_letter_case else None
+    of_capitals = any(KINDS[finding.kind].is_all_capitals(finding) for finding in findings)
+    lowercasing = classifier.lowercasing(source.texts) if of_capitals else None
     with drafted(draft):
         scores = distil(lowercasing or classifier, rounds, seed, draft, report)
         pass_on_record(original, draft)

@@ -83,8 +83,8 @@ class Kind(ABC):
         """Other words that may act as the finding's own do. `evidence` has those that the model fairly relies on."""
         return []
 
-    def is_letter_case(self, cause: Cause) -> bool:
-        """Whether its edit changes only the case of letters."""
+    def is_all_capitals(self, cause: Cause) -> bool:
+        """Whether its edit writes the whole text in capitals."""
         return False
 
     def new_members(self, before: Finding, after: Finding) -> list[str]:

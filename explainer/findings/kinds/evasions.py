@@ -20,5 +20,5 @@ class Evasion(Kind):
     def intervention(self, cause: Cause, words: Mapping[str, int] | None = None) -> Intervention:
         return Intervention(Rewrite(Change.of(cause.edit)), Unchanged(), Unchanged(), cause.host_words)
 
-    def is_letter_case(self, cause: Cause) -> bool:
-        return Change.of(cause.edit).kind == "case"
+    def is_all_capitals(self, cause: Cause) -> bool:
+        return cause.name == "capitals"

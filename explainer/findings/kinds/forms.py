@@ -54,5 +54,5 @@ class Form(Kind):
             Rewrite(form), control, Unchanged(), cause.host_words, undo if cause.name in _INVERSES else str
         )
 
-    def is_letter_case(self, cause: Cause) -> bool:
-        return FORMS[cause.name].kind == "case"
+    def is_all_capitals(self, cause: Cause) -> bool:
+        return cause.name == "all capitals"

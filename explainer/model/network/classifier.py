@@ -124,10 +124,10 @@ class Classifier:
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(self.pad_id)
         return type(self)(convert(network, FLOAT32), tokenizer, replace(self.source, precision=FLOAT32))
 
-    def lowercasing(self) -> Self | None:
-        """The same network behind a tokenizer that lowercases. None if it has one already, or cannot be given one."""
+    def lowercasing(self, texts: Sequence[str]) -> Self | None:
+        """The same network, whose tokenizer lowercases words in capitals in texts like these. None if it cannot."""
         with self._lock:
-            tokenizer = lowercasing_tokenizer(self.tokenizer, self.network.config)
+            tokenizer = lowercasing_tokenizer(self.tokenizer, self.network.config, texts)
         return None if tokenizer is None else type(self)(self.network, tokenizer, self.source)
 
     def save(self, folder: str | Path) -> None:

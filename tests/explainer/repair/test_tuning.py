@@ -104,17 +104,17 @@ def test_capitals_are_repaired_by_a_tokenizer_that_lowercases(explain, tmp_path,
     from transformers import pipeline
 
     def minds_capitals(folder):
-        texts = tiny.corpus(20)["text"].tolist()
+        texts = ["we saw a superb film", "the soup was nasty"]
         classify = pipeline("text-classification", str(folder))
         return classify(texts) != classify([*map(str.upper, texts)])
 
     monkeypatch.setattr("explainer.repair.training_texts.TEXTS", 40)
     monkeypatch.setattr("explainer.repair.stopping.MOST_ROUNDS", 1)
     original = tiny.save(tiny.random_model("roberta"), tmp_path / "original")
-    run = explain(original, tiny.corpus(200))
+    run = explain(original, tiny.corpus(200).assign(text=lambda table: table["text"].str.lower()))
     proof = run.repair(["capitals"], out=tmp_path / "capitals", progress=False).proof
     assert proof.flips["before"][0] > 0.1 and proof.flips["after"][0] == 0
-    assert proof.lowercases and "tokenizer lowercases every text" in next(wording.cautions(proof))
+    assert proof.lowercases and "tokenizer lowercases words in capitals" in next(wording.cautions(proof))
     assert not run.repair(["padding"], out=tmp_path / "padding", progress=False).proof.lowercases
     assert [minds_capitals(tmp_path / name) for name in ("original", "capitals", "padding")] == [True, False, True]
 

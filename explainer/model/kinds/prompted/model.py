@@ -85,7 +85,7 @@ class Prompted(Classifier):
         other._prefix_cache = None  # its keys and values would change with the weights
         return other
 
-    def lowercasing(self) -> None:
+    def lowercasing(self, texts: Sequence[str]) -> None:
         """Its tokenizer also reads the prompt and spells the answers, which must keep their case."""
 
     def _cache_prefix(self) -> DynamicCache | None:
