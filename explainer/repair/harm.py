@@ -11,7 +11,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from explainer.causal.evasion import aimed
 from explainer.causal.measuring import NEAR
+from explainer.causal.oracles import Oracle
 from explainer.core.intervals import FEW_TEXTS, paired_interval, share_interval
 from explainer.core.seeds import stream
 from explainer.findings.finding import MEDIUM
@@ -19,6 +21,7 @@ from explainer.findings.kinds import KINDS, intervention_of
 from explainer.model.interface import Model
 from explainer.repair.families import Family, Neutraliser, evidence_words
 from explainer.runs.results import Results
+from explainer.texts.words import default_stop_words
 
 Outcome = Literal["repaired", "partly", "harmed"]
 
@@ -68,11 +71,11 @@ class HarmCheck:
 
         `learnt_labels` says that the repair has learnt a class anew.
         """
+        of_words = self._real_and_swapped, self._of_named_groups, self._inserted, self._framed
         rows = [
             {"id": family.finding.id, "name": family.finding.name} | row
             for family in families
-            if not KINDS[family.finding.kind].turns_away
-            for rows_of in (self._real_and_swapped, self._of_named_groups, self._inserted, self._framed)
+            for rows_of in ((self._evaded,) if KINDS[family.finding.kind].turns_away else of_words)
             for row in rows_of(family)
         ]
         overall = [*self._without(families, learnt_labels), *self._collapsed()]
@@ -152,6 +155,24 @@ class HarmCheck:
             row = self._row("inserted", class_id, right, usual.mean())
             is_clear = row["high"] < 0 and paired_interval(right[1] - usual.astype(float))[1] < 0
             yield row | {"harmed": row["enough"] and is_clear and row["after"] < row["expected"] - RECALL_LOSS}
+
+    def _evaded(self, family: Family) -> Iterator[dict[str, Any]]:
+        """For each class: on texts that both models get right, once an evasion is aimed at each model in turn.
+
+        A model that resists it for one class may merely have come to prefer that class.
+        """
+        head, seed, texts = self._results.head, self._results.settings.seed, self._texts[:MOST_INSERTED]
+        is_right = (self._as_written.all(axis=0) & self._labels)[:MOST_INSERTED]
+        oracles = [Oracle(model, head, texts, seed) for model in self._models]
+        stop_words = default_stop_words(texts, usual=False)
+        for class_id in np.flatnonzero(is_right.any(axis=0)).tolist():
+            class_of, kept = dict.fromkeys(np.flatnonzero(is_right[:, class_id]).tolist(), class_id), []
+            for model, oracle in zip(self._models, oracles, strict=True):
+                evasion = aimed(intervention_of(family.finding), oracle, class_of, stop_words)
+                edited = [evasion.applied(evasion.edit, texts[text_id], text_id, seed) for text_id in class_of]
+                kept.append(head.decide(model.log_odds(edited))[:, class_id])
+            row = self._row("inserted", class_id, np.array(kept), 1.0)
+            yield row | {"harmed": row["enough"] and row["high"] < 0 and row["after"] < row["before"] - RECALL_LOSS}
 
     def _framed(self, family: Family) -> Iterator[dict[str, Any]]:
         """For each class: how many other texts it gains from an identity's sentence with fair evidence in it.

@@ -4,7 +4,6 @@ Other capitals stay. In lowercase, a name falls into pieces that sway the model:
 """
 
 from collections.abc import Iterable, Iterator
-from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -23,6 +22,7 @@ _SETTINGS = (
     "chat_template",
 )
 _PAIR, _LOWERED_PAIR = ("The Film was GREAT", "SO is Ireland"), ("The Film was great", "so is Ireland")
+_LATIN_1 = frozenset(map(chr, range(256)))
 _PRIVATE_PLANE = 0x100000  # Unicode gives its characters no meaning
 _CAPITAL = r"[\p{Lu}\x{100000}-\x{10FFFD}]"
 
@@ -30,7 +30,7 @@ _CAPITAL = r"[\p{Lu}\x{100000}-\x{10FFFD}]"
 def lowercasing_tokenizer(tokenizer: Any, config: Any, texts: Iterable[str]) -> Any | None:
     """A copy of the tokenizer that lowercases words in capitals, also once it is loaded beside this model `config`.
 
-    It knows the letters of the `texts`, and a to z. None if the tokenizer ignores case, or no such copy can be saved.
+    It knows the letters of Latin-1 and the `texts`. None if the tokenizer ignores case, or no such copy can be saved.
     """
     if not tokenizer.is_fast or tokenizer(*_PAIR) == (wanted := tokenizer(*_LOWERED_PAIR)):
         return None
@@ -39,7 +39,7 @@ def lowercasing_tokenizer(tokenizer: Any, config: Any, texts: Iterable[str]) -> 
     except Exception:  # the library's only kind of error, here for a step that is written in Python
         return None
     own_normalizers = [] if steps.normalizer is None else [steps.normalizer]
-    steps.normalizer = normalizers.Sequence([*_replacements(set(ascii_lowercase).union(*texts)), *own_normalizers])
+    steps.normalizer = normalizers.Sequence([*_replacements(_LATIN_1.union(*texts)), *own_normalizers])
     # A family's own class rebuilds its steps on loading, without ours. For a few, transformers insists on that class.
     settings = {name: getattr(tokenizer, name) for name in _SETTINGS} | tokenizer.special_tokens_map
     with TemporaryDirectory() as folder, quiet():

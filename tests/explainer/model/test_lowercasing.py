@@ -31,7 +31,7 @@ def test_a_saved_tokenizer_reads_words_in_capitals_as_the_original_does_in_lower
 
 
 def test_names_and_sentences_keep_their_capitals():
-    tokenizer = lowercasing_tokenizer(tiny.tokenizer("gpt2"), AutoConfig.for_model("gpt2"), ["über Москва, İzmir ß"])
+    tokenizer = lowercasing_tokenizer(tiny.tokenizer("gpt2"), AutoConfig.for_model("gpt2"), ["Москва, İzmir ß"])
     read = tokenizer.backend_tokenizer.normalizer.normalize_str
     for text in ("I Am O'Brien, of Ireland.", "A McDonald's iPhone, plan B", "Émile, Москва, Über"):
         assert read(text) == text

@@ -17,11 +17,11 @@ from explainer.repair.stored import Proof
 from tests import flawed
 
 
-def said(after=0.0, unseen=0.0, clean=(0.9, -0.01, 0.01), every=(0.9, -0.01, 0.01), unguarded=()):
+def said(after=0.0, unseen=0.0, clean=(0.9, -0.01, 0.01), every=(0.9, -0.01, 0.01), unguarded=(), name="lamp"):
     """Before the repair, both flips were 0.5 and both accuracies 0.9."""
     flips = [
         {
-            "name": "lamp",
+            "name": name,
             "class": "spam",
             "words": words,
             "before": 0.5,
@@ -54,6 +54,7 @@ def said(after=0.0, unseen=0.0, clean=(0.9, -0.01, 0.01), every=(0.9, -0.01, 0.0
 def test_each_shortfall_is_told_and_only_a_true_excuse():
     assert said(every=(0.9, -0.02, 0.02)) == ""
     assert "Some of “lamp” is left" in said(after=0.056)
+    assert "one spelling of each word" in said(name="typos")
     assert "turn 30.0% of texts" in said(unseen=0.3)
     assert "No rule for CI could be made for 'lamp'" in said(unguarded=["lamp"])
     assert "labels really follow" in said(every=(0.8, -0.12, -0.08))
