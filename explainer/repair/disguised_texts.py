@@ -11,9 +11,10 @@ from explainer.texts.words import default_stop_words
 
 
 def aimed_disguises(kind: str, oracle: Oracle, class_ids: Sequence[int]) -> Iterator[tuple[str, str]]:
-    """(disguised, plain) for each of the oracle's texts, whose classes are given, and for its weightiest word alone.
+    """Yield (disguised, plain) pairs: each of the oracle's texts, and then the word in it that matters most, alone.
 
-    In a whole text, the other words can give the answer away, but a word alone has to be read. A pair has no such form.
+    `kind` is a disguise such as "typos", and `class_ids` has each text's class. In a whole text, the other words can
+    give the answer away, but a word alone has to be read. A model that takes two texts at once gets no single words.
     """
     stop_words = default_stop_words(oracle.texts, usual=False)
     for text_id, words in by_reliance(oracle, None, dict(enumerate(class_ids)), stop_words).items():
